@@ -1,0 +1,49 @@
+import argparse
+import os
+import platform
+import re
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+from benchmarks import commands, general
+from benchmarks.inputs import Inputs
+
+SECTIONS = {
+    "hmmlearn": general.against_hmmlearn,
+    "threads": general.threads,
+    "commands": commands.whole_commands,
+    "startup": commands.startup,
+}
+
+
+def processor() -> str:
+    from llvmlite.binding import get_host_cpu_name
+
+    from seqhmm.kernels.simd import REGISTER_BYTES
+
+    cpuinfo = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return f"{name[1] if name else platform.processor()} ({get_host_cpu_name()}, {REGISTER_BYTES * 8}-bit vectors)"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the figures as Markdown tables.")
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+    parser.add_argument("--genome", type=Path, help="one chromosome as FASTA; default: 63 Mb built from data/")
+    parser.add_argument("--proteome", type=Path, help="default: 4,000 random proteins")
+    options = parser.parse_args()
+    if wrong := set(options.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(wrong)}")
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "hmmlearn"))
+    print(f"{processor()}, {os.cpu_count()} cores; Python {platform.python_version()}, {packages}")
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = Inputs(Path(folder), options.genome, options.proteome)
+        for name in options.sections or SECTIONS:
+            print(f"\n## {name}\n")
+            SECTIONS[name](inputs)
+
+
+main()

@@ -1,0 +1,56 @@
+"""Whole commands: wall time and peak memory, start-up included."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks.inputs import DATA, Inputs
+from benchmarks.measure import fastest, header, row
+
+SEQHMM = str(Path(sys.executable).with_name("seqhmm"))
+
+# A child starts with its parent's peak memory, so a small process goes between.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))"
+)
+
+
+def run(*command: object, **environment: str) -> bytes:
+    arguments = list(map(str, command))
+    return subprocess.run(arguments, check=True, capture_output=True, env=os.environ | environment).stdout
+
+
+def report(name: str, *arguments: object) -> None:
+    (seconds,) = fastest(partial(run, SEQHMM, *arguments), rounds=3)
+    row(name, seconds, int(run(sys.executable, "-c", _PEAK, SEQHMM, *arguments)) // 10**6)
+
+
+def whole_commands(inputs: Inputs) -> None:
+    header("`seqhmm score cpg`, all cores", "Seconds", "Peak MB")
+    reads = inputs.fasta("reads.fa", inputs.reads(1_000_000), 150)
+    report("Chromosome, gzipped", "score", "cpg", inputs.fasta("chromosome.fa.gz", [inputs.chromosome]))
+    report("Ten such chromosomes, plain", "score", "cpg", *[inputs.fasta("chromosome.fa", [inputs.chromosome])] * 10)
+    for suffix in "tsv", "parquet":
+        report(f"Five million reads to {suffix}", "score", "cpg", *[reads] * 5, "-o", inputs.folder / f"out.{suffix}")
+
+
+def startup(inputs: Inputs) -> None:
+    bare = inputs.folder / "bare.py"
+    # With SciPy hidden: numba imports it where it is installed, which would make the yardstick slower.
+    bare.write_text(
+        "import sys\nsys.modules['scipy'] = None\nimport numba\n\n"
+        "@numba.njit(cache=True)\ndef f(x):\n    return x + 1\n\nf(1)\n"
+    )
+    small = SEQHMM, "score", "cpg", DATA / "lambda.fa"
+    times = fastest(partial(run, sys.executable, bare), partial(run, *small), partial(run, SEQHMM, "--help"), rounds=9)
+    header("Start-up", "Seconds", "Against bare numba")
+    names = "Import numba and call one cached function", "`seqhmm score cpg data/lambda.fa`", "`seqhmm --help`"
+    for name, seconds in zip(names, times, strict=True):
+        row(name, seconds, f"{seconds / times[0]:.2f}x")
+    start = time.perf_counter()
+    run(*small, NUMBA_CACHE_DIR=str(inputs.folder / "empty cache"))
+    row("The same small job on an empty cache", time.perf_counter() - start, "")

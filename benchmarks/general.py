@@ -1,0 +1,65 @@
+"""General models through the Python API, from a plain FASTA file to the table."""
+
+import copy
+from pathlib import Path
+
+import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+
+import seqhmm
+from benchmarks.inputs import Inputs, dense_model, left_to_right, mixture
+from benchmarks.measure import fastest, header, row
+
+
+def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], implementation: str = "scaling") -> None:
+    """hmmlearn gets only `sample`, since whole inputs would take it hours; both are stated as rates."""
+    states, a = len(model.states), model.transition_matrix()
+    peer = CategoricalHMM(states, n_features=model.alphabet.size, implementation=implementation)
+    peer.startprob_, peer.transmat_ = a[-1, :states], a[:states, :states]
+    peer.emissionprob_ = np.array([state.emit[0] for state in model.states if state.emit is not None])
+    parts = [codes[codes < model.alphabet.size] for s in sample for codes in [np.array(list(model.alphabet.encode(s)))]]
+    column, lengths = np.concatenate(parts)[:, None], list(map(len, parts))
+    letters = np.array(model.alphabet.symbols)
+    ours = seqhmm.score(model, ["".join(letters[part]) for part in parts])["log_p"].to_numpy().sum()
+    np.testing.assert_allclose(ours, peer.score(column, lengths), rtol=1e-9)
+
+    residues = seqhmm.score(model, path)["length"].to_numpy().sum()
+    # A copy has no prepared tables, so their making is timed too.
+    seconds, peer_seconds = fastest(
+        lambda: seqhmm.score(copy.copy(model), path, threads=1), lambda: peer.score(column, lengths), rounds=3
+    )
+    rate, peer_rate = residues / seconds / 1e6, len(column) / peer_seconds / 1e6
+    row(name, rate, f"{peer_rate:.3g} (`{implementation}`)", f"{rate / peer_rate:,.1f}x")
+
+
+def against_hmmlearn(inputs: Inputs) -> None:
+    header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio")
+    chromosome, bases = inputs.fasta("chromosome.fa", [inputs.chromosome]), inputs.bases
+    short = inputs.fasta("4mb.fa", [bases[:4_000_000]])
+    for states, sample in (2, 5_000_000), (8, 2_000_000), (32, 300_000):
+        _compare(f"Chromosome, {states} states", dense_model(states), chromosome, [bases[:sample]])
+    _compare("4 Mb record, 128 states", dense_model(128), short, [bases[:30_000]])
+    reads = inputs.reads(1_000_000)
+    _compare("A million 150-base reads, 8 states", dense_model(8), inputs.fasta("reads.fa", reads, 150), reads[:10_000])
+    _compare("Proteome, 8 states", dense_model(8, "protein"), inputs.fasta("p.faa", inputs.proteins), inputs.proteins)
+    for name, model, sample in [
+        ("2 states that never switch", mixture(2, 1), 2_000_000),
+        ("8 states, left to right", left_to_right(8), 500_000),
+        ("a mixture of two 4-state models", mixture(2, 4), 500_000),
+        ("a mixture of two 16-state models", mixture(2, 16), 50_000),
+    ]:
+        _compare(f"4 Mb record, guard trips: {name}", model, short, [bases[:sample]], "log")
+
+
+def threads(inputs: Inputs) -> None:
+    header("Work", "One thread, s", "Two threads, s", "Ratio")
+    short = inputs.fasta("4mb.fa", [inputs.bases[:4_000_000]])
+    for name, model, path in [
+        ("Chromosome, 32 states", dense_model(32), inputs.fasta("chromosome.fa", [inputs.chromosome])),
+        ("4 Mb record, 128 states", dense_model(128), short),
+        ("4 Mb record, guard trips", mixture(2, 8), short),
+        ("200,000 reads, 32 states", dense_model(32), inputs.fasta("fewer.fa", inputs.reads(200_000), 150)),
+        ("Proteome, 128 states", dense_model(128, "protein"), inputs.fasta("p.faa", inputs.proteins)),
+    ]:
+        one, two = fastest(*(lambda n=n, m=model, p=path: seqhmm.score(m, p, threads=n) for n in (1, 2)), rounds=3)
+        row(name, one, two, f"{one / two:.2f}x")

@@ -1,0 +1,80 @@
+"""Seeded input files and models."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from xopen import xopen
+
+from seqhmm import HMM
+from seqhmm.alphabet import PROTEIN, as_alphabet
+
+DATA = Path(__file__).parent.parent / "data"
+
+
+def read_fasta(path: Path) -> list[bytes]:
+    with xopen(path, "rb") as stream:
+        return [b"".join(record.splitlines()[1:]).upper() for record in stream.read().split(b"\n>")]
+
+
+def write_fasta(path: Path, sequences: list[bytes], width: int = 60) -> Path:
+    with xopen(path, "wb") as stream:
+        for number, sequence in enumerate(sequences, 1):
+            lines = [b">seq%d" % number, *(sequence[i : i + width] for i in range(0, len(sequence), width))]
+            stream.write(b"\n".join(lines) + b"\n")
+    return path
+
+
+class Inputs:
+    def __init__(self, folder: Path, genome: Path | None, proteome: Path | None) -> None:
+        self.folder, self._genome, self._proteome = folder, genome, proteome
+
+    @cached_property
+    def chromosome(self) -> bytes:
+        if self._genome:
+            return read_fasta(self._genome)[0]
+        (human,) = read_fasta(DATA / "human_hg38_chr16_softmasked.fa.gz")
+        starts = np.random.default_rng(1).integers(len(human) - 1000, size=60_000)
+        arm = [human[start : start + 1000] for start in starts]
+        return b"".join([*arm[:27_000], b"N" * 3_000_000, *arm[27_000:]])
+
+    @cached_property
+    def bases(self) -> bytes:
+        return self.chromosome.replace(b"N", b"")
+
+    @cached_property
+    def proteins(self) -> list[bytes]:
+        if self._proteome:
+            return read_fasta(self._proteome)
+        rng, letters = np.random.default_rng(2), np.frombuffer("".join(map(str, PROTEIN.symbols)).encode(), np.uint8)
+        lengths = rng.gamma(2.2, 140, 4000).astype(int) + 20
+        return [rng.choice(letters, length, p=PROTEIN.background[:20]).tobytes() for length in lengths]
+
+    def reads(self, count: int) -> list[bytes]:
+        starts = np.random.default_rng(3).integers(len(self.bases) - 150, size=count)
+        return [self.bases[start : start + 150] for start in starts]
+
+    def fasta(self, name: str, sequences: list[bytes], width: int = 60) -> Path:
+        path = self.folder / name
+        return path if path.exists() else write_fasta(path, sequences, width)
+
+
+def dense_model(states: int, alphabet: str = "dna") -> HMM:
+    rng = np.random.default_rng(states)
+    return with_transitions(rng.dirichlet(np.ones(states), states), alphabet)
+
+
+def with_transitions(a: np.ndarray, alphabet: str = "dna") -> HMM:
+    emissions = np.random.default_rng(len(a)).dirichlet(np.ones(as_alphabet(alphabet).size), len(a))
+    begin = np.full(len(a), 1 / len(a))
+    return HMM(alphabet=alphabet, begin=begin, transitions=a / a.sum(axis=1, keepdims=True), emissions=emissions)
+
+
+def left_to_right(states: int) -> HMM:
+    return with_transitions(np.eye(states) + 1e-3 * np.eye(states, k=1))
+
+
+def mixture(parts: int, states_each: int) -> HMM:
+    """Dense models that never switch into each other."""
+    weights = np.random.default_rng(parts).random((parts * states_each,) * 2)
+    return with_transitions(weights * np.kron(np.eye(parts), np.ones((states_each,) * 2)))

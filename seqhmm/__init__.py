@@ -1,0 +1,40 @@
+"""Exact log-odds scores for DNA and protein sequences under hidden Markov models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
+
+if TYPE_CHECKING:
+    from seqhmm.hmm import HMM, ForwardMatrix, load
+    from seqhmm.scoring import score, score_batches, write_scores
+
+# Imported on first use, so that `seqhmm --help` does not wait for numba.
+_MODULES = {
+    "hmm": ("HMM", "ForwardMatrix", "load"),
+    "scoring": ("score", "score_batches", "write_scores"),
+}
+
+__all__ = [
+    "HMM",
+    "ForwardMatrix",
+    "InputError",
+    "ModelError",
+    "OptionError",
+    "SeqhmmError",
+    "load",
+    "score",
+    "score_batches",
+    "write_scores",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"seqhmm.{module}"), name)
+    raise AttributeError(f"module 'seqhmm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from seqhmm.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,180 @@
+"""Symbols and their codes.
+
+For K letters, codes 0 to K - 1 are the letters, code K stands for any letter, and other ambiguity codes follow.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from seqhmm.errors import InputError, ModelError, unknown
+from seqhmm.kernels.fastx import BLANK, FOREIGN, GAP
+
+MAX_SYMBOLS = 4096
+
+_BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark
+
+
+class Alphabet:
+    """An ordered set of symbols with a background distribution.
+
+    Attributes:
+        symbols: The K letters.
+        members: (codes, K); 1 where a code covers a letter.
+        background: The background probability of every code.
+        stop: The code of `*`, or -1 if the alphabet has no stop sign.
+    """
+
+    def __init__(
+        self,
+        symbols: Sequence[Hashable],
+        name: str = "",
+        frequencies: Sequence[float] | None = None,
+        sets: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self.symbols = name, tuple(symbols)
+        self.size = self.any = len(self.symbols)
+        # Files and TOML keys can only hold text, so a token also answers to its spelling.
+        self._codes = {spelt: code for code, symbol in enumerate(self.symbols) for spelt in (symbol, str(symbol))}
+        members = [*np.eye(self.size), np.ones(self.size)]
+        for symbol, letters in (sets or {}).items():
+            if len(letters) == 1:
+                self._codes[symbol] = self._codes[letters]
+            elif letters or symbol == "*":
+                self._codes[symbol] = len(members)
+                members.append(np.array([letter in letters or not letters for letter in map(str, self.symbols)]))
+            else:
+                self._codes[symbol] = self.any
+        if name:
+            self._codes |= {str(symbol).lower(): code for symbol, code in self._codes.items()}
+        self.stop = self._codes.get("*", -1) if name else -1
+        self.members = np.array(members, float)
+        weights = np.ones(self.size) if frequencies is None else np.array(frequencies)
+        self.background = self.sum_over_codes(weights / weights.sum())
+        self.dtype = np.dtype(np.uint8 if len(members) <= GAP else np.uint16)
+
+    def __str__(self) -> str:
+        names = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
+        return names.get(self.name) or f"the symbols {' '.join(map(str, self.symbols[:25]))}{' ...' * (self.size > 25)}"
+
+    def matches(self, other: "Alphabet") -> bool:
+        """Whether both give every sequence the same codes."""
+        return self._codes == other._codes
+
+    def sum_over_codes(self, letters: np.ndarray) -> np.ndarray:
+        """Extend distributions over the letters (last axis) to all codes."""
+        sums = np.einsum("...k,ck->...c", letters, self.members[self.size :])
+        sums[..., self.members[self.size :].all(axis=1)] = 1  # exactly, so that a run of N carries no evidence
+        return np.concatenate([letters, sums], axis=-1)
+
+    def letter(self, symbol: Hashable) -> int:
+        """The code of a symbol that a model file gives a probability."""
+        code = self._codes.get(symbol, self.any)
+        if code >= self.size:
+            raise ModelError(unknown("symbol", symbol, self.symbols))
+        return code
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether sequences can be written one character to a residue."""
+        return self.dtype == np.uint8 and all(len(str(symbol)) == 1 for symbol in self.symbols)
+
+    @cached_property
+    def characters(self) -> dict[str, int]:
+        """The code of every character that text in this alphabet may hold, GAP and BLANK included."""
+        residues = {symbol: code for symbol, code in self._codes.items() if isinstance(symbol, str)}
+        return dict.fromkeys("-.", GAP) | dict.fromkeys(_BLANKS, BLANK) | residues
+
+    @cached_property
+    def _translation(self) -> tuple[bytes, bytes]:
+        table = bytes(self.characters.get(chr(byte), FOREIGN) if byte < 128 else FOREIGN for byte in range(256))
+        return table, bytes(byte for byte in range(128) if table[byte] in (GAP, BLANK))
+
+    def encode(self, sequence: object) -> bytes:
+        """The codes of a str, bytes, Seq, SeqRecord or iterable of tokens, as items of `dtype`."""
+        if not isinstance(sequence, str | bytes | bytearray):
+            sequence = getattr(sequence, "seq", sequence)
+            if hasattr(sequence, "reverse_complement"):  # a Seq, known without importing Biopython
+                if not getattr(sequence, "defined", True):
+                    raise InputError("the record has a length but no sequence")
+                sequence = str(sequence)
+            elif not isinstance(sequence, Iterable):
+                raise InputError(f"expected a sequence, found {type(sequence).__name__}")
+        codes = b"\xff"
+        if self.is_text and isinstance(sequence, str | bytes | bytearray):
+            raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else bytes(sequence)
+            codes = raw.translate(*self._translation)
+        if FOREIGN in codes:
+            codes = self._encode_tokens(sequence)
+        return codes[:-1] if codes and codes[-1] == self.stop else codes
+
+    def _encode_tokens(self, sequence: Iterable) -> bytes:
+        if isinstance(sequence, bytes | bytearray):
+            sequence = sequence.decode(errors="surrogateescape")
+        if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
+            sequence = sequence.split()
+        codes: list[int] = []
+        for token in sequence:
+            code = self._codes.get(token) if isinstance(token, Hashable) else None
+            code = self._codes.get(str(token)) if code is None else code
+            if code is not None:
+                codes.append(code)
+            elif not isinstance(token, str) or token not in self.characters:
+                raise InputError(f"position {len(codes) + 1}: {self.complaint(token)}")
+        return np.array(codes, self.dtype).tobytes()
+
+    def complaint(self, token: object) -> str:
+        """Why `token` is refused, and the likely way out."""
+        found = repr(str(token) if isinstance(token, str) else token)
+        if isinstance(token, str) and len(token) == 1 and "\udc80" <= token <= "\udcff":
+            found = f"the byte 0x{ord(token) - 0xDC00:02x}"
+        message = f"found {found}, but the model expects {self}."
+        if token == ">":
+            return f"{message} A header must start on a new line; were files joined without a final newline?"
+        if self.name in ("dna", "rna") and isinstance(token, str) and token in PROTEIN._codes:
+            return f"{message} If these are proteins, choose a protein model."
+        return message
+
+
+# An empty set is every letter.
+_NUCLEOTIDE_SETS = {
+    **{"N": "", "X": "", "I": "A", "R": "AG", "Y": "CT", "M": "AC", "K": "GT", "S": "CG", "W": "AT"},
+    **{"H": "ACT", "B": "CGT", "V": "ACG", "D": "AGT"},
+}
+DNA = Alphabet("ACGT", "dna", sets={"U": "T", **_NUCLEOTIDE_SETS})
+RNA = Alphabet("ACGU", "rna", sets={"T": "U", **{k: v.replace("T", "U") for k, v in _NUCLEOTIDE_SETS.items()}})
+PROTEIN = Alphabet(
+    "ACDEFGHIKLMNPQRSTVWY",
+    "protein",
+    # HMMER's background: the composition of Swiss-Prot.
+    frequencies=(
+        *(0.0787945, 0.0151600, 0.0535222, 0.0668298, 0.0397062, 0.0695071, 0.0229198, 0.0590092, 0.0594422, 0.0963728),
+        *(0.0237718, 0.0414386, 0.0482904, 0.0395639, 0.0540978, 0.0683364, 0.0540687, 0.0673417, 0.0114135, 0.0304133),
+    ),
+    sets={"X": "", "U": "C", "O": "K", "B": "DN", "J": "IL", "Z": "EQ", "*": ""},
+)
+_BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
+
+
+def as_alphabet(given: "Alphabet | str | Iterable[Hashable]") -> Alphabet:
+    """The alphabet for a name, or for a list of symbols."""
+    if isinstance(given, Alphabet):
+        return given
+    if isinstance(given, str):
+        if given.lower() not in _BUILT_IN:
+            raise ModelError(f"{unknown('alphabet', given, _BUILT_IN)} (other alphabets are lists of symbols)")
+        return _BUILT_IN[given.lower()]
+    if not isinstance(given, Iterable) or isinstance(given, set | frozenset | Mapping):
+        raise ModelError("the alphabet must be 'dna', 'rna', 'protein' or a list of symbols")
+    symbols = [symbol.item() if isinstance(symbol, np.generic) else symbol for symbol in given]
+    if not 1 <= len(symbols) <= MAX_SYMBOLS:
+        raise ModelError(f"the alphabet has {len(symbols):,} symbols; the limits are 1 and {MAX_SYMBOLS:,}")
+    seen: set[Hashable] = set()
+    for symbol in symbols:
+        if not isinstance(symbol, Hashable):
+            raise ModelError(f"{symbol!r} cannot be a symbol of the alphabet")
+        if symbol in seen or str(symbol) in seen:
+            raise ModelError(f"the alphabet lists {symbol!r} twice")
+        seen |= {symbol, str(symbol)}
+    return Alphabet(symbols)

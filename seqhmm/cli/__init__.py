@@ -1,0 +1,70 @@
+"""The command line. Commands parse, call the API and write; they import the API late to keep `--help` quick."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from seqhmm.cli.score import score
+from seqhmm.cli.show import show
+from seqhmm.errors import SeqhmmError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(score)
+app.command()(show)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"seqhmm {version('seqhmm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Score DNA and protein sequences under hidden Markov models."""
+
+
+def _fail(message: str) -> int:
+    print(f"seqhmm: error: {message}", file=sys.stderr)
+    return 1
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if arguments is None:  # the process is ours
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # unwinding removes temporary files
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
+    log, handler = logging.getLogger("seqhmm"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("seqhmm: %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="seqhmm")
+    except SystemExit as leaving:  # also Ctrl-C and a closed pipe, which typer ends quietly
+        return int(leaving.code or 0)
+    except SeqhmmError as error:
+        return _fail(str(error))
+    except OSError as error:
+        if error.filename is None:  # or Python would try the same write again as it exits
+            sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        return _fail(f"{error.filename or 'standard output'}: {error.strerror or error}")
+    except MemoryError:
+        return _fail("out of memory")
+    finally:
+        log.removeHandler(handler)
+    return 0

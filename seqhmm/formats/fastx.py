@@ -1,0 +1,131 @@
+"""FASTA and FASTQ: feed the tokenizer, cut its output into batches, and explain its faults."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqhmm.alphabet import Alphabet
+from seqhmm.errors import InputError
+from seqhmm.kernels import fastx
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Strings, place
+
+CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
+MAX_ID = 1 << 20
+
+# Pages cost nothing until they are written, so a long record is given room for any human chromosome at once.
+_LONG_RECORD = 1 << 28
+_SLACK = 2 * fastx.WIDTH
+_BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
+
+
+def _letters(alphabet: Alphabet) -> fastx.Letters:
+    if not alphabet.is_text or {">", "\n", "\r"} & set(alphabet.symbols):
+        raise InputError(f"a sequence file cannot hold {alphabet}: it needs one character other than '>' per symbol")
+    characters = {ord(character): code for character, code in alphabet.characters.items()}
+    fold = 0x20 if alphabet.name else 0
+    expected, codes = np.arange(32, dtype=np.uint8) ^ 1, np.zeros(32, np.uint8)  # no byte matches these
+    for point, code in characters.items():
+        if 32 < point < 128 and code < fastx.GAP and (not fold or chr(point).islower()):
+            expected[point & 31], codes[point & 31] = point, code
+    return fastx.Letters(
+        ascii=np.array([characters.get(point, fastx.FOREIGN) for point in range(128)], np.uint8),
+        others=np.array([item for item in characters.items() if item[0] >= 128], np.int64),
+        fold=np.uint8(fold),
+        expected=expected,
+        codes=codes,
+        stop=alphabet.stop,
+    )
+
+
+class _Reader:
+    def __init__(self, alphabet: Alphabet, file: str) -> None:
+        self.alphabet, self.letters, self.file = alphabet, _letters(alphabet), file
+        self.states = np.zeros(1, fastx.STATE)
+        self.state = self.states[0]
+        self.first_record = 1
+        records = BATCH_RECORDS + CHUNK // 2 + _SLACK  # a record takes at least two bytes
+        self.out = fastx.Output(
+            codes=np.empty(_BATCH_ROOM, np.uint8),
+            offsets=np.empty(records, np.int64),
+            ids=np.empty(_BATCH_ROOM + MAX_ID, np.uint8),
+            id_offsets=np.empty(records, np.int64),
+            gaps=np.empty(records, np.bool_),
+        )
+        self.out.offsets[0] = self.out.id_offsets[0] = 0
+
+    def feed(self, text: np.ndarray, size: int, last: bool) -> int:
+        used = int(self.state["residues"])
+        if used + size + _SLACK > len(self.out.codes):
+            codes = np.empty(max(_LONG_RECORD, 2 * used), np.uint8)
+            codes[:used] = self.out.codes[:used]
+            self.out = self.out._replace(codes=codes)
+        reached = fastx.tokenize(text, size, last, self.letters, self.states, self.out)
+        if self.state["outcome"] or self.state["id_bytes"] - self.out.id_offsets[self.state["records"]] > MAX_ID:
+            raise InputError(self._explain(text[reached : min(size, reached + 40)].tobytes()))
+        return reached
+
+    def is_full(self) -> bool:
+        size = max(self.state["residues"], self.state["id_bytes"])
+        return size >= BATCH_RESIDUES or self.state["records"] >= BATCH_RECORDS
+
+    def take_batch(self) -> Batch:
+        """Hand over the finished records; the open one moves to fresh arrays."""
+        old, state, records = self.out, self.state, int(self.state["records"])
+        residues, id_bytes = old.offsets[records], old.id_offsets[records]
+        ids = Strings(old.ids[:id_bytes].tobytes(), old.id_offsets[: records + 1].copy())
+        if not ids.data.isascii():
+            ids = Strings.of(ids)
+        batch = Batch(old.codes[:residues], old.offsets[: records + 1].copy(), ids, self.file, self.first_record)
+        self.out = old._replace(codes=np.empty(_BATCH_ROOM, np.uint8))
+        for field, source, target, taken in (
+            ("residues", old.codes, self.out.codes, residues),
+            ("id_bytes", old.ids, old.ids, id_bytes),
+        ):
+            target[: state[field] - taken] = source[taken : state[field]]
+            state[field] -= taken
+        self.first_record += records
+        state["records"] = 0
+        return batch
+
+    def _explain(self, ahead: bytes) -> str:
+        state, records = self.state, int(self.state["records"])
+        line = f"line {max(state['line_feeds'], state['returns']) + 1}"
+        text = ahead.decode(errors="surrogateescape")
+        identifier = self.out.ids[self.out.id_offsets[records] : state["id_bytes"]].tobytes()
+        record = place(self.first_record + records, identifier.decode(errors="backslashreplace"))
+        length = state["residues"] - self.out.offsets[records]
+        match state["outcome"]:
+            case fastx.NO_HEADER:
+                found = ahead.splitlines()[0].decode(errors="replace")
+                before = self.first_record + records - 1
+                after = f", after record {before}" if before else ""
+                return f"{line}{after}: expected a header starting with '>' (FASTA) or '@' (FASTQ), found {found!r}"
+            case fastx.FOREIGN_LETTER if text[0] == "@" and state["section"] == fastx.FASTQ:
+                return f"{line}, {record}: found '@' before the record's '+' line and qualities"
+            case fastx.FOREIGN_LETTER:
+                return f"{line}, {record}, position {length + 1}: {self.alphabet.complaint(text[0])}"
+            case fastx.OTHER_ID:
+                return f"{line}, {record}: the '+' line names another id than the header"
+            case fastx.TOO_MANY_QUALITIES:
+                return f"{line}, {record}: the number of qualities differs from the {length + state['gaps']} letters"
+            case fastx.CUT_SHORT:
+                return f"{record}: the file ends before the record's qualities do; it may be truncated"
+        return f"{line}, {record}: the id is longer than the limit of {MAX_ID:,} bytes"
+
+
+def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iterator[Batch]:
+    """Stream the records of a FASTA or FASTQ file. Memory is one batch, which is at least one whole record."""
+    reader = _Reader(alphabet, file)
+    text = np.zeros(CHUNK + _SLACK, np.uint8)
+    kept, last = 0, False
+    while not last:
+        size = kept + stream.readinto(text[kept : kept + CHUNK].data)
+        if last := size == kept:
+            text[size] = fastx.LF
+            size += 1
+        reached = reader.feed(text, size, last)
+        kept = size - reached
+        text[:kept] = text[reached:size]
+        if reader.state["records"] and (last or reader.is_full()):
+            yield reader.take_batch()

@@ -1,0 +1,107 @@
+"""Opening files: any compression on the way in, nothing half-written on the way out."""
+
+import io
+import lzma
+import os
+import stat
+import sys
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from xopen import xopen
+
+from seqhmm.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[int], object]
+
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+
+
+class _Reads(io.RawIOBase):
+    """A nameless stream around a function, so that xopen goes by the content and not by the suffix."""
+
+    def __init__(self, read_into: Callable[[Any], int]) -> None:
+        self._read_into = read_into
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._read_into(buffer)
+
+
+@contextmanager
+def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.BufferedReader]:
+    """Open a file, a pipe or `-` once and decompress it. `progress` is told the bytes taken from the file."""
+
+    def read_raw(buffer: Any) -> int:
+        size = raw.readinto(buffer)
+        if progress:
+            progress(size)
+        return size
+
+    def read_plain(buffer: Any) -> int:
+        try:
+            size = plain.readinto(buffer)
+        except Exception as error:
+            # Each back end has an error class of its own, with no common base.
+            if not isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error) and (
+                type(error).__name__ not in ("IsalError", "ZstdError", "error")
+            ):
+                raise
+            raise InputError(f"the file is damaged or truncated ({error})") from None
+        if not size and compressed.read(1):  # Python's bz2 and lzma stop quietly at a damaged stream after the first
+            raise InputError("the file is damaged: unreadable data follows a compressed stream")
+        return size
+
+    with ExitStack() as stack:
+        try:
+            raw = stack.enter_context(open(0, "rb", closefd=False) if path == "-" else open(path, "rb"))
+            compressed = io.BufferedReader(_Reads(read_raw))
+            # In this thread: a decompressor of its own would go beyond the thread count.
+            plain: Any = stack.enter_context(xopen(compressed, "rb", threads=0))
+        except OSError as error:
+            raise InputError(error.strerror or str(error)) from None
+        yield io.BufferedReader(_Reads(read_plain))
+
+
+@contextmanager
+def open_output(path: PathLike) -> Iterator[BinaryIO]:
+    """Write to `path`, compressed as its suffix says. A file appears, or is replaced, only when the block succeeds."""
+    if path == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    given, target = Path(path), Path(os.path.realpath(path))
+    # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
+    direct = (given.exists() and not given.is_file()) or given.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+    written = given if direct else target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
+    try:
+        with ExitStack() as stack:
+            stream: BinaryIO = stack.enter_context(open(written, "ab"))
+            if given.suffix in COMPRESSION_SUFFIXES:
+                stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=given.suffix[1:]))
+            yield stream
+        if not direct:
+            if target.exists():
+                written.chmod(stat.S_IMODE(target.stat().st_mode))
+            written.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(written)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        if not direct and written.exists():
+            written.unlink()
+
+
+def format_suffix(path: PathLike) -> str:
+    """The suffix that names the format, under any compression: `.tsv` for `x.TSV.gz`."""
+    name = Path(path)
+    return (name.with_suffix("") if name.suffix in COMPRESSION_SUFFIXES else name).suffix.lower()

@@ -1,0 +1,87 @@
+"""Everything that can be scored, as one stream of batches."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from seqhmm.alphabet import PROTEIN, Alphabet
+from seqhmm.errors import InputError, located
+from seqhmm.formats.fastx import read_fastx
+from seqhmm.formats.files import Progress, open_input
+from seqhmm.formats.flatfile import detect_flatfile, read_flatfile
+from seqhmm.sequences import Batch, batch_records
+
+# "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
+_FILE_NAME = re.compile(r"/|\.(f[anrs]?a|fas|fasta|fq|fastq|pep|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$")
+
+
+def _is_path(item: object, alphabet: Alphabet) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    if ("." not in item and "/" not in item) or "/" in alphabet.symbols:
+        return False
+    return len(item) < 4096 and (bool(_FILE_NAME.search(item)) or os.path.isfile(item))
+
+
+def _refuse_nucleotides(batch: Batch) -> None:
+    head = batch.codes[:10_000]
+    if len(head) >= 1000 and np.isin(head, list(PROTEIN.encode("ACGTUN"))).mean() >= 0.95:
+        raise InputError(
+            f"the first {len(head):,} residues are nearly all A, C, G, T, U or N, but the model expects protein."
+            " Choose a DNA model, or insist with --force-alphabet."
+        )
+
+
+def _checked(batches: Iterator[Batch], alphabet: Alphabet, force_alphabet: bool) -> Iterator[Batch]:
+    if alphabet is PROTEIN and not force_alphabet and (first := next(batches, None)):
+        _refuse_nucleotides(first)
+        yield first
+        del first
+    yield from batches
+
+
+def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iterator[Batch]:
+    with open_input(path, progress) as stream:
+        head = stream.peek(1)
+        if head[:2] in (b"\xff\xfe", b"\xfe\xff", b">\0", b"\0>", b"@\0", b"\0@"):
+            raise InputError("the file is UTF-16 text; save it as UTF-8")
+        if flatfile := detect_flatfile(head):
+            yield from batch_records(read_flatfile(stream, flatfile), alphabet, path)
+        else:
+            yield from read_fastx(stream, alphabet, path)
+
+
+def _named(sequences: Iterable[Any]) -> Iterator[tuple[str, object]]:
+    for number, sequence in enumerate(sequences, 1):
+        yield str(getattr(sequence, "id", number)), sequence
+
+
+def read_inputs(
+    inputs: Iterable[Any], alphabet: Alphabet, *, force_alphabet: bool = False, progress: Progress | None = None
+) -> Iterator[Batch]:
+    """Read each input: a path, a sequence object, a mapping from ids to sequences, or an iterable of either kind."""
+
+    def files(paths: Iterable[Any]) -> Iterator[Batch]:
+        for path in map(os.fspath, paths):
+            with located("standard input" if path == "-" else path if len(path) < 300 else f"{path[:50]}..."):
+                yield from _checked(_read_file(path, alphabet, progress), alphabet, force_alphabet)
+
+    def objects(records: Iterable[tuple[str, object]]) -> Iterator[Batch]:
+        return _checked(batch_records(records, alphabet), alphabet, force_alphabet)
+
+    for source in inputs:
+        if isinstance(source, str | os.PathLike):
+            yield from files([source])
+        elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement"):
+            yield from objects(_named([source]))
+        elif isinstance(source, Mapping):
+            yield from objects((str(key), sequence) for key, sequence in source.items())
+        elif hasattr(source, "readline") or not isinstance(source, Iterable):
+            raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
+        else:
+            for are_paths, items in groupby(source, lambda item: _is_path(item, alphabet)):
+                yield from files(items) if are_paths else objects(_named(items))

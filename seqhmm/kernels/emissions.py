@@ -1,0 +1,95 @@
+"""Emission probabilities e_l(x_i), for states of any order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.jit import inline
+from seqhmm.kernels.simd import get, put
+
+NO_CONTEXT = -1
+
+
+class Emissions(NamedTuple):
+    """The emitting states' tables. `members[code, letter]` is 1 where an ambiguity code covers the letter."""
+
+    orders: np.ndarray  # (N,)
+    offsets: np.ndarray  # (N,) where each state's table starts in `tables`
+    tables: np.ndarray  # e_l(letter | context) at context * K + letter
+    members: np.ndarray  # (codes, K)
+    background: np.ndarray  # (codes,)
+
+
+@inline
+def index_kmers(
+    codes: np.ndarray, origin: int, start: int, count: int, order: int, letters: int, out: np.ndarray
+) -> None:
+    """Write context * letters + letter for `count` residues from `start`, in a sequence that begins at `origin`.
+
+    A residue with too few unambiguous predecessors gets NO_CONTEXT; an ambiguous one that has them, -2 - context.
+    """
+    contexts = 1
+    for _ in range(order):
+        contexts *= letters
+    context = depth = 0
+    for i in range(max(origin, start - order), start + count):
+        code = np.int64(get(codes, i))
+        kmer = context * letters + code
+        if depth == order and code < letters:
+            index = kmer
+            context = kmer - contexts * np.int64(get(codes, i - order))
+        else:
+            index = -2 - context if depth == order else NO_CONTEXT
+            context, depth = (kmer, depth + 1) if code < letters else (0, 0)
+        if i >= start:
+            put(out, i - start, index)
+
+
+@inline
+def _emit_irregular(emissions: Emissions, state: int, kmer: int, code: int) -> float:
+    letters = emissions.members.shape[1]
+    if code == letters:  # the code for any letter
+        return 1.0
+    if kmer == NO_CONTEXT:
+        return emissions.background[code]
+    row = emissions.offsets[state] + (-2 - kmer) * letters
+    probability = 0.0
+    for letter in range(letters):
+        probability += emissions.members[code, letter] * emissions.tables[row + letter]
+    return probability
+
+
+@inline
+def find_rows(
+    emissions: Emissions | None,
+    codes: np.ndarray,
+    origin: int,
+    start: int,
+    count: int,
+    steps: np.ndarray,
+    slot: int,
+    rows: np.ndarray,
+) -> None:
+    """Make rows[steps[slot + i]] hold e_l(x_{start + i}) for every state l.
+
+    Without higher orders `emissions` is None and `rows` already has one row per code. Otherwise `rows` is scratch
+    space with one row per slot. Either way these come after row 0, which belongs to the idle step.
+    """
+    if emissions is None:
+        for i in range(count):
+            put(steps, slot + i, get(codes, start + i) + 1)
+    else:
+        kmers = steps[slot:]
+        for state, order in enumerate(emissions.orders):
+            if state == 0 or order != emissions.orders[state - 1]:
+                index_kmers(codes, origin, start, count, order, emissions.members.shape[1], kmers)
+            table = emissions.offsets[state]
+            for i in range(count):
+                kmer = get(kmers, i)
+                if kmer >= 0:
+                    probability = get(emissions.tables, table + kmer)
+                else:
+                    probability = _emit_irregular(emissions, state, kmer, codes[start + i])
+                put(rows, (slot + i + 1) * rows.shape[1] + state, probability)
+        for i in range(count):
+            put(steps, slot + i, slot + i + 1)

@@ -1,0 +1,64 @@
+"""Scores that depend only on how often each letter occurs: the background and composition nulls."""
+
+import math
+
+import numpy as np
+
+from seqhmm.kernels.jit import kernel
+from seqhmm.kernels.simd import get, lane_bits, load, put, splat
+
+_RUN = 64
+
+
+@kernel
+def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
+    """Sum log_e over the codes of each stretch. The first `alike` codes share one value, and are merely counted."""
+    for i in range(len(stretches)):
+        position, stop = stretches[i, 1], stretches[i, 2]
+        counted, rest = 0, 0.0
+        while position < stop:
+            count = min(_RUN, stop - position)
+            others = -1
+            if alike and position + _RUN <= len(codes):
+                others = lane_bits(load(codes, position, _RUN) >= splat(codes.dtype.type(alike), _RUN))
+            if others << (_RUN - count) == 0:
+                counted += count
+            else:
+                part = 0.0
+                for j in range(position, position + count):
+                    code = get(codes, j)
+                    counted += code < alike
+                    part += 0.0 if code < alike else get(log_e, code)
+                rest += part
+            position += count
+        log_p[i] = rest + counted * log_e[0] if counted else rest
+
+
+@kernel
+def count_codes(codes: np.ndarray, stretches: np.ndarray, counts: np.ndarray) -> None:
+    """Add each stretch's codes to its row of `counts`."""
+    for i in range(len(stretches)):
+        row = i * counts.shape[1]
+        for position in range(stretches[i, 1], stretches[i, 2]):
+            cell = row + get(codes, position)
+            put(counts, cell, get(counts, cell) + 1)
+
+
+@kernel
+def score_composition(counts: np.ndarray, members: np.ndarray, background: np.ndarray, log_p: np.ndarray) -> None:
+    """ln P of each row of counts under the frequencies of its own unambiguous letters.
+
+    An ambiguity code none of whose letters occurs is given its background probability.
+    """
+    letters = members.shape[1]
+    for i in range(len(counts)):
+        known = 0
+        for letter in range(letters):
+            known += counts[i, letter]
+        log_p[i] = 0.0
+        for code in range(len(members)):
+            if counts[i, code]:
+                covered = 0.0
+                for letter in range(letters):
+                    covered += members[code, letter] * counts[i, letter]
+                log_p[i] += counts[i, code] * math.log(covered / known if covered else background[code])

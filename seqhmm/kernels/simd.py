@@ -1,0 +1,197 @@
+"""Fixed-width vectors as numba values, in plain LLVM IR with nothing specific to one processor.
+
+Vectors take + - * & | and comparisons lane by lane. Offsets are flat positions in contiguous arrays; they do not wrap
+around when negative, and are checked only under NUMBA_BOUNDSCHECK=1. A width is a constant, or a tuple of that length.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen, config
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32  # narrower processors split each vector in two
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, width: Any) -> None:
+        self.dtype = dtype
+        self.width = width if isinstance(width, int) else getattr(width, "literal_value", None) or width.count
+        super().__init__(f"Vector({dtype}x{self.width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.width))
+
+
+def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic from `result(*argument types)` and `emit(context, builder, signature, *values)`."""
+
+    def register(emit: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(context, builder, signature, *values)
+
+        def typed(*arguments: Any) -> Any:
+            return result(*arguments)(*arguments), lower
+
+        definition: Any = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            3: lambda _, a, b, c: typed(a, b, c),
+        }[result.__code__.co_argcount]
+        definition.__name__ = emit.__name__
+        return intrinsic(prefer_literal=True)(definition)
+
+    return register
+
+
+def _address(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value_type: Any) -> Any:
+    array_type, offset_type = signature.args[:2]
+    parts = context.make_array(array_type)(context, builder, array)
+    offset = context.cast(builder, offset, offset_type, types.intp)
+    if context.enable_boundscheck:
+        items = context.get_abi_sizeof(getattr(value_type, "element", value_type)) * getattr(value_type, "count", 1)
+        for position in offset, builder.add(offset, _I64(items * 8 // array_type.dtype.bitwidth - 1)):
+            with builder.if_then(builder.icmp_unsigned(">=", position, parts.nitems)):
+                context.call_conv.return_user_exc(builder, IndexError, ("offset is out of bounds",))
+    return builder.bitcast(builder.gep(parts.data, [offset]), value_type.as_pointer())
+
+
+def _read(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    value_type = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, array, offset, value_type), align=1)
+
+
+def _write(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
+    builder.store(value, _address(context, builder, signature, array, offset, value.type), align=1)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+    function_type = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), values, **flags)
+
+
+def _suffix(vector: Vector) -> str:
+    return f"v{vector.width}{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
+
+
+@_operation(lambda array, offset: array.dtype)
+def get(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    return _read(context, builder, signature, array, offset)
+
+
+@_operation(lambda array, offset, value: types.void)
+def put(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
+    value = context.cast(builder, value, signature.args[2], signature.args[0].dtype)
+    _write(context, builder, signature, array, offset, value)
+
+
+@_operation(lambda array, offset, width: Vector(array.dtype, width))
+def load(context: Any, builder: Any, signature: Any, array: Any, offset: Any, width: Any) -> Any:
+    return _read(context, builder, signature, array, offset)
+
+
+@_operation(lambda array, offset: types.int64)
+def load_eight_bytes(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    """As one integer, the first byte lowest."""
+    return _read(context, builder, signature, array, offset)
+
+
+@_operation(lambda array, offset, value: types.void)
+def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
+    """Write all the bytes of a vector or a number."""
+    _write(context, builder, signature, array, offset, value)
+
+
+@_operation(lambda value, width: Vector(value, width))
+def splat(context: Any, builder: Any, signature: Any, value: Any, width: Any) -> Any:
+    empty = ir.Constant(context.get_value_type(signature.return_type), None)
+    first_lane = ir.Constant(ir.VectorType(_I32, empty.type.count), None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, _I32(0)), empty, first_lane)
+
+
+@_operation(lambda a, b, c: a)
+def fma(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _call(builder, f"llvm.fmuladd.{_suffix(signature.return_type)}", a.type, a, b, c)
+
+
+@_operation(lambda a: a.dtype)
+def total(context: Any, builder: Any, signature: Any, a: Any) -> Any:
+    name = f"llvm.vector.reduce.fadd.{_suffix(signature.args[0])}"
+    return _call(builder, name, a.type.element, a.type.element(-0.0), a, fastmath=("reassoc",))
+
+
+@_operation(lambda table, indexes: indexes)
+def look_up(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
+    """table[index] in each lane. LLVM knows this pattern as one byte shuffle on x86 and ARM."""
+    result = ir.Constant(indexes.type, None)
+    for lane in map(_I32, range(indexes.type.count)):
+        value = builder.extract_element(table, builder.extract_element(indexes, lane))
+        result = builder.insert_element(result, value, lane)
+    return result
+
+
+@_operation(lambda mask: types.int64)
+def lane_bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
+    """A comparison's outcome as an integer, lane 0 in the lowest bit."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64)
+
+
+@_operation(lambda bits: types.int64)
+def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
+    return builder.cttz(bits, cgutils.false_bit)
+
+
+@_operation(lambda value: types.int64)
+def float_bits(context: Any, builder: Any, signature: Any, value: Any) -> Any:
+    return builder.bitcast(value, _I64)
+
+
+@_operation(lambda exponent: types.float64)
+def power_of_two(context: Any, builder: Any, signature: Any, exponent: Any) -> Any:
+    """2.0 ** exponent, for exponents from -1022 to 1023."""
+    return builder.bitcast(builder.shl(builder.add(exponent, _I64(1023)), _I64(52)), ir.DoubleType())
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    compares = not instruction.isidentifier()
+
+    @infer_global(function)
+    class Typing(AbstractTemplate):
+        def generic(self, arguments: Any, _: Any) -> Any:
+            a, b = arguments
+            if isinstance(a, Vector) and a == b:
+                return (Vector(types.boolean, a.width) if compares else a)(a, b)
+            return None
+
+    @lower_builtin(function, Vector, Vector)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floats = isinstance(signature.args[0].dtype, types.Float)
+        if compares:
+            return (builder.fcmp_ordered if floats else builder.icmp_unsigned)(instruction, *values)
+        return getattr(builder, "f" * floats + instruction)(*values)
+
+
+for _name in "add", "sub", "mul", "and_", "or_":
+    _define_operator(getattr(operator, _name), _name)
+for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _define_operator(getattr(operator, _name), _symbol)

@@ -1,0 +1,123 @@
+"""Forward with an exponent for every state, along the edges of the model only. It cannot underflow.
+
+A wide number is mantissa * UNIT ** -depth, with a mantissa that is 0 or at least 1 / UNIT. The unit is so coarse that
+most sums meet only one depth, and cost little more than plain arithmetic.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.emissions import Emissions, find_rows
+from seqhmm.kernels.jit import inline, kernel
+from seqhmm.kernels.simd import float_bits, get, put
+
+UNIT = 2.0**256
+LOG_UNIT = math.log(UNIT)
+BLOCK = 64  # residues whose emissions are looked up at a time
+
+
+class Circuit(NamedTuple):
+    """One Forward step, as sums that are evaluated in order. A column holds one wide number per node.
+
+    Nodes are: the N emitting states; the silent states, each after all that feed it; the inflow sum_k f_k * a_kl of
+    each emitting state for the next residue; the end state. Node j sums the edges from bounds[j] to bounds[j + 1].
+    """
+
+    emitting: int
+    bounds: np.ndarray
+    sources: np.ndarray
+    mantissas: np.ndarray  # of the edges' weights
+    depths: np.ndarray
+
+
+@inline
+def _too_small(mantissa: float) -> bool:
+    # 0 < mantissa < 1 / UNIT in one comparison: zeros come and go with the letters, and would defeat prediction.
+    return np.uint64(float_bits(mantissa) - 1) < np.uint64(float_bits(1 / UNIT) - 1)
+
+
+@inline
+def _normalised(mantissa: float, depth: int) -> tuple[float, int]:
+    while _too_small(mantissa):
+        mantissa, depth = mantissa * UNIT, depth + 1
+    return mantissa, depth
+
+
+@inline
+def _add_unlike(a: float, a_depth: int, b: float, b_depth: int) -> tuple[float, int]:
+    if a == 0 or (b != 0 and b_depth < a_depth):
+        a, a_depth, b, b_depth = b, b_depth, a, a_depth
+    # Products of two mantissas are at least UNIT ** -2, so a term three depths down is beyond all precision.
+    gap = b_depth - a_depth
+    return a + b * (1 / UNIT if gap == 1 else 1 / UNIT**2 if gap == 2 else 0.0), a_depth
+
+
+@inline
+def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
+    edge = get(circuit.bounds, first)
+    for node in range(first, stop):
+        source = get(circuit.sources, edge)  # every node has an edge, if only one of weight 0
+        value = get(mantissas, source) * get(circuit.mantissas, edge)
+        depth = get(depths, source) + get(circuit.depths, edge)
+        edge += 1
+        while edge < get(circuit.bounds, node + 1):
+            source = get(circuit.sources, edge)
+            term = get(mantissas, source) * get(circuit.mantissas, edge)
+            term_depth = get(depths, source) + get(circuit.depths, edge)
+            if term_depth == depth:
+                value += term
+            else:
+                value, depth = _add_unlike(value, depth, term, term_depth)
+            edge += 1
+        value, depth = _normalised(value, depth)
+        put(mantissas, node, value)
+        put(depths, node, depth)
+
+
+@kernel
+def advance(
+    circuit: Circuit,
+    emissions: Emissions | None,
+    rows: np.ndarray,
+    codes: np.ndarray,
+    stretches: np.ndarray,
+    backwards: bool,
+    before: tuple[np.ndarray, np.ndarray],
+    after: tuple[np.ndarray, np.ndarray],
+    log_p: np.ndarray,
+    trace: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    """Carry the column `before` across each stretch, and note the logarithm of the end state's value in `log_p`.
+
+    stretches (n, 3)  where the sequence begins, and the start and stop of the residues to take
+    backwards         take the residues from last to first, for a circuit of the reversed model
+    before, after     mantissas and depths; `after` receives the last stretch's column
+    trace (m, nodes)  if m > 0, receives the logarithm of the column after each residue
+    steps (BLOCK,)    scratch
+    """
+    mantissas, depths = after
+    end = len(mantissas) - 1
+    inflow = end - circuit.emitting
+    for i in range(len(stretches)):
+        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+        for node in range(end + 1):
+            mantissas[node], depths[node] = before[0][node], before[1][node]
+        for done in range(0, stop - start, BLOCK):
+            count = min(BLOCK, stop - start - done)
+            find_rows(emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows)
+            for j in range(count):
+                e_x = get(steps, count - 1 - j if backwards else j) * rows.shape[1]
+                for l in range(circuit.emitting):
+                    e_l, depth = _normalised(get(rows, e_x + l), get(depths, inflow + l))
+                    value, depth = _normalised(e_l * get(mantissas, inflow + l), depth)
+                    put(mantissas, l, value)
+                    put(depths, l, depth)
+                needs_end = len(trace) > 0 or start + done + j + 1 == stop
+                _sum_nodes(circuit, circuit.emitting, end + needs_end, mantissas, depths)
+                if len(trace):
+                    for node in range(end + 1):
+                        trace[done + j, node] = math.log(mantissas[node]) - depths[node] * LOG_UNIT
+        log_p[i] = math.log(mantissas[end]) - depths[end] * LOG_UNIT

@@ -1,0 +1,202 @@
+"""The parameters of a hidden Markov model."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from seqhmm.alphabet import Alphabet, as_alphabet
+from seqhmm.errors import ModelError, located, unknown
+from seqhmm.models.distributions import entries, normalised
+from seqhmm.models.emission_tables import emission_table, table_size
+from seqhmm.models.graph import Edges, Graph, can_reach
+from seqhmm.models.stationary import stationary_distribution
+
+MAX_STATES = 50_000
+MAX_TRANSITIONS = 4096**2
+MAX_EMISSIONS = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    name: str
+    label: str
+    order: int
+    emit: np.ndarray | None  # (contexts, letters); None if the state is silent
+
+
+def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> None:
+    if not isinstance(table, Mapping):
+        raise ModelError(f"expected a table, found {str(table)[:50]!r}")
+    known = [*required, *optional]
+    for key in table:
+        if key not in known:
+            raise ModelError(unknown("key", key, known))
+    for key in required:
+        if key not in table:
+            raise ModelError(f"{key!r} is missing")
+
+
+def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any) -> dict[Hashable, dict[str, Any]]:
+    """Rewrite one row per state, given by position or by name, in the model file's form."""
+    given = {"next": transitions, "emit": emissions, "end": end}
+    for key, rows in given.items():
+        if hasattr(rows, "to_dict"):  # pandas
+            given[key] = rows.to_dict(orient="index") if rows.ndim == 2 else rows.to_dict()
+    if names is None:
+        names = given["next"] if isinstance(given["next"], Mapping) else range(len(transitions))
+    states: dict[Hashable, dict[str, Any]] = {name: {} for name in names}
+    for (key, rows), argument in zip(given.items(), ("transitions", "emissions", "end"), strict=True):
+        if rows is not None and not isinstance(rows, Mapping):
+            if len(rows) != len(states):
+                raise ModelError(f"{argument} has {len(rows)} rows for {len(states)} distinct states")
+            rows = dict(zip(states, rows, strict=True))
+        for name, row in (rows or {}).items():
+            if name not in states:
+                raise ModelError(f"{argument}: {unknown('state', name, states)}")
+            if key != "end":
+                states[name][key] = row
+            else:
+                moves = states[name].get("next", {})
+                states[name]["next"] = {**moves, "end": row} if isinstance(moves, Mapping) else [*moves, row]
+    return states
+
+
+class Definition:
+    """A checked model. It does not change once made, since what is prepared for scoring it is kept.
+
+    Attributes:
+        states: Every state but begin and end, in the order given.
+        moves: The non-zero transitions. Among n states, n is the end state and n + 1 the begin state.
+        has_end: Whether P(x) includes a step into the end state.
+    """
+
+    def __init__(
+        self,
+        *,
+        alphabet: Alphabet | str | Iterable[Hashable],
+        begin: Any,
+        states: Any = None,
+        transitions: Any = None,
+        emissions: Any = None,
+        end: Any = None,
+        name: str = "model",
+        null: "Self | Mapping[str, Any] | None" = None,
+    ) -> None:
+        if not isinstance(name, str):
+            raise ModelError(f"the name must be text, not {name!r}")
+        self.name, self.alphabet = name, as_alphabet(alphabet)
+        if transitions is not None and emissions is not None and not isinstance(states, Mapping):
+            states = _states_from_matrices(states, transitions, emissions, end)
+        elif not isinstance(states, Mapping) or any(given is not None for given in (transitions, emissions, end)):
+            raise ModelError("give either a table of `states`, each with `emit` and `next`, or the two matrices")
+        self.states = self._check_states(states)
+        self.starts_stationary = isinstance(begin, str)
+        self._check_moves([state["next"] for state in states.values()], begin)
+        self.null = self._check_null(null)
+
+    def _check_states(self, states: Mapping[Hashable, Any]) -> tuple[State, ...]:
+        if len(states) > MAX_STATES:
+            raise ModelError(f"the model has {len(states):,} states; the limit is {MAX_STATES:,}")
+        names, size = {"begin", "end"}, 0
+        for name, state in states.items():
+            with located(f"state {name!r}"):
+                if str(name) in names:
+                    raise ModelError("the name is taken")
+                names.add(str(name))
+                check_keys(state, ["next"], ["emit", "label", "order"])
+                if state.get("emit") is not None:
+                    size += table_size(self.alphabet, state.get("order", 0))
+                elif state.get("order"):
+                    raise ModelError("it has an order but no `emit`")
+                if not isinstance(state.get("label", ""), str):
+                    raise ModelError(f"the label must be text, not {state['label']!r}")
+        if not size:
+            raise ModelError("no state has `emit`")
+        if size > MAX_EMISSIONS:
+            raise ModelError(f"the emission tables hold {size:,} probabilities; the limit is {MAX_EMISSIONS:,}")
+        checked = []
+        for name, state in states.items():
+            order, emit = int(state.get("order", 0)), state.get("emit")
+            with located(f"state {name!r}, emit"):
+                table = None if emit is None else emission_table(self.alphabet, order, emit)
+            checked.append(State(str(name), state.get("label", str(name)), order, table))
+        return tuple(checked)
+
+    def _check_moves(self, rows: list[Any], begin: Any) -> None:
+        n = len(self.states)
+        positions = {name: i for i, name in enumerate([*(state.name for state in self.states), "end"])}
+
+        def position(name: Hashable) -> int:
+            if str(name) not in positions:
+                raise ModelError(unknown("state", name, positions))
+            return positions[str(name)]
+
+        if self.starts_stationary and begin != "stationary":
+            raise ModelError(f'begin must be a table of states or "stationary", not {begin!r}')
+        parts, count, self.has_end = [], 0, False
+        for source, row in [*enumerate(rows), *[(n + 1, begin)] * (not self.starts_stationary)]:
+            with located(f"state {self.states[source].name!r}, next" if source < n else "begin"):
+                targets, values = entries(row, range(n, n + 2), position)
+                normalised(values[None])
+            self.has_end |= bool((targets == n).any())
+            parts.append(Edges(np.full(np.count_nonzero(values), source), targets[values > 0], values[values > 0]))
+            if (count := count + len(parts[-1].targets) * (source < n)) > MAX_TRANSITIONS:
+                raise ModelError(f"the model has more than the limit of {MAX_TRANSITIONS:,} non-zero transitions")
+        self.moves = Edges.joined(parts)
+
+        goal = [n] if self.has_end else self.emitting
+        if self.has_end or len(self.emitting) < n:
+            stuck = np.flatnonzero(~can_reach(self.moves, goal, n + 2)[:n])
+            if len(stuck):
+                problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
+                raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
+        if self.starts_stationary:
+            with located('begin = "stationary"'):
+                if self.has_end:
+                    raise ModelError("a model with an end state has no stationary distribution")
+                shares = stationary_distribution(self._graph())
+            first = Edges(np.full(len(shares), n + 1), self.emitting, shares)
+            self.moves = Edges.joined([self.moves, first.where(shares > 0)])
+
+    def _check_null(self, null: "Self | Mapping[str, Any] | None") -> "Self | None":
+        if null is None:
+            return None
+        with located("null"):
+            if not isinstance(null, Definition):
+                check_keys(null, ["begin", "states"], ["name"])
+                null = type(self)(alphabet=self.alphabet, **{"name": f"{self.name} null", **null})
+            self.check_null(null)
+        return null
+
+    def check_null(self, null: "Definition") -> None:
+        """Refuse a null that cannot be compared with this model."""
+        if not self.alphabet.matches(null.alphabet):
+            raise ModelError(f"{null.name!r} expects {null.alphabet}, but {self.name!r} expects {self.alphabet}")
+        if null.has_end and not self.has_end:
+            raise ModelError(f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal")
+
+    @cached_property
+    def emitting(self) -> np.ndarray:
+        """The positions of the states that are not silent."""
+        return np.flatnonzero([state.emit is not None for state in self.states])
+
+    @cached_property
+    def order(self) -> int:
+        """The highest order of any state."""
+        return max(state.order for state in self.states)
+
+    def _graph(self) -> Graph:
+        return Graph.of(self.moves, len(self.states), self.emitting, self.has_end)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self._graph()
+
+    def transition_matrix(self) -> np.ndarray:
+        """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
+        matrix = np.zeros((len(self.states) + 2,) * 2)
+        matrix[self.moves.sources, self.moves.targets] = self.moves.weights
+        return matrix

@@ -1,0 +1,92 @@
+"""Threads for kernels that release the GIL."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from seqhmm.errors import OptionError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 1024
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def default_threads() -> int:
+    """The cores that this process may use, by its affinity, its SLURM allocation and its control group."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    with suppress(KeyError, ValueError):
+        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
+    with suppress(OSError, ValueError):  # a quota of "max" is no limit
+        quota, period = (CGROUPS / "cpu.max").read_text().split()
+        limits.append(math.ceil(int(quota) / int(period)))
+    return max(1, min(limits))
+
+
+class Workers:
+    """The threads of one call. No pool outlives the call, so a forked child never inherits one."""
+
+    def __init__(self, threads: int | None = 1) -> None:
+        self.threads = default_threads() if threads is None else threads
+        if not 1 <= self.threads <= MAX_THREADS:
+            raise OptionError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+        self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        """Stop all work at its next `checkpoint`, and wait for that."""
+        self._closed.set()
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def checkpoint(self) -> None:
+        """Long loops call this between kernels, since Ctrl-C reaches only the main thread."""
+        if self._closed.is_set():
+            raise CancelledError
+
+    def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
+        """Run `task` on every item. The caller works too and never waits for a free thread, so calls can nest."""
+        queue = deque(items)
+
+        def work() -> None:
+            while True:
+                self.checkpoint()
+                try:
+                    item = queue.popleft()
+                except IndexError:
+                    return
+                task(item)
+
+        helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(items)) - 1)] if self._pool else []
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+    def in_order(
+        self, task: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int], room: int
+    ) -> Iterator[Result]:
+        """Like `map`, but the next items are made while earlier ones run, as long as their sizes fit `room`."""
+        if not self._pool:
+            yield from map(task, items)
+            return
+        running: deque[tuple[Future[Result], int]] = deque()
+        for item in items:
+            running.append((self._pool.submit(task, item), size(item)))
+            del item  # or it would stay in memory while the next one is made
+            while running and (
+                running[0][0].done() or len(running) > self.threads or sum(held for _, held in running) > room
+            ):
+                yield running.popleft()[0].result()
+        while running:
+            yield running.popleft()[0].result()
+
+
+ALONE = Workers()

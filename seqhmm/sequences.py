@@ -1,0 +1,82 @@
+"""Batches: many sequences in one array of codes, with no Python object per record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.alphabet import Alphabet
+from seqhmm.errors import InputError
+
+# A batch is closed at the first record boundary past either size.
+BATCH_RESIDUES = 1 << 21
+BATCH_RECORDS = 1 << 15
+
+
+@dataclass(frozen=True)
+class Strings:
+    """UTF-8 strings end to end; string i is data[offsets[i]:offsets[i + 1]]."""
+
+    data: bytes
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Strings":
+        encoded = [string.encode(errors="backslashreplace") for string in strings]
+        return cls(b"".join(encoded), offsets_of(encoded))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, i: int) -> str:
+        return self.data[self.offsets[i] : self.offsets[i + 1]].decode(errors="backslashreplace")
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.__getitem__, range(len(self)))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive records of one input. Record i is codes[offsets[i]:offsets[i + 1]]."""
+
+    codes: np.ndarray
+    offsets: np.ndarray
+    ids: Strings
+    file: str
+    first_record: int  # counted from 1
+
+
+def offsets_of(parts: Sequence[bytes]) -> np.ndarray:
+    offsets = np.zeros(len(parts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
+    return offsets
+
+
+def place(record: int, identifier: str) -> str:
+    """How messages name a record."""
+    return f"record {record} ({identifier[:100]!r})" if identifier else f"record {record}"
+
+
+def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, file: str = "") -> Iterator[Batch]:
+    """Batch (id, sequence) pairs that are already Python objects."""
+    ids: list[str] = []
+    parts: list[bytes] = []
+    first_record, size = 1, 0
+
+    def batch() -> Batch:
+        codes = np.frombuffer(bytearray().join(parts), alphabet.dtype)
+        return Batch(codes, offsets_of(parts) // codes.itemsize, Strings.of(ids), file, first_record)
+
+    for identifier, sequence in records:
+        try:
+            parts.append(alphabet.encode(sequence))
+        except InputError as error:
+            separator = "," if str(error).startswith("position") else ":"
+            raise InputError(f"{place(first_record + len(ids), identifier)}{separator} {error}") from None
+        ids.append(identifier)
+        size += len(parts[-1])
+        if size >= BATCH_RESIDUES or len(ids) == BATCH_RECORDS:
+            yield batch()
+            first_record, size, ids, parts = first_record + len(ids), 0, [], []
+    if ids:
+        yield batch()
