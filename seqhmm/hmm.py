@@ -11,7 +11,7 @@ import numpy as np
 from seqhmm.engines.choice import engine_for
 from seqhmm.engines.lengths import LengthDistribution
 from seqhmm.engines.stretches import Engine
-from seqhmm.engines.wide import WideRange
+from seqhmm.engines.wide import WideEdges
 from seqhmm.errors import InputError, ModelError, located, unknown
 from seqhmm.formats import model_file
 from seqhmm.formats.files import COMPRESSION_SUFFIXES, PathLike, open_input
@@ -114,7 +114,7 @@ class HMM(Definition):
         values = np.empty(shape)
         values[0], values[0, 0] = -np.inf, 0
         done = 0
-        for block in WideRange(self).columns(codes):
+        for block in WideEdges(self).columns(codes):
             values[1:, done : done + len(block)] = block.T
             done += len(block)
         return ForwardMatrix(values, ("begin", *(state.name for state in self.states), "end"))

@@ -15,7 +15,7 @@ from tests.models import random_model, random_sequence
 
 # Around words, periods, vector runs and the blocks of 256 steps of every word length.
 LENGTHS = [*range(20), 31, 32, 33, 47, 48, 49, 50, 63, 64, 65, 66, 127, 128, 129, 255, 256, 257, 258]
-BLOCK_EDGES = [256 * word + shift for word in range(2, 8) for shift in (0, 1, 2)]
+BLOCK_EDGES = [256 * word + shift for word in range(2, 9) for shift in (0, 1, 2)]
 seeds = st.integers(0, 2**32)
 
 
@@ -50,7 +50,7 @@ def test_reference_sums_every_silent_path(seed):
 def test_dense_models(states, alphabet):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, alphabet, end=states % 2)
-    check_prefixes(model, random_sequence(rng, 1800, alphabet), LENGTHS + BLOCK_EDGES)
+    check_prefixes(model, random_sequence(rng, 2100, alphabet), LENGTHS + BLOCK_EDGES)
     if isinstance(alphabet, str):
         check_prefixes(model, random_sequence(rng, 300, alphabet, ambiguous=0.1), LENGTHS)
 
@@ -81,7 +81,7 @@ def test_long_sequences_in_pieces_and_halves(shape, states, order, silent):
     sequence = random_sequence(rng, 3000, ambiguous=0.01) + "N" * 400 + random_sequence(rng, 600)
     if isinstance(model.engine, Rescaled):  # small pieces, so that the reference can keep up
         model.engine._longest_piece = 1024
-    getattr(model.engine, "_wide", model.engine)._slice = 100
+    getattr(model.engine, "_wide", model.engine)._slice = 50
     check_prefixes(model, sequence, [199, 200, 201, 255, 256, 257, 511, 2047, 2048, 2049, 3300, 4000])
 
 

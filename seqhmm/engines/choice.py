@@ -5,7 +5,7 @@ from seqhmm.engines.letters import IndependentLetters
 from seqhmm.engines.scaled import Rescaled
 from seqhmm.engines.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.stretches import Engine
-from seqhmm.engines.wide import WideRange, wide_cost
+from seqhmm.engines.wide import WideEdges, edge_cost
 from seqhmm.models.definition import MAX_TRANSITIONS, Definition
 
 
@@ -14,8 +14,8 @@ def engine_for(model: Definition) -> Engine:
     if states == 1 and not model.has_end and not model.order:
         return IndependentLetters(without_context(model)[:, 0].copy())
     graph = model.graph
-    if states * graph.end <= MAX_TRANSITIONS and (states <= WIDTHS[-1] or dense_cost(states) < wide_cost(graph)):
+    if states * graph.end <= MAX_TRANSITIONS and (states <= WIDTHS[-1] or dense_cost(states) < edge_cost(graph)):
         log_a = graph.without_silent_states()
         if steps := safe_steps(log_a, smallest_emission(model)):
             return Rescaled(model, log_a, steps)
-    return WideRange(model)
+    return WideEdges(model)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.engines.stretches import Engine, whole
-from seqhmm.engines.wide import WideRange, wide_cost
+from seqhmm.engines.wide import WideEdges, edge_cost
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 
@@ -26,8 +26,8 @@ class LengthDistribution:
 
     def __init__(self, model: Definition, engine: Engine) -> None:
         self._model, self._engine = model, engine
-        self._tabulated = min(int(_TABLE_NANOSECONDS / wide_cost(model.graph)), 1 << 16)
-        self._sweep = WideRange(model).columns(self._unknown(self._tabulated))
+        self._tabulated = min(int(_TABLE_NANOSECONDS / edge_cost(model.graph)), 1 << 16)
+        self._sweep = WideEdges(model).columns(self._unknown(self._tabulated))
         self._table, self._long = np.empty(0), dict[int, float]()
         self._lock = threading.Lock()
 

@@ -5,44 +5,42 @@ from functools import cached_property
 
 import numpy as np
 
-from seqhmm.engines.emissions import without_context
 from seqhmm.engines.pieces import Pieces, StateSupport
 from seqhmm.engines.steps import Dense, Words, word_length
 from seqhmm.engines.stretches import lengths, tasks
-from seqhmm.engines.wide import WideRange
+from seqhmm.engines.wide import WideEdges, WideWords
 from seqhmm.kernels import scaled
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 
-_LONGEST_PERIOD = 8
+# Steps between rescalings. A stretch is padded to whole periods, so short ones get the shorter.
+_PERIOD, _PERIOD_IN_PIECES = 8, 32
 
 
 class Rescaled:
     def __init__(self, model: Definition, log_a: np.ndarray, safe_steps: int) -> None:
         """`log_a` is the model without its silent states; `safe_steps` must be at least 1."""
-        self._model, states = model, len(model.emitting)
-        self._a = a = np.exp(log_a)
+        self._model, self._log_a = model, log_a
         length = word_length(model, safe_steps)
-        self._steps = Words(model, a[:-1, :-1], length) if length else Dense(model, a[:-1, :-1])
+        self._steps = Words(model, log_a, length) if length else Dense(model, log_a)
         self.cost, self._width = self._steps.cost, self._steps.width
-        self._period = min(_LONGEST_PERIOD, 1 << (safe_steps // self._steps.residues_per_step).bit_length() - 1)
-
-        first, end = aligned_zeros((len(model.alphabet.members), self._width)), aligned_zeros(self._width)
-        first[:, :states], end[:states] = a[-1, :-1] * without_context(model), a[:-1, -1]
-        self._ends = scaled.Ends(first, end, float(log_a[-1, -1]))
+        self._safe_period = 1 << (safe_steps // self._steps.residues_per_step).bit_length() - 1
         self._no_vectors = np.empty((0, self._width)), np.empty(0, np.int64)
         # A kernel call on eight pieces should end within a fraction of a second, or Ctrl-C would have to wait.
         self._longest_piece = int(np.clip(2**25 / self.cost, 64, 2**16))
         self._local = threading.local()
 
     @cached_property
-    def _wide(self) -> WideRange:
-        return WideRange(self._model)
+    def _wide(self) -> WideEdges | WideWords:
+        if isinstance(self._steps, Words):
+            return WideWords(self._model, self._log_a, self._steps)
+        return WideEdges(self._model)
 
     @cached_property
     def _support(self) -> StateSupport:
-        return StateSupport(self._a[-1, :-1] > 0, self._a[:-1, :-1] > 0, self._width)
+        possible = self._log_a[:, :-1] > -np.inf
+        return StateSupport(possible[-1], possible[:-1], self._width)
 
     def _advance(
         self, codes: np.ndarray, stretches: np.ndarray, log_p: np.ndarray, vectors: np.ndarray, exponents: np.ndarray
@@ -55,7 +53,8 @@ class Rescaled:
                 np.empty((7, scaled.CHAINS), np.int64),
             )
         steps, scratch = self._local.steps, self._local.scratch
-        scaled.advance(steps, self._ends, self._period, codes, stretches, log_p, vectors, exponents, scratch)
+        period = min(self._safe_period, _PERIOD_IN_PIECES if len(vectors) else _PERIOD)
+        scaled.advance(steps, self._steps.ends, period, codes, stretches, log_p, vectors, exponents, scratch)
 
     def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
         log_p = np.empty(len(stretches))

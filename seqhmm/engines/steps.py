@@ -11,10 +11,15 @@ from seqhmm.models.definition import Definition
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
 TABLE_BYTES = 600_000  # a word table should stay in the second-level cache
+TABLE_MATRICES = 8000  # and take less than a millisecond to build
 
 
 def _padded(states: int, multiple: int) -> int:
     return -(-states // multiple) * multiple
+
+
+def _word_width(states: int) -> int:
+    return min(width for width in WIDTHS if width >= states)
 
 
 def word_length(model: Definition, safe_steps: int) -> int:
@@ -22,37 +27,45 @@ def word_length(model: Definition, safe_steps: int) -> int:
     states, letters = len(model.emitting), model.alphabet.size
     if model.order or states > WIDTHS[-1] or letters > words.MAX_LETTERS:
         return 0
-    width = min(width for width in WIDTHS if width >= states)
-    fitting = TABLE_BYTES // (8 * width**2)
-    length = max(n for n in range(min(words.MAX_WORD, safe_steps) + 1) if letters**n <= fitting)
-    return length if length > 1 or width <= 8 else 0
+    fitting = min(TABLE_BYTES // (8 * _word_width(states) ** 2), TABLE_MATRICES)
+    prefixes = range(min(words.MAX_PREFIX, safe_steps - 1) + 1)
+    length = 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= words.MAX_NUMBER)
+    return length if length > (2 if states > 24 else 1) else 0
 
 
 def dense_cost(states: int) -> float:
-    return 3 + states * _padded(states, dense.STRIP) / 40
+    return 3 + states * _padded(states, dense.STRIP) / 50
+
+
+def _ends(model: Definition, log_a: np.ndarray, width: int) -> scaled.Ends:
+    states = len(log_a) - 1
+    first, end = aligned_zeros((len(model.alphabet.members), width)), aligned_zeros(width)
+    first[:, :states], end[:states] = np.exp(log_a[-1, :-1]) * without_context(model), np.exp(log_a[:-1, -1])
+    return scaled.Ends(first, end, float(log_a[-1, -1]))
 
 
 class Words:
-    def __init__(self, model: Definition, a: np.ndarray, length: int) -> None:
-        states, letters = len(a), model.alphabet.size
-        self.width = width = min(width for width in WIDTHS if width >= states)
+    def __init__(self, model: Definition, log_a: np.ndarray, length: int) -> None:
+        a, states, letters = np.exp(log_a[:-1, :-1]), len(log_a) - 1, model.alphabet.size
+        self.width = width = _word_width(states)
         self.residues_per_step = length
-        self.cost = (2 + width**2 / 30) / length
+        self.cost = (2 + width**2 / 20) / length
+        self.ends = _ends(model, log_a, width)
 
-        singles = a * without_context(model)[:, None, :]
-        first = np.cumsum([0, 2, len(singles), *(letters**n for n in range(2, length + 1))])
+        rows = emission_rows(model, width, 0)
+        rows[0] = 1
+        first = np.cumsum([2, *(letters**n for n in range(length))])
         matrices = aligned_zeros((first[-1], width, width))
         used = matrices[:, :states, :states]
-        used[0], used[1] = np.eye(states), np.eye(states)
-        used[first[1] : first[2]] = singles
-        for n in range(1, length + 1):
-            # einsum, since a threaded BLAS would ignore the thread count and may round differently with it.
-            used[1] = np.einsum("ik,kl->il", used[1], a)
-            if n < length:
-                moved = np.einsum("wik,kl->wil", used[first[n] : first[n] + letters**n], a)
-                longer = moved * without_context(model)[:letters, None, None, :]
-                used[first[n + 1] : first[n + 2]] = longer.reshape(-1, states, states)
-        self._table = words.WordTable(matrices, first[:-1], letters, (0,) * width)
+        used[0], used[words.UNKNOWN_RUN], used[first[0]] = np.eye(states), a, a
+        emit_then_move = rows[1 : letters + 1, :states, None] * a
+        for n in range(1, length):
+            # Products this small never start BLAS's threads, whose number could change the rounding.
+            used[words.UNKNOWN_RUN] = used[words.UNKNOWN_RUN] @ a
+            longer = used[None, first[n - 1] : first[n]] @ emit_then_move[:, None]
+            used[first[n] : first[n + 1]] = longer.reshape(-1, states, states)
+        pair_weights = sum(letters**digit << 48 - 8 * digit for digit in range(0, length - 1, 2))
+        self._table = words.WordTable(matrices, rows, first[:-1], letters, pair_weights, (0,) * width)
 
     def for_thread(self) -> words.WordTable:
         return self._table
@@ -61,12 +74,14 @@ class Words:
 class Dense:
     residues_per_step = 1
 
-    def __init__(self, model: Definition, a: np.ndarray) -> None:
-        self._model, states = model, len(a)
+    def __init__(self, model: Definition, log_a: np.ndarray) -> None:
+        self._model, states = model, len(log_a) - 1
         self.width = _padded(states, dense.STRIP)
         self.cost = dense_cost(states)
+        self.ends = _ends(model, log_a, self.width)
+        a = np.pad(np.exp(log_a[:-1, :-1]), [(0, 0), (0, self.width - states)])
         self._strips = aligned_zeros((self.width // dense.STRIP, states, dense.STRIP))
-        self._strips[:] = np.pad(a, [(0, 0), (0, self.width - states)]).reshape(states, -1, dense.STRIP).swapaxes(0, 1)
+        self._strips[:] = a.reshape(states, -1, dense.STRIP).swapaxes(0, 1)
         self._emissions = with_context(model)
 
     def for_thread(self) -> dense.DenseMatrix:

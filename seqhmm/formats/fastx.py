@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _SLACK = 2 * fastx.WIDTH
 _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
 
 
+@lru_cache(maxsize=8)
 def _letters(alphabet: Alphabet) -> fastx.Letters:
     if not alphabet.is_text or {">", "\n", "\r"} & set(alphabet.symbols):
         raise InputError(f"a sequence file cannot hold {alphabet}: it needs one character other than '>' per symbol")

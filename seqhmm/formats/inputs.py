@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
 from seqhmm.formats.fastx import read_fastx
@@ -28,8 +26,8 @@ def _is_path(item: object, alphabet: Alphabet) -> bool:
 
 
 def _refuse_nucleotides(batch: Batch) -> None:
-    head = batch.codes[:10_000]
-    if len(head) >= 1000 and np.isin(head, list(PROTEIN.encode("ACGTUN"))).mean() >= 0.95:
+    head = batch.codes[:10_000].tobytes()
+    if len(head) >= 1000 and len(head.translate(None, PROTEIN.encode("ACGTUN"))) <= 0.05 * len(head):
         raise InputError(
             f"the first {len(head):,} residues are nearly all A, C, G, T, U or N, but the model expects protein."
             " Choose a DNA model, or insist with --force-alphabet."

@@ -17,6 +17,9 @@ class DenseMatrix(NamedTuple):
     rows: np.ndarray  # (any, width), as `find_rows` wants them
     lanes: tuple  # of length STRIP
 
+    def width(self) -> int:
+        return self.rows.shape[1]
+
     def plan(
         self, codes: np.ndarray, origin: int, position: int, stop: int, steps: np.ndarray, slot: int
     ) -> tuple[int, int]:

@@ -4,10 +4,33 @@ import math
 
 import numpy as np
 
-from seqhmm.kernels.jit import kernel
+from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.simd import get, lane_bits, load, put, splat
 
 _RUN = 64
+
+
+@inline
+def _all_below(codes: np.ndarray, start: int, count: int, limit: int) -> bool:
+    if start + _RUN <= len(codes):
+        return lane_bits(load(codes, start, _RUN) >= splat(codes.dtype.type(limit), _RUN)) << (_RUN - count) == 0
+    highest = 0
+    for i in range(start, start + count):
+        highest = max(highest, get(codes, i))
+    return highest < limit
+
+
+@inline
+def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> float:
+    s0 = s1 = s2 = s3 = 0.0  # four sums, so that no addition waits for the last
+    for i in range(start, stop - 3, 4):
+        s0 += get(log_e, get(codes, i))
+        s1 += get(log_e, get(codes, i + 1))
+        s2 += get(log_e, get(codes, i + 2))
+        s3 += get(log_e, get(codes, i + 3))
+    for i in range(stop - (stop - start) % 4, stop):
+        s0 += get(log_e, get(codes, i))
+    return (s0 + s1) + (s2 + s3)
 
 
 @kernel
@@ -18,18 +41,10 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
         counted, rest = 0, 0.0
         while position < stop:
             count = min(_RUN, stop - position)
-            others = -1
-            if alike and position + _RUN <= len(codes):
-                others = lane_bits(load(codes, position, _RUN) >= splat(codes.dtype.type(alike), _RUN))
-            if others << (_RUN - count) == 0:
+            if alike and _all_below(codes, position, count, alike):
                 counted += count
             else:
-                part = 0.0
-                for j in range(position, position + count):
-                    code = get(codes, j)
-                    counted += code < alike
-                    part += 0.0 if code < alike else get(log_e, code)
-                rest += part
+                rest += _sum_run(codes, position, position + count, log_e)
             position += count
         log_p[i] = rest + counted * log_e[0] if counted else rest
 

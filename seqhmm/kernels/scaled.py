@@ -1,7 +1,7 @@
 """Forward in rescaled float64, on several stretches of sequence at once, with a guard against underflow.
 
 One recurrence waits on its own last result, so CHAINS of them take turns. How a step is taken is left to the model:
-`WordTable` and `DenseMatrix` each bring a `plan` and a `step` method.
+`WordTable` and `DenseMatrix` each bring the methods `width`, `plan` and `step`.
 
 The guard: after each rescaling every f_k is 0 or at least FLOOR, or the stretch is marked unsafe. The caller chooses
 `period` so that that many steps cannot shrink a term by more than FLOOR again. So nothing underflows unnoticed.
@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import overload_method
 
 from seqhmm.kernels.jit import INLINE_OPTIONS, inline, kernel
-from seqhmm.kernels.simd import float_bits, fma, lane_bits, load, power_of_two, put, splat, store, total
+from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, power_of_two, put, splat, store, total
 
 CHAINS = 8
 BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
@@ -33,6 +33,11 @@ class Ends(NamedTuple):
     first: np.ndarray  # (codes, width) f_l(1) = a_0l * e_l(x_1)
     end: np.ndarray  # (width,) a_k0
     log_empty: float
+
+
+@overload_method(types.BaseNamedTuple, "width", jit_options=INLINE_OPTIONS, strict=False)
+def _width(self: Any) -> Any:
+    return self.instance_class.width
 
 
 @overload_method(types.BaseNamedTuple, "plan", jit_options=INLINE_OPTIONS, strict=False)
@@ -62,19 +67,18 @@ def _rescale(f: np.ndarray, row: int, width: int, lanes: tuple) -> tuple[int, in
 
 
 @inline
-def _copy_row(source: np.ndarray, source_row: int, target: np.ndarray, target_row: int, lanes: tuple) -> None:
-    width = source.shape[1]
+def _copy_row(source: np.ndarray, source_row: int, target: np.ndarray, target_row: int, width: int, lanes: tuple) -> None:
     for l in range(0, width, len(lanes)):
         store(target, target_row * width + l, load(source, source_row * width + l, lanes))
 
 
 @inline
-def _log_probability(f: np.ndarray, c: int, end: np.ndarray, exponent: int, lanes: tuple) -> float:
+def _log_probability(f: np.ndarray, row: int, end: np.ndarray, width: int, lanes: tuple) -> float:
     """ln P(x) = ln sum_k f_k(L) * a_k0."""
     sums = splat(0.0, lanes)
-    for k in range(0, len(end), len(lanes)):
-        sums = fma(load(f, c * len(end) + k, lanes), load(end, k, lanes), sums)
-    return math.log(total(sums)) + exponent * LN2
+    for k in range(0, width, len(lanes)):
+        sums = fma(load(f, row + k, lanes), load(end, k, lanes), sums)
+    return math.log(total(sums))
 
 
 @kernel
@@ -98,7 +102,7 @@ def advance(
     scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * BLOCK,); chains (7, CHAINS)
     """
     f, steps, chains = scratch
-    lanes, width = model.lanes, f.shape[1]
+    lanes, width = model.lanes, model.width()
     for c in range(CHAINS):
         chains[SLOT, c] = c * BLOCK
     active = waiting = 0
@@ -113,9 +117,9 @@ def advance(
                     waiting += 1
                     continue
                 if position == origin:
-                    _copy_row(ends.first, codes[origin], f, c, lanes)
+                    _copy_row(ends.first, codes[origin], f, c, width, lanes)
                 else:
-                    _copy_row(vectors, waiting, f, c, lanes)
+                    _copy_row(vectors, waiting, f, c, width, lanes)
                 chains[STRETCH, c], chains[POSITION, c] = waiting, max(position, origin + 1)
                 chains[CURSOR, c] = chains[PLANNED, c] = 0
                 chains[EXPONENT, c], chains[UNSAFE, c] = _rescale(f, c * width, width, lanes)
@@ -134,24 +138,25 @@ def advance(
                 chains[CURSOR, c], chains[PLANNED, c] = slot, slot + count
             else:
                 exponent = chains[EXPONENT, c]
-                log_p[stretch] = math.nan if chains[UNSAFE, c] else _log_probability(f, c, ends.end, exponent, lanes)
+                scale = math.nan if chains[UNSAFE, c] else exponent * LN2
+                log_p[stretch] = scale + _log_probability(f, c * width, ends.end, width, lanes)
                 if len(vectors):
-                    _copy_row(f, c, vectors, stretch, lanes)
+                    _copy_row(f, c, vectors, stretch, width, lanes)
                     exponents[stretch] = exponent
                 active -= 1
-                _copy_row(f, active, f, c, lanes)
+                _copy_row(f, active, f, c, width, lanes)
                 for row in range(len(chains)):
                     chains[row, c], chains[row, active] = chains[row, active], chains[row, c]
         if not active:
             return
 
         cursors = chains[CURSOR]
-        for offset in range(ready):
-            model.step(f, active, steps, cursors, offset)
-            if (offset + 1) & (period - 1) == 0:
-                for c in range(active):
-                    exponent, tripped = _rescale(f, c * width, width, lanes)
-                    chains[EXPONENT, c] += exponent
-                    chains[UNSAFE, c] |= tripped
+        for done in range(0, ready, period):
+            for offset in range(done, done + period):
+                model.step(f, active, steps, cursors, offset)
+            for c in range(active):
+                exponent, tripped = _rescale(f, c * width, width, lanes)
+                put(chains, EXPONENT * CHAINS + c, get(chains, EXPONENT * CHAINS + c) + exponent)
+                put(chains, UNSAFE * CHAINS + c, get(chains, UNSAFE * CHAINS + c) | tripped)
         for c in range(active):
             cursors[c] += ready

@@ -1,6 +1,6 @@
 """Fixed-width vectors as numba values, in plain LLVM IR with nothing specific to one processor.
 
-Vectors take + - * & | and comparisons lane by lane. Offsets are flat positions in contiguous arrays; they do not wrap
+Vectors take + - * & | >> and comparisons lane by lane. Offsets are flat positions in contiguous arrays; they do not wrap
 around when negative, and are checked only under NUMBA_BOUNDSCHECK=1. A width is a constant, or a tuple of that length.
 """
 
@@ -121,7 +121,7 @@ def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, v
     _write(context, builder, signature, array, offset, value)
 
 
-@_operation(lambda value, width: Vector(value, width))
+@_operation(lambda value, width: Vector(types.unliteral(value), width))
 def splat(context: Any, builder: Any, signature: Any, value: Any, width: Any) -> Any:
     empty = ir.Constant(context.get_value_type(signature.return_type), None)
     first_lane = ir.Constant(ir.VectorType(_I32, empty.type.count), None)
@@ -161,15 +161,42 @@ def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any
     return builder.cttz(bits, cgutils.false_bit)
 
 
-@_operation(lambda value: types.int64)
+def _lanes_of(dtype: Any, like: Any) -> Any:
+    return Vector(dtype, like.width) if isinstance(like, Vector) else dtype
+
+
+@_operation(lambda value: _lanes_of(types.int64, value))
 def float_bits(context: Any, builder: Any, signature: Any, value: Any) -> Any:
-    return builder.bitcast(value, _I64)
+    return builder.bitcast(value, context.get_value_type(signature.return_type))
 
 
-@_operation(lambda exponent: types.float64)
+@_operation(lambda exponent: _lanes_of(types.float64, exponent))
 def power_of_two(context: Any, builder: Any, signature: Any, exponent: Any) -> Any:
-    """2.0 ** exponent, for exponents from -1022 to 1023."""
-    return builder.bitcast(builder.shl(builder.add(exponent, _I64(1023)), _I64(52)), ir.DoubleType())
+    """2.0 ** exponent for exponents from -1022 to 1023, and 0 for -1023."""
+    bias, shift = (ir.Constant(exponent.type, number) for number in (1023, 52))
+    return builder.bitcast(builder.shl(builder.add(exponent, bias), shift), context.get_value_type(signature.return_type))
+
+
+@_operation(lambda mask, a, b: a)
+def select(context: Any, builder: Any, signature: Any, mask: Any, a: Any, b: Any) -> Any:
+    """a where the comparison holds, b elsewhere."""
+    return builder.select(mask, a, b)
+
+
+def _compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(vector.dtype, types.Float):
+        return builder.fcmp_ordered(symbol, a, b)
+    return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
+
+
+@_operation(lambda a, b: a)
+def maximum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    return builder.select(_compare(builder, signature.return_type, ">", a, b), a, b)
+
+
+@_operation(lambda a, b: a)
+def minimum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    return builder.select(_compare(builder, signature.return_type, "<", a, b), a, b)
 
 
 def _define_operator(function: Any, instruction: str) -> None:
@@ -185,13 +212,13 @@ def _define_operator(function: Any, instruction: str) -> None:
 
     @lower_builtin(function, Vector, Vector)
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        floats = isinstance(signature.args[0].dtype, types.Float)
         if compares:
-            return (builder.fcmp_ordered if floats else builder.icmp_unsigned)(instruction, *values)
-        return getattr(builder, "f" * floats + instruction)(*values)
+            return _compare(builder, signature.args[0], instruction, *values)
+        return getattr(builder, "f" * isinstance(signature.args[0].dtype, types.Float) + instruction)(*values)
 
 
 for _name in "add", "sub", "mul", "and_", "or_":
     _define_operator(getattr(operator, _name), _name)
+_define_operator(operator.rshift, "lshr")
 for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _define_operator(getattr(operator, _name), _symbol)
