@@ -7,12 +7,12 @@ from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 
 if TYPE_CHECKING:
     from seqhmm.hmm import HMM, ForwardMatrix, load
-    from seqhmm.scoring import score, score_batches, write_scores
+    from seqhmm.scoring import score, score_batches
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
     "hmm": ("HMM", "ForwardMatrix", "load"),
-    "scoring": ("score", "score_batches", "write_scores"),
+    "scoring": ("score", "score_batches"),
 }
 
 __all__ = [
@@ -25,7 +25,6 @@ __all__ = [
     "load",
     "score",
     "score_batches",
-    "write_scores",
 ]
 
 

@@ -58,6 +58,9 @@ class Alphabet:
         names = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
         return names.get(self.name) or f"the symbols {' '.join(map(str, self.symbols[:25]))}{' ...' * (self.size > 25)}"
 
+    def __reduce__(self) -> tuple:
+        return as_alphabet, (self.name or self.symbols,)
+
     def matches(self, other: "Alphabet") -> bool:
         """Whether both give every sequence the same codes."""
         return self._codes == other._codes

@@ -2,18 +2,19 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
 from seqhmm.engines.letters import IndependentLetters, OwnComposition
 from seqhmm.engines.stretches import Engine, whole
-from seqhmm.errors import OptionError, located
+from seqhmm.errors import ModelError, located, unknown
 from seqhmm.formats import table
-from seqhmm.formats.files import PathLike, Progress, format_suffix, open_output
+from seqhmm.formats.files import Destination, PathLike, Progress, format_suffix, open_output, refuse_overwriting
 from seqhmm.formats.inputs import read_inputs
+from seqhmm.formats.model_file import builtin_models
 from seqhmm.formats.table import Rows, Text
 from seqhmm.hmm import HMM, load
 from seqhmm.parallel import ALONE, Workers
@@ -27,19 +28,26 @@ Part = TypeVar("Part")
 _READ_AHEAD = 1 << 26  # residues that may wait for the threads while more are read
 
 
+class ScoreOptions(TypedDict, total=False):
+    """The options of `score` and `score_batches`; the command has the same."""
+
+    null: HMM | PathLike | None
+    threads: int | None
+    force_alphabet: bool
+    progress: Progress | None
+
+
 class _Job:
-    def __init__(
-        self,
-        model: HMM | PathLike,
-        inputs: tuple[Any, ...],
-        null: HMM | PathLike | None = None,
-        threads: int | None = None,
-        force_alphabet: bool = False,
-        progress: Progress | None = None,
-    ) -> None:
+    def __init__(self, model: HMM | PathLike, inputs: tuple[Any, ...], options: ScoreOptions) -> None:
+        for name in options.keys() - ScoreOptions.__annotations__.keys():
+            raise TypeError(unknown("option", name, ScoreOptions.__annotations__))
+        if not inputs:
+            raise TypeError("nothing to score: give a path or an iterable of sequences")
         self.model = model = model if isinstance(model, HMM) else load(model)
-        self.threads = threads
-        self.batches = read_inputs(inputs, model.alphabet, force_alphabet=force_alphabet, progress=progress)
+        self.threads, null = options.get("threads"), options.get("null")
+        self.batches = read_inputs(
+            inputs, model.alphabet, options.get("force_alphabet", False), options.get("progress")
+        )
         null = model.null or "background" if null is None else null
         self.null: Engine
         self.null_has_end = False
@@ -49,6 +57,10 @@ class _Job:
             self.null = OwnComposition(model.alphabet)
         else:
             with located("null"):
+                if isinstance(null, str) and not os.path.exists(null) and null not in (known := builtin_models()):
+                    raise ModelError(
+                        f"no such file, and {unknown('name', null, ['background', 'composition', *known])}"
+                    )
                 null = null if isinstance(null, HMM) else load(null)
                 model.check_null(null)
             self.null, self.null_has_end = null.engine, null.has_end
@@ -78,28 +90,48 @@ class _Job:
     def template(self) -> Rows:
         return self.rows(Batch(np.empty(0, np.uint8), np.zeros(1, np.int64), Strings.of([]), "", 1), ALONE)
 
-    def parts(self, convert: Callable[[Rows], Part]) -> Iterator[Part]:
+    def parts(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
         with closing(Workers(self.threads)) as workers:
             yield from workers.in_order(
                 lambda batch: convert(self.rows(batch, workers)), self.batches, lambda b: len(b.codes), _READ_AHEAD
             )
 
 
-def score_batches(model: HMM | PathLike, *inputs: Any, **options: Any) -> Iterator["pa.RecordBatch"]:
-    return _Job(model, inputs, **options).parts(table.to_arrow)
+def score_batches(model: HMM | PathLike, *inputs: Any, **options: Unpack[ScoreOptions]) -> Iterator["pa.RecordBatch"]:
+    """Yield the table of `score` piece by piece, in memory that does not grow with the input."""
+    return _Job(model, inputs, options).parts(table.to_arrow)
 
 
-def score(model: HMM | PathLike, *inputs: Any, **options: Any) -> "pa.Table":
-    import pyarrow as pa
+@overload
+def score(model: HMM | PathLike, *inputs: Any, output: None = None, **options: Unpack[ScoreOptions]) -> "pa.Table": ...
+@overload
+def score(model: HMM | PathLike, *inputs: Any, output: Destination, **options: Unpack[ScoreOptions]) -> None: ...
+def score(
+    model: HMM | PathLike, *inputs: Any, output: Destination | None = None, **options: Unpack[ScoreOptions]
+) -> "pa.Table | None":
+    """Score every sequence: an Arrow table with one row each, in input order. Logs are in nats, `bits` in bits.
 
-    job = _Job(model, inputs, **options)
-    return pa.Table.from_batches(list(job.parts(table.to_arrow)) or [table.to_arrow(job.template())])
+    >>> score("cpg", ["CGCGCGCG", "ATATATAT"])["bits"].to_numpy().round(2)
+    array([ 7.63, -0.98])
 
+    Args:
+        model: A model, a built-in name or a model file.
+        inputs: Paths; iterables of str, bytes, Seq, SeqRecord or token lists; or mappings from ids to those.
+        output: Stream the table to this path (TSV, or Parquet by its suffix) or binary file, and return nothing.
+        null: "background", "composition" or a model. Default: the model's own, else the background.
+        threads: Default: the cores that this process may use. The scores do not depend on it.
+        force_alphabet: Score input that looks like DNA under a protein model.
+        progress: Called with the size of each piece read from a file.
 
-def write_scores(model: HMM | PathLike, *inputs: Any, output: PathLike, **options: Any) -> None:
-    job = _Job(model, inputs, **options)
-    with open_output(output) as stream:
-        if format_suffix(output) in (".parquet", ".pq"):
-            table.write_parquet(stream, job.template(), job.parts(table.to_arrow))
-        else:
-            table.write_tsv(stream, job.template(), job.parts(table.to_tsv))
+    Raises:
+        SeqhmmError: For bad input. A file at `output` is then left as it was.
+    """
+    job = _Job(model, inputs, options)
+    if output is None:
+        return table.to_table(job.template(), job.parts(table.to_arrow))
+    refuse_overwriting(output, [model, options.get("null"), *inputs])
+    parquet = format_suffix(output) in (".parquet", ".pq")
+    convert, write = (table.to_arrow, table.write_parquet) if parquet else (table.to_tsv, table.write_tsv)
+    with open_output(output) as stream, closing(job.parts(convert)) as parts:
+        write(stream, job.template(), parts)
+    return None

@@ -33,7 +33,9 @@ def test_reference_sums_every_path(seed, states, length, end, zeros, order):
     rng = np.random.default_rng(seed)
     model = random_model(rng, states, end=end, zeros=zeros, order=order)
     sequence = random_sequence(rng, length, ambiguous=0.2 * (seed % 2))
-    assert np.exp(reference.log_prob(model, sequence)) == pytest.approx(reference.enumerate_paths(model, sequence), 1e-12)
+    assert np.exp(reference.log_prob(model, sequence)) == pytest.approx(
+        reference.enumerate_paths(model, sequence), 1e-12
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -100,7 +102,9 @@ def test_real_piece_sizes_at_any_thread_count(shape, states):
 
 
 def test_a_forbidden_letter_in_one_piece_forbids_the_sequence():
-    model = HMM(alphabet="dna", begin=[1, 0], transitions=[[0.5, 0.5]] * 2, emissions=[[0.5, 0.5, 0, 0], [0, 0.5, 0.5, 0]])
+    model = HMM(
+        alphabet="dna", begin=[1, 0], transitions=[[0.5, 0.5]] * 2, emissions=[[0.5, 0.5, 0, 0], [0, 0.5, 0.5, 0]]
+    )
     for position in 0, 8191, 8192, 50_000, 99_999:
         assert model.log_prob("C" * position + "T" + "C" * (99_999 - position)) == -np.inf
 

@@ -39,6 +39,11 @@ def _root(
     """Score DNA and protein sequences under hidden Markov models."""
 
 
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"seqhmm: {record.getMessage()}", file=sys.stderr)  # as it is now: a progress bar may stand in for it
+
+
 def _fail(message: str) -> int:
     print(f"seqhmm: error: {message}", file=sys.stderr)
     return 1
@@ -49,8 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # unwinding removes temporary files
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
-    log, handler = logging.getLogger("seqhmm"), logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("seqhmm: %(message)s"))
+    log, handler = logging.getLogger("seqhmm"), _Messages()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

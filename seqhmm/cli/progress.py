@@ -1,37 +1,67 @@
-"""A progress bar over the bytes of the input files."""
+"""A progress bar over the bytes of the input files, shown only on a terminal."""
 
+import io
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+import threading
+from collections.abc import Sequence
+from typing import Any, Self
 
-_DELAY = 0.3  # seconds; a quicker job is done before a bar could be read
+_DELAY = 0.5  # seconds; a quicker job is done before a bar could be read
 
 
-@contextmanager
-def progress_bar(paths: Sequence[str], output: str) -> Iterator[Callable[[int], None] | None]:
-    """Yield a function to call with each number of bytes read, or None where no one would see the bar."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    started, done = time.monotonic(), 0
-    bar: Any = None
+class ProgressBar:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._paths, self._done = paths, 0
+        self._finished = threading.Event()
+        self._thread = threading.Thread(target=self._draw, daemon=True)
 
-    def advance(size: int) -> None:
-        nonlocal bar, done
-        done += size
-        if bar is None and time.monotonic() - started > _DELAY:
-            from rich import progress
-            from rich.console import Console
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._thread.start()
+        return self
 
-            columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
-            bar = progress.Progress("scoring", *columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.add_task("", total=sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None)
-            stack.enter_context(bar)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done)
+    def __exit__(self, *_: object) -> None:
+        self._finished.set()
+        if self._thread.is_alive():
+            self._thread.join()
 
-    with ExitStack() as stack:
-        yield advance
+    def advance(self, size: int) -> None:
+        self._done += size
+
+    def around(self, output: str) -> Any:
+        """The output to write to. If that is the terminal, the bar makes way when the first rows come."""
+        if output != "-" or not sys.stdout.isatty():
+            return output
+        bar = self
+
+        class Terminal(io.RawIOBase):
+            def write(self, data: Any) -> int:
+                bar.__exit__()
+                written = sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+                return written
+
+        return Terminal()
+
+    def _draw(self) -> None:
+        if self._finished.wait(_DELAY):
+            return
+        from rich import progress
+        from rich.console import Console
+
+        size = sum(map(os.path.getsize, self._paths)) if all(map(os.path.isfile, self._paths)) else None
+        columns = (
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.DownloadColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        console = Console(stderr=True)
+        with progress.Progress(
+            *columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False
+        ) as bar:
+            # One more than the size, so that the clock runs on while the last record is scored.
+            task = bar.add_task("", total=None if size is None else size + 1)
+            while not self._finished.wait(0.1):
+                bar.update(task, completed=self._done, refresh=True)

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import seqhmm
-from seqhmm.cli.progress import progress_bar
+from seqhmm.cli.progress import ProgressBar
 
 
 def score(
@@ -24,13 +24,13 @@ def score(
     ] = False,
 ) -> None:
     """Give every sequence its log-odds score in bits, model against null."""
-    with progress_bar(sequences, output) as progress:
-        seqhmm.write_scores(
+    with ProgressBar(sequences) as bar:
+        seqhmm.score(
             model,
             *sequences,
-            output=output,
+            output=bar.around(output),
             null=null,
             threads=threads,
             force_alphabet=force_alphabet,
-            progress=progress,
+            progress=bar.advance,
         )

@@ -19,7 +19,9 @@ def show(
     if model is None:
         if forward is not None:
             raise OptionError("--forward needs a model")
-        summaries = {name: path.read_text("utf-8").splitlines()[0] for name, path in model_file.builtin_models().items()}
+        summaries = {
+            name: path.read_text("utf-8").splitlines()[0] for name, path in model_file.builtin_models().items()
+        }
         text = "".join(f"{name:<12}{summary.removeprefix('# ')}\n" for name, summary in summaries.items())
     elif forward is None:
         text = model_file.to_toml(load(model))

@@ -24,7 +24,8 @@ class StateSupport:
 
     def __init__(self, begin: np.ndarray, a: np.ndarray, width: int) -> None:
         seen: dict[bytes, int] = {}
-        alive, rows = begin, []
+        rows: list[np.ndarray] = []
+        alive = begin
         while alive.tobytes() not in seen:
             seen[alive.tobytes()] = len(rows)
             rows.append(alive)

@@ -84,7 +84,7 @@ class WideWords(_Wide):
     def _advance(self, words: Words, column: Column | None, codes: np.ndarray, stretches: np.ndarray) -> tuple:
         column = column or (np.empty(words.width), np.empty(words.width, np.int64))
         log_p, steps = np.empty(len(stretches)), np.empty(scaled.BLOCK, np.int32)
-        wide_words.advance(words.for_thread(), words.ends, codes, stretches, log_p, *column, steps)
+        wide_words.advance(words.for_thread(), words.ends, codes, stretches, log_p, column[0], column[1], steps)
         return log_p, column
 
     def _whole(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
@@ -154,7 +154,11 @@ class WideEdges(_Wide):
         before = column or layout.first
         after = np.empty_like(before[0]), np.empty_like(before[1])
         rows = self._new_rows() if self._shared_rows is None else self._shared_rows
-        log_p, trace, steps = np.empty(len(stretches)), np.empty((traced, len(after[0]))), np.empty(wide.BLOCK, np.int32)
+        log_p, trace, steps = (
+            np.empty(len(stretches)),
+            np.empty((traced, len(after[0]))),
+            np.empty(wide.BLOCK, np.int32),
+        )
         wide.advance(
             layout.circuit, self._emissions, rows, codes, stretches, backwards, before, after, log_p, trace, steps
         )

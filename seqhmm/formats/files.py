@@ -7,19 +7,21 @@ import stat
 import sys
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from seqhmm.errors import InputError
+from seqhmm.errors import InputError, OptionError
 
 PathLike = str | os.PathLike[str]
+Destination = PathLike | BinaryIO
 Progress = Callable[[int], object]
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+_DEVICE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 class _Reads(io.RawIOBase):
@@ -61,7 +63,7 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
 
     with ExitStack() as stack:
         try:
-            raw = stack.enter_context(open(0, "rb", closefd=False) if path == "-" else open(path, "rb"))
+            raw = stack.enter_context(open(0 if path == "-" else path, "rb", closefd=path != "-"))
             compressed = io.BufferedReader(_Reads(read_raw))
             # In this thread: a decompressor of its own would go beyond the thread count.
             plain: Any = stack.enter_context(xopen(compressed, "rb", threads=0))
@@ -71,16 +73,18 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
 
 
 @contextmanager
-def open_output(path: PathLike) -> Iterator[BinaryIO]:
+def open_output(path: Destination) -> Iterator[BinaryIO]:
     """Write to `path`, compressed as its suffix says. A file appears, or is replaced, only when the block succeeds."""
     if path == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        path = sys.stdout.buffer
+    if not isinstance(path, str | os.PathLike):
+        yield path
+        path.flush()
         return
     given, target = Path(path), Path(os.path.realpath(path))
     # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
-    direct = (given.exists() and not given.is_file()) or given.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+    direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS
     written = given if direct else target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
     try:
         with ExitStack() as stack:
@@ -101,7 +105,17 @@ def open_output(path: PathLike) -> Iterator[BinaryIO]:
             written.unlink()
 
 
-def format_suffix(path: PathLike) -> str:
+def refuse_overwriting(output: Destination, sources: Iterable[object]) -> None:
+    """Refuse an output that is one of the files to be read. `sources` may hold lists, and things that are no paths."""
+    if not isinstance(output, str | os.PathLike) or not os.path.isfile(output):
+        return
+    for source in sources:
+        for path in source if isinstance(source, list | tuple) else [source]:
+            if isinstance(path, str | os.PathLike) and os.path.isfile(path) and os.path.samefile(path, output):
+                raise OptionError(f"{output}: the output would replace an input")
+
+
+def format_suffix(path: Destination) -> str:
     """The suffix that names the format, under any compression: `.tsv` for `x.TSV.gz`."""
-    name = Path(path)
+    name = Path(path if isinstance(path, str | os.PathLike) else "")
     return (name.with_suffix("") if name.suffix in COMPRESSION_SUFFIXES else name).suffix.lower()

@@ -59,13 +59,13 @@ def _named(sequences: Iterable[Any]) -> Iterator[tuple[str, object]]:
 
 
 def read_inputs(
-    inputs: Iterable[Any], alphabet: Alphabet, *, force_alphabet: bool = False, progress: Progress | None = None
+    inputs: Iterable[Any], alphabet: Alphabet, force_alphabet: bool = False, progress: Progress | None = None
 ) -> Iterator[Batch]:
     """Read each input: a path, a sequence object, a mapping from ids to sequences, or an iterable of either kind."""
 
     def files(paths: Iterable[Any]) -> Iterator[Batch]:
         for path in map(os.fspath, paths):
-            with located("standard input" if path == "-" else path if len(path) < 300 else f"{path[:50]}..."):
+            with located("standard input" if path == "-" else path):
                 yield from _checked(_read_file(path, alphabet, progress), alphabet, force_alphabet)
 
     def objects(records: Iterable[tuple[str, object]]) -> Iterator[Batch]:
@@ -73,6 +73,8 @@ def read_inputs(
 
     for source in inputs:
         if isinstance(source, str | os.PathLike):
+            if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
+                raise InputError(f"{source[:50]}: no such file; to score a string itself, put it in a list")
             yield from files([source])
         elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement"):
             yield from objects(_named([source]))
@@ -82,4 +84,4 @@ def read_inputs(
             raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
         else:
             for are_paths, items in groupby(source, lambda item: _is_path(item, alphabet)):
-                yield from files(items) if are_paths else objects(_named(items))
+                yield from files(items) if are_paths else objects(_named(items))  # noqa: B031

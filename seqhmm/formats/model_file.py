@@ -94,7 +94,9 @@ def to_toml(model: Definition) -> str:
             if order:
                 del state["emit"]
             elif emit is not None:
-                state["emit"] = {str(symbol): p for symbol, p in zip(alphabet.symbols, emit[0].tolist(), strict=True) if p}
+                state["emit"] = {
+                    str(symbol): p for symbol, p in zip(alphabet.symbols, emit[0].tolist(), strict=True) if p
+                }
             lines += ["", f"[{header}]", *(f"{key} = {_inline(value)}" for key, value in state.items())]
             if order and emit is not None:
                 lines += ["", f"[{header}.emit]"]

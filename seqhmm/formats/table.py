@@ -79,6 +79,12 @@ def to_arrow(rows: Rows) -> "pa.RecordBatch":
     return pa.RecordBatch.from_arrays(columns, names=list(rows))
 
 
+def to_table(template: Rows, parts: Iterable["pa.RecordBatch"]) -> "pa.Table":
+    import pyarrow as pa
+
+    return pa.Table.from_batches(list(parts) or [to_arrow(template)])
+
+
 def write_tsv(stream: BinaryIO, template: Rows, parts: Iterable[memoryview]) -> None:
     header = tsv_header(template)  # held back, so that input refused at once prints nothing
     for part in parts:

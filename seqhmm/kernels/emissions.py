@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.jit import inline
-from seqhmm.kernels.simd import get, put
+from seqhmm.kernels.simd import get, put, signed
 
 NO_CONTEXT = -1
 
@@ -33,11 +33,11 @@ def index_kmers(
         contexts *= letters
     context = depth = 0
     for i in range(max(origin, start - order), start + count):
-        code = np.int64(get(codes, i))
+        code = signed(get(codes, i))
         kmer = context * letters + code
         if depth == order and code < letters:
             index = kmer
-            context = kmer - contexts * np.int64(get(codes, i - order))
+            context = kmer - contexts * signed(get(codes, i - order))
         else:
             index = -2 - context if depth == order else NO_CONTEXT
             context, depth = (kmer, depth + 1) if code < letters else (0, 0)

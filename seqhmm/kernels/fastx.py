@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import get, lane_bits, load, look_up, put, splat, store, trailing_zeros
+from seqhmm.kernels.simd import get, lane_bits, load, look_up, put, signed, splat, store, trailing_zeros
 
 WIDTH = 32  # bytes looked at together; every buffer needs this much room after its content
 
@@ -55,9 +55,9 @@ class Output(NamedTuple):
 @inline
 def _classify(letters: Letters, text: np.ndarray, i: int) -> tuple[int, int]:
     """The code of the UTF-8 character at i, and its size in bytes."""
-    lead = np.int64(get(text, i))
+    lead = signed(get(text, i))
     if lead < 0x80:
-        return np.int64(get(letters.ascii, lead)), 1
+        return signed(get(letters.ascii, lead)), 1
     size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     point = lead & (0x7F >> size)
     for j in range(i + 1, i + size):

@@ -67,7 +67,9 @@ def _rescale(f: np.ndarray, row: int, width: int, lanes: tuple) -> tuple[int, in
 
 
 @inline
-def _copy_row(source: np.ndarray, source_row: int, target: np.ndarray, target_row: int, width: int, lanes: tuple) -> None:
+def _copy_row(
+    source: np.ndarray, source_row: int, target: np.ndarray, target_row: int, width: int, lanes: tuple
+) -> None:
     for l in range(0, width, len(lanes)):
         store(target, target_row * width + l, load(source, source_row * width + l, lanes))
 

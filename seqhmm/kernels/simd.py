@@ -1,7 +1,8 @@
 """Fixed-width vectors as numba values, in plain LLVM IR with nothing specific to one processor.
 
-Vectors take + - * & | >> and comparisons lane by lane. Offsets are flat positions in contiguous arrays; they do not wrap
-around when negative, and are checked only under NUMBA_BOUNDSCHECK=1. A width is a constant, or a tuple of that length.
+Vectors take + - * & | >> and comparisons lane by lane. A width is a constant, or a tuple of that length.
+Offsets are flat positions in contiguous arrays; they do not wrap around when negative, and are checked only under
+NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -17,6 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32  # narrower processors split each vector in two
+
+signed: Any = np.int64  # numba keeps bytes unsigned, and mixing the two kinds of integer gives floats
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -174,7 +177,9 @@ def float_bits(context: Any, builder: Any, signature: Any, value: Any) -> Any:
 def power_of_two(context: Any, builder: Any, signature: Any, exponent: Any) -> Any:
     """2.0 ** exponent for exponents from -1022 to 1023, and 0 for -1023."""
     bias, shift = (ir.Constant(exponent.type, number) for number in (1023, 52))
-    return builder.bitcast(builder.shl(builder.add(exponent, bias), shift), context.get_value_type(signature.return_type))
+    return builder.bitcast(
+        builder.shl(builder.add(exponent, bias), shift), context.get_value_type(signature.return_type)
+    )
 
 
 @_operation(lambda mask, a, b: a)

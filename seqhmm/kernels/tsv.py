@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import get, load, put, store, trailing_zeros
+from seqhmm.kernels.simd import get, load, put, signed, store, trailing_zeros
 
 TEXT, INTEGER, FIXED, SCIENTIFIC = range(4)
 NUMBER_BYTES = 28  # the most that a number and its tab can take
@@ -19,7 +19,7 @@ _ZEROS = int.from_bytes(b"00000000", "little")
 @inline
 def _eight_digits(value: int) -> int:
     """The digits of a value below 10**8, one to a byte and the first lowest, by three rounds of halving."""
-    high = np.int64(np.uint64(value) // np.uint64(10_000))
+    high = signed(np.uint64(value) // np.uint64(10_000))
     fours = high | (value - high * 10_000) << 32
     high = (fours * 10_486 >> 20) & 0x0000007F0000007F  # both halves // 100
     twos = high | (fours - high * 100) << 16
@@ -65,8 +65,8 @@ def _write_float(out: np.ndarray, n: int, value: float, scientific: bool) -> int
         size = size * 10.0 ** float(-(exponent // 2)) * 10.0 ** float(exponent // 2 - exponent)  # 1e310 overflows
         if size >= 9.9999995:
             size, exponent = size / 10, exponent + 1
-    whole = np.int64(size)
-    millionths = np.int64((size - whole) * 1e6 + 0.5)
+    whole = signed(size)
+    millionths = signed((size - whole) * 1e6 + 0.5)
     if millionths == 10**6:
         whole, millionths = whole + 1, 0
     n = _write_decimals(out, n + ((value < 0) & (whole + millionths > 0)), whole, millionths)

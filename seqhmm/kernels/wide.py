@@ -35,7 +35,7 @@ class Circuit(NamedTuple):
 @inline
 def _too_small(mantissa: float) -> bool:
     # 0 < mantissa < 1 / UNIT in one comparison: zeros come and go with the letters, and would defeat prediction.
-    return np.uint64(float_bits(mantissa) - 1) < np.uint64(float_bits(1 / UNIT) - 1)
+    return bool(np.uint64(float_bits(mantissa) - 1) < np.uint64(float_bits(1 / UNIT) - 1))
 
 
 @inline
@@ -107,7 +107,9 @@ def advance(
             mantissas[node], depths[node] = before[0][node], before[1][node]
         for done in range(0, stop - start, BLOCK):
             count = min(BLOCK, stop - start - done)
-            find_rows(emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows)
+            find_rows(
+                emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
+            )
             for j in range(count):
                 e_x = get(steps, count - 1 - j if backwards else j) * rows.shape[1]
                 for l in range(circuit.emitting):

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.scaled import LN2, Ends
-from seqhmm.kernels.simd import float_bits, fma, get, load, maximum, minimum, power_of_two, select, splat, store
+from seqhmm.kernels.simd import float_bits, fma, get, load, maximum, minimum, power_of_two, select, signed, splat, store
 
 ABSENT = -(2**60)  # the exponent of 0
 
@@ -59,7 +59,7 @@ def advance(
             _keep(load(ends.first, codes[origin] * width, lanes), splat(0, lanes), mantissas, exponents, lanes)
             position += 1
         while position < stop:
-            count, position = table.plan(codes, origin, position, stop, steps, np.int64(0))
+            count, position = table.plan(codes, origin, position, stop, steps, signed(0))
             for j in range(count):
                 _step(table, get(steps, j), mantissas, exponents)
         top, probability = ABSENT, 0.0

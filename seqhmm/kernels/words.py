@@ -49,7 +49,11 @@ class WordTable(NamedTuple):
                 if (x + to_top_bit) & 128 * EVERY_BYTE:
                     break
                 pairs = (x & 0x00FF00FF00FF00FF) + (x >> 8 & 0x00FF00FF00FF00FF) * letters
-                put(steps, slot + count, base + (pairs * self.pair_weights >> 48) * scale + get(codes, position + longest))
+                put(
+                    steps,
+                    slot + count,
+                    base + (pairs * self.pair_weights >> 48) * scale + get(codes, position + longest),
+                )
                 count, position = count + 1, position + longest + 1
             if count == BLOCK or position == stop:
                 break

@@ -176,7 +176,9 @@ class Definition:
         if not self.alphabet.matches(null.alphabet):
             raise ModelError(f"{null.name!r} expects {null.alphabet}, but {self.name!r} expects {self.alphabet}")
         if null.has_end and not self.has_end:
-            raise ModelError(f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal")
+            raise ModelError(
+                f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal"
+            )
 
     @cached_property
     def emitting(self) -> np.ndarray:

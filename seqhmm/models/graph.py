@@ -78,7 +78,8 @@ def _unroll(successors: dict[int, dict[int, float]], copies: int) -> tuple[list[
     for source, row in successors.items():
         for target in row:
             predecessors[target].add(source)
-    forward, backward, copy_of, work = [], [], {}, 0
+    copy_of: dict[int, int] = {}
+    forward, backward, work = [], [], 0
     for state in order:
         row = successors.pop(state)
         # 1 / (1 - a_ss), without the subtraction.

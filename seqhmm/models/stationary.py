@@ -9,7 +9,8 @@ MAX_STATES = 4096
 
 
 def _recurrent_states(moves: np.ndarray) -> np.ndarray:
-    edges = Edges(*np.nonzero(moves), moves[moves > 0])
+    sources, targets = np.nonzero(moves)
+    edges = Edges(sources, targets, moves[sources, targets])
     state = 0
     while True:  # walk down to a class that cannot be left
         ahead, behind = (can_reach(e, [state], len(moves)) for e in (edges.flipped(), edges))

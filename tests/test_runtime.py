@@ -1,0 +1,137 @@
+"""The compile cache, threads, forks and signals."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import seqhmm
+from seqhmm import parallel
+from tests.conftest import COMMAND, DATA, ROOT, parse, run
+from tests.models import random_model
+
+JOB = "score", "cpg", DATA / "lambda.fa", DATA / "reads.fq.gz"
+SMALL = """
+import seqhmm
+print(seqhmm.HMM(alphabet="dna", begin=[1], transitions=[[1]], emissions=[[0.5, 0.25, 0.125, 0.125]]).log_prob("AC"))
+"""
+
+
+def cached_in(folder, **variables):
+    return os.environ | {"NUMBA_CACHE_DIR": str(folder)} | variables
+
+
+def small_job(**options):
+    done = subprocess.run([sys.executable, "-c", SMALL], capture_output=True, text=True, check=True, **options)
+    return round(np.exp(-float(done.stdout)), 9)  # 1 / P
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    return shutil.copytree(ROOT / "seqhmm", tmp_path / "seqhmm", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def test_no_writable_cache(tmp_path, package_copy):
+    # A file in the way stops even root from making the folder.
+    blocked = package_copy / "kernels" / "__pycache__"
+    blocked.touch()
+    assert small_job(cwd=tmp_path, env=cached_in(blocked, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))) == 8
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_mended(tmp_path, suffix):
+    small_job(env=cached_in(tmp_path))
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    size = path.stat().st_size
+    for kept in 0, size // 2:
+        os.truncate(path, kept)
+        assert small_job(env=cached_in(tmp_path)) == 8
+        assert path.stat().st_size > size * 0.9
+
+
+def test_an_edit_to_an_imported_helper_is_used(tmp_path, package_copy):
+    options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
+    assert small_job(**options) == 8
+    simd = package_copy / "kernels" / "simd.py"
+    reads_the_first_item = (
+        "\nget = _operation(lambda a, i: a.dtype)(lambda c, b, s, a, i: _read(c, b, s, a, i.type(0)))\n"
+    )
+    simd.write_text(simd.read_text() + reads_the_first_item)
+    assert small_job(**options) == 4
+
+
+def test_concurrent_writers_and_mixed_processors(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(8)))
+    assert any(done.stderr.count(b"compiling") == 1 for done in runs)
+    generic = run(*JOB, env=cached_in(tmp_path, NUMBA_CPU_NAME="generic"))
+    ninth = run(*JOB, env=cached_in(tmp_path))
+    assert {(done.returncode, done.stdout) for done in runs} == {(0, ninth.stdout)}
+    assert ninth.stderr == b""
+    assert run(*JOB, env=cached_in(tmp_path, NUMBA_CPU_NAME="generic")).stdout == generic.stdout
+    bits = [[float(row["bits"]) for row in parse(done.stdout.decode())] for done in (generic, ninth)]
+    assert len(bits[0]) == 501
+    assert bits[0] == pytest.approx(bits[1], abs=2e-6)
+
+
+def score_with_threads(_=None):
+    return seqhmm.score("cpg", ["ACGGCGT" * 100_000] * 9, threads=2)["bits"].to_pylist()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forks_and_callers_threads():
+    expected = score_with_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(score_with_threads).get(60) == expected
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(score_with_threads, range(4))) == [expected] * 4
+
+
+@pytest.mark.parametrize(
+    ("threads", "shape", "sent"), [(1, "any", signal.SIGINT), (2, "any", signal.SIGINT), (2, "band", signal.SIGTERM)]
+)
+def test_a_signal_stops_one_huge_record(tmp_path, cli, threads, shape, sent):
+    model, folder = tmp_path / "model.toml", tmp_path / "out"
+    random_model(np.random.default_rng(0), 400, shape=shape).save(model)
+    cli.rows(model, DATA / "hiv1.fa")  # compiles
+    folder.mkdir()
+    command = [*COMMAND, "score", model, "-", "-o", folder / "x.tsv", "--threads", str(threads)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(b">huge\n" + b"ACGT" * 25_000_000)
+            process.stdin.close()
+            time.sleep(1)
+            process.send_signal(sent)
+            assert process.wait(2) == 128 + sent
+        finally:
+            process.kill()
+        assert b"Traceback" not in process.stderr.read()
+    assert not list(folder.iterdir())
+
+
+def test_default_thread_count(monkeypatch, tmp_path):
+    monkeypatch.setattr(parallel, "CGROUPS", tmp_path)
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
+    assert parallel.default_threads() == 1
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    for quota, expected in ("max 100000\n", 64), ("200000 100000\n", 2), ("350000 100000\n", 4):
+        (tmp_path / "cpu.max").write_text(quota)
+        assert parallel.default_threads() == expected
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
+    assert parallel.default_threads() == 2
+
+
+def test_one_thread_means_one_even_for_compressed_input():
+    seen, before = set(), threading.active_count()
+    seqhmm.score("cpg", DATA / "reads.fq.gz", threads=1, progress=lambda _: seen.add(threading.active_count()))
+    assert seen == {before}
