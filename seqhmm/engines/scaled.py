@@ -49,7 +49,7 @@ class Rescaled:
             self._local.steps = self._steps.for_thread()
             self._local.scratch = (
                 aligned_zeros((2 * scaled.CHAINS, self._width)),
-                np.empty(scaled.CHAINS * scaled.BLOCK, np.int32),
+                np.empty(scaled.CHAINS * scaled.SLOTS, np.int32),
                 np.empty((7, scaled.CHAINS), np.int64),
             )
         steps, scratch = self._local.steps, self._local.scratch

@@ -85,7 +85,7 @@ class Dense:
         self._emissions = with_context(model)
 
     def for_thread(self) -> dense.DenseMatrix:
-        rows = emission_rows(self._model, self.width, scaled.CHAINS * scaled.BLOCK)
+        rows = emission_rows(self._model, self.width, scaled.CHAINS * scaled.SLOTS)
         return dense.DenseMatrix(self._strips, self._emissions, rows, (0,) * dense.STRIP)
 
 

@@ -83,7 +83,7 @@ class WideWords(_Wide):
 
     def _advance(self, words: Words, column: Column | None, codes: np.ndarray, stretches: np.ndarray) -> tuple:
         column = column or (np.empty(words.width), np.empty(words.width, np.int64))
-        log_p, steps = np.empty(len(stretches)), np.empty(scaled.BLOCK, np.int32)
+        log_p, steps = np.empty(len(stretches)), np.empty(scaled.SLOTS, np.int32)
         wide_words.advance(words.for_thread(), words.ends, codes, stretches, log_p, column[0], column[1], steps)
         return log_p, column
 

@@ -19,6 +19,7 @@ from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, power_of_
 
 CHAINS = 8
 BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
+SLOTS = BLOCK + 8  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
 IDLE = 0  # the step that leaves a vector as it is
 LN2 = math.log(2)
@@ -101,12 +102,12 @@ def advance(
     log_p     (n,)        receives ln P as if the sequence ended with the stretch; NaN where the guard tripped
     vectors   (n, width)  f before a stretch that starts inside its sequence; receives f / 2 ** exponent after it
     exponents (n,)        both may have no rows if every stretch is a whole sequence
-    scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * BLOCK,); chains (7, CHAINS)
+    scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * SLOTS,); chains (7, CHAINS)
     """
     f, steps, chains = scratch
     lanes, width = model.lanes, model.width()
     for c in range(CHAINS):
-        chains[SLOT, c] = c * BLOCK
+        chains[SLOT, c] = c * SLOTS
     active = waiting = 0
     while True:
         # Give every chain steps to take: more of its stretch, or else a new stretch.

@@ -112,10 +112,20 @@ def load(context: Any, builder: Any, signature: Any, array: Any, offset: Any, wi
     return _read(context, builder, signature, array, offset)
 
 
-@_operation(lambda array, offset: types.int64)
-def load_eight_bytes(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
-    """As one integer, the first byte lowest."""
-    return _read(context, builder, signature, array, offset)
+@_operation(lambda array, offset, stride: Vector(types.int64, 8))
+def load_octets(context: Any, builder: Any, signature: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """Eight runs of eight bytes, `stride` apart, each as one integer with its first byte lowest."""
+    result = ir.Constant(ir.VectorType(_I64, 8), None)
+    for lane in range(8):
+        octet = builder.load(_address(context, builder, signature, array, offset, _I64), align=1)
+        result, offset = builder.insert_element(result, octet, _I32(lane)), builder.add(offset, stride)
+    return result
+
+
+@_operation(lambda a, array: Vector(array.dtype, a.width))
+def narrow(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
+    """The low bits of each integer, as the array's type."""
+    return builder.trunc(a, context.get_value_type(signature.return_type))
 
 
 @_operation(lambda array, offset, value: types.void)

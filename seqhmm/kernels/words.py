@@ -5,7 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.scaled import BLOCK
-from seqhmm.kernels.simd import fma, get, load, load_eight_bytes, put, splat, store
+from seqhmm.kernels.simd import (
+    fma,
+    get,
+    lane_bits,
+    load,
+    load_octets,
+    narrow,
+    put,
+    select,
+    splat,
+    store,
+    trailing_zeros,
+)
 
 MAX_PREFIX = 7  # letters; they are read as one integer
 MAX_LETTERS = 127  # so that adding to a byte marks the ambiguity codes without a carry
@@ -39,37 +51,40 @@ class WordTable(NamedTuple):
         """Cut residues into up to BLOCK words. Return their count and the position after them."""
         longest, letters, scale = len(self.first) - 1, self.letters, len(self.lanes) ** 2 * 256
         keep = (1 << 8 * longest) - 1
-        to_top_bit, unknown = (128 - letters) * EVERY_BYTE & keep, letters * EVERY_BYTE & keep
-        base, last = self.first[longest] * scale + 1, min(stop - longest - 1, len(codes) - 8)
+        evens, whole_words = splat(0x00FF00FF00FF00FF, 8), (stop - position) // (longest + 1)
         count = 0
         while count < BLOCK and position < stop:
-            x = 0
-            while count < BLOCK and position <= last:
-                x = load_eight_bytes(codes, position) & keep
-                if (x + to_top_bit) & 128 * EVERY_BYTE:
-                    break
-                pairs = (x & 0x00FF00FF00FF00FF) + (x >> 8 & 0x00FF00FF00FF00FF) * letters
-                put(
-                    steps,
-                    slot + count,
-                    base + (pairs * self.pair_weights >> 48) * scale + get(codes, position + longest),
-                )
-                count, position = count + 1, position + longest + 1
-            if count == BLOCK or position == stop:
-                break
+            if whole_words > 0 and position + 64 <= len(codes):
+                octets = load_octets(codes, position, longest + 1)
+                x = octets & splat(keep, 8)
+                unknown = x == splat(letters * EVERY_BYTE & keep, 8)
+                marks = (x + splat((128 - letters) * EVERY_BYTE & keep, 8)) & splat(128 * EVERY_BYTE, 8)
+                irregular = lane_bits(marks != splat(0, 8)) & ~lane_bits(unknown)
+                pairs = (x & evens) + (x >> splat(8, 8) & evens) * splat(letters, 8)
+                numbers = pairs * splat(self.pair_weights, 8) >> splat(48, 8)
+                matrices = select(unknown, splat(UNKNOWN_RUN, 8), numbers + splat(self.first[longest], 8))
+                rows = (octets >> splat(8 * longest, 8) & splat(255, 8)) + splat(1, 8)
+                store(steps, slot + count, narrow(matrices * splat(scale, 8) + rows, steps))
+                taken = min(8, whole_words, BLOCK - count)
+                if irregular:  # a branch, so that the next load does not wait for this one
+                    taken = min(taken, trailing_zeros(irregular))
+                count, position, whole_words = count + taken, position + taken * (longest + 1), whole_words - taken
+                if not irregular or count == BLOCK or position == stop:
+                    continue
 
-            # An ambiguity code or the end is near.
+            # One word at a time where an ambiguity code or the end is near.
             room = min(longest, stop - position - 1)
-            run = longest if position <= last and x == unknown else 0
+            run = taken = matrix = 0
+            digit = 1
             while run < room and get(codes, position + run) == letters:
                 run += 1
-            taken, matrix, digit = 0, 0, 1
             while taken < room and get(codes, position + taken) < letters:
                 matrix += digit * get(codes, position + taken)
                 taken, digit = taken + 1, digit * letters
             taken, matrix = (run, UNKNOWN_RUN) if run == longest else (taken, matrix + self.first[taken])
             put(steps, slot + count, matrix * scale + 1 + get(codes, position + taken))
             count, position = count + 1, position + taken + 1
+            whole_words = (stop - position) // (longest + 1) if position < stop else 0
         return count, position
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
