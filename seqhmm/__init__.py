@@ -6,21 +6,25 @@ from typing import TYPE_CHECKING, Any
 from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 
 if TYPE_CHECKING:
-    from seqhmm.hmm import HMM, ForwardMatrix, load
-    from seqhmm.scoring import score, score_batches
+    from seqhmm.hmm import HMM, ForwardMatrix
+    from seqhmm.library import Library, load
+    from seqhmm.scoring import ScoreOptions, score, score_batches
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
-    "hmm": ("HMM", "ForwardMatrix", "load"),
-    "scoring": ("score", "score_batches"),
+    "hmm": ("HMM", "ForwardMatrix"),
+    "library": ("Library", "load"),
+    "scoring": ("ScoreOptions", "score", "score_batches"),
 }
 
 __all__ = [
     "HMM",
     "ForwardMatrix",
     "InputError",
+    "Library",
     "ModelError",
     "OptionError",
+    "ScoreOptions",
     "SeqhmmError",
     "load",
     "score",

@@ -3,8 +3,9 @@
 For K letters, codes 0 to K - 1 are the letters, code K stands for any letter, and other ambiguity codes follow.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,13 @@ class Alphabet:
         return code
 
     @cached_property
+    def complement(self) -> np.ndarray | None:
+        """The code of each code's complement, for nucleotides."""
+        if self.name not in ("dna", "rna"):
+            return None
+        return np.array([self.members.tolist().index(row[::-1]) for row in self.members.tolist()], np.uint8)
+
+    @cached_property
     def is_text(self) -> bool:
         """Whether sequences can be written one character to a residue."""
         return self.dtype == np.uint8 and all(len(str(symbol)) == 1 for symbol in self.symbols)
@@ -126,6 +134,13 @@ class Alphabet:
             elif not isinstance(token, str) or token not in self.characters:
                 raise InputError(f"position {len(codes) + 1}: {self.complaint(token)}")
         return np.array(codes, self.dtype).tobytes()
+
+    def dropped_gaps(self, sequence: Any, codes: bytes) -> bool:
+        """Whether `encode` dropped gaps from the sequence to give these codes."""
+        if not isinstance(sequence, Sized) or len(sequence) == len(codes):
+            return False
+        text: Any = sequence.decode(errors="replace") if isinstance(sequence, bytes | bytearray) else sequence
+        return any(gap in text for gap in "-." if self.characters[gap] == GAP)
 
     def complaint(self, token: object) -> str:
         """Why `token` is refused, and the likely way out."""

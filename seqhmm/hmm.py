@@ -1,9 +1,7 @@
 """The model as users hold it."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +10,11 @@ from seqhmm.engines.choice import engine_for
 from seqhmm.engines.lengths import LengthDistribution
 from seqhmm.engines.stretches import Engine
 from seqhmm.engines.wide import WideEdges
-from seqhmm.errors import InputError, ModelError, located, unknown
-from seqhmm.formats import model_file
-from seqhmm.formats.files import COMPRESSION_SUFFIXES, PathLike, open_input
+from seqhmm.errors import InputError, unknown
+from seqhmm.formats import model_archive, model_file
+from seqhmm.formats.files import PathLike, format_suffix
 from seqhmm.models.definition import Definition
-from seqhmm.parallel import ALONE
+from seqhmm.parallel import ALONE, Workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,15 +85,22 @@ class HMM(Definition):
 
     def __getstate__(self) -> dict[str, Any]:
         # Prepared tables are laid out for this processor and hold locks.
-        return {key: value for key, value in vars(self).items() if key not in ("engine", "length_distribution")}
+        return {
+            key: value for key, value in vars(self).items() if key not in ("engine", "_length_distribution", "kept")
+        }
 
     @cached_property
     def engine(self) -> Engine:
         return engine_for(self)
 
     @cached_property
-    def length_distribution(self) -> LengthDistribution:
+    def _length_distribution(self) -> LengthDistribution:
         return LengthDistribution(self, self.engine)
+
+    @cached_property
+    def kept(self) -> dict[Any, Any]:
+        """Where tasks keep what they have prepared for this model, for as long as it lives."""
+        return {}
 
     def _codes(self, sequence: object) -> np.ndarray:
         return np.frombuffer(bytearray(self.alphabet.encode(sequence)), self.alphabet.dtype)
@@ -119,25 +124,13 @@ class HMM(Definition):
             done += len(block)
         return ForwardMatrix(values, ("begin", *(state.name for state in self.states), "end"))
 
+    def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
+        """ln P(L) for each length; 0 without an end state, where the length is taken as given."""
+        return self._length_distribution.log_probs(lengths, workers) if self.has_end else np.zeros(len(lengths))
+
     def save(self, path: PathLike) -> None:
-        """Write a model file that loads back to the same scores."""
-        model_file.write_toml(self, path)
-
-
-def load(model: PathLike) -> HMM:
-    """Read a model file, or a built-in model by its name.
-
-    >>> round(load("splice").log_prob("CTTCATGTGAAAGCAGACGTAAGTCA"), 6)
-    -40.447426
-    """
-    builtin = model_file.builtin_models()
-    path = builtin.get(model, model) if isinstance(model, str) else model
-    if path != "-" and not os.path.exists(path):
-        raise ModelError(f"{model}: no such file, and {unknown('built-in model', os.fspath(model), builtin)}")
-    name = Path(path).with_suffix("") if Path(path).suffix in COMPRESSION_SUFFIXES else Path(path)
-    with located(model):
-        with open_input(path) as stream:
-            if stream.peek(1)[:1] in (b">", b"@"):
-                raise ModelError("this is a sequence file; the model comes first")
-            arguments = model_file.parse_toml(stream.read(model_file.MAX_BYTES + 1))
-        return HMM(**{"name": name.stem, **arguments})
+        """Write a model file that loads back to the same scores: TOML, or binary if the name ends in `.npz`."""
+        if format_suffix(path) == ".npz":
+            model_archive.write_archive([self], path)
+        else:
+            model_file.write_toml(self, path)

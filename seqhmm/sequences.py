@@ -44,6 +44,7 @@ class Batch:
     ids: Strings
     file: str
     first_record: int  # counted from 1
+    gapped: np.ndarray  # per record, whether gaps were dropped
 
 
 def offsets_of(parts: Sequence[bytes]) -> np.ndarray:
@@ -61,11 +62,12 @@ def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, fil
     """Batch (id, sequence) pairs that are already Python objects."""
     ids: list[str] = []
     parts: list[bytes] = []
+    gapped: list[bool] = []
     first_record, size = 1, 0
 
     def batch() -> Batch:
         codes = np.frombuffer(bytearray().join(parts), alphabet.dtype)
-        return Batch(codes, offsets_of(parts) // codes.itemsize, Strings.of(ids), file, first_record)
+        return Batch(codes, offsets_of(parts) // codes.itemsize, Strings.of(ids), file, first_record, np.array(gapped))
 
     for identifier, sequence in records:
         try:
@@ -74,9 +76,10 @@ def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, fil
             separator = "," if str(error).startswith("position") else ":"
             raise InputError(f"{place(first_record + len(ids), identifier)}{separator} {error}") from None
         ids.append(identifier)
+        gapped.append(alphabet.dropped_gaps(sequence, parts[-1]))
         size += len(parts[-1])
         if size >= BATCH_RESIDUES or len(ids) == BATCH_RECORDS:
             yield batch()
-            first_record, size, ids, parts = first_record + len(ids), 0, [], []
+            first_record, size, ids, parts, gapped = first_record + len(ids), 0, [], [], []
     if ids:
         yield batch()

@@ -1,5 +1,6 @@
 """The one place where an engine is picked for a model. The choice depends on the model alone."""
 
+from seqhmm.engines.chains import Chain, is_chain
 from seqhmm.engines.emissions import smallest_emission, without_context
 from seqhmm.engines.letters import IndependentLetters
 from seqhmm.engines.scaled import Rescaled
@@ -11,7 +12,9 @@ from seqhmm.models.definition import MAX_TRANSITIONS, Definition
 
 def engine_for(model: Definition) -> Engine:
     states = len(model.emitting)
-    if states == 1 and not model.has_end and not model.order:
+    if is_chain(model):
+        return Chain(model)
+    if states == 1 and not model.has_end:
         return IndependentLetters(without_context(model)[:, 0].copy())
     graph = model.graph
     if states * graph.end <= MAX_TRANSITIONS and (states <= WIDTHS[-1] or dense_cost(states) < edge_cost(graph)):

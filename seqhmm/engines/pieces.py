@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqhmm.engines.stretches import lengths, tasks
+from seqhmm.engines.stretches import cut, lengths, tasks
 from seqhmm.kernels.scaled import CHAINS, LN2
 from seqhmm.parallel import Workers
 
@@ -46,19 +46,15 @@ class Pieces:
         length = lengths(whole)
         # Whole rounds of chains, where the pieces are long enough for that.
         counts = np.minimum(length // (longest // 8), -(-length // (longest * 2 * CHAINS)) * 2 * CHAINS)
-        self._bounds = np.cumsum([0, *counts])
-        sequence = np.repeat(np.arange(len(whole)), counts)
-        rank = np.arange(len(sequence)) - self._bounds[sequence]
-        origin = whole[sequence, 0]
-        start, stop = (origin + cut * length[sequence] // counts[sequence] for cut in (rank, rank + 1))
-        self._stretches = np.stack([origin, start, stop], axis=1)
-        self._later = np.flatnonzero(rank)
+        self._stretches, self._bounds = cut(whole, counts)
+        origin, start, stop = self._stretches.T
+        self._later = np.flatnonzero(start > origin)
 
         early = start - np.minimum((stop - start) // 12 + 1, _LONGEST_WARM_UP)
         self._warm_ups = np.stack([origin, early, start], axis=1)
         self._before = support.after(np.maximum(early - origin, 1))
         self._after = np.zeros_like(self._before)
-        self._exponents, self._log_p = np.zeros(len(rank), np.int64), np.zeros(len(rank))
+        self._exponents, self._log_p = np.zeros(len(start), np.int64), np.zeros(len(start))
 
     def _run(self, pieces: np.ndarray, stretches: np.ndarray, workers: Workers) -> None:
         def run(task: slice) -> None:

@@ -30,6 +30,14 @@ def lengths(stretches: np.ndarray) -> np.ndarray:
     return stretches[:, 2] - stretches[:, 1]
 
 
+def cut(stretches: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut each stretch into so many even pieces. Return them, and the bounds of each stretch's run of pieces."""
+    bounds = np.append(0, np.cumsum(counts))
+    origin, start, stop, count, first = (np.repeat(column, counts) for column in (*stretches.T, counts, bounds[:-1]))
+    rank = np.arange(bounds[-1]) - first
+    return np.stack([origin, *(start + r * (stop - start) // count for r in (rank, rank + 1))], axis=1), bounds
+
+
 def tasks(stretches: np.ndarray, cost: float, group: int = 1) -> list[slice]:
     """Divide stretches into runs of similar cost, each a multiple of `group` long except the last."""
     if len(stretches) <= group:

@@ -183,3 +183,20 @@ class WideEdges(_Wide):
             stop = min(start + block, len(codes))
             _, column, trace = self._advance(False, column, codes, np.array([[0, start, stop]]), stop - start)
             yield trace[:, nodes]
+
+    def backward_blocks(self, codes: np.ndarray, size: int) -> Iterator[tuple[int, np.ndarray]]:
+        """For each residue and node of the graph: the log-probability of the rest, from entering that node before it.
+
+        Blocks of `size` residues come first to last, each with its start. Only a column per block is kept meanwhile.
+        """
+        graph, starts = self._model.graph, range(0, len(codes), size)
+        nodes = [*range(graph.emitting), *range(graph.end - 1, graph.emitting - 1, -1)]
+        checkpoints: list[Column | None] = [None]
+        for start in starts[:0:-1]:
+            checkpoints.append(self._go_on(True, checkpoints[-1], codes, [0, start, min(start + size, len(codes))]))
+        for start in starts:
+            stop = min(start + size, len(codes))
+            trace = self._advance(True, checkpoints.pop(), codes, np.array([[0, start, stop]]), stop - start)[2]
+            log_ahead = np.full((stop - start, graph.begin + 1), -np.inf)
+            log_ahead[:, : graph.end] = trace[::-1, nodes]
+            yield start, log_ahead

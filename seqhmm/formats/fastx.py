@@ -78,7 +78,8 @@ class _Reader:
         ids = Strings(old.ids[:id_bytes].tobytes(), old.id_offsets[: records + 1].copy())
         if not ids.data.isascii():
             ids = Strings.of(ids)
-        batch = Batch(old.codes[:residues], old.offsets[: records + 1].copy(), ids, self.file, self.first_record)
+        offsets, gapped = old.offsets[: records + 1].copy(), old.gaps[:records].copy()
+        batch = Batch(old.codes[:residues], offsets, ids, self.file, self.first_record, gapped)
         self.out = old._replace(codes=np.empty(_BATCH_ROOM, np.uint8))
         for field, source, target, taken in (
             ("residues", old.codes, self.out.codes, residues),

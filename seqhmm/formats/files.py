@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import stat
 import sys
 import uuid
@@ -88,7 +89,7 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
     written = given if direct else target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
     try:
         with ExitStack() as stack:
-            stream: BinaryIO = stack.enter_context(open(written, "ab"))
+            stream: BinaryIO = stack.enter_context(open(written, "ab" if direct else "xb"))
             if given.suffix in COMPRESSION_SUFFIXES:
                 stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=given.suffix[1:]))
             yield stream
@@ -115,7 +116,21 @@ def refuse_overwriting(output: Destination, sources: Iterable[object]) -> None:
                 raise OptionError(f"{output}: the output would replace an input")
 
 
+def refuse_utf16(head: bytes) -> None:
+    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or re.match(rb"([ -~]\0){2}|(\0[ -~]){2}", head):
+        raise InputError("the file is UTF-16 text; save it as UTF-8")
+
+
+def _uncompressed_name(path: Destination) -> Path:
+    name = Path(path if isinstance(path, str | os.PathLike) else "")
+    return name.with_suffix("") if name.suffix in COMPRESSION_SUFFIXES else name
+
+
+def stem(path: PathLike) -> str:
+    """The name without folder, format and compression: `x` for `a/x.fa.gz`."""
+    return _uncompressed_name(path).stem
+
+
 def format_suffix(path: Destination) -> str:
     """The suffix that names the format, under any compression: `.tsv` for `x.TSV.gz`."""
-    name = Path(path if isinstance(path, str | os.PathLike) else "")
-    return (name.with_suffix("") if name.suffix in COMPRESSION_SUFFIXES else name).suffix.lower()
+    return _uncompressed_name(path).suffix.lower()

@@ -9,7 +9,7 @@ from typing import Any
 from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
 from seqhmm.formats.fastx import read_fastx
-from seqhmm.formats.files import Progress, open_input
+from seqhmm.formats.files import Progress, open_input, refuse_utf16
 from seqhmm.formats.flatfile import detect_flatfile, read_flatfile
 from seqhmm.sequences import Batch, batch_records
 
@@ -45,8 +45,7 @@ def _checked(batches: Iterator[Batch], alphabet: Alphabet, force_alphabet: bool)
 def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iterator[Batch]:
     with open_input(path, progress) as stream:
         head = stream.peek(1)
-        if head[:2] in (b"\xff\xfe", b"\xfe\xff", b">\0", b"\0>", b"@\0", b"\0@"):
-            raise InputError("the file is UTF-16 text; save it as UTF-8")
+        refuse_utf16(head)
         if flatfile := detect_flatfile(head):
             yield from batch_records(read_flatfile(stream, flatfile), alphabet, path)
         else:

@@ -14,6 +14,7 @@ from seqhmm.models.emission_tables import context_name
 
 FORMAT = 1
 MAX_BYTES = 1 << 28
+MAX_EMISSIONS = 1 << 23  # in a file to be written; more would pass MAX_BYTES
 
 
 def builtin_models() -> dict[str, Path]:
@@ -33,8 +34,12 @@ def parse_toml(data: bytes) -> dict[str, Any]:
         raise ModelError(f"not valid TOML: {error}") from None
     if (version := document.pop("format", FORMAT)) != FORMAT:
         raise ModelError(f"format {version!r} is not known; this version of seqhmm reads format {FORMAT}")
-    check_keys(document, ["alphabet", "begin", "states"], ["name", "null", "format"])
+    check_document(document)
     return document
+
+
+def check_document(document: Any) -> None:
+    check_keys(document, ["alphabet", "begin", "states"], ["name", "null", "format"])
 
 
 def _describe(model: Definition) -> dict[str, Any]:
@@ -105,6 +110,11 @@ def to_toml(model: Definition) -> str:
 
 
 def write_toml(model: Definition, path: PathLike) -> None:
+    parts = [model, model.null] if model.null else [model]
+    if sum(state.emit.size for part in parts for state in part.states if state.emit is not None) > MAX_EMISSIONS:
+        raise ModelError(f"{path}: TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")
     text = to_toml(model).encode()
+    if len(text) > MAX_BYTES:
+        raise ModelError(f"{path}: TOML is limited to {MAX_BYTES:,} bytes; save the model as .npz")
     with open_output(path) as stream:
         stream.write(text)

@@ -1,7 +1,7 @@
 """Score tables: in memory as Arrow, on disk as TSV or Parquet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from seqhmm.sequences import Strings
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
 
 _ROW_GROUP = 1 << 18
 _NEEDS_QUOTES = re.compile('["\t\n\r]')
@@ -36,7 +38,7 @@ def tsv_header(rows: Rows) -> bytes:
     return "\t".join(map(quoted, rows)).encode() + b"\n"
 
 
-def to_tsv(rows: Rows) -> memoryview:
+def to_tsv(rows: Rows, quote: bool = True) -> memoryview:
     """The lines of a table, without the header."""
     first = next(iter(rows.values()))
     cells = np.empty((len(rows), len(first.indexes if isinstance(first, Text) else first)), np.int64)
@@ -46,7 +48,7 @@ def to_tsv(rows: Rows) -> memoryview:
     for i, (name, column) in enumerate(rows.items()):
         if isinstance(column, Text):
             values = column.values
-            if any(special in values.data for special in b'"\t\n\r'):
+            if quote and any(special in values.data for special in b'"\t\n\r'):
                 values = Strings.of(map(quoted, values))
             kinds[i], cells[i] = tsv.TEXT, column.indexes + sum(map(len, offsets)) - 1
             offsets.append(values.offsets[1:] + len(text))
@@ -79,14 +81,14 @@ def to_arrow(rows: Rows) -> "pa.RecordBatch":
     return pa.RecordBatch.from_arrays(columns, names=list(rows))
 
 
-def to_table(template: Rows, parts: Iterable["pa.RecordBatch"]) -> "pa.Table":
+def to_table(template: Callable[[], Rows], parts: Iterable["pa.RecordBatch"]) -> "pa.Table":
     import pyarrow as pa
 
-    return pa.Table.from_batches(list(parts) or [to_arrow(template)])
+    return pa.Table.from_batches(list(parts) or [to_arrow(template())])
 
 
-def write_tsv(stream: BinaryIO, template: Rows, parts: Iterable[memoryview]) -> None:
-    header = tsv_header(template)  # held back, so that input refused at once prints nothing
+def write_lines(stream: BinaryIO, header: bytes, parts: Iterable[memoryview]) -> None:
+    """The header waits for the first part, so that input which is refused at once prints nothing."""
     for part in parts:
         stream.write(header)
         stream.write(part)

@@ -28,6 +28,18 @@ def index_kmers(
 
     A residue with too few unambiguous predecessors gets NO_CONTEXT; an ambiguous one that has them, -2 - context.
     """
+    lead = min(max(origin + order - start, 0), count)
+    highest = 0
+    for i in range(start + lead - order if lead < count else start, start + count):
+        highest = max(highest, get(codes, i))
+    if highest < letters:  # the usual case, by Horner's rule in loops that vectorise
+        for i in range(count):
+            put(out, i, NO_CONTEXT if i < lead else 0)
+        for age in range(order, -1, -1):
+            for i in range(lead, count):
+                put(out, i, get(out, i) * letters + get(codes, start + i - age))
+        return
+
     contexts = 1
     for _ in range(order):
         contexts *= letters

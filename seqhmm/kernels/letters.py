@@ -1,4 +1,4 @@
-"""Scores that depend only on how often each letter occurs: the background and composition nulls."""
+"""Loops over single letters: the background and composition nulls, counts, and the other strand."""
 
 import math
 
@@ -47,6 +47,22 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
                 rest += _sum_run(codes, position, position + count, log_e)
             position += count
         log_p[i] = rest + counted * log_e[0] if counted else rest
+
+
+@kernel
+def count_letters(codes: np.ndarray, stretches: np.ndarray, letters: int, counts: np.ndarray) -> None:
+    """The unambiguous residues of each stretch."""
+    for i in range(len(stretches)):
+        count = 0
+        for position in range(stretches[i, 1], stretches[i, 2]):
+            count += get(codes, position) < letters
+        counts[i] = count
+
+
+@kernel
+def reverse_complement(codes: np.ndarray, complement: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(codes)):
+        put(out, i, get(complement, get(codes, len(codes) - 1 - i)))
 
 
 @kernel

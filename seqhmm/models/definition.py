@@ -1,5 +1,6 @@
 """The parameters of a hidden Markov model."""
 
+import hashlib
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -196,6 +197,16 @@ class Definition:
     @cached_property
     def graph(self) -> Graph:
         return self._graph()
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for models with the same probabilities in the same order, whatever their names."""
+        moves = self.moves.where(np.lexsort((self.moves.targets, self.moves.sources)))
+        tables = [np.empty(0) if state.emit is None else state.emit for state in self.states]
+        digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
+        for array in *moves, *tables:
+            digest.update(array.tobytes())
+        return digest.digest()
 
     def transition_matrix(self) -> np.ndarray:
         """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""

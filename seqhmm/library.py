@@ -1,0 +1,159 @@
+"""Finding and reading models, one or many."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, overload
+
+from seqhmm.errors import ModelError, located, unknown
+from seqhmm.formats import model_archive, model_file
+from seqhmm.formats.files import PathLike, format_suffix, open_input, stem
+from seqhmm.hmm import HMM
+
+MAX_MODELS = 1_000_000
+SUFFIXES = (".toml", ".npz")
+
+Model = HMM
+
+
+class Library(Sequence[Model]):
+    """Models of one alphabet, in order, to be scored in one pass. Index it by position or by name.
+
+    Attributes:
+        names: What the `model` column shows. A name's second holder is `name#2`, and so on.
+    """
+
+    def __init__(self, models: Iterable[Model]) -> None:
+        self._models = tuple(models)
+        if not 1 <= len(self._models) <= MAX_MODELS:
+            raise ModelError(f"a library holds from 1 to {MAX_MODELS:,} models, not {len(self._models):,}")
+        first = self._models[0]
+        self.alphabet = first.alphabet
+        for model in self._models:
+            if model.alphabet is not self.alphabet and not self.alphabet.matches(model.alphabet):
+                raise ModelError(f"{model.name!r} expects {model.alphabet}, but {first.name!r} expects {self.alphabet}")
+        self.names = tuple(_distinct([model.name for model in self._models]))
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __iter__(self) -> Iterator[Model]:
+        return iter(self._models)
+
+    @overload
+    def __getitem__(self, key: int | str) -> Model: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Library": ...
+    def __getitem__(self, key: int | str | slice) -> "Model | Library":
+        if isinstance(key, str):
+            if key not in self.names:
+                raise KeyError(unknown("model", key, self.names))
+            key = self.names.index(key)
+        return Library(self._models[key]) if isinstance(key, slice) else self._models[key]
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self):,} model{'s' * (len(self) > 1)}, {self.alphabet}>"
+
+    def __reduce__(self) -> tuple:
+        return Library, (self._models,)
+
+    @cached_property
+    def kept(self) -> dict[Any, Any]:
+        """Where tasks keep what they have prepared for this library, for as long as it lives."""
+        return {}
+
+    def save(self, path: PathLike) -> None:
+        """Write all the models to one binary file, whose name must end in `.npz`."""
+        if format_suffix(path) != ".npz":
+            raise ModelError(f"{path}: a library is saved as .npz")
+        model_archive.write_archive(self._models, path)
+
+
+Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
+
+
+def _distinct(names: list[str]) -> Iterator[str]:
+    taken, holders = set(names), Counter[str]()
+    for name in names:
+        holders[name] += 1
+        shown = name
+        while holders[name] > 1 and (shown := f"{name}#{holders[name]}") in taken:
+            holders[name] += 1
+        yield shown
+
+
+def _read_file(path: PathLike) -> list[Model]:
+    with open_input(path) as stream:
+        head = stream.peek(1)
+        if head.startswith((b">", b"@")):
+            raise ModelError("this is a sequence file; the model comes first")
+        if head.startswith(model_archive.MAGIC):
+            seekable = os.path.isfile(path) and Path(path).suffix == ".npz"
+            documents = model_archive.read_archive(path if seekable else io.BytesIO(stream.read()))
+        else:
+            documents = [model_file.parse_toml(stream.read(model_file.MAX_BYTES + 1))]
+    models = []
+    for number, document in enumerate(documents, 1):
+        with located(f"model {number}" if len(documents) > 1 else None):
+            models.append(HMM(**{"name": stem(path), **document}))
+    return models
+
+
+def _read(source: PathLike) -> list[Model]:
+    builtin = model_file.builtin_models()
+    path = builtin.get(source, source) if isinstance(source, str) else source
+    if os.path.isdir(path):
+        files = [
+            file for file in sorted(Path(path).iterdir()) if format_suffix(file) in SUFFIXES and file.name[0] != "."
+        ]
+        if not files:
+            raise ModelError(f"{source}: the folder holds no file that ends in {', '.join(SUFFIXES)}")
+        return [model for file in files for model in _read_located(file)]
+    if path == "-" or os.path.exists(path):
+        return _read_located(path)
+    if isinstance(source, str) and "," in source:
+        return [model for part in source.split(",") for model in _read(part)]
+    raise ModelError(f"{source}: no such file, and {unknown('built-in model', os.fspath(source), builtin)}")
+
+
+def _read_located(path: PathLike) -> list[Model]:
+    with located(path):
+        return _read_file(path)
+
+
+def load(source: PathLike) -> Any:
+    """Read a built-in model by its name, a model file, a folder of them, or several of these joined by commas.
+
+    One model comes back as it is; several, or a folder, as a `Library`.
+
+    >>> round(load("splice").log_prob("CTTCATGTGAAAGCAGACGTAAGTCA"), 6)
+    -40.447426
+    >>> load("cpg-plus,cpg-minus").names
+    ('cpg-plus', 'cpg-minus')
+    """
+    models = _read(source)
+    is_folder = os.path.isdir(source) and source not in model_file.builtin_models()
+    with located(source):
+        return models[0] if len(models) == 1 and not is_folder else Library(models)
+
+
+def as_library(given: Models) -> Library:
+    if isinstance(given, str | os.PathLike):
+        given = load(given)
+    if isinstance(given, Library):
+        return given
+    if isinstance(given, Model):
+        return Library([given])
+    if not isinstance(given, Iterable) or isinstance(given, bytes):
+        raise ModelError(f"expected a model, a name, a path or a list of them, found {type(given).__name__}")
+    models = [model for item in given for model in ([item] if isinstance(item, Model) else as_library(item))]
+    if not models:
+        return Library(models)
+    # The same list often comes again, and preparing it can take longer than scoring.
+    last = models[0].kept.get(Library)
+    if last is None or list(last) != models or list(last.names) != list(_distinct([m.name for m in models])):
+        last = models[0].kept[Library] = Library(models)
+    return last

@@ -1,0 +1,67 @@
+"""The options of scoring, checked before any input is read."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+from seqhmm.errors import OptionError, unknown
+from seqhmm.formats.bed import Regions
+from seqhmm.formats.files import PathLike, Progress
+from seqhmm.hmm import HMM
+
+STRANDS = ("forward", "both", "best")
+MAX_WINDOW = 1 << 40
+
+
+@dataclass(frozen=True)
+class ScoreOptions:
+    """The keywords of `score` and `score_batches`. The command has the same, with `-` for `_`.
+
+    Attributes:
+        null: "background", "composition" or a model. Default: each model's own, else the background.
+        threads: Default: the cores that this process may use. The scores do not depend on it.
+        strand: "forward", "both" (a row each) or "best" (the higher; + on a tie).
+        window: Score windows of this many residues instead of whole records.
+        step: From one window to the next. Default: the window.
+        regions: Score only these pieces: a BED file, or tuples of its columns.
+        best: Keep only each sequence's best model, with its `margin` in bits over the runner-up.
+        min_bits: Keep only rows that score at least this.
+        p_values: Add the chance that a null sequence of the same length scores as high.
+        force_alphabet: Score input that looks like DNA under a protein model.
+        progress: Called with the size of each piece read from a file.
+    """
+
+    null: HMM | PathLike | None = None
+    threads: int | None = None
+    strand: str = "forward"
+    window: int | None = None
+    step: int | None = None
+    regions: Regions | None = None
+    best: bool = False
+    min_bits: float | None = None
+    p_values: bool = False
+    force_alphabet: bool = False
+    progress: Progress | None = None
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> "ScoreOptions":
+        known = [field.name for field in fields(cls)]
+        for name in keywords.keys() - known:
+            raise TypeError(unknown("option", name, known))
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        if self.strand not in STRANDS:
+            raise OptionError(unknown("strand", self.strand, STRANDS))
+        for name, value in ("window", self.window), ("step", self.step):
+            if value is not None and not (isinstance(value, Integral) and 1 <= value <= MAX_WINDOW):
+                raise OptionError(f"--{name} must be a whole number from 1 to {MAX_WINDOW:,}, not {value!r}")
+        if self.step and not self.window:
+            raise OptionError("--step needs --window")
+        if self.window and self.regions is not None:
+            raise OptionError("--window and --regions exclude each other")
+        if self.min_bits is not None and math.isnan(self.min_bits):
+            raise OptionError("--min-bits must be a number")
+        if self.p_values and self.null == "composition":
+            raise OptionError("--p-values cannot be computed for --null composition, which differs for each sequence")

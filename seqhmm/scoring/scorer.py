@@ -1,0 +1,118 @@
+"""Every model of a library, and its null, on the same stretches."""
+
+import os
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from seqhmm.engines.chains import WIDTHS, ChainGroup, is_chain
+from seqhmm.engines.choice import engine_for
+from seqhmm.engines.letters import IndependentLetters, OwnComposition
+from seqhmm.engines.stretches import lengths
+from seqhmm.errors import ModelError, OptionError, located, unknown
+from seqhmm.formats.files import PathLike
+from seqhmm.formats.model_file import builtin_models
+from seqhmm.hmm import HMM
+from seqhmm.library import Library, load
+from seqhmm.parallel import Workers
+from seqhmm.significance import Calibration
+
+Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
+Null = HMM | str
+
+_NULL_WORDS = ("background", "composition")
+_KEPT_ENGINES = 500  # each can hold 600 KB of tables; further models are prepared again for every batch
+
+
+def _run_unkept(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+    return engine_for(model).log_probs(codes, stretches, workers)
+
+
+def _passes(library: Library) -> list[tuple[list[int], Run]]:
+    """The passes over the input that score every model, each with the columns it fills."""
+    passes: list[tuple[list[int], Run]] = []
+    chains: dict[int, list[int]] = {}
+    for column, model in enumerate(library):
+        if is_chain(model) and len(library) > 1:
+            chains.setdefault(model.order, []).append(column)
+        else:
+            passes.append(([column], model.engine.log_probs if column < _KEPT_ENGINES else partial(_run_unkept, model)))
+    for columns in chains.values():
+        for first in range(0, len(columns), WIDTHS[-1]):
+            group = columns[first : first + WIDTHS[-1]]
+            passes.append((group, ChainGroup([library[column] for column in group]).log_probs))
+    return passes
+
+
+def _load_null(null: HMM | PathLike) -> Null:
+    if isinstance(null, HMM) or (isinstance(null, str) and null in _NULL_WORDS):
+        return null
+    if isinstance(null, str) and not os.path.exists(null) and null not in (known := builtin_models()):
+        raise ModelError(f"no such file, and {unknown('name', null, [*_NULL_WORDS, *known])}")
+    loaded = load(null) if isinstance(null, str | os.PathLike) else null
+    if not isinstance(loaded, HMM):
+        raise ModelError(f"it must be one general model, not {loaded!r}")
+    return loaded
+
+
+class Scorer:
+    def __init__(self, library: Library, null: HMM | PathLike | None) -> None:
+        self.library = library
+        with located("null"):
+            given = None if null is None else _load_null(null)
+            self._nulls: list[Null] = [given or model.null or "background" for model in library]
+            for model, its_null in zip(library, self._nulls, strict=True):
+                if not isinstance(its_null, str):
+                    model.check_null(its_null)
+        self._columns_by_null: dict[Hashable, list[int]] = {}
+        for column, its_null in enumerate(self._nulls):
+            key = its_null if isinstance(its_null, str) else id(given) if given else its_null.fingerprint
+            self._columns_by_null.setdefault(key, []).append(column)
+
+    def require_one_null(self) -> None:
+        if len(self._columns_by_null) > 1:
+            first, second, *_ = (self.library.names[columns[0]] for columns in self._columns_by_null.values())
+            raise OptionError(f"--best needs one --null, since {first!r} and {second!r} bring different nulls")
+
+    @cached_property
+    def _runs(self) -> list[tuple[int, list[int], Run]]:
+        if _passes not in self.library.kept:
+            self.library.kept[_passes] = _passes(self.library)
+        runs = [(0, columns, run) for columns, run in self.library.kept[_passes]]
+        alphabet = self.library.alphabet
+        for columns in self._columns_by_null.values():
+            null = self._nulls[columns[0]]
+            engine: Any = IndependentLetters(alphabet.background) if null == "background" else OwnComposition(alphabet)
+            runs.append((1, columns, (engine if isinstance(null, str) else null.engine).log_probs))
+        return runs
+
+    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+        """(2, models, stretches): ln P under each model, and under its null."""
+        log_p = np.empty((2, len(self.library), len(stretches)))
+
+        def fill(item: tuple[int, list[int], Run]) -> None:
+            side, columns, run = item
+            log_p[side, columns] = run(codes, stretches, workers).T
+
+        # A few long passes share out better one after the other, each on all threads.
+        if len(self._runs) >= 8 * workers.threads:
+            workers.each(fill, self._runs)
+        else:
+            for item in self._runs:
+                fill(item)
+        for column, (model, null) in enumerate(zip(self.library, self._nulls, strict=True)):
+            if model.has_end and (isinstance(null, str) or not null.has_end):
+                log_p[1, column] += model.log_length_probs(lengths(stretches), workers)
+        return log_p
+
+    def calibration(self, column: int, best_strand: bool) -> Calibration:
+        model, null = self.library[column], self._nulls[column]
+        key = Calibration, null if isinstance(null, str) else null.fingerprint, best_strand
+        if key not in model.kept:
+            if isinstance(null, str):
+                background = model.alphabet.background[None, : model.alphabet.size]
+                null = HMM(alphabet=model.alphabet, begin=[1], transitions=[[1]], emissions=background)
+            model.kept[key] = Calibration(model, null, best_strand)
+        return model.kept[key]
