@@ -8,11 +8,15 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, general
+from benchmarks import commands, general, genomes
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
     "hmmlearn": general.against_hmmlearn,
+    "sparse": general.sparse,
+    "chains": genomes.chains,
+    "views": genomes.views,
+    "p-values": genomes.p_values,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "startup": commands.startup,

@@ -6,7 +6,7 @@ import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
 import seqhmm
-from benchmarks.inputs import Inputs, dense_model, left_to_right, mixture
+from benchmarks.inputs import Inputs, dense_model, left_to_right, mixture, with_transitions
 from benchmarks.measure import fastest, header, row
 
 
@@ -47,6 +47,19 @@ def against_hmmlearn(inputs: Inputs) -> None:
         ("a mixture of two 16-state models", mixture(2, 16), 50_000),
     ]:
         _compare(f"4 Mb record, guard trips: {name}", model, short, [bases[:sample]], "log")
+
+
+def sparse(inputs: Inputs) -> None:
+    header("1,000 states, three edges each, 200 kb", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio")
+    rng, path = np.random.default_rng(4), inputs.fasta("200kb.fa", [inputs.bases[:200_000]])
+    ring = np.arange(1000)[:, None]
+    for name, targets in (
+        ("To the next states", ring + np.arange(3)),
+        ("To random states", ring + rng.integers(1000, size=(1000, 3))),
+    ):
+        a = np.zeros((1000, 1000))
+        a[ring, targets % 1000] = rng.random((1000, 3)) + 0.1
+        _compare(name, with_transitions(a), path, [inputs.bases[:300]])
 
 
 def threads(inputs: Inputs) -> None:

@@ -112,9 +112,9 @@ class Alphabet:
                 sequence = str(sequence)
             elif not isinstance(sequence, Iterable):
                 raise InputError(f"expected a sequence, found {type(sequence).__name__}")
-        codes = b"\xff"
+        codes: Any = b"\xff"
         if self.is_text and isinstance(sequence, str | bytes | bytearray):
-            raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else bytes(sequence)
+            raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
             codes = raw.translate(*self._translation)
         if FOREIGN in codes:
             codes = self._encode_tokens(sequence)

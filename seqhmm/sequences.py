@@ -66,8 +66,9 @@ def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, fil
     first_record, size = 1, 0
 
     def batch() -> Batch:
-        codes = np.frombuffer(bytearray().join(parts), alphabet.dtype)
-        return Batch(codes, offsets_of(parts) // codes.itemsize, Strings.of(ids), file, first_record, np.array(gapped))
+        codes, offsets = np.frombuffer(bytearray().join(parts), alphabet.dtype), offsets_of(parts)
+        parts.clear()
+        return Batch(codes, offsets // codes.itemsize, Strings.of(ids), file, first_record, np.array(gapped))
 
     for identifier, sequence in records:
         try:
@@ -78,8 +79,9 @@ def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, fil
         ids.append(identifier)
         gapped.append(alphabet.dropped_gaps(sequence, parts[-1]))
         size += len(parts[-1])
+        del sequence  # a chromosome would be held three times over
         if size >= BATCH_RESIDUES or len(ids) == BATCH_RECORDS:
             yield batch()
-            first_record, size, ids, parts, gapped = first_record + len(ids), 0, [], [], []
+            first_record, size, ids, gapped = first_record + len(ids), 0, [], []
     if ids:
         yield batch()

@@ -113,6 +113,7 @@ def test_stationary_distributions():
     assert_allclose(stationary([[0, 1], [1, 0]]), [0.5, 0.5])
     assert_allclose(stationary([[0.5, 0.5, 0], [0, 0.9, 0.1], [0, 0.3, 0.7]]), [0, 0.75, 0.25])
     assert_allclose(stationary([[1, 1e-18], [3e-18, 1]]), [0.75, 0.25], rtol=1e-12)
+    assert_allclose(stationary([[0.5, 0.5], [1e-320, 1]]), [0, 1], atol=1e-300)
     a = np.random.default_rng(0).dirichlet(np.ones(30), 30)
     assert_allclose(stationary(a) @ a, stationary(a))
     with pytest.raises(ModelError, match="not unique"):

@@ -179,7 +179,13 @@ def test_compression_goes_by_content(tmp_path, write, cli, suffix):
     packed = (tmp_path / f"x.{suffix}").read_bytes()
     assert read(write(packed * 2, "no suffix")) == read(write((DATA / "lambda.fa").read_bytes(), f"plain.{suffix}")) * 2
     flipped = packed[:200] + bytes([packed[200] ^ 0x55]) + packed[201:]
-    for damaged in packed[:-3], packed[: len(packed) // 2], packed + packed[:-3], packed + flipped[:6] + bytes(20_000):
+    for damaged in (
+        packed[:-3],
+        packed[: len(packed) // 2],
+        packed + packed[:-3],
+        packed + flipped[:6] + bytes(20),
+        packed + b">a\nAC\n",
+    ):
         assert "damaged" in cli.error("cpg", write(damaged))
 
 
@@ -240,6 +246,11 @@ def test_genbank_and_embl(write, cli, name):
         assert read(write(content)) == encoded((record.id, record.seq) for record in records)
     for cut in 3, 100, len(records[1].format(name)) - 100:
         assert "record 2" in cli.error("cpg", write(text[:-cut]))
+    first, second = (record.format(name).encode() for record in records)
+    assert len(read(write(BOM + first + BOM + second))) == 2
+    assert "no closing" in cli.error("cpg", write(b"".join(first.splitlines(True)[:4]) + first))
+    assert "after record 1: expected LOCUS" in cli.error("cpg", write(first + b">a\nACGT\n" + second))
+    assert "declares 15 residues, but has 14" in cli.error("cpg", write(first.replace(b"acgtn", b"acgt", 1)))
     assert "record 1 ('X3.1'), position 3" in cli.error("cpg", write(text.replace(b"acgtn", b"acetn", 1)))
 
 

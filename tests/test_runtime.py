@@ -97,7 +97,8 @@ def test_forks_and_callers_threads():
 
 
 @pytest.mark.parametrize(
-    ("threads", "shape", "sent"), [(1, "any", signal.SIGINT), (2, "any", signal.SIGINT), (2, "band", signal.SIGTERM)]
+    ("threads", "shape", "sent"),
+    [(1, "any", signal.SIGINT), (2, "any", signal.SIGINT), (1, "band", signal.SIGHUP), (2, "band", signal.SIGTERM)],
 )
 def test_a_signal_stops_one_huge_record(tmp_path, cli, threads, shape, sent):
     model, folder = tmp_path / "model.toml", tmp_path / "out"

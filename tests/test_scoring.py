@@ -178,6 +178,7 @@ def test_any_tokens():
         ([SeqRecord(Seq(None, 5), "x")], "no sequence"),
         (["missing.fa"], "No such file"),
         ("ACGT", "put it in a list"),
+        (["ACGT", DATA / "hiv1.fa"], "both file names and sequences"),
         (5, "expected a path"),
     ],
 )

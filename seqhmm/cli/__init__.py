@@ -52,7 +52,12 @@ def _fail(message: str) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if arguments is None:  # the process is ours
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # unwinding removes temporary files
+        for ending in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+            if signal.getsignal(ending) == signal.SIG_DFL:  # not under nohup
+                signal.signal(ending, lambda number, _: sys.exit(128 + number))  # unwinding removes temporary files
+        if sys.stdout is None:
+            return _fail("standard output is closed")
+        sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
     log, handler = logging.getLogger("seqhmm"), _Messages()
     log.addHandler(handler)

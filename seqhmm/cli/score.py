@@ -35,6 +35,8 @@ def score(
     ] = False,
 ) -> None:
     """Give every sequence its log-odds score in bits, model against null."""
+    if [model, null, regions, *sequences].count("-") > 1:
+        raise seqhmm.OptionError("standard input can be read only once")
     with ProgressBar(sequences) as bar:
         seqhmm.score(
             model,

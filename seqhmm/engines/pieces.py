@@ -14,6 +14,7 @@ from seqhmm.kernels.scaled import CHAINS, LN2
 from seqhmm.parallel import Workers
 
 AGREEMENT = 1e-11  # relative, at each cut
+LONGEST_PIECE = 1 << 16
 _LONGEST_WARM_UP = 2048
 
 Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
@@ -23,6 +24,7 @@ class StateSupport:
     """The states that transitions allow after any number of residues. A periodic model needs this in its guess."""
 
     def __init__(self, begin: np.ndarray, a: np.ndarray, width: int) -> None:
+        self.width = width
         seen: dict[bytes, int] = {}
         rows: list[np.ndarray] = []
         alive = begin
@@ -40,12 +42,13 @@ class StateSupport:
 
 class Pieces:
     def __init__(
-        self, advance: Advance, cost: float, codes: np.ndarray, whole: np.ndarray, longest: int, support: StateSupport
+        self, advance: Advance, cost: float, codes: np.ndarray, whole: np.ndarray, at_once: int, support: StateSupport
     ) -> None:
-        self._advance, self._cost, self._codes = advance, cost, codes
-        length = lengths(whole)
+        """`at_once` is the most residues of a piece for one kernel call."""
+        self._advance, self._cost, self._codes, self._at_once = advance, cost, codes, at_once
+        length, shortest = lengths(whole), max(at_once // 8, 4 * support.width)
         # Whole rounds of chains, where the pieces are long enough for that.
-        counts = np.minimum(length // (longest // 8), -(-length // (longest * 2 * CHAINS)) * 2 * CHAINS)
+        counts = np.clip(length // shortest, 1, -(-length // (LONGEST_PIECE * 2 * CHAINS)) * 2 * CHAINS)
         self._stretches, self._bounds = cut(whole, counts)
         origin, start, stop = self._stretches.T
         self._later = np.flatnonzero(start > origin)
@@ -59,9 +62,18 @@ class Pieces:
     def _run(self, pieces: np.ndarray, stretches: np.ndarray, workers: Workers) -> None:
         def run(task: slice) -> None:
             chosen = pieces[task]
-            log_p, vectors, exponents = self._log_p[chosen], self._before[chosen], self._exponents[chosen]
-            self._advance(self._codes, stretches[chosen], log_p, vectors, exponents)
-            self._log_p[chosen], self._after[chosen], self._exponents[chosen] = log_p, vectors, exponents
+            self._after[chosen], self._exponents[chosen] = self._before[chosen], 0
+            rest = stretches[chosen]
+            while len(chosen):
+                workers.checkpoint()
+                now = rest.copy()
+                now[:, 2] = rest[:, 1] = np.minimum(rest[:, 2], rest[:, 1] + self._at_once)
+                log_p, vectors, exponents = np.empty(len(now)), self._after[chosen], np.empty(len(now), np.int64)
+                self._advance(self._codes, now, log_p, vectors, exponents)
+                self._log_p[chosen], self._after[chosen] = log_p + self._exponents[chosen] * LN2, vectors
+                self._exponents[chosen] += exponents
+                unfinished = (lengths(rest) > 0) & ~np.isnan(log_p)
+                chosen, rest = chosen[unfinished], rest[unfinished]
 
         workers.each(run, tasks(stretches[pieces], self._cost, CHAINS))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seqhmm.engines.pieces import Pieces, StateSupport
+from seqhmm.engines.pieces import LONGEST_PIECE, Pieces, StateSupport
 from seqhmm.engines.steps import Dense, Words, word_length
 from seqhmm.engines.stretches import lengths, tasks
 from seqhmm.engines.wide import WideEdges, WideWords
@@ -16,6 +16,7 @@ from seqhmm.parallel import Workers
 
 # Steps between rescalings. A stretch is padded to whole periods, so short ones get the shorter.
 _PERIOD, _PERIOD_IN_PIECES = 8, 32
+_VECTOR_CELLS = 1 << 19
 
 
 class Rescaled:
@@ -28,7 +29,7 @@ class Rescaled:
         self._safe_period = 1 << (safe_steps // self._steps.residues_per_step).bit_length() - 1
         self._no_vectors = np.empty((0, self._width)), np.empty(0, np.int64)
         # A kernel call on eight pieces should end within a fraction of a second, or Ctrl-C would have to wait.
-        self._longest_piece = int(np.clip(2**25 / self.cost, 64, 2**16))
+        self._at_once = int(np.clip(2**25 / self.cost, 32, LONGEST_PIECE))
         self._local = threading.local()
 
     @cached_property
@@ -58,13 +59,13 @@ class Rescaled:
 
     def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
         log_p = np.empty(len(stretches))
-        is_long = lengths(stretches) > self._longest_piece // 4
-        if is_long.any():
-            pieces = Pieces(self._advance, self.cost, codes, stretches[is_long], self._longest_piece, self._support)
-            log_p[is_long] = pieces.log_probs(workers)
-            log_p[~is_long] = self._uncut(codes, stretches[~is_long], workers)
-        else:
-            log_p = self._uncut(codes, stretches, workers)
+        is_long = lengths(stretches) > min(self._at_once, LONGEST_PIECE // 4)
+        long, few_enough = np.flatnonzero(is_long), _VECTOR_CELLS // self._width
+        for chosen in (long[first : first + few_enough] for first in range(0, len(long), few_enough)):
+            pieces = Pieces(self._advance, self.cost, codes, stretches[chosen], self._at_once, self._support)
+            log_p[chosen] = pieces.log_probs(workers)
+        short = ~is_long if len(long) else slice(None)
+        log_p[short] = self._uncut(codes, stretches[short], workers)
         if (tripped := np.isnan(log_p)).any():
             log_p[tripped] = self._wide.log_probs(codes, stretches[tripped], workers)
         return log_p

@@ -1,5 +1,6 @@
 """Opening files: any compression on the way in, nothing half-written on the way out."""
 
+import bz2
 import io
 import lzma
 import os
@@ -50,7 +51,7 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
 
     def read_plain(buffer: Any) -> int:
         try:
-            size = plain.readinto(buffer)
+            return plain.readinto(buffer)
         except Exception as error:
             # Each back end has an error class of its own, with no common base.
             if not isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error) and (
@@ -58,9 +59,6 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
             ):
                 raise
             raise InputError(f"the file is damaged or truncated ({error})") from None
-        if not size and compressed.read(1):  # Python's bz2 and lzma stop quietly at a damaged stream after the first
-            raise InputError("the file is damaged: unreadable data follows a compressed stream")
-        return size
 
     with ExitStack() as stack:
         try:
@@ -70,6 +68,9 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
             plain: Any = stack.enter_context(xopen(compressed, "rb", threads=0))
         except OSError as error:
             raise InputError(error.strerror or str(error)) from None
+        if isinstance(plain, bz2.BZ2File | lzma.LZMAFile):
+            # These take a damaged stream after the first for trailing rubbish, and would drop it without a word.
+            plain._buffer.raw._trailing_error = ()  # type: ignore[union-attr]
         yield io.BufferedReader(_Reads(read_plain))
 
 
@@ -83,6 +84,8 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
         yield path
         path.flush()
         return
+    if not os.path.basename(path):
+        raise OptionError(f"the output needs a file name, not {os.fspath(path)!r}")
     given, target = Path(path), Path(os.path.realpath(path))
     # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
     direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS
@@ -90,8 +93,8 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(open(written, "ab" if direct else "xb"))
-            if given.suffix in COMPRESSION_SUFFIXES:
-                stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=given.suffix[1:]))
+            if (suffix := given.suffix.lower()) in COMPRESSION_SUFFIXES:
+                stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=suffix[1:]))
             yield stream
         if not direct:
             if target.exists():
@@ -112,6 +115,7 @@ def refuse_overwriting(output: Destination, sources: Iterable[object]) -> None:
         return
     for source in sources:
         for path in source if isinstance(source, list | tuple) else [source]:
+            path = "/dev/stdin" if isinstance(path, str) and path == "-" else path
             if isinstance(path, str | os.PathLike) and os.path.isfile(path) and os.path.samefile(path, output):
                 raise OptionError(f"{output}: the output would replace an input")
 
@@ -123,7 +127,7 @@ def refuse_utf16(head: bytes) -> None:
 
 def _uncompressed_name(path: Destination) -> Path:
     name = Path(path if isinstance(path, str | os.PathLike) else "")
-    return name.with_suffix("") if name.suffix in COMPRESSION_SUFFIXES else name
+    return name.with_suffix("") if name.suffix.lower() in COMPRESSION_SUFFIXES else name
 
 
 def stem(path: PathLike) -> str:

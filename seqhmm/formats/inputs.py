@@ -10,19 +10,22 @@ from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
 from seqhmm.formats.fastx import read_fastx
 from seqhmm.formats.files import Progress, open_input, refuse_utf16
-from seqhmm.formats.flatfile import detect_flatfile, read_flatfile
+from seqhmm.formats.flatfile import is_flatfile, read_flatfile
 from seqhmm.sequences import Batch, batch_records
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
-_FILE_NAME = re.compile(r"/|\.(f[anrs]?a|fas|fasta|fq|fastq|pep|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$")
+_FILE_NAME = re.compile(r"/|\.(f[anrs]?a|fas|fasta|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$")
+_PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
 
 
 def _is_path(item: object, alphabet: Alphabet) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    if ("." not in item and "/" not in item) or "/" in alphabet.symbols:
+    if ("." not in item and "/" not in item) or "/" in alphabet.symbols or len(item) > 4096:
         return False
-    return len(item) < 4096 and (bool(_FILE_NAME.search(item)) or os.path.isfile(item))
+    return bool(
+        _FILE_NAME.search(item) or (alphabet is PROTEIN and _PROTEIN_FILE_NAME.fullmatch(item))
+    ) or os.path.isfile(item)
 
 
 def _refuse_nucleotides(batch: Batch) -> None:
@@ -46,8 +49,8 @@ def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iter
     with open_input(path, progress) as stream:
         head = stream.peek(1)
         refuse_utf16(head)
-        if flatfile := detect_flatfile(head):
-            yield from batch_records(read_flatfile(stream, flatfile), alphabet, path)
+        if is_flatfile(head):
+            yield from batch_records(read_flatfile(stream), alphabet, path)
         else:
             yield from read_fastx(stream, alphabet, path)
 
@@ -73,14 +76,16 @@ def read_inputs(
     for source in inputs:
         if isinstance(source, str | os.PathLike):
             if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
-                raise InputError(f"{source[:50]}: no such file; to score a string itself, put it in a list")
+                raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
             yield from files([source])
         elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement"):
             yield from objects(_named([source]))
         elif isinstance(source, Mapping):
             yield from objects((str(key), sequence) for key, sequence in source.items())
-        elif hasattr(source, "readline") or not isinstance(source, Iterable):
+        elif hasattr(source, "readline") or hasattr(source, "columns") or not isinstance(source, Iterable):
             raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
         else:
-            for are_paths, items in groupby(source, lambda item: _is_path(item, alphabet)):
-                yield from files(items) if are_paths else objects(_named(items))  # noqa: B031
+            for number, (are_paths, items) in enumerate(groupby(source, lambda item: _is_path(item, alphabet))):
+                if number:
+                    raise InputError("one list holds both file names and sequences; pass them as two arguments")
+                yield from files(items) if are_paths else objects(_named(items))

@@ -30,7 +30,7 @@ def parse_toml(data: bytes) -> dict[str, Any]:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ModelError(f"not UTF-8 text (byte {error.start + 1}); save the model as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise ModelError(f"not valid TOML: {error}") from None
     if (version := document.pop("format", FORMAT)) != FORMAT:
         raise ModelError(f"format {version!r} is not known; this version of seqhmm reads format {FORMAT}")

@@ -1,7 +1,7 @@
 """The parameters of a hidden Markov model."""
 
 import hashlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -46,6 +46,9 @@ def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any
     for key, rows in given.items():
         if hasattr(rows, "to_dict"):  # pandas
             given[key] = rows.to_dict(orient="index") if rows.ndim == 2 else rows.to_dict()
+    for argument, rows in ("states", names), ("transitions", transitions), ("emissions", emissions), ("end", end):
+        if rows is not None and not isinstance(rows, Collection):
+            raise ModelError(f"{argument} needs one entry per state, not {rows!r}")
     if names is None:
         names = given["next"] if isinstance(given["next"], Mapping) else range(len(transitions))
     states: dict[Hashable, dict[str, Any]] = {name: {} for name in names}

@@ -29,15 +29,17 @@ def stationary_distribution(graph: Graph) -> np.ndarray:
     moves = np.exp(graph.without_silent_states()[:-1, :-1])
     recurrent = _recurrent_states(moves)
     a = moves[np.ix_(recurrent, recurrent)]
+    leaving = np.ones(len(a))
     for last in range(len(a) - 1, 0, -1):
-        a[:last, last] /= a[last, :last].sum()
+        leaving[last] = a[last, :last].sum()
         feeding = np.flatnonzero(a[:last, last])
         rows = slice(last) if 2 * len(feeding) > last else feeding
-        a[rows, :last] += a[rows, last][:, None] * a[last, :last]
+        a[rows, :last] += a[rows, last][:, None] * (a[last, :last] / (leaving[last] or 1))
     shares = np.zeros(len(a))
     shares[0] = 1
     for state in range(1, len(a)):
         shares[state] = (shares[:state] * a[:state, state]).sum()
+        shares[:state] *= leaving[state]  # rather than dividing the new share, which could overflow
         shares /= shares.sum()
     distribution = np.zeros(len(moves))
     distribution[recurrent] = shares
