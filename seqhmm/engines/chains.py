@@ -10,7 +10,7 @@ from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 
-WIDTHS = (1, 2, 4, 8, 16)  # chains in a group; each is compiled separately
+WIDTHS = (1, 2, 4, 8, 16, 32)  # chains in a group; each is compiled separately
 _PIECE = 1 << 16  # residues
 _ROWS_AT_ONCE = 1 << 12
 
@@ -40,7 +40,7 @@ class ChainGroup:
         model = self._table, (0,) * self._width, self._order, self._alphabet.members, np.log(self._alphabet.background)
 
         def run(task: slice) -> None:
-            chains.sum_kmers(*model, codes, pieces[task], log_p[task], np.empty(chains.BLOCK, np.int32))
+            chains.sum_kmers(*model, codes, pieces[task], log_p[task], np.empty(chains.BLOCK + chains.AHEAD, np.int32))
 
         workers.each(run, tasks(pieces, self.cost))
         sums = log_p[bounds[:-1]]

@@ -157,7 +157,7 @@ class WideEdges(_Wide):
         log_p, trace, steps = (
             np.empty(len(stretches)),
             np.empty((traced, len(after[0]))),
-            np.empty(wide.BLOCK, np.int32),
+            np.empty(wide.SLOTS, np.int32),
         )
         wide.advance(
             layout.circuit, self._emissions, rows, codes, stretches, backwards, before, after, log_p, trace, steps

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.jit import inline
-from seqhmm.kernels.simd import get, put, signed
+from seqhmm.kernels.letters import all_below
+from seqhmm.kernels.simd import convert, get, load, put, signed, splat, store
 
 NO_CONTEXT = -1
+SLACK = _RUN = 32
 
 
 class Emissions(NamedTuple):
@@ -23,22 +25,25 @@ class Emissions(NamedTuple):
 @inline
 def index_kmers(
     codes: np.ndarray, origin: int, start: int, count: int, order: int, letters: int, out: np.ndarray
-) -> None:
+) -> int:
     """Write context * letters + letter for `count` residues from `start`, in a sequence that begins at `origin`.
 
     A residue with too few unambiguous predecessors gets NO_CONTEXT; an ambiguous one that has them, -2 - context.
+    Return a position from which on there are none of either. `out` needs SLACK entries more than `count`.
     """
     lead = min(max(origin + order - start, 0), count)
-    highest = 0
-    for i in range(start + lead - order if lead < count else start, start + count):
-        highest = max(highest, get(codes, i))
-    if highest < letters:  # the usual case, by Horner's rule in loops that vectorise
-        for i in range(count):
-            put(out, i, NO_CONTEXT if i < lead else 0)
-        for age in range(order, -1, -1):
-            for i in range(lead, count):
-                put(out, i, get(out, i) * letters + get(codes, start + i - age))
-        return
+    first = start + lead - order
+    if lead < count and start + count + _RUN <= len(codes) and all_below(codes, first, start + count, letters):
+        # The usual case, by Horner's rule on many residues at once.
+        for i in range(lead):
+            put(out, i, NO_CONTEXT)
+        base = splat(np.int32(letters), _RUN)
+        for i in range(lead, count, _RUN):
+            kmers = splat(np.int32(0), _RUN)
+            for position in range(start + i - order, start + i + 1):
+                kmers = kmers * base + convert(load(codes, position, _RUN), out)
+            store(out, i, kmers)
+        return lead
 
     contexts = 1
     for _ in range(order):
@@ -55,6 +60,7 @@ def index_kmers(
             context, depth = (kmer, depth + 1) if code < letters else (0, 0)
         if i >= start:
             put(out, i - start, index)
+    return count
 
 
 @inline

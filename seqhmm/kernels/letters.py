@@ -11,13 +11,16 @@ _RUN = 64
 
 
 @inline
-def _all_below(codes: np.ndarray, start: int, count: int, limit: int) -> bool:
-    if start + _RUN <= len(codes):
-        return lane_bits(load(codes, start, _RUN) >= splat(codes.dtype.type(limit), _RUN)) << (_RUN - count) == 0
-    highest = 0
-    for i in range(start, start + count):
-        highest = max(highest, get(codes, i))
-    return highest < limit
+def all_below(codes: np.ndarray, start: int, stop: int, limit: int) -> bool:
+    others = 0
+    for first in range(start, stop, _RUN):
+        count = min(_RUN, stop - first)
+        if first + _RUN <= len(codes):
+            others |= lane_bits(load(codes, first, _RUN) >= splat(codes.dtype.type(limit), _RUN)) << (_RUN - count)
+        else:
+            for i in range(first, stop):
+                others |= get(codes, i) >= limit
+    return others == 0
 
 
 @inline
@@ -41,7 +44,7 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
         counted, rest = 0, 0.0
         while position < stop:
             count = min(_RUN, stop - position)
-            if alike and _all_below(codes, position, count, alike):
+            if alike and all_below(codes, position, position + count, alike):
                 counted += count
             else:
                 rest += _sum_run(codes, position, position + count, log_e)

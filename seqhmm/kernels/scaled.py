@@ -14,12 +14,13 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method
 
+from seqhmm.kernels.emissions import SLACK
 from seqhmm.kernels.jit import INLINE_OPTIONS, inline, kernel
 from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, power_of_two, put, splat, store, total
 
 CHAINS = 8
 BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
-SLOTS = BLOCK + 8  # a plan may write a vector past its last step
+SLOTS = BLOCK + SLACK  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
 IDLE = 0  # the step that leaves a vector as it is
 LN2 = math.log(2)

@@ -122,10 +122,19 @@ def load_octets(context: Any, builder: Any, signature: Any, array: Any, offset: 
     return result
 
 
+@_operation(lambda array, offset: types.void)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> None:
+    """Start to fetch a cache line. Any offset is safe."""
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+
 @_operation(lambda a, array: Vector(array.dtype, a.width))
-def narrow(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
-    """The low bits of each integer, as the array's type."""
-    return builder.trunc(a, context.get_value_type(signature.return_type))
+def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
+    """Unsigned integers as the array's wider or narrower integer type."""
+    result = context.get_value_type(signature.return_type)
+    return (builder.zext if result.element.width > a.type.element.width else builder.trunc)(a, result)
 
 
 @_operation(lambda array, offset, value: types.void)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.emissions import Emissions, find_rows
+from seqhmm.kernels.emissions import SLACK, Emissions, find_rows
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import float_bits, get, put
+from seqhmm.kernels.simd import float_bits, get, lane_bits, load, put, splat, store
 
 UNIT = 2.0**256
 LOG_UNIT = math.log(UNIT)
 BLOCK = 64  # residues whose emissions are looked up at a time
+SLOTS = BLOCK + SLACK
 
 
 class Circuit(NamedTuple):
@@ -62,7 +63,8 @@ def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, d
         value = get(mantissas, source) * get(circuit.mantissas, edge)
         depth = get(depths, source) + get(circuit.depths, edge)
         edge += 1
-        while edge < get(circuit.bounds, node + 1):
+        last = get(circuit.bounds, node + 1)
+        while edge < last:
             source = get(circuit.sources, edge)
             term = get(mantissas, source) * get(circuit.mantissas, edge)
             term_depth = get(depths, source) + get(circuit.depths, edge)
@@ -74,6 +76,24 @@ def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, d
         value, depth = _normalised(value, depth)
         put(mantissas, node, value)
         put(depths, node, depth)
+
+
+@inline
+def _emit(rows: np.ndarray, e_x: int, states: int, inflow: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
+    """f_l = e_l(x) * inflow_l: eight states at a time, unless one of them needs a new depth."""
+    zero = splat(0.0, 8)
+    for first in range(0, states, 8):
+        if first + 8 <= states:
+            e, m = load(rows, e_x + first, 8), load(mantissas, inflow + first, 8)
+            if not lane_bits((e * m < splat(1 / UNIT, 8)) & (e > zero) & (m > zero)):
+                store(mantissas, first, e * m)
+                store(depths, first, load(depths, inflow + first, 8))
+                continue
+        for l in range(first, min(first + 8, states)):
+            e_l, depth = _normalised(get(rows, e_x + l), get(depths, inflow + l))
+            value, depth = _normalised(e_l * get(mantissas, inflow + l), depth)
+            put(mantissas, l, value)
+            put(depths, l, depth)
 
 
 @kernel
@@ -96,7 +116,7 @@ def advance(
     backwards         take the residues from last to first, for a circuit of the reversed model
     before, after     mantissas and depths; `after` receives the last stretch's column
     trace (m, nodes)  if m > 0, receives the logarithm of the column after each residue
-    steps (BLOCK,)    scratch
+    steps (SLOTS,)    scratch
     """
     mantissas, depths = after
     end = len(mantissas) - 1
@@ -112,11 +132,7 @@ def advance(
             )
             for j in range(count):
                 e_x = get(steps, count - 1 - j if backwards else j) * rows.shape[1]
-                for l in range(circuit.emitting):
-                    e_l, depth = _normalised(get(rows, e_x + l), get(depths, inflow + l))
-                    value, depth = _normalised(e_l * get(mantissas, inflow + l), depth)
-                    put(mantissas, l, value)
-                    put(depths, l, depth)
+                _emit(rows, e_x, circuit.emitting, inflow, mantissas, depths)
                 needs_end = len(trace) > 0 or start + done + j + 1 == stop
                 _sum_nodes(circuit, circuit.emitting, end + needs_end, mantissas, depths)
                 if len(trace):

@@ -6,12 +6,12 @@ import numpy as np
 
 from seqhmm.kernels.scaled import BLOCK
 from seqhmm.kernels.simd import (
+    convert,
     fma,
     get,
     lane_bits,
     load,
     load_octets,
-    narrow,
     put,
     select,
     splat,
@@ -64,7 +64,7 @@ class WordTable(NamedTuple):
                 numbers = pairs * splat(self.pair_weights, 8) >> splat(48, 8)
                 matrices = select(unknown, splat(UNKNOWN_RUN, 8), numbers + splat(self.first[longest], 8))
                 rows = (octets >> splat(8 * longest, 8) & splat(255, 8)) + splat(1, 8)
-                store(steps, slot + count, narrow(matrices * splat(scale, 8) + rows, steps))
+                store(steps, slot + count, convert(matrices * splat(scale, 8) + rows, steps))
                 taken = min(8, whole_words, BLOCK - count)
                 if irregular:  # a branch, so that the next load does not wait for this one
                     taken = min(taken, trailing_zeros(irregular))
