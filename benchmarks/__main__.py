@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, general, genomes
+from benchmarks import commands, general, genomes, profiles
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
@@ -17,6 +17,8 @@ SECTIONS = {
     "chains": genomes.chains,
     "views": genomes.views,
     "p-values": genomes.p_values,
+    "profiles": profiles.forward,
+    "libraries": profiles.libraries,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "startup": commands.startup,
@@ -38,13 +40,14 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--genome", type=Path, help="one chromosome as FASTA; default: 63 Mb built from data/")
     parser.add_argument("--proteome", type=Path, help="default: 4,000 random proteins")
+    parser.add_argument("--profiles", type=Path, nargs="+", help="HMMER3 files, a library first; default: from data/")
     options = parser.parse_args()
     if wrong := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(wrong)}")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "hmmlearn"))
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "hmmlearn", "pyhmmer"))
     print(f"{processor()}, {os.cpu_count()} cores; Python {platform.python_version()}, {packages}")
     with tempfile.TemporaryDirectory() as folder:
-        inputs = Inputs(Path(folder), options.genome, options.proteome)
+        inputs = Inputs(Path(folder), options.genome, options.proteome, options.profiles)
         for name in options.sections or SECTIONS:
             print(f"\n## {name}\n")
             SECTIONS[name](inputs)

@@ -13,7 +13,7 @@ from benchmarks.measure import fastest, header, row
 SEQHMM = str(Path(sys.executable).with_name("seqhmm"))
 
 # A child starts with its parent's peak memory, so a small process goes between.
-_PEAK = (
+PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))"
 )
@@ -26,7 +26,7 @@ def run(*command: object, **environment: str) -> bytes:
 
 def report(name: str, *arguments: object) -> None:
     (seconds,) = fastest(partial(run, SEQHMM, *arguments), rounds=3)
-    row(name, seconds, int(run(sys.executable, "-c", _PEAK, SEQHMM, *arguments)) // 10**6)
+    row(name, seconds, int(run(sys.executable, "-c", PEAK, SEQHMM, *arguments)) // 10**6)
 
 
 def whole_commands(inputs: Inputs) -> None:

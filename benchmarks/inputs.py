@@ -26,8 +26,12 @@ def write_fasta(path: Path, sequences: list[bytes], width: int = 60) -> Path:
 
 
 class Inputs:
-    def __init__(self, folder: Path, genome: Path | None, proteome: Path | None) -> None:
+    def __init__(self, folder: Path, genome: Path | None, proteome: Path | None, profiles: list[Path] | None) -> None:
         self.folder, self._genome, self._proteome = folder, genome, proteome
+        singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
+        if not profiles:
+            (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)
+        self.library, *self.profiles = profiles or [folder / "library.hmm", *singles]
 
     @cached_property
     def chromosome(self) -> bytes:

@@ -8,12 +8,14 @@ from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 if TYPE_CHECKING:
     from seqhmm.hmm import HMM, ForwardMatrix
     from seqhmm.library import Library, load
+    from seqhmm.profile import Profile
     from seqhmm.scoring import ScoreOptions, score, score_batches
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
     "hmm": ("HMM", "ForwardMatrix"),
     "library": ("Library", "load"),
+    "profile": ("Profile",),
     "scoring": ("ScoreOptions", "score", "score_batches"),
 }
 
@@ -24,6 +26,7 @@ __all__ = [
     "Library",
     "ModelError",
     "OptionError",
+    "Profile",
     "ScoreOptions",
     "SeqhmmError",
     "load",

@@ -62,9 +62,10 @@ class Alphabet:
     def __reduce__(self) -> tuple:
         return as_alphabet, (self.name or self.symbols,)
 
-    def matches(self, other: "Alphabet") -> bool:
-        """Whether both give every sequence the same codes."""
-        return self._codes == other._codes
+    def check_same(self, owner: str, other: "Alphabet", other_owner: str) -> None:
+        """Refuse two models whose alphabets would give a sequence different codes."""
+        if self is not other and self._codes != other._codes:
+            raise ModelError(f"{owner!r} expects {self}, but {other_owner!r} expects {other}")
 
     def sum_over_codes(self, letters: np.ndarray) -> np.ndarray:
         """Extend distributions over the letters (last axis) to all codes."""
@@ -119,6 +120,10 @@ class Alphabet:
         if FOREIGN in codes:
             codes = self._encode_tokens(sequence)
         return codes[:-1] if codes and codes[-1] == self.stop else codes
+
+    def codes(self, sequence: object) -> np.ndarray:
+        """`encode`, as an array that kernels take."""
+        return np.frombuffer(bytearray(self.encode(sequence)), self.dtype)
 
     def _encode_tokens(self, sequence: Iterable) -> bytes:
         if isinstance(sequence, bytes | bytearray):

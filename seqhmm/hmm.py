@@ -102,17 +102,14 @@ class HMM(Definition):
         """Where tasks keep what they have prepared for this model, for as long as it lives."""
         return {}
 
-    def _codes(self, sequence: object) -> np.ndarray:
-        return np.frombuffer(bytearray(self.alphabet.encode(sequence)), self.alphabet.dtype)
-
     def log_prob(self, sequence: object) -> float:
         """ln P(x), in nats, of one str, bytes, Seq, SeqRecord or list of tokens; -inf if the model forbids it."""
-        codes = self._codes(sequence)
+        codes = self.alphabet.codes(sequence)
         return float(self.engine.log_probs(codes, np.array([[0, 0, len(codes)]]), ALONE)[0])
 
     def forward(self, sequence: object) -> ForwardMatrix:
         """The whole Forward matrix in natural logarithms. It takes 8 bytes a cell; `log_prob` keeps one column."""
-        codes = self._codes(sequence)
+        codes = self.alphabet.codes(sequence)
         shape = len(self.states) + 2, len(codes) + 1
         if shape[0] * shape[1] > MAX_FORWARD_CELLS:
             raise InputError(f"the Forward matrix would have more than the limit of {MAX_FORWARD_CELLS:,} cells")

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, overload
 
 from seqhmm.errors import ModelError, located, unknown
-from seqhmm.formats import model_archive, model_file
-from seqhmm.formats.files import PathLike, format_suffix, open_input, stem
+from seqhmm.formats import hmmer, model_archive, model_file
+from seqhmm.formats.files import PathLike, format_suffix, open_input, refuse_utf16, stem
 from seqhmm.hmm import HMM
+from seqhmm.profile import Profile
 
 MAX_MODELS = 1_000_000
-SUFFIXES = (".toml", ".npz")
+SUFFIXES = (".toml", ".npz", ".hmm")
 
-Model = HMM
+Model = HMM | Profile
 
 
 class Library(Sequence[Model]):
@@ -33,8 +34,7 @@ class Library(Sequence[Model]):
         first = self._models[0]
         self.alphabet = first.alphabet
         for model in self._models:
-            if model.alphabet is not self.alphabet and not self.alphabet.matches(model.alphabet):
-                raise ModelError(f"{model.name!r} expects {model.alphabet}, but {first.name!r} expects {self.alphabet}")
+            model.alphabet.check_same(model.name, self.alphabet, first.name)
         self.names = tuple(_distinct([model.name for model in self._models]))
 
     def __len__(self) -> int:
@@ -69,7 +69,9 @@ class Library(Sequence[Model]):
         """Write all the models to one binary file, whose name must end in `.npz`."""
         if format_suffix(path) != ".npz":
             raise ModelError(f"{path}: a library is saved as .npz")
-        model_archive.write_archive(self._models, path)
+        if len(general := [model for model in self._models if isinstance(model, HMM)]) < len(self):
+            raise ModelError("profiles cannot be saved; keep their HMMER3 file")
+        model_archive.write_archive(general, path)
 
 
 Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
@@ -88,14 +90,17 @@ def _distinct(names: list[str]) -> Iterator[str]:
 def _read_file(path: PathLike) -> list[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
+        refuse_utf16(head)
         if head.startswith((b">", b"@")):
             raise ModelError("this is a sequence file; the model comes first")
+        if hmmer.is_hmmer(head):
+            return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(model_archive.MAGIC):
             seekable = os.path.isfile(path) and Path(path).suffix == ".npz"
             documents = model_archive.read_archive(path if seekable else io.BytesIO(stream.read()))
         else:
             documents = [model_file.parse_toml(stream.read(model_file.MAX_BYTES + 1))]
-    models = []
+    models: list[Model] = []
     for number, document in enumerate(documents, 1):
         with located(f"model {number}" if len(documents) > 1 else None):
             models.append(HMM(**{"name": stem(path), **document}))
@@ -125,7 +130,7 @@ def _read_located(path: PathLike) -> list[Model]:
 
 
 def load(source: PathLike) -> Any:
-    """Read a built-in model by its name, a model file, a folder of them, or several of these joined by commas.
+    """Read a built-in model, a model file, a HMMER3 file, a folder of them, or several of these joined by commas.
 
     One model comes back as it is; several, or a folder, as a `Library`.
 

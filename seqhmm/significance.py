@@ -7,7 +7,7 @@ along the score on the normal deviate z of the tail probability. That is a chang
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cache
 from typing import NamedTuple
 
@@ -62,22 +62,30 @@ def _quantiles(scores: np.ndarray, levels: np.ndarray, fewest_above: int) -> np.
     return np.where(np.isfinite(values) & (above >= fewest_above), values, np.nan)
 
 
-def _stretched(near: np.ndarray, far: np.ndarray, levels: np.ndarray, lengths: tuple[int, int, int]) -> np.ndarray:
-    """Carry quantiles past the grid: their centre moves on in a line, and their spread grows by its own power."""
-    core = (np.abs(levels) <= 1.5) & ~np.isnan(near + far)
+def _stretched(quantiles: list[np.ndarray], levels: np.ndarray, known: list[int], length: int) -> np.ndarray:
+    """Carry quantiles past the grid, from three lengths a factor of 4 apart.
+
+    Their spread grows by its own power of the length. Their centre moves as b * L + c * ln L: the first term is that of
+    a sum over residues, the second that of a feature that may lie anywhere. A term within noise is dropped.
+    """
+    core = (np.abs(levels) <= 1.5) & ~np.isnan(sum(quantiles))
     if core.sum() < 3:
         return np.full(len(levels), np.nan)
-    (near_spread, near_centre), (spread, centre) = (np.polyfit(levels[core], q[core], 1) for q in (near, far))
-    lever = (lengths[2] - lengths[1]) / (lengths[1] - lengths[0])
-    if min(spread, near_spread) < _TIE:
-        return far + (centre - near_centre) * lever
-    power = np.clip(np.log(spread / near_spread) / np.log(lengths[1] / lengths[0]), 0, 1)
-    power = 0.5 if abs(power - 0.5) < 0.06 else power * (power > 0.06)  # a sum, or a local feature, within noise
-    error = 1.2 * spread / math.sqrt(null_samples(lengths[1]))
-    drift = (centre - near_centre) * (power > 0 or abs(centre - near_centre) > 3 * error)
+    spreads, centres = np.polyfit(levels[core], np.transpose(quantiles)[core], 1)
+    spreads = np.maximum(spreads, _TIE)
+    power = np.clip(np.log(spreads[2] / spreads[1]) / np.log(known[2] / known[1]), 0, 1)
+    power = 0.5 if abs(power - 0.5) < 0.06 else power * (power > 0.06)
+    error = 1.2 * spreads[2] / math.sqrt(null_samples(known[2]))
+    (b, c) = np.linalg.solve(np.transpose([np.diff(known), np.diff(np.log(known))]), np.diff(centres))
+    rise, lever = centres[2] - centres[1], (length - known[2]) / (known[2] - known[1])
+    if not power and abs(b) * (known[2] - known[1]) < 5 * error:
+        b, c, lever = 0, rise / math.log(known[2] / known[1]), 0
+    elif abs(c) < 3 * error:
+        b, c = rise / (known[2] - known[1]), 0
     # What is unknown of the centre widens the distribution.
-    growth = math.hypot((lengths[2] / lengths[1]) ** power, error * lever / spread * (drift != 0))
-    return centre + drift * lever + (far - centre) * growth
+    growth = math.hypot((length / known[2]) ** power, error * lever / spreads[2])
+    centre = centres[2] + b * (length - known[2]) + c * math.log(length / known[2])
+    return centre + (quantiles[2] - centres[2]) * growth
 
 
 def _bridge(knots: Knots, null: np.ndarray, model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -164,20 +172,26 @@ class Calibration:
         log_p = self._model.log_length_probs(lengths, workers) + self._null.log_length_probs(lengths, workers)
         return next(iter(lengths[log_p > -np.inf].tolist()), None)
 
+    def _beyond_the_grid(self, length: int, workers: Workers) -> Knots | None:
+        known = list(filter(None, (self._possible(range(n, n + 60), workers) for n in GRID[-9::4])))
+        if len(known) < 3:
+            return None
+        knots = [self._simulate(n, workers) for n in known]
+        return knots[-1]._replace(
+            null_scores=_stretched([k.null_scores for k in knots], _NULL_LEVELS, known, length),
+            model_scores=_stretched([k.model_scores for k in knots], _MODEL_LEVELS, known, length),
+        )
+
     def _at_length(self, length: int, workers: Workers) -> Knots | None:
-        above = bisect_left(GRID, length)
-        beyond = above == len(GRID)
-        low, high = (GRID[-5], GRID[-1]) if beyond else (GRID[above - (GRID[above] > length)], GRID[above])
+        if length > GRID[-1]:
+            return self._beyond_the_grid(length, workers)
+        low, high = GRID[bisect_right(GRID, length) - 1], GRID[bisect_left(GRID, length)]
         shorter = self._possible(range(low, max(low - 60, 0), -1), workers)
         longer = self._possible(range(high, high + 60), workers)
         if shorter is None or longer is None or shorter == longer:
-            nearest = None if beyond else self._possible(range(length, length + 60), workers)
+            nearest = self._possible(range(length, length + 60), workers)
             return self._simulate(nearest, workers) if nearest else None
         a, b = self._simulate(shorter, workers), self._simulate(longer, workers)
-        if beyond and length > longer:
-            null_scores = _stretched(a.null_scores, b.null_scores, _NULL_LEVELS, (shorter, longer, length))
-            model_scores = _stretched(a.model_scores, b.model_scores, _MODEL_LEVELS, (shorter, longer, length))
-            return b._replace(null_scores=null_scores, model_scores=model_scores)
         share = (length - shorter) / (longer - shorter)
         return Knots(*(x + share * (y - x) for x, y in zip(a, b, strict=True)))
 

@@ -80,6 +80,13 @@ def test_lengths_past_the_grid():
     assert_allclose(found, [binomial_tail(length, k) for k in gc], rtol=0.15, atol=0.2)
 
 
+def test_a_score_that_drifts_with_the_logarithm_of_the_length():
+    model = seqhmm.load("splice")
+    p = p_values(model, null_sequences(model, 100, 1_000_000))
+    assert 0.3 < np.mean(p < 0.5) < 0.7
+    assert p.min() > 1e-4
+
+
 def test_p_values_fall_with_the_score_and_obey_the_bound():
     model = seqhmm.load("cpg-plus")
     table = seqhmm.score(model, ["CG" * k + "AT" * (150 - k) for k in range(151)], p_values=True)

@@ -8,7 +8,10 @@ from seqhmm.cli.progress import ProgressBar
 
 def score(
     model: Annotated[
-        str, Argument(metavar="MODEL", help="A built-in name (see `seqhmm show`), a model file or a folder of them.")
+        str,
+        Argument(
+            metavar="MODEL", help="A built-in name (see `seqhmm show`), a model or HMMER3 file, or a folder of them."
+        ),
     ],
     sequences: Annotated[
         list[str], Argument(metavar="SEQS...", help="FASTA, FASTQ, GenBank or EMBL, compressed or not; - is stdin.")
@@ -21,6 +24,9 @@ def score(
         Option(metavar="NULL", help="background, composition or a model. Default: the model's own, else background."),
     ] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Default: the cores that this job may use.")] = None,
+    mode: Annotated[
+        str, Option(metavar="MODE", help="For profiles: local, unihit, glocal or glocal-unihit.")
+    ] = "local",
     strand: Annotated[str, Option(metavar="forward|both|best", help="Which strands to score.")] = "forward",
     window: Annotated[int | None, Option(metavar="W", help="Score windows of W residues.")] = None,
     step: Annotated[int | None, Option(metavar="S", help="From one window to the next. Default: W.")] = None,
@@ -44,6 +50,7 @@ def score(
             output=bar.around(output),
             null=null,
             threads=threads,
+            mode=mode,
             strand=strand,
             window=window,
             step=step,

@@ -14,7 +14,8 @@ def show(
     """List the built-in models, print one model, or print its Forward matrix for a sequence."""
     from seqhmm.formats import model_file, table
     from seqhmm.formats.files import open_output
-    from seqhmm.library import Library, load
+    from seqhmm.hmm import HMM
+    from seqhmm.library import as_library, load
 
     if model is None:
         if forward is not None:
@@ -23,9 +24,10 @@ def show(
             name: path.read_text("utf-8").splitlines()[0] for name, path in model_file.builtin_models().items()
         }
         text = "".join(f"{name:<12}{summary.removeprefix('# ')}\n" for name, summary in summaries.items())
-    elif isinstance(hmm := load(model), Library):
+    elif not isinstance(hmm := load(model), HMM):
         if forward is not None:
-            raise OptionError(f"--forward needs one model, but {model} holds {len(hmm):,}")
+            raise OptionError(f"--forward needs one general model, not {hmm!r}")
+        hmm = as_library(hmm)
         text = "".join(f"{table.quoted(name)}\t{member!r}\n" for name, member in zip(hmm.names, hmm, strict=True))
     elif forward is None:
         text = model_file.to_toml(hmm)

@@ -132,9 +132,12 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any
 
 @_operation(lambda a, array: Vector(array.dtype, a.width))
 def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
-    """Unsigned integers as the array's wider or narrower integer type."""
-    result = context.get_value_type(signature.return_type)
-    return (builder.zext if result.element.width > a.type.element.width else builder.trunc)(a, result)
+    """Floats, or unsigned integers, as the array's wider or narrower type of the same kind."""
+    source, target = signature.args[0].dtype, signature.return_type.dtype
+    wider, narrower = (
+        (builder.fpext, builder.fptrunc) if isinstance(source, types.Float) else (builder.zext, builder.trunc)
+    )
+    return (wider if target.bitwidth > source.bitwidth else narrower)(a, context.get_value_type(signature.return_type))
 
 
 @_operation(lambda array, offset, value: types.void)
@@ -181,6 +184,69 @@ def lane_bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
 @_operation(lambda bits: types.int64)
 def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.false_bit)
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+    return parts[0]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes)))
+
+
+@_operation(lambda array, offsets, width: Vector(array.dtype, offsets.width * width.literal_value))
+def gather(context: Any, builder: Any, signature: Any, array: Any, offsets: Any, width: Any) -> Any:
+    """`width` values from each of a vector of offsets, end to end."""
+    part = context.get_value_type(Vector(signature.args[0].dtype, signature.args[2]))
+    scalar_signature = signature.replace(args=(signature.args[0], signature.args[1].dtype))
+    starts = (builder.extract_element(offsets, _I32(lane)) for lane in range(offsets.type.count))
+    return _join(
+        builder, [builder.load(_address(context, builder, scalar_signature, array, i, part), align=1) for i in starts]
+    )
+
+
+@_operation(lambda a, times: Vector(a.dtype, a.width * Vector(a.dtype, times).width))
+def tile(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
+    """a b c -> a b c a b c."""
+    return _shuffle(builder, a, a, [lane % a.type.count for lane in range(signature.return_type.width)])
+
+
+@_operation(lambda a, times: Vector(a.dtype, a.width * times.literal_value))
+def repeat(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
+    """a b c -> a a b b c c."""
+    return _shuffle(
+        builder, a, a, [lane // signature.args[1].literal_value for lane in range(signature.return_type.width)]
+    )
+
+
+@_operation(lambda a, lanes, group: a)
+def shift(context: Any, builder: Any, signature: Any, a: Any, lanes: Any, group: Any) -> Any:
+    """Move values up by a constant number of lanes within each group of lanes; zeros come in."""
+    by, size, width = signature.args[1].literal_value, signature.args[2].literal_value, a.type.count
+    return _shuffle(builder, a, ir.Constant(a.type, None), [i - by if i % size >= by else width for i in range(width)])
+
+
+def _fold_groups(builder: Any, a: Any, size: int, combine: Callable[[Any, Any], Any]) -> Any:
+    # Halving in a fixed order, so that a group's result does not depend on how many groups there are.
+    while size > 1:
+        size //= 2
+        low = [lane for lane in range(a.type.count) if lane // size % 2 == 0]
+        a = combine(_shuffle(builder, a, a, low), _shuffle(builder, a, a, [lane + size for lane in low]))
+    return a
+
+
+@_operation(lambda a, group: Vector(a.dtype, a.width // group.literal_value))
+def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> Any:
+    """The sum of each group of lanes."""
+    return _fold_groups(builder, a, signature.args[1].literal_value, builder.fadd)
+
+
+@_operation(lambda a, lane: a.dtype)
+def pick(context: Any, builder: Any, signature: Any, a: Any, lane: Any) -> Any:
+    return builder.extract_element(a, lane)
 
 
 def _lanes_of(dtype: Any, like: Any) -> Any:

@@ -7,17 +7,15 @@ import numpy as np
 
 from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.scaled import LN2, Ends
-from seqhmm.kernels.simd import float_bits, fma, get, load, maximum, minimum, power_of_two, select, signed, splat, store
-
-ABSENT = -(2**60)  # the exponent of 0
+from seqhmm.kernels.simd import fma, get, load, maximum, minimum, power_of_two, select, signed, splat, store
+from seqhmm.kernels.wide_vectors import ABSENT, normalised
 
 
 @inline
 def _keep(values: Any, scale: Any, mantissas: np.ndarray, exponents: np.ndarray, lanes: tuple) -> None:
-    """Store values * 2 ** scale with each mantissa in [1, 2) or 0."""
-    own = (float_bits(values) >> splat(52, lanes)) - splat(1023, lanes)
-    store(mantissas, 0, values * power_of_two(splat(0, lanes) - own))
-    store(exponents, 0, select(values > splat(0.0, lanes), scale + own, splat(ABSENT, lanes)))
+    values, scale = normalised((values, scale), lanes)
+    store(mantissas, 0, values)
+    store(exponents, 0, scale)
 
 
 @inline

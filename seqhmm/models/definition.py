@@ -177,8 +177,7 @@ class Definition:
 
     def check_null(self, null: "Definition") -> None:
         """Refuse a null that cannot be compared with this model."""
-        if not self.alphabet.matches(null.alphabet):
-            raise ModelError(f"{null.name!r} expects {null.alphabet}, but {self.name!r} expects {self.alphabet}")
+        null.alphabet.check_same(null.name, self.alphabet, self.name)
         if null.has_end and not self.has_end:
             raise ModelError(
                 f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal"

@@ -53,9 +53,11 @@ class Job:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
         self.options, self._inputs = options, inputs
         self.library = library = as_library(models)
-        self._scorer, self._names = Scorer(library, options.null), Strings.of(library.names)
+        self._scorer, self._names = Scorer(library, options.null, options.mode), Strings.of(library.names)
         if options.best:
             self._scorer.require_one_null()
+        if options.p_values:
+            self._scorer.require_calibration("--p-values")
         self.regions = None if options.regions is None else read_regions(options.regions)
         strands = {region.strand for listed in (self.regions or {}).values() for region in listed}
         if (options.strand != "forward" or "-" in strands) and library.alphabet.complement is None:
@@ -137,9 +139,9 @@ class Job:
         columns["p_value"], lengths = np.empty(len(scores)), columns["end"] - columns["start"]
         order = np.argsort(columns["model"], kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(columns["model"][order])) + 1) if len(order) else []:
-            calibration = self._scorer.calibration(columns["model"][rows[0]], self.options.strand == "best")
-            bits, counts = columns["bits"][rows], columns["letters"][rows]
-            columns["p_value"][rows] = calibration.p_values(bits, lengths[rows], counts, workers)
+            found = columns["bits"][rows], lengths[rows], columns["letters"][rows]
+            best_strand = self.options.strand == "best"
+            columns["p_value"][rows] = self._scorer.p_values(columns["model"][rows[0]], *found, best_strand, workers)
 
     def _rows(self, scores: _Scores) -> Rows:
         columns: dict[str, Any] = dict(scores.columns)

@@ -9,6 +9,7 @@ from seqhmm.errors import OptionError, unknown
 from seqhmm.formats.bed import Regions
 from seqhmm.formats.files import PathLike, Progress
 from seqhmm.hmm import HMM
+from seqhmm.profile import check_mode
 
 STRANDS = ("forward", "both", "best")
 MAX_WINDOW = 1 << 40
@@ -21,6 +22,7 @@ class ScoreOptions:
     Attributes:
         null: "background", "composition" or a model. Default: each model's own, else the background.
         threads: Default: the cores that this process may use. The scores do not depend on it.
+        mode: For profiles: "local" (multihit, as in hmmsearch), "unihit", "glocal" or "glocal-unihit".
         strand: "forward", "both" (a row each) or "best" (the higher; + on a tie).
         window: Score windows of this many residues instead of whole records.
         step: From one window to the next. Default: the window.
@@ -34,6 +36,7 @@ class ScoreOptions:
 
     null: HMM | PathLike | None = None
     threads: int | None = None
+    mode: str = "local"
     strand: str = "forward"
     window: int | None = None
     step: int | None = None
@@ -52,6 +55,7 @@ class ScoreOptions:
         return cls(**keywords)
 
     def __post_init__(self) -> None:
+        check_mode(self.mode)
         if self.strand not in STRANDS:
             raise OptionError(unknown("strand", self.strand, STRANDS))
         for name, value in ("window", self.window), ("step", self.step):

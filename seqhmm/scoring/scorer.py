@@ -10,6 +10,7 @@ import numpy as np
 from seqhmm.engines.chains import WIDTHS, ChainGroup, is_chain
 from seqhmm.engines.choice import engine_for
 from seqhmm.engines.letters import IndependentLetters, OwnComposition
+from seqhmm.engines.profiles import ProfileGroup
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import ModelError, OptionError, located, unknown
 from seqhmm.formats.files import PathLike
@@ -17,6 +18,7 @@ from seqhmm.formats.model_file import builtin_models
 from seqhmm.hmm import HMM
 from seqhmm.library import Library, load
 from seqhmm.parallel import Workers
+from seqhmm.profile import Profile
 from seqhmm.significance import Calibration
 
 Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
@@ -30,19 +32,24 @@ def _run_unkept(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: W
     return engine_for(model).log_probs(codes, stretches, workers)
 
 
-def _passes(library: Library) -> list[tuple[list[int], Run]]:
+def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
     """The passes over the input that score every model, each with the columns it fills."""
     passes: list[tuple[list[int], Run]] = []
-    chains: dict[int, list[int]] = {}
+    chains: dict[int, dict[int, HMM]] = {}
+    profiles: dict[int, Profile] = {}
     for column, model in enumerate(library):
-        if is_chain(model) and len(library) > 1:
-            chains.setdefault(model.order, []).append(column)
+        if isinstance(model, Profile):
+            profiles[column] = model
+        elif is_chain(model) and len(library) > 1:
+            chains.setdefault(model.order, {})[column] = model
         else:
             passes.append(([column], model.engine.log_probs if column < _KEPT_ENGINES else partial(_run_unkept, model)))
-    for columns in chains.values():
-        for first in range(0, len(columns), WIDTHS[-1]):
-            group = columns[first : first + WIDTHS[-1]]
-            passes.append((group, ChainGroup([library[column] for column in group]).log_probs))
+    for alike in chains.values():
+        for first in range(0, len(alike), WIDTHS[-1]):
+            group = list(alike)[first : first + WIDTHS[-1]]
+            passes.append((group, ChainGroup([alike[column] for column in group]).log_probs))
+    if profiles:
+        passes.append((list(profiles), ProfileGroup(list(profiles.values()), mode).log_probs))
     return passes
 
 
@@ -58,8 +65,10 @@ def _load_null(null: HMM | PathLike) -> Null:
 
 
 class Scorer:
-    def __init__(self, library: Library, null: HMM | PathLike | None) -> None:
-        self.library = library
+    def __init__(self, library: Library, null: HMM | PathLike | None, mode: str) -> None:
+        self.library, self._mode = library, mode
+        if mode != "local" and not any(isinstance(model, Profile) for model in library):
+            raise OptionError("--mode is for HMMER3 profiles only")
         with located("null"):
             given = None if null is None else _load_null(null)
             self._nulls: list[Null] = [given or model.null or "background" for model in library]
@@ -78,9 +87,9 @@ class Scorer:
 
     @cached_property
     def _runs(self) -> list[tuple[int, list[int], Run]]:
-        if _passes not in self.library.kept:
-            self.library.kept[_passes] = _passes(self.library)
-        runs = [(0, columns, run) for columns, run in self.library.kept[_passes]]
+        if (key := (_passes, self._mode)) not in self.library.kept:
+            self.library.kept[key] = _passes(self.library, self._mode)
+        runs = [(0, columns, run) for columns, run in self.library.kept[key]]
         alphabet = self.library.alphabet
         for columns in self._columns_by_null.values():
             null = self._nulls[columns[0]]
@@ -102,17 +111,44 @@ class Scorer:
         else:
             for item in self._runs:
                 fill(item)
-        for column, (model, null) in enumerate(zip(self.library, self._nulls, strict=True)):
-            if model.has_end and (isinstance(null, str) or not null.has_end):
-                log_p[1, column] += model.log_length_probs(lengths(stretches), workers)
+        for columns in self._columns_by_length_term:
+            log_p[1, columns] += self.library[columns[0]].log_length_probs(lengths(stretches), workers)
         return log_p
 
-    def calibration(self, column: int, best_strand: bool) -> Calibration:
+    @cached_property
+    def _columns_by_length_term(self) -> list[list[int]]:
+        """Where a model has an end state and its null has none. All profiles share one term."""
+        groups: dict[int, list[int]] = {}
+        for column, (model, null) in enumerate(zip(self.library, self._nulls, strict=True)):
+            if model.has_end and (isinstance(null, str) or not null.has_end):
+                groups.setdefault(-1 if isinstance(model, Profile) else column, []).append(column)
+        return list(groups.values())
+
+    def require_calibration(self, option: str) -> None:
+        """A profile's calibration holds for HMMER's own score only."""
+        for model, null in zip(self.library, self._nulls, strict=True):
+            if isinstance(model, Profile):
+                if self._mode != "local" or null != "background":
+                    raise OptionError(f"{option} cannot be computed for a profile with another --mode or --null")
+                model.calibration()
+
+    def p_values(
+        self,
+        column: int,
+        bits: np.ndarray,
+        lengths: np.ndarray,
+        letters: np.ndarray,
+        best_strand: bool,
+        workers: Workers,
+    ) -> np.ndarray:
         model, null = self.library[column], self._nulls[column]
+        if isinstance(model, Profile):
+            p = model.p_values(bits)
+            return p * (2 - p) if best_strand else p
         key = Calibration, null if isinstance(null, str) else null.fingerprint, best_strand
         if key not in model.kept:
             if isinstance(null, str):
                 background = model.alphabet.background[None, : model.alphabet.size]
                 null = HMM(alphabet=model.alphabet, begin=[1], transitions=[[1]], emissions=background)
             model.kept[key] = Calibration(model, null, best_strand)
-        return model.kept[key]
+        return model.kept[key].p_values(bits, lengths, letters, workers)

@@ -1,0 +1,51 @@
+"""HMMER3 profiles against HMMER itself."""
+
+import itertools
+import sys
+import time
+from functools import partial
+
+import pyhmmer
+from xopen import xopen
+
+import seqhmm
+from benchmarks.commands import PEAK, SEQHMM, run
+from benchmarks.inputs import Inputs
+from benchmarks.measure import fastest, header, row
+from seqhmm.library import as_library
+from tests.hmmer_oracle import forward_seconds
+
+
+def forward(inputs: Inputs) -> None:
+    header("Profiles on the proteome", "seqhmm, Gcell/s", "HMMER, Gcell/s", "Ratio", "Two threads", "`glocal`, Gcell/s")
+    path, proteins = inputs.fasta("p.faa", inputs.proteins), [protein.decode() for protein in inputs.proteins]
+    for file in inputs.library, *inputs.profiles:
+        library = as_library(file)
+        nodes, sample = sum(profile.nodes for profile in library), proteins[:: 1 + len(library) // 20]
+        one, two = fastest(*(partial(seqhmm.score, library, path, threads=n) for n in (1, 2)), rounds=3)
+        (glocal,) = fastest(partial(seqhmm.score, library, sample, threads=1, mode="glocal"), rounds=1)
+        cells, sample_cells = (nodes * sum(map(len, part)) / 1e9 for part in (proteins, sample))
+        peer = sample_cells / min(forward_seconds(file, sample) for _ in range(2))
+        name = (
+            f"{library.names[0]}, M = {nodes:,}"
+            if len(library) == 1
+            else f"{len(library)} profiles, M = {nodes:,} in all"
+        )
+        row(name, cells / one, peer, f"{cells / one / peer:.1f}x", f"{one / two:.2f}x", sample_cells / glocal)
+
+
+def libraries(inputs: Inputs) -> None:
+    with xopen(inputs.library, "rb") as stream:
+        models = [model + b"//\n" for model in stream.read().split(b"//\n")[:-1]]
+    small, large = inputs.folder / "small.hmm", inputs.folder / "large.hmm"
+    for path, count in (small, 2000), (large, 25_000):
+        with path.open("wb") as stream:
+            stream.writelines(itertools.islice(itertools.cycle(models), count))
+    header("The library's profiles, repeated", "Seconds", "Peak MB")
+    ours, peer = fastest(partial(seqhmm.load, small), lambda: list(pyhmmer.plan7.HMMFile(small)), rounds=2)
+    row("Loading 2,000: `seqhmm.load`", ours, "")
+    row("Loading 2,000: pyhmmer", peer, "")
+    proteins, start = inputs.fasta("some.faa", inputs.proteins[:400]), time.perf_counter()
+    peak = int(run(sys.executable, "-c", PEAK, SEQHMM, "score", large, proteins, "--best"))
+    row("`seqhmm score --best`: 25,000 on 400 proteins, all cores", time.perf_counter() - start, peak // 10**6)
+    large.unlink()

@@ -1,0 +1,118 @@
+"""HMMER3 profiles. They are laid out afresh for each task, which takes microseconds and keeps libraries small."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from seqhmm.engines.letters import IndependentLetters
+from seqhmm.engines.stretches import TASK_NANOSECONDS, lengths
+from seqhmm.kernels import striped, wide_profile
+from seqhmm.kernels.simd import REGISTER_BYTES, aligned_zeros
+from seqhmm.kernels.striped import DD, DM, MD, MM, W
+from seqhmm.kernels.wide_vectors import ABSENT
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.parallel import Workers
+
+_WIDE_LANES = REGISTER_BYTES // 8
+_LONG = 50_000  # residues; a longer sequence runs alone, since others of its length are rare
+_SMALLEST_TRANSITION = 1e-12  # the striped kernel divides by MM and MD
+_TASK_CELLS = 20 * TASK_NANOSECONDS
+_CALL_CELLS = 1 << 26  # in one kernel call on a long sequence
+
+Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, tuple[int, int], np.ndarray], None]
+
+
+def _slots(nodes: int) -> int:
+    """Sequences in flight. More of them hide the wait at the end of a row, while the rows fit the nearest cache."""
+    choices, cache_bytes = ((4, 2, 1), 44_000) if W > 8 else ((2,), 0)
+    return next((slots for slots in choices if 4 * nodes * (striped.WEIGHTS + 3 * slots) <= cache_bytes), choices[0])
+
+
+def _striped(profile: ProfileDefinition, alone: bool) -> tuple[Advance, int]:
+    q, codes = -(-profile.nodes // W), profile.odds.shape[1]
+    slots = 1 if alone else _slots(profile.nodes)
+    bounds = (q + 1) * striped.WEIGHTS, (q + 1) * striped.WEIGHTS + codes * q
+    vectors = aligned_zeros((bounds[1] + (q + 1) * 2 * slots, W), np.float32)
+    weights, odds = vectors[: bounds[0]].reshape(q + 1, -1, W), vectors[bounds[0] : bounds[1]].reshape(codes, q, W)
+    striped.lay_out(profile.transitions, profile.local_entry, profile.odds, weights, odds)
+    model, scratch = (weights, odds, (0,) * slots, (0,) * (W * slots)), (vectors[bounds[1] :], np.empty((4, slots)))
+    return partial(striped.advance, *model, *scratch), slots
+
+
+def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
+    local = "glocal" not in mode
+    with np.errstate(divide="ignore"):
+        log2_t = np.log2(profile.transitions, dtype=float)
+        if local:
+            entry = np.log2(profile.local_entry)
+        else:  # the leading deletions are folded into the entry
+            deletions = log2_t[0, MD] + np.cumsum([0, *log2_t[1:-2, DD]])[: profile.nodes - 1]
+            entry = np.append(np.log2(1 - float(profile.transitions[0, MD])), deletions + log2_t[1:-1, DM])
+    log2_t[[0, -1]] = -np.inf
+    logs = np.column_stack([log2_t, np.append(-np.inf, entry)])
+    exponents = np.maximum(np.floor(logs), ABSENT)
+    model = (np.exp2(logs - exponents), exponents.astype(np.int64)), profile.odds, local, "unihit" not in mode
+    shape = profile.nodes + 1, 3, _WIDE_LANES
+    scratch = (aligned_zeros(shape), aligned_zeros(shape, np.int64)), np.empty(_WIDE_LANES)
+    lanes = (0,) * _WIDE_LANES
+    return partial(wide_profile.advance, *model, lanes, *scratch), _WIDE_LANES
+
+
+def _is_striped(profile: ProfileDefinition, mode: str) -> bool:
+    return mode == "local" and profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1) >= _SMALLEST_TRANSITION
+
+
+def forward_log_odds(
+    profile: ProfileDefinition, mode: str, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """ln of P over the letters' background, for sequences sorted by length."""
+    advance, group = _striped(profile, len(starts) == 1) if _is_striped(profile, mode) else _wide(profile, mode)
+    count, longest = len(starts), int(sizes[-1])
+    if spare := -count % group:  # empty sequences fill the first group
+        starts, sizes = (np.concatenate([np.zeros(spare, np.int64), column]) for column in (starts, sizes))
+    log_odds = np.empty(len(starts))
+    at_once = _CALL_CELLS // profile.nodes
+    if longest <= at_once:
+        advance(codes, starts, sizes, (0, longest), log_odds)
+        return log_odds[spare:]
+    for first in range(0, len(starts), group):
+        part, found = slice(first, first + group), np.empty(group)
+        for row in range(0, sizes[part][-1] + 1, at_once):
+            workers.checkpoint()
+            advance(codes, starts[part], sizes[part], (row, row + at_once), found)
+            np.copyto(log_odds[part], found, where=sizes[part] >= row)
+    return log_odds[spare:]
+
+
+class ProfileGroup:
+    """Profiles of one alphabet, in one mode."""
+
+    def __init__(self, profiles: Sequence[ProfileDefinition], mode: str) -> None:
+        self._profiles, self._mode = profiles, mode
+        self._letters = IndependentLetters(profiles[0].alphabet.background)
+
+    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+        """(stretches, profiles)."""
+        order = np.argsort(lengths(stretches), kind="stable")
+        starts, sizes = stretches[order, 1], lengths(stretches)[order]
+        short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
+        log_p = np.empty((len(self._profiles), len(order)))
+
+        def parts(profile: ProfileDefinition) -> list[slice]:
+            cells = (profile.nodes + 50) * (1 if self._mode == "local" else 10)
+            cuts = [0, *range(short, len(order) + 1)]
+            if short and spent[short - 1] * cells > _TASK_CELLS:
+                marks = np.searchsorted(spent, np.arange(0, spent[short - 1], _TASK_CELLS / cells))
+                cuts = [*(short - (short - marks) // 8 * 8).tolist(), *cuts]  # whole groups, counted from the longest
+            return [slice(*bounds) for bounds in pairwise(sorted(set(cuts)))][::-1]
+
+        def run(task: tuple[int, slice]) -> None:
+            column, part = task
+            found = forward_log_odds(self._profiles[column], self._mode, codes, starts[part], sizes[part], workers)
+            log_p[column, order[part]] = found
+
+        workers.each(run, [(column, part) for column, profile in enumerate(self._profiles) for part in parts(profile)])
+        log_p += self._letters.log_probs(codes, stretches, workers)
+        return log_p.T

@@ -1,0 +1,166 @@
+"""HMMER3 text files, formats 3/a to 3/f."""
+
+import codecs
+import io
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from seqhmm.alphabet import DNA, PROTEIN, RNA, Alphabet
+from seqhmm.errors import ModelError
+from seqhmm.kernels import hmmer_text
+from seqhmm.models.profile import MAX_NODES, match_odds
+
+_ALPHABETS = {"amino": PROTEIN, "dna": DNA, "rna": RNA}
+_ANNOTATIONS = {"a": 3, "b": 3, "c": 3, "d": 3, "e": 4, "f": 5}  # words after the match emissions
+_CHUNK = 1 << 20
+_MAX_MODEL_BYTES = 1000 * MAX_NODES
+
+_FIRST_LINE = re.compile(rb"(?:\s|\xef\xbb\xbf|#[^\n]*\n)*+(HMMER[^\s]*)?")
+_HEADINGS = re.compile(rb"^[ \t]*HMM[ \t][^\n]*\n\s*m->m[^\n]*\n", re.MULTILINE)
+_END = re.compile(rb"\n[ \t]*//")
+_CONVERT = "convert it to HMMER3 text with `hmmconvert`"
+_OTHER_FILES = [
+    (rb"HMMER[12]", f"this is a HMMER2 model; {_CONVERT}"),
+    (
+        rb"[\xb0\xb6-\xba]\xed\xed\xe8|\xe8\xed\xed[\xb0\xb6-\xba]",
+        f"this is a binary or pressed (.h3m) HMMER3 file; {_CONVERT}",
+    ),
+    (
+        rb"[\xb1-\xb5]\xed\xed\xe8|\xe8\xed\xed[\xb1-\xb5]",
+        "this is a binary HMMER2 file; convert it with HMMER2's `hmmconvert -a`, then with HMMER3's",
+    ),
+    (
+        rb"\xf3[\xe6\xf0]|\xd3\xd3\xc9\xb3",
+        "this is a pressed HMMER file (.h3f, .h3p or .h3i); give the .hmm file that it was pressed from",
+    ),
+]
+
+
+def is_hmmer(head: bytes) -> bool:
+    """Whether a file starts as HMMER3 text. HMMER's other files are refused, with the way out."""
+    first = _FIRST_LINE.match(head)
+    for pattern, message in _OTHER_FILES:
+        if re.match(pattern, (first and first[1]) or head):
+            raise ModelError(message)
+    return bool(first and first[1])
+
+
+def _pair(words: list[str], tag: str) -> tuple[float, float]:
+    try:
+        values = [float(word.rstrip(";")) for word in words if word != ";"]
+    except ValueError:
+        values = []
+    if not 1 <= len(values) <= 2 or not all(map(math.isfinite, values)):
+        raise ModelError(f"{tag} needs one or two numbers, found {' '.join(words)!r}")
+    return values[0], values[-1]
+
+
+def _statistics(lines: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    if {"VLAMBDA", "VMU", "FTAU"} <= lines.keys():  # format 3/a
+        gumbel = lines["VMU"][0], lines["VLAMBDA"][0]
+        return {"MSV": gumbel, "VITERBI": gumbel, "FORWARD": (lines["FTAU"][0], gumbel[1])}
+    if lines and not {"MSV", "VITERBI", "FORWARD"} <= lines.keys():
+        raise ModelError("it has only some of the three STATS LOCAL lines")
+    return lines
+
+
+def _read_header(text: str) -> tuple[dict[str, Any], Alphabet, int]:
+    tags: dict[str, str] = {}
+    statistics = {}
+    for line in text.split("\n"):
+        tag, value = [*line.split(None, 1), "", ""][:2]
+        words = value.split()
+        if tag == "STATS" and len(words) > 1:
+            statistics[words[1]] = _pair(words[2:], f"STATS LOCAL {words[1]}")
+        elif tag.startswith("HMMER") and tags:
+            raise ModelError("another model starts inside it; it may be truncated")
+        elif tag and tag[0] != "#":
+            tags[tag] = value.strip()
+    for tag in "NAME", "LENG", "ALPH":
+        if not tags.get(tag):
+            raise ModelError(f"the {tag} line is missing")
+    if tags["ALPH"].lower() not in _ALPHABETS:
+        raise ModelError(f"ALPH must be amino, DNA or RNA, not {tags['ALPH']!r}")
+    if not (re.fullmatch("[0-9]{1,9}", tags["LENG"]) and 1 <= int(tags["LENG"]) <= MAX_NODES):
+        raise ModelError(f"LENG must be from 1 to the limit of {MAX_NODES:,}, not {tags['LENG'][:20]}")
+    arguments = {
+        "name": tags["NAME"].split()[0],
+        "accession": tags.get("ACC", ""),
+        "description": tags.get("DESC", ""),
+        "statistics": _statistics(statistics),
+        "cutoffs": {tag.lower(): _pair(tags[tag].split(), tag) for tag in ("GA", "TC", "NC") if tag in tags},
+    }
+    return arguments, _ALPHABETS[tags["ALPH"].lower()], int(tags["LENG"])
+
+
+class _Fault(ModelError):
+    position = 0
+
+
+def _read_model(text: bytearray) -> dict[str, Any]:
+    """`text` runs up to the model's `//`."""
+    first = _FIRST_LINE.match(text)
+    assert first
+    version = (first[1] or b"").decode(errors="replace")
+    if not version.startswith("HMMER3/") or version[7:] not in _ANNOTATIONS:
+        is_hmmer(bytes(text[:1000]))
+        found = bytes(text[first.start(1) if version else first.end() :][:20]).decode(errors="replace")
+        raise ModelError(f"expected a line HMMER3/a to HMMER3/f, found {found!r}")
+    if not (headings := _HEADINGS.search(text)):
+        raise ModelError("the two lines of column headings, from HMM on, are missing")
+    arguments, alphabet, nodes = _read_header(text[first.start(1) : headings.start()].decode(errors="backslashreplace"))
+    matches, t = np.full((nodes + 1, 1 + alphabet.size), np.nan), np.empty((nodes + 1, 7))
+    body = np.frombuffer(text, np.uint8, offset=headings.end())
+    outcome, position = hmmer_text.read_body(body, _ANNOTATIONS[version[7:]], matches, np.empty(alphabet.size), t)
+    if outcome:
+        word = (body[position : position + 30].tobytes().decode(errors="replace").split() or [""])[0]
+        problems = {
+            hmmer_text.BAD_NUMBER: f"expected -ln p or *, found {word!r}",
+            hmmer_text.WRONG_COUNT: "the line has the wrong number of columns",
+            hmmer_text.WRONG_NODE: f"expected the next node's number, found {word!r}",
+            hmmer_text.TOO_FEW_LINES: f"it has fewer nodes than its LENG of {nodes}",
+            hmmer_text.TOO_MANY_LINES: f"expected // after node {nodes}, found {word!r}",
+        }
+        fault = _Fault(problems[outcome])
+        fault.position = headings.end() + position
+        raise fault
+    return arguments | {
+        "alphabet": alphabet,
+        "odds": match_odds(alphabet, -matches[1:, 1:]),
+        "transitions": np.exp(-t).astype(np.float32),
+        "composition": None if np.isnan(matches[0, 1]) else np.exp(-matches[0, 1:]),
+    }
+
+
+def read_hmmer(stream: io.BufferedReader) -> Iterator[dict[str, Any]]:
+    """Yield the arguments of each profile. Memory for the text is one model's worth."""
+    text, line, number = bytearray(), 1, 1
+
+    def place(model: bytearray, position: int) -> str:
+        name = re.search(rb"^NAME\s+(\S{1,100})", model, re.MULTILINE)
+        named = f" ({name[1].decode(errors='replace')!r})" if name else ""
+        return f"line {line + model.count(hmmer_text.LF, 0, position)}, model {number}{named}"
+
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    while chunk := stream.read(_CHUNK):
+        searched, start = max(len(text) - 100, 0), 0
+        text += newlines.decode(chunk.decode("latin-1")).encode("latin-1")
+        for end in _END.finditer(text, searched):
+            model = text[start : end.start() + 1]
+            try:
+                yield _read_model(model)
+            except ModelError as error:
+                position = getattr(error, "position", len(model) - len(model.lstrip()))
+                raise ModelError(f"{place(model, position)}: {error}") from None
+            start, line, number = end.end(), line + model.count(hmmer_text.LF), number + 1
+        text = text[start:]
+        if len(text) > _MAX_MODEL_BYTES:
+            break
+    if re.sub(rb"#[^\n]*", b"", text.replace(codecs.BOM_UTF8, b"")).strip():
+        raise ModelError(
+            f"{place(text, len(text))}: the model has no closing //; the file may be truncated, so fetch it again"
+        )

@@ -1,0 +1,62 @@
+"""The parameters of a HMMER3 profile."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from seqhmm.alphabet import Alphabet
+from seqhmm.kernels import striped
+
+MAX_NODES = 100_000
+MODES = ("local", "unihit", "glocal", "glocal-unihit")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProfileDefinition:
+    """A profile of M nodes. Its tables are float32, as in HMMER, which keeps all of Pfam well under a gigabyte.
+
+    Attributes:
+        odds: (M, codes) match emissions over the background; an ambiguity code has its letters' mean log-odds.
+        transitions: (M + 1, 7) MM, MI, MD, IM, II, DM and DD of each node from 0.
+        composition: The mean match emissions, if the file gives them.
+        statistics: The location and the slope of the null scores, under "MSV", "VITERBI" and "FORWARD".
+        cutoffs: The sequence and domain thresholds in bits, under "ga", "tc" and "nc".
+    """
+
+    name: str
+    alphabet: Alphabet
+    odds: np.ndarray
+    transitions: np.ndarray
+    accession: str = ""
+    description: str = ""
+    composition: np.ndarray | None = None
+    statistics: dict[str, tuple[float, float]] = field(default_factory=dict)
+    cutoffs: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def nodes(self) -> int:
+        return len(self.odds)
+
+    @cached_property
+    def local_entry(self) -> np.ndarray:
+        entry = np.empty(self.nodes)
+        striped.local_entry(self.transitions, entry)
+        return entry
+
+
+def match_odds(alphabet: Alphabet, log_emissions: np.ndarray) -> np.ndarray:
+    """From ln e_k of the letters, the odds of every code."""
+    letters, background = alphabet.size, alphabet.background[: alphabet.size]
+    scores = np.empty((len(log_emissions), len(alphabet.members)))
+    scores[:, :letters] = np.maximum(log_emissions, -1e9) - np.log(background)  # 0 * -inf would be NaN
+    shares = alphabet.members[letters:] * background / alphabet.background[letters:, None]
+    scores[:, letters:] = np.einsum("kx,cx->kc", scores[:, :letters], shares)
+    if alphabet.stop >= 0:
+        scores[:, alphabet.stop] = -np.inf
+    return np.exp(scores).astype(np.float32)
+
+
+def log_null1(lengths: np.ndarray) -> np.ndarray:
+    """ln P(L) under HMMER's null1: geometric, with its mean set to L."""
+    return -lengths * np.log1p(1 / np.maximum(lengths, 1)) - np.log1p(lengths)
