@@ -68,7 +68,7 @@ def threads(inputs: Inputs) -> None:
     for name, model, path in [
         ("Chromosome, 32 states", dense_model(32), inputs.fasta("chromosome.fa", [inputs.chromosome])),
         ("4 Mb record, 128 states", dense_model(128), short),
-        ("4 Mb record, guard trips", mixture(2, 8), short),
+        ("Chromosome, guard trips", mixture(2, 8), inputs.fasta("chromosome.fa", [inputs.chromosome])),
         ("200,000 reads, 32 states", dense_model(32), inputs.fasta("fewer.fa", inputs.reads(200_000), 150)),
         ("Proteome, 128 states", dense_model(128, "protein"), inputs.fasta("p.faa", inputs.proteins)),
     ]:

@@ -22,7 +22,9 @@ def forward(inputs: Inputs) -> None:
     for file in inputs.library, *inputs.profiles:
         library = as_library(file)
         nodes, sample = sum(profile.nodes for profile in library), proteins[:: 1 + len(library) // 20]
-        one, two = fastest(*(partial(seqhmm.score, library, path, threads=n) for n in (1, 2)), rounds=3)
+        (seconds,) = fastest(partial(seqhmm.score, library, path, threads=1), rounds=3)
+        longer = path if len(library) > 1 else inputs.fasta("ten.faa", inputs.proteins * 10)
+        one, two = fastest(*(partial(seqhmm.score, library, longer, threads=n) for n in (1, 2)), rounds=2)
         (glocal,) = fastest(partial(seqhmm.score, library, sample, threads=1, mode="glocal"), rounds=1)
         cells, sample_cells = (nodes * sum(map(len, part)) / 1e9 for part in (proteins, sample))
         peer = sample_cells / min(forward_seconds(file, sample) for _ in range(2))
@@ -31,7 +33,7 @@ def forward(inputs: Inputs) -> None:
             if len(library) == 1
             else f"{len(library)} profiles, M = {nodes:,} in all"
         )
-        row(name, cells / one, peer, f"{cells / one / peer:.1f}x", f"{one / two:.2f}x", sample_cells / glocal)
+        row(name, cells / seconds, peer, f"{cells / seconds / peer:.1f}x", f"{one / two:.2f}x", sample_cells / glocal)
 
 
 def libraries(inputs: Inputs) -> None:

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,6 +32,15 @@ def default_threads() -> int:
     return max(1, min(limits))
 
 
+@dataclass(eq=False)
+class _Round:
+    """The items of one call of `each`."""
+
+    waiting: deque[Callable[[], object]]
+    unfinished: int
+    error: Exception | None = None
+
+
 class Workers:
     """The threads of one call. No pool outlives the call, so a forked child never inherits one."""
 
@@ -38,7 +49,8 @@ class Workers:
         if not 1 <= self.threads <= MAX_THREADS:
             raise OptionError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
-        self._closed = threading.Event()
+        self._closed, self._changed = threading.Event(), threading.Condition()
+        self._rounds: list[_Round] = []  # those with items waiting
 
     def close(self) -> None:
         """Stop all work at its next `checkpoint`, and wait for that."""
@@ -52,23 +64,43 @@ class Workers:
             raise CancelledError
 
     def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
-        """Run `task` on every item. The caller works too and never waits for a free thread, so calls can nest."""
-        queue = deque(items)
-
-        def work() -> None:
-            while True:
+        """Run `task` on every item. The caller works too, at the end on other calls' items, so calls can nest."""
+        if not self._pool or len(items) < 2:
+            for item in items:
                 self.checkpoint()
-                try:
-                    item = queue.popleft()
-                except IndexError:
-                    return
                 task(item)
+            return
+        mine = _Round(deque(partial(task, item) for item in items), len(items))
+        with self._changed:
+            self._rounds.append(mine)
+            self._changed.notify_all()
+        for _ in range(min(self.threads, len(items)) - 1):
+            self._pool.submit(self._work, mine, False)
+        self._work(mine, True)
+        if mine.error:
+            raise mine.error
 
-        helpers = [self._pool.submit(work) for _ in range(min(self.threads, len(items)) - 1)] if self._pool else []
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+    def _work(self, own: _Round, to_the_end: bool) -> None:
+        while True:
+            with self._changed:
+                while to_the_end and own.unfinished and not self._rounds:
+                    self._changed.wait()
+                if not (own.unfinished if to_the_end else own.waiting):
+                    return
+                current = own if own.waiting else self._rounds[-1]
+                task = current.waiting.popleft()
+                if not current.waiting:
+                    self._rounds.remove(current)
+            try:
+                self.checkpoint()
+                task()
+            except Exception as error:
+                current.error = current.error or error
+            finally:
+                with self._changed:
+                    current.unfinished -= 1
+                    if not current.unfinished:
+                        self._changed.notify_all()
 
     def in_order(
         self, task: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int], room: int

@@ -136,3 +136,18 @@ def test_one_thread_means_one_even_for_compressed_input():
     seen, before = set(), threading.active_count()
     seqhmm.score("cpg", DATA / "reads.fq.gz", threads=1, progress=lambda _: seen.add(threading.active_count()))
     assert seen == {before}
+
+
+def test_nested_work_uses_every_thread_and_passes_errors_on():
+    workers, meeting = parallel.Workers(2), threading.Barrier(2, timeout=30)
+
+    def outer(heavy):
+        time.sleep(0.05)  # so that the other thread has taken the other item
+        if heavy:
+            workers.each(lambda _: meeting.wait(), range(2))
+
+    for order in [False, True], [True, False]:
+        assert list(workers.in_order(lambda items: workers.each(outer, items), [order], len, 10)) == [None]
+    with pytest.raises(ZeroDivisionError):
+        workers.each(lambda n: workers.each(lambda m: 1 / (n * m), [1, 2]), [1, 0, 2])
+    workers.close()

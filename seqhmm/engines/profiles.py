@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
+from math import inf
+from operator import call
 
 import numpy as np
 
@@ -100,19 +102,28 @@ class ProfileGroup:
         short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
         log_p = np.empty((len(self._profiles), len(order)))
 
-        def parts(profile: ProfileDefinition) -> list[slice]:
-            cells = (profile.nodes + 50) * (1 if self._mode == "local" else 10)
+        row_cells = [(profile.nodes + 50) * (1 if self._mode == "local" else 10) for profile in self._profiles]
+        # A small job is cut finer, so that the threads end together.
+        share = (
+            sum(row_cells) * float(spent[-1]) / (12 * workers.threads) if len(order) and workers.threads > 1 else inf
+        )
+        task_cells = min(_TASK_CELLS, max(share, _TASK_CELLS / 16))
+
+        def parts(cells: int) -> list[slice]:
             cuts = [0, *range(short, len(order) + 1)]
-            if short and spent[short - 1] * cells > _TASK_CELLS:
-                marks = np.searchsorted(spent, np.arange(0, spent[short - 1], _TASK_CELLS / cells))
-                cuts = [*(short - (short - marks) // 8 * 8).tolist(), *cuts]  # whole groups, counted from the longest
+            if short and spent[short - 1] * cells > task_cells:
+                marks = np.searchsorted(spent, np.arange(0, spent[short - 1], task_cells / cells))
+                cuts += (short - (short - marks) // 8 * 8).tolist()  # whole groups, counted from the longest
             return [slice(*bounds) for bounds in pairwise(sorted(set(cuts)))][::-1]
 
-        def run(task: tuple[int, slice]) -> None:
-            column, part = task
+        def run(column: int, part: slice) -> None:
             found = forward_log_odds(self._profiles[column], self._mode, codes, starts[part], sizes[part], workers)
             log_p[column, order[part]] = found
 
-        workers.each(run, [(column, part) for column, profile in enumerate(self._profiles) for part in parts(profile)])
-        log_p += self._letters.log_probs(codes, stretches, workers)
+        letters = np.empty(len(order))
+        work: list[Callable[[], None]]
+        work = [partial(run, column, part) for column, cells in enumerate(row_cells) for part in parts(cells)]
+        work.append(lambda: np.copyto(letters, self._letters.log_probs(codes, stretches, workers)))
+        workers.each(call, work)
+        log_p += letters
         return log_p.T

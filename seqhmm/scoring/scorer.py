@@ -105,12 +105,7 @@ class Scorer:
             side, columns, run = item
             log_p[side, columns] = run(codes, stretches, workers).T
 
-        # A few long passes share out better one after the other, each on all threads.
-        if len(self._runs) >= 8 * workers.threads:
-            workers.each(fill, self._runs)
-        else:
-            for item in self._runs:
-                fill(item)
+        workers.each(fill, self._runs)
         for columns in self._columns_by_length_term:
             log_p[1, columns] += self.library[columns[0]].log_length_probs(lengths(stretches), workers)
         return log_p
