@@ -6,33 +6,29 @@ from typing import TYPE_CHECKING, Any
 from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 
 if TYPE_CHECKING:
-    from seqhmm.hmm import HMM, ForwardMatrix
+    from seqhmm.decoding import decode
+    from seqhmm.hmm import HMM
     from seqhmm.library import Library, load
     from seqhmm.profile import Profile
+    from seqhmm.results import Path, Posterior, StateMatrix
+    from seqhmm.sampling import Sample, sample
     from seqhmm.scoring import ScoreOptions, score, score_batches
+    from seqhmm.training import TrainOptions, train
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
-    "hmm": ("HMM", "ForwardMatrix"),
+    "decoding": ("decode",),
+    "hmm": ("HMM",),
     "library": ("Library", "load"),
     "profile": ("Profile",),
+    "results": ("Path", "Posterior", "StateMatrix"),
+    "sampling": ("Sample", "sample"),
     "scoring": ("ScoreOptions", "score", "score_batches"),
+    "training": ("TrainOptions", "train"),
 }
 
-__all__ = [
-    "HMM",
-    "ForwardMatrix",
-    "InputError",
-    "Library",
-    "ModelError",
-    "OptionError",
-    "Profile",
-    "ScoreOptions",
-    "SeqhmmError",
-    "load",
-    "score",
-    "score_batches",
-]
+__all__ = ["InputError", "ModelError", "OptionError", "SeqhmmError"]
+__all__ += [name for names in _MODULES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:

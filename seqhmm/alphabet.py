@@ -125,6 +125,12 @@ class Alphabet:
         """`encode`, as an array that kernels take."""
         return np.frombuffer(bytearray(self.encode(sequence)), self.dtype)
 
+    def decode(self, codes: np.ndarray) -> str | list:
+        """Unambiguous codes as text, or else as a list of the symbols."""
+        if not all(isinstance(symbol, str) for symbol in self.symbols) or not self.is_text:
+            return [self.symbols[code] for code in codes.tolist()]
+        return codes.tobytes().decode("latin-1").translate(self.symbols)  # type: ignore[arg-type]
+
     def _encode_tokens(self, sequence: Iterable) -> bytes:
         if isinstance(sequence, bytes | bytearray):
             sequence = sequence.decode(errors="surrogateescape")

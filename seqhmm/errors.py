@@ -39,3 +39,10 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     if near := get_close_matches(str(name).lower(), folded, n=1):
         return f"unknown {kind} {name!r}; did you mean {folded[near[0]]!r}?"
     return f"unknown {kind} {name!r}; expected one of {', '.join(choices[:25])}{', ...' * (len(choices) > 25)}"
+
+
+def check_keywords(keywords: Iterable[str], options: type) -> None:
+    """Refuse a keyword that is no field of the dataclass `options`, as Python would, but with the nearest spelling."""
+    for name in keywords:
+        if name not in options.__annotations__:
+            raise TypeError(unknown("option", name, options.__annotations__))

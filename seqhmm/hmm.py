@@ -1,54 +1,27 @@
 """The model as users hold it."""
 
-from dataclasses import dataclass
+from contextlib import closing
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from seqhmm.engines.choice import engine_for
+from seqhmm.engines.edges import WideEdges
 from seqhmm.engines.lengths import LengthDistribution
+from seqhmm.engines.smoothing import Smoother
 from seqhmm.engines.stretches import Engine
-from seqhmm.engines.wide import WideEdges
-from seqhmm.errors import InputError, unknown
+from seqhmm.engines.viterbi import Viterbi
+from seqhmm.errors import InputError
 from seqhmm.formats import model_archive, model_file
 from seqhmm.formats.files import PathLike, format_suffix
-from seqhmm.models.definition import Definition
+from seqhmm.kernels.simd import aligned_zeros
+from seqhmm.models.definition import Definition, State
 from seqhmm.parallel import ALONE, Workers
+from seqhmm.results import Path, Posterior, StateMatrix, Training
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_FORWARD_CELLS = 1 << 29
-
-
-@dataclass(frozen=True, eq=False)
-class ForwardMatrix:
-    """ln f_k(i): a row for begin, each state and end; a column for each i from 0 to L.
-
-    The end row holds ln P of the first i residues, so its last entry is ln P(x). Index by row name or as an array.
-    """
-
-    values: np.ndarray
-    rows: tuple[str, ...]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
-
-    def __getitem__(self, key: Any) -> Any:
-        row, *rest = key if isinstance(key, tuple) else (key,)
-        if isinstance(row, str) and row not in self.rows:
-            raise KeyError(unknown("state", row, self.rows))
-        return self.values[(self.rows.index(row) if isinstance(row, str) else row, *rest)]
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.values, index=pd.Index(self.rows, name="state"))
+MAX_MATRIX_CELLS = 1 << 29
+_PREPARED = ("engine", "viterbi_engine", "smoother", "_length_distribution", "kept")
 
 
 class HMM(Definition):
@@ -80,14 +53,15 @@ class HMM(Definition):
         ModelError: Naming the state and the row at fault.
     """
 
+    training: Training | None = None
+    """How `train` fitted this model, if it did."""
+
     def __repr__(self) -> str:
         return f"<HMM {self.name!r}: {len(self.states)} state{'s' * (len(self.states) > 1)}, {self.alphabet}>"
 
     def __getstate__(self) -> dict[str, Any]:
         # Prepared tables are laid out for this processor and hold locks.
-        return {
-            key: value for key, value in vars(self).items() if key not in ("engine", "_length_distribution", "kept")
-        }
+        return {key: value for key, value in vars(self).items() if key not in _PREPARED}
 
     @cached_property
     def engine(self) -> Engine:
@@ -96,6 +70,18 @@ class HMM(Definition):
     @cached_property
     def _length_distribution(self) -> LengthDistribution:
         return LengthDistribution(self, self.engine)
+
+    @cached_property
+    def viterbi_engine(self) -> Viterbi:
+        return Viterbi(self)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother(self)
+
+    @cached_property
+    def emitting_states(self) -> tuple[State, ...]:
+        return tuple(self.states[state] for state in self.emitting)
 
     @cached_property
     def kept(self) -> dict[Any, Any]:
@@ -107,19 +93,53 @@ class HMM(Definition):
         codes = self.alphabet.codes(sequence)
         return float(self.engine.log_probs(codes, np.array([[0, 0, len(codes)]]), ALONE)[0])
 
-    def forward(self, sequence: object) -> ForwardMatrix:
-        """The whole Forward matrix in natural logarithms. It takes 8 bytes a cell; `log_prob` keeps one column."""
+    def _matrix(self, sequence: object, backwards: bool) -> StateMatrix:
         codes = self.alphabet.codes(sequence)
         shape = len(self.states) + 2, len(codes) + 1
-        if shape[0] * shape[1] > MAX_FORWARD_CELLS:
-            raise InputError(f"the Forward matrix would have more than the limit of {MAX_FORWARD_CELLS:,} cells")
+        if shape[0] * shape[1] > MAX_MATRIX_CELLS:
+            raise InputError(f"the matrix would have more than the limit of {MAX_MATRIX_CELLS:,} cells")
         values = np.empty(shape)
-        values[0], values[0, 0] = -np.inf, 0
-        done = 0
-        for block in WideEdges(self).columns(codes):
-            values[1:, done : done + len(block)] = block.T
+        # Backward is Forward with begin and end, and first and last, changed over.
+        outer, inner, done = (-1, 0, 0) if backwards else (0, -1, 0)
+        in_order = values[:, ::-1] if backwards else values
+        in_order[outer], in_order[outer, 0] = -np.inf, 0
+        for block in WideEdges(self).columns(codes, backwards):
+            in_order[1:-1, done : done + len(block)], in_order[inner, done : done + len(block)] = (
+                block.T[:-1],
+                block.T[-1],
+            )
             done += len(block)
-        return ForwardMatrix(values, ("begin", *(state.name for state in self.states), "end"))
+        return StateMatrix(values, ("begin", *(state.name for state in self.states), "end"))
+
+    def forward(self, sequence: object) -> StateMatrix:
+        """ln f_k(i). The end row holds ln P of the first i residues, so its last entry is ln P(x)."""
+        return self._matrix(sequence, backwards=False)
+
+    def backward(self, sequence: object) -> StateMatrix:
+        """ln b_k(i). The begin row holds ln P of the residues after i, so its first entry is ln P(x)."""
+        return self._matrix(sequence, backwards=True)
+
+    def viterbi(self, sequence: object) -> Path:
+        """The most probable path's emitting state for each residue. Raises InputError if there is no path."""
+        codes = self.alphabet.codes(sequence)
+        path, (log_p,) = self.viterbi_engine.paths(codes, np.array([[0, 0, len(codes)]]), ALONE)
+        self._require_possible(log_p)
+        return Path(path, self.emitting_states, float(log_p))
+
+    def posterior(self, sequence: object, threads: int | None = 1) -> Posterior:
+        """P(state | x) as positions by emitting states, at 8 bytes each. Raises InputError if x is impossible."""
+        codes = self.alphabet.codes(sequence)
+        if len(codes) * len(self.emitting) > 2 * MAX_MATRIX_CELLS:
+            raise InputError(f"the posterior would pass the limit of {2 * MAX_MATRIX_CELLS:,} cells; use `decode`")
+        values = aligned_zeros((len(codes), self.smoother.width))
+        with closing(Workers(threads)) as workers:
+            (log_p,) = self.smoother.run(codes, np.array([[0, 0, len(codes)]]), values, None, workers)
+        self._require_possible(log_p)
+        return Posterior(values[:, : len(self.emitting)], self.emitting_states, float(log_p))
+
+    def _require_possible(self, log_p: float) -> None:
+        if log_p == -np.inf:
+            raise InputError(f"the sequence is impossible under {self.name!r}: no path emits it")
 
     def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
         """ln P(L) for each length; 0 without an end state, where the length is taken as given."""

@@ -162,3 +162,10 @@ def as_library(given: Models) -> Library:
     if last is None or list(last) != models or list(last.names) != list(_distinct([m.name for m in models])):
         last = models[0].kept[Library] = Library(models)
     return last
+
+
+def one_general_model(given: Models, task: str) -> HMM:
+    library = as_library(given)
+    if len(library) > 1 or not isinstance(model := library[0], HMM):
+        raise ModelError(f"{task} needs one general model, not {library if len(library) > 1 else library[0]!r}")
+    return model

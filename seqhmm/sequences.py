@@ -1,6 +1,6 @@
 """Batches: many sequences in one array of codes, with no Python object per record."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,9 +45,23 @@ class Batch:
     file: str
     first_record: int  # counted from 1
     gapped: np.ndarray  # per record, whether gaps were dropped
+    turned: bool = False  # the reverse complement, with codes and offsets from the last record to the first
+
+    @classmethod
+    def empty(cls) -> "Batch":
+        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), Strings.of([]), "", 1, np.empty(0, bool))
+
+    def describe(self, i: int) -> str:
+        """How messages name record i, file included."""
+        i = len(self.ids) - 1 - i if self.turned else i
+        return (
+            f"{self.file}: " * bool(self.file)
+            + place(self.first_record + i, self.ids[i])
+            + ", minus strand," * self.turned
+        )
 
 
-def offsets_of(parts: Sequence[bytes]) -> np.ndarray:
+def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
     offsets = np.zeros(len(parts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
     return offsets

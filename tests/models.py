@@ -1,9 +1,28 @@
 """Models and sequences that many tests share."""
 
+from contextlib import contextmanager
+
 import numpy as np
+import pytest
 
 from seqhmm import HMM
 from seqhmm.alphabet import as_alphabet
+from seqhmm.engines import viterbi
+from seqhmm.engines.smoothing import logarithms, rescaled
+
+SHAPES = ["any", "left-to-right", "periodic", "sticky", "band"]
+
+
+@contextmanager
+def small_blocks(wanted):
+    """Make models that are first decoded or trained in here cut short sequences into blocks."""
+    with pytest.MonkeyPatch.context() as patch:
+        if wanted:
+            patch.setattr(viterbi, "_POINTERS", 0)
+            patch.setattr(logarithms, "BLOCK_CELLS", 0)
+            patch.setattr(rescaled, "BLOCK_CELLS", 0)
+            patch.setattr(rescaled, "_SHORTEST_BLOCK", 130)
+        yield
 
 
 def toy(**changes):

@@ -26,22 +26,7 @@ def emission(alphabet, state, codes, i):
 
 def enumerate_paths(model, sequence, cutoff=0.0):
     """P(x) as the sum over every path. Silent cycles make them endless, so paths at or below `cutoff` are dropped."""
-    codes, a, n = codes_of(model, sequence), model.transition_matrix(), len(model.states)
-
-    def onwards(k, i, p):
-        if p <= cutoff:
-            return 0.0
-        if i == len(codes) and not model.has_end:
-            return p
-        total = p * a[k, n] if i == len(codes) else 0.0
-        for l, state in enumerate(model.states):
-            if state.emit is None:
-                total += onwards(l, i, p * a[k, l])
-            elif i < len(codes):
-                total += onwards(l, i + 1, p * a[k, l] * emission(model.alphabet, state, codes, i))
-        return total
-
-    return onwards(n + 1, 0, 1.0)
+    return sum(p for p, _ in all_paths(model, sequence, cutoff))
 
 
 def silent_closure(model):
@@ -75,3 +60,84 @@ def forward(model, sequence):
 
 def log_prob(model, sequence):
     return forward(model, sequence)[-1, -1]
+
+
+def all_paths(model, sequence, cutoff=0.0):
+    """Yield each path's probability and states, begin and end included."""
+    codes, a, n = codes_of(model, sequence), model.transition_matrix(), len(model.states)
+    stack = [(1.0, 0, (n + 1,))]
+    while stack:
+        p, i, path = stack.pop()
+        if p <= cutoff:
+            continue
+        if i == len(codes) and not model.has_end:
+            yield p, path
+            continue
+        if i == len(codes) and a[path[-1], n]:
+            yield p * a[path[-1], n], (*path, n)
+        for l, state in enumerate(model.states):
+            if state.emit is None:
+                stack.append((p * a[path[-1], l], i, (*path, l)))
+            elif i < len(codes):
+                stack.append((p * a[path[-1], l] * emission(model.alphabet, state, codes, i), i + 1, (*path, l)))
+
+
+def log_emissions(model, sequence):
+    codes = codes_of(model, sequence)
+    rows = [[emission(model.alphabet, state, codes, i) for state in model.states] for i in range(len(codes))]
+    return log(np.reshape(rows, (len(codes), len(model.states))))
+
+
+def backward(model, sequence):
+    """ln b_k(i), with rows begin, the states, end."""
+    e, n = log_emissions(model, sequence), len(model.states)
+    log_a, closure = log(model.transition_matrix()), silent_closure(model)
+    b = np.full((len(e) + 1, n + 2), -np.inf)
+    b[-1] = log_a[:, n] if model.has_end else log(np.isin(range(n + 2), [*model.emitting, n + 1]))
+    for i in range(len(e), -1, -1):
+        if i < len(e):
+            b[i] = logaddexp.reduce(log_a[:, :n] + e[i] + b[i + 1, :n], axis=1)
+        if len(model.emitting) < n:
+            b[i] = logaddexp.reduce(closure + b[i], axis=1)
+    b[-1, n] = 0
+    return b.T[[n + 1, *range(n + 1)]]
+
+
+def posterior(model, sequence):
+    f, b = forward(model, sequence), backward(model, sequence)
+    return np.exp(f + b - f[-1, -1])[1 + model.emitting, 1:].T
+
+
+def expected_moves(model, sequence):
+    """Laid out like `transition_matrix`."""
+    n, order = len(model.states), [*range(1, len(model.states) + 2), 0]
+    f, b = (matrix(model, sequence)[order].T for matrix in (forward, backward))
+    entering, log_p = b.copy(), f[-1, n]
+    entering[:, model.emitting] = -np.inf
+    entering[:-1, model.emitting] = (log_emissions(model, sequence) + b[1:, :n])[:, model.emitting]
+    return np.exp(f[:, :, None] + log(model.transition_matrix()) + entering[:, None, :] - log_p).sum(axis=0)
+
+
+def best_moves(model):
+    """The best silent way between any two states, by Floyd and Warshall."""
+    log_a = log(model.transition_matrix())
+    for k, state in enumerate(model.states):
+        if state.emit is None:
+            log_a = np.maximum(log_a, log_a[:, [k]] + log_a[k])
+    if not model.has_end:
+        log_a[:, -2] = 0
+    return log_a
+
+
+def viterbi_log_prob(model, sequence):
+    log_a, v = best_moves(model), log(np.eye(len(model.states) + 2)[-1])
+    for e in log_emissions(model, sequence):
+        v = np.append((v[:, None] + log_a).max(axis=0)[:-2] + e, [-np.inf] * 2)
+    return (v + log_a[:, -2]).max()
+
+
+def path_log_prob(model, sequence, path):
+    """Of a path given by its positions among the emitting states."""
+    states = model.emitting[np.asarray(path)]
+    emitted = log_emissions(model, sequence)[np.arange(len(states)), states]
+    return emitted.sum() + best_moves(model)[np.append(-1, states), np.append(states, -2)].sum()

@@ -11,7 +11,7 @@ from seqhmm import HMM
 from seqhmm.engines.scaled import Rescaled
 from seqhmm.parallel import ALONE
 from tests import reference
-from tests.models import random_model, random_sequence
+from tests.models import SHAPES, random_model, random_sequence
 
 # Around words, periods, vector runs and the blocks of 256 steps of every word length.
 LENGTHS = [*range(20), 31, 32, 33, 47, 48, 49, 50, 63, 64, 65, 66, 127, 128, 129, 255, 256, 257, 258]
@@ -62,7 +62,7 @@ def test_dense_models(states, alphabet):
     st.sampled_from([1, 2, 3, 7, 40]),
     st.booleans(),
     st.sampled_from([0, 0.5, 0.9]),
-    st.sampled_from(["any", "left-to-right", "periodic", "sticky", "band"]),
+    st.sampled_from(SHAPES),
     st.sampled_from([0, 0, 1, 5]),
     st.sampled_from([0, 0, 1, 3]),
 )

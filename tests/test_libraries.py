@@ -13,7 +13,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM, Library, ModelError
-from seqhmm.engines.wide import WideEdges
+from seqhmm.engines.edges import WideEdges
 from seqhmm.scoring import job, scorer
 from tests import reference
 from tests.conftest import DATA, ROOT, parse, run

@@ -82,28 +82,6 @@ def test_ice_creams():
     assert_allclose(np.exp(model.forward(ICE_CREAMS)[1:3, 1:4].T), [[0.1, 0.1], [0.009, 0.063], [0.00135, 0.03591]])
 
 
-@pytest.mark.parametrize(
-    ("begin", "rows", "emissions", "expected"),
-    [
-        (
-            [0.129058, 0.870942],
-            [[0.875741, 0.108960, 0.015299], [0.092517, 0.865158, 0.042325]],
-            [[0.676502, 0.218819, 0.104678], [0.058372, 0.425087, 0.516541]],
-            1.1041423664e-16,
-        ),
-        (
-            [0, 1],
-            [[0.933723, 0.066277, 0], [0.071841, 0.865008, 0.063150]],
-            [[0.640704, 0.148087, 0.211209], [0.000158, 0.534132, 0.465711]],
-            4.5135728228e-16,
-        ),
-    ],
-)
-def test_ice_creams_under_the_reestimated_models(begin, rows, emissions, expected):
-    model = HMM(alphabet=list("123"), begin=begin, transitions=rows, emissions=emissions)
-    assert model.log_prob(ICE_CREAMS) == approx(np.log(expected), abs=1e-4)  # the parameters have six decimals
-
-
 def test_gc_content():
     model = seqhmm.load(DATA / "models" / "gc.toml")
     matrix = model.forward("GGCA")

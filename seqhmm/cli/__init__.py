@@ -9,8 +9,11 @@ from typing import Annotated
 
 import typer
 
+from seqhmm.cli.decode import decode
+from seqhmm.cli.sample import sample
 from seqhmm.cli.score import score
 from seqhmm.cli.show import show
+from seqhmm.cli.train import train
 from seqhmm.errors import SeqhmmError
 
 app = typer.Typer(
@@ -20,8 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(score)
-app.command()(show)
+for _command in score, decode, train, sample, show:
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,12 +1,12 @@
 """The one place where an engine is picked for a model. The choice depends on the model alone."""
 
 from seqhmm.engines.chains import Chain, is_chain
+from seqhmm.engines.edges import WideEdges, edge_cost
 from seqhmm.engines.emissions import smallest_emission, without_context
 from seqhmm.engines.letters import IndependentLetters
 from seqhmm.engines.scaled import Rescaled
 from seqhmm.engines.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.stretches import Engine
-from seqhmm.engines.wide import WideEdges, edge_cost
 from seqhmm.models.definition import MAX_TRANSITIONS, Definition
 
 

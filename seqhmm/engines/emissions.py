@@ -1,5 +1,7 @@
 """Emission tables in the form that kernels read."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seqhmm.kernels.emissions import Emissions
@@ -15,27 +17,54 @@ def without_context(model: Definition) -> np.ndarray:
     return alphabet.sum_over_codes(np.array(letters)).T
 
 
-def with_context(model: Definition) -> Emissions | None:
-    """The tables of a model with higher orders."""
-    if not model.order:
-        return None
+class Supervision(NamedTuple):
+    """Which states may emit each residue of a code array."""
+
+    labels: np.ndarray  # uint8, per residue
+    allowed: np.ndarray  # (labels, N)
+
+
+_UNSUPERVISED = Supervision(np.empty(0, np.uint8), np.empty((0, 0)))
+
+
+def emission_tables(model: Definition, supervision: Supervision = _UNSUPERVISED) -> Emissions:
     tables = [state.emit.ravel() for state in model.states if state.emit is not None]
     return Emissions(
-        orders=np.array([model.states[state].order for state in model.emitting]),
-        offsets=np.cumsum([0, *map(len, tables[:-1])]),
-        tables=np.concatenate(tables),
-        members=model.alphabet.members,
-        background=model.alphabet.background,
+        np.array([model.states[state].order for state in model.emitting]),
+        np.cumsum([0, *map(len, tables[:-1])]),
+        np.concatenate(tables),
+        model.alphabet.members,
+        model.alphabet.background,
+        False,
+        *supervision,
     )
 
 
-def emission_rows(model: Definition, width: int, slots: int) -> np.ndarray:
-    """The `rows` of `kernels.emissions.find_rows`. With higher orders each thread needs its own."""
-    if model.order:
-        return aligned_zeros((1 + slots, width))
-    rows = aligned_zeros((1 + len(model.alphabet.members), width))
-    rows[1:, : len(model.emitting)] = without_context(model)
-    return rows
+class Lookup:
+    """The arguments of `kernels.emissions.find_rows`."""
+
+    def __init__(self, model: Definition, width: int, supervision: Supervision | None = None) -> None:
+        self._width = width
+        self._by_code: np.ndarray | None = None
+        self.tables: Emissions | None = None
+        if model.order or supervision:
+            self.tables = emission_tables(model, supervision or _UNSUPERVISED)
+        else:
+            self._by_code = aligned_zeros((1 + len(model.alphabet.members), width))
+            self._by_code[0], self._by_code[1:, : len(model.emitting)] = 1, without_context(model)
+
+    def in_logs(self) -> "Lookup":
+        """Turn to logarithms, in place."""
+        with np.errstate(divide="ignore"):
+            if self.tables:
+                self.tables = self.tables._replace(tables=np.log(self.tables.tables), in_logs=True)
+            if self._by_code is not None:
+                np.log(self._by_code, out=self._by_code)
+        return self
+
+    def rows(self, slots: int = 0) -> np.ndarray:
+        """Where they are scratch space, each thread needs its own."""
+        return aligned_zeros((1 + slots, self._width)) if self._by_code is None else self._by_code
 
 
 def smallest_emission(model: Definition) -> float:

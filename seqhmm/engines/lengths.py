@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from seqhmm.engines.edges import WideEdges, edge_cost
 from seqhmm.engines.stretches import Engine, whole
-from seqhmm.engines.wide import WideEdges, edge_cost
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 

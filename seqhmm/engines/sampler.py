@@ -1,4 +1,4 @@
-"""Draws sequences from a model, of a given length."""
+"""Draws sequences from a model, of a given length or of the length that its end state decides."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from seqhmm.engines.wide import WideEdges
+from seqhmm.engines.edges import WideEdges
 from seqhmm.kernels import sampling
 from seqhmm.models.definition import Definition
 from seqhmm.models.graph import Edges
@@ -67,8 +67,10 @@ class Sampler:
         # To end at this length, each move is weighted by its target's chance of ending after the residues left.
         size = min(_CELLS // (len(self._edges.weights) + self._model.graph.end) + 1, _LONGEST_BLOCK)
         unknown = np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
-        for first, log_ahead in WideEdges(self._model).backward_blocks(unknown, size):
-            yield first, len(log_ahead), self._moves(log_ahead)
+        engine, bounds = WideEdges(self._model), [*range(0, length, size), length]
+        for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
+            log_ahead = engine.entering(engine.trace(True, column, unknown, [0, first, stop]))[:-1]
+            yield first, stop - first, self._moves(log_ahead)
 
     def _walkers(self, seeds: np.ndarray) -> np.ndarray:
         walkers = np.zeros((len(seeds), 3), np.int64)
@@ -91,3 +93,19 @@ class Sampler:
         for block in self._blocks(length):
             workers.each(partial(run, *block), range(0, len(seeds), at_once))
         return codes, states
+
+    def to_the_end(self, seed: int, limit: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """The codes and emitting states of one walk from begin to end; None if it gets longer than `limit`."""
+        walkers, done = self._walkers(np.array([seed])), 0
+        codes, states = np.empty((1, 0), self._model.alphabet.dtype), np.empty((1, 0), np.uint16)
+        while done <= limit:
+            count = min(max(done, 256), 1 << 22)
+            if done + count > codes.shape[1]:
+                codes, states = (
+                    np.hstack([row, np.empty((1, max(done, count)), row.dtype)]) for row in (codes, states)
+                )
+            emitted = sampling.walk(self._dice, self._free_moves, done, count, walkers, codes, states)
+            done += emitted
+            if emitted < count:
+                return codes[0, :done], states[0, :done]
+        return None

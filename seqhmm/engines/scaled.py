@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from seqhmm.engines.edges import WideEdges
 from seqhmm.engines.pieces import LONGEST_PIECE, Pieces, StateSupport
 from seqhmm.engines.steps import Dense, Words, word_length
 from seqhmm.engines.stretches import lengths, tasks
-from seqhmm.engines.wide import WideEdges, WideWords
+from seqhmm.engines.wide import WideWords
 from seqhmm.kernels import scaled
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition

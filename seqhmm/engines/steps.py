@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from seqhmm.engines.emissions import emission_rows, with_context, without_context
+from seqhmm.engines.emissions import Lookup, without_context
 from seqhmm.kernels import dense, scaled, words
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
@@ -18,16 +18,16 @@ def _padded(states: int, multiple: int) -> int:
     return -(-states // multiple) * multiple
 
 
-def _word_width(states: int) -> int:
+def word_width(states: int) -> int:
     return min(width for width in WIDTHS if width >= states)
 
 
-def word_length(model: Definition, safe_steps: int) -> int:
+def word_length(model: Definition, safe_steps: int, table_bytes: int = TABLE_BYTES) -> int:
     """Residues per step of a word table, or 0 if sharing one matrix among the chains is faster."""
     states, letters = len(model.emitting), model.alphabet.size
     if model.order or states > WIDTHS[-1] or letters > words.MAX_LETTERS:
         return 0
-    fitting = min(TABLE_BYTES // (8 * _word_width(states) ** 2), TABLE_MATRICES)
+    fitting = min(table_bytes // (8 * word_width(states) ** 2), TABLE_MATRICES)
     prefixes = range(min(words.MAX_PREFIX, safe_steps - 1) + 1)
     length = 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= words.MAX_NUMBER)
     return length if length > (2 if states > 24 else 1) else 0
@@ -44,17 +44,27 @@ def _ends(model: Definition, log_a: np.ndarray, width: int) -> scaled.Ends:
     return scaled.Ends(first, end, float(log_a[-1, -1]))
 
 
+def prefix_bounds(letters: int, length: int) -> np.ndarray:
+    """Where the matrices for prefixes of 0 to length - 1 letters start in a word table, and where it ends."""
+    return np.cumsum([2, *(letters**n for n in range(length))])
+
+
+def word_table(matrices: np.ndarray, rows: np.ndarray, letters: int, length: int) -> words.WordTable:
+    pair_weights = sum(letters**digit << 48 - 8 * digit for digit in range(0, length - 1, 2))
+    first = prefix_bounds(letters, length)[:-1]
+    return words.WordTable(matrices, rows, first, letters, pair_weights, (0,) * rows.shape[1])
+
+
 class Words:
     def __init__(self, model: Definition, log_a: np.ndarray, length: int) -> None:
         a, states, letters = np.exp(log_a[:-1, :-1]), len(log_a) - 1, model.alphabet.size
-        self.width = width = _word_width(states)
+        self.width = width = word_width(states)
         self.residues_per_step = length
         self.cost = (2 + width**2 / 20) / length
         self.ends = _ends(model, log_a, width)
 
-        rows = emission_rows(model, width, 0)
-        rows[0] = 1
-        first = np.cumsum([2, *(letters**n for n in range(length))])
+        rows = Lookup(model, width).rows()
+        first = prefix_bounds(letters, length)
         matrices = aligned_zeros((first[-1], width, width))
         used = matrices[:, :states, :states]
         used[0], used[words.UNKNOWN_RUN], used[first[0]] = np.eye(states), a, a
@@ -64,8 +74,7 @@ class Words:
             used[words.UNKNOWN_RUN] = used[words.UNKNOWN_RUN] @ a
             longer = used[None, first[n - 1] : first[n]] @ emit_then_move[:, None]
             used[first[n] : first[n + 1]] = longer.reshape(-1, states, states)
-        pair_weights = sum(letters**digit << 48 - 8 * digit for digit in range(0, length - 1, 2))
-        self._table = words.WordTable(matrices, rows, first[:-1], letters, pair_weights, (0,) * width)
+        self._table = word_table(matrices, rows, letters, length)
 
     def for_thread(self) -> words.WordTable:
         return self._table
@@ -75,21 +84,21 @@ class Dense:
     residues_per_step = 1
 
     def __init__(self, model: Definition, log_a: np.ndarray) -> None:
-        self._model, states = model, len(log_a) - 1
+        states = len(log_a) - 1
         self.width = _padded(states, dense.STRIP)
         self.cost = dense_cost(states)
         self.ends = _ends(model, log_a, self.width)
         a = np.pad(np.exp(log_a[:-1, :-1]), [(0, 0), (0, self.width - states)])
         self._strips = aligned_zeros((self.width // dense.STRIP, states, dense.STRIP))
         self._strips[:] = a.reshape(states, -1, dense.STRIP).swapaxes(0, 1)
-        self._emissions = with_context(model)
+        self._lookup = Lookup(model, self.width)
 
     def for_thread(self) -> dense.DenseMatrix:
-        rows = emission_rows(self._model, self.width, scaled.CHAINS * scaled.SLOTS)
-        return dense.DenseMatrix(self._strips, self._emissions, rows, (0,) * dense.STRIP)
+        rows = self._lookup.rows(scaled.CHAINS * scaled.SLOTS)
+        return dense.DenseMatrix(self._strips, self._lookup.tables, rows, (0,) * dense.STRIP)
 
 
-def safe_steps(log_a: np.ndarray, smallest_emission: float) -> int:
-    """How many residues can pass before a term may have shrunk by the guard's FLOOR."""
+def safe_steps(log_a: np.ndarray, smallest_emission: float, floor: float = scaled.FLOOR) -> int:
+    """How many residues can pass before a term may have shrunk by `floor`."""
     log_smallest = log_a.min(where=log_a > -np.inf, initial=0) + math.log(smallest_emission)
-    return int(math.log(scaled.FLOOR) / min(log_smallest, -1))
+    return int(math.log(floor) / min(log_smallest, -1))

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import BinaryIO
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from seqhmm.kernels import fastx
 from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Strings, place
 
 CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
+LINE = 60  # residues, when writing
 MAX_ID = 1 << 20
 
 # Pages cost nothing until they are written, so a long record is given room for any human chromosome at once.
@@ -20,10 +22,14 @@ _SLACK = 2 * fastx.WIDTH
 _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
 
 
-@lru_cache(maxsize=8)
-def _letters(alphabet: Alphabet) -> fastx.Letters:
+def _check_fits_a_file(alphabet: Alphabet) -> None:
     if not alphabet.is_text or {">", "\n", "\r"} & set(alphabet.symbols):
         raise InputError(f"a sequence file cannot hold {alphabet}: it needs one character other than '>' per symbol")
+
+
+@lru_cache(maxsize=8)
+def _letters(alphabet: Alphabet) -> fastx.Letters:
+    _check_fits_a_file(alphabet)
     characters = {ord(character): code for character, code in alphabet.characters.items()}
     fold = 0x20 if alphabet.name else 0
     expected, codes = np.arange(32, dtype=np.uint8) ^ 1, np.zeros(32, np.uint8)  # no byte matches these
@@ -132,3 +138,15 @@ def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iter
         text[:kept] = text[reached:size]
         if reader.state["records"] and (last or reader.is_full()):
             yield reader.take_batch()
+
+
+def write_fasta(stream: BinaryIO, batch: Batch, alphabet: Alphabet) -> None:
+    """Write a batch without ambiguity codes."""
+    _check_fits_a_file(alphabet)
+    text = batch.codes.tobytes().decode("latin-1").translate(list(map(str, alphabet.symbols)))
+    bounds = batch.offsets.tolist()
+    for name, start, stop in zip(batch.ids, bounds, bounds[1:], strict=False):
+        stream.write(f">{name}\n".encode())
+        for first in range(start, stop, LINE << 12):
+            lines = (text[i : min(i + LINE, stop)] for i in range(first, min(first + (LINE << 12), stop), LINE))
+            stream.write(("\n".join(lines) + "\n").encode())

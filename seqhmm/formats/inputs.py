@@ -78,7 +78,7 @@ def read_inputs(
             if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
                 raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
             yield from files([source])
-        elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement"):
+        elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement") or hasattr(source, "seq"):
             yield from objects(_named([source]))
         elif isinstance(source, Mapping):
             yield from objects((str(key), sequence) for key, sequence in source.items())

@@ -14,7 +14,7 @@ import numpy as np
 
 from seqhmm.alphabet import as_alphabet
 from seqhmm.errors import ModelError, SeqhmmError
-from seqhmm.formats.files import PathLike, open_output
+from seqhmm.formats.files import Destination, PathLike, open_output
 from seqhmm.formats.model_file import check_document, describe
 from seqhmm.models.definition import Definition
 from seqhmm.models.emission_tables import table_size
@@ -34,7 +34,7 @@ def _check_size(size: int) -> None:
         raise ModelError(f"the models take {size:,} bytes; the limit for one file is {MAX_BYTES:,}")
 
 
-def write_archive(models: Sequence[Definition], path: PathLike) -> None:
+def write_archive(models: Sequence[Definition], path: Destination) -> None:
     documents = [describe(model) for model in models]
     tables, offset = [], 0
     for document in documents:

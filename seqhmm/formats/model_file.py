@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.formats.files import PathLike, open_output
+from seqhmm.formats.files import Destination, open_output
 from seqhmm.models.definition import Definition, check_keys
 from seqhmm.models.emission_tables import context_name
 
@@ -109,12 +109,12 @@ def to_toml(model: Definition) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_toml(model: Definition, path: PathLike) -> None:
+def write_toml(model: Definition, path: Destination) -> None:
     parts = [model, model.null] if model.null else [model]
-    if sum(state.emit.size for part in parts for state in part.states if state.emit is not None) > MAX_EMISSIONS:
-        raise ModelError(f"{path}: TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")
+    if sum(part.emission_count for part in parts) > MAX_EMISSIONS:
+        raise ModelError(f"TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")
     text = to_toml(model).encode()
     if len(text) > MAX_BYTES:
-        raise ModelError(f"{path}: TOML is limited to {MAX_BYTES:,} bytes; save the model as .npz")
+        raise ModelError(f"TOML is limited to {MAX_BYTES:,} bytes; save the model as .npz")
     with open_output(path) as stream:
         stream.write(text)

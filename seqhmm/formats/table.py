@@ -29,6 +29,13 @@ Rows = Mapping[str, np.ndarray | Text]
 """Columns by name, in order. Numbers are int64 or float64; NaN is an empty cell."""
 
 
+def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
+    return {
+        name: Text(column.values, column.indexes[selection]) if isinstance(column, Text) else column[selection]
+        for name, column in rows.items()
+    }
+
+
 def quoted(text: str) -> str:
     """Quote as CSV does, only where readers would otherwise split or merge rows."""
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

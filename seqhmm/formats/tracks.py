@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.formats.bed import Region
-from seqhmm.formats.table import Rows, Text, to_tsv, write_lines
+from seqhmm.formats.table import Rows, select_rows, to_tsv, write_lines
 
 BEDGRAPH_SUFFIXES = (".bedgraph", ".bg", ".bdg")
 
@@ -41,21 +41,23 @@ class DistinctIds:
             raise InputError(f"{where} repeats the id {identifier!r}, which a track cannot tell apart")
 
 
-def write_bedgraph(stream: BinaryIO, name: str, window: int, step: int, parts: Iterable[Rows]) -> None:
-    """Write the `bits` of a score table. Browsers take neither overlaps nor infinities.
+def score_track(rows: Any, window: int, step: int) -> Rows:
+    """The places of a score table. Browsers take neither overlaps nor infinities.
 
     So a window that overlaps the next keeps only its central `step` residues, and infinite scores are left out.
     """
+    start, length = rows.get("start", np.zeros_like(rows["length"])), rows["length"]
+    trim = np.where(length == window, max(window - step, 0), 0)
+    track = rows | {"start": start + trim // 2, "end": start + trim // 2 + length - trim}
+    return select_rows(track, np.isfinite(rows["bits"]) & (length > 0))
+
+
+def write_bedgraph(stream: BinaryIO, name: str, column: str, parts: Iterable[Rows]) -> None:
     ids = DistinctIds()
 
     def lines(rows: Any) -> memoryview:
         for row in np.flatnonzero(np.diff(rows["record"], prepend=0)):
             ids.add(rows["id"].values[rows["id"].indexes[row]], rows["file"].values[0], rows["record"][row])
-        start, length = rows.get("start", np.zeros_like(rows["length"])), rows["length"]
-        trim = np.where(length == window, max(window - step, 0), 0)
-        shown = np.isfinite(rows["bits"]) & (length > 0)
-        start, end = (start + trim // 2)[shown], (start + trim // 2 + length - trim)[shown]
-        names = Text(rows["id"].values, rows["id"].indexes[shown])
-        return to_tsv({"id": names, "start": start, "end": end, "bits": rows["bits"][shown]}, quote=False)
+        return to_tsv({key: rows[key] for key in ("id", "start", "end", column)}, quote=False)
 
     write_lines(stream, bedgraph_header(name), map(lines, parts))

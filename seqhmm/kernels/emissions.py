@@ -1,5 +1,6 @@
 """Emission probabilities e_l(x_i), for states of any order."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ class Emissions(NamedTuple):
     tables: np.ndarray  # e_l(letter | context) at context * K + letter
     members: np.ndarray  # (codes, K)
     background: np.ndarray  # (codes,)
+    in_logs: bool  # whether `tables` holds logarithms, and the rows are to
+    labels: np.ndarray  # in supervised training, the label of every residue; else empty
+    allowed: np.ndarray  # (labels, N) 1 where a state has the label
 
 
 @inline
@@ -66,15 +70,13 @@ def index_kmers(
 @inline
 def _emit_irregular(emissions: Emissions, state: int, kmer: int, code: int) -> float:
     letters = emissions.members.shape[1]
-    if code == letters:  # the code for any letter
-        return 1.0
-    if kmer == NO_CONTEXT:
-        return emissions.background[code]
-    row = emissions.offsets[state] + (-2 - kmer) * letters
-    probability = 0.0
-    for letter in range(letters):
-        probability += emissions.members[code, letter] * emissions.tables[row + letter]
-    return probability
+    probability = emissions.background[code]  # 1 for the code for any letter
+    if kmer != NO_CONTEXT and code != letters:
+        probability = 0.0
+        for letter in range(letters):
+            entry = emissions.tables[emissions.offsets[state] + (-2 - kmer) * letters + letter]
+            probability += emissions.members[code, letter] * (math.exp(entry) if emissions.in_logs else entry)
+    return math.log(probability) if emissions.in_logs else probability
 
 
 @inline
@@ -90,8 +92,8 @@ def find_rows(
 ) -> None:
     """Make rows[steps[slot + i]] hold e_l(x_{start + i}) for every state l.
 
-    Without higher orders `emissions` is None and `rows` already has one row per code. Otherwise `rows` is scratch
-    space with one row per slot. Either way these come after row 0, which belongs to the idle step.
+    Without higher orders or labels `emissions` is None and `rows` already has one row per code. Otherwise `rows` is
+    scratch space with one row per slot. Either way these come after row 0, which belongs to the idle step.
     """
     if emissions is None:
         for i in range(count):
@@ -108,6 +110,8 @@ def find_rows(
                     probability = get(emissions.tables, table + kmer)
                 else:
                     probability = _emit_irregular(emissions, state, kmer, codes[start + i])
+                if len(emissions.labels):
+                    probability *= emissions.allowed[get(emissions.labels, start + i), state]
                 put(rows, (slot + i + 1) * rows.shape[1] + state, probability)
         for i in range(count):
             put(steps, slot + i, slot + i + 1)

@@ -181,6 +181,11 @@ def lane_bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64)
 
 
+@_operation(lambda mask: types.boolean)
+def any_lane(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
+    return _call(builder, f"llvm.vector.reduce.or.v{mask.type.count}i1", mask.type.element, mask)
+
+
 @_operation(lambda bits: types.int64)
 def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.false_bit)

@@ -161,7 +161,7 @@ class Definition:
             with located('begin = "stationary"'):
                 if self.has_end:
                     raise ModelError("a model with an end state has no stationary distribution")
-                shares = stationary_distribution(self._graph())
+                shares = stationary_distribution(self.new_graph())
             first = Edges(np.full(len(shares), n + 1), self.emitting, shares)
             self.moves = Edges.joined([self.moves, first.where(shares > 0)])
 
@@ -193,12 +193,24 @@ class Definition:
         """The highest order of any state."""
         return max(state.order for state in self.states)
 
-    def _graph(self) -> Graph:
-        return Graph.of(self.moves, len(self.states), self.emitting, self.has_end)
+    @cached_property
+    def emission_count(self) -> int:
+        """The probabilities in all emission tables."""
+        return sum(state.emit.size for state in self.states if state.emit is not None)
+
+    @cached_property
+    def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
+        """The emitting states' distinct labels, and the position among them of each emitting state's."""
+        positions: dict[str, int] = {}
+        of_state = [positions.setdefault(self.states[state].label, len(positions)) for state in self.emitting]
+        return tuple(positions), np.array(of_state, np.uint16)
+
+    def new_graph(self, best_path: bool = False) -> Graph:
+        return Graph.of(self.moves, len(self.states), self.emitting, self.has_end, best_path)
 
     @cached_property
     def graph(self) -> Graph:
-        return self._graph()
+        return self.new_graph()
 
     @cached_property
     def fingerprint(self) -> bytes:

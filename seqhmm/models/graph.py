@@ -66,7 +66,9 @@ def _log_add(a: float, b: float) -> float:
     return max(a, b) + math.log1p(math.exp(-abs(a - b)))
 
 
-def _unroll(successors: dict[int, dict[int, float]], copies: int) -> tuple[list[int], dict[int, int], list[tuple]]:
+def _unroll(
+    successors: dict[int, dict[int, float]], copies: int, best_path: bool
+) -> tuple[list[int], dict[int, int], list[tuple]]:
     """Solve x_j = inflow_j + sum_i x_i a_ij over the silent states by Gaussian elimination, as a graph without cycles.
 
     Forward substitution runs through the states themselves. A state that a cycle comes back to gets a copy, numbered
@@ -84,6 +86,7 @@ def _unroll(successors: dict[int, dict[int, float]], copies: int) -> tuple[list[
         row = successors.pop(state)
         # 1 / (1 - a_ss), without the subtraction.
         visits = -float(np.logaddexp.reduce([w for target, w in row.items() if target != state])) if state in row else 0
+        visits *= not best_path  # the best path never goes round
         loops = row.pop(state, None) is not None
         later = sorted(source for source in predecessors[state] if source in successors)
         forward += [(state, target, visits + weight) for target, weight in row.items() if target != -1]
@@ -97,7 +100,7 @@ def _unroll(successors: dict[int, dict[int, float]], copies: int) -> tuple[list[
             through = bypass.pop(state) + visits
             backward.append((source, state, through))
             for target, weight in row.items():
-                bypass[target] = _log_add(bypass.get(target, -math.inf), through + weight)
+                bypass[target] = (max if best_path else _log_add)(bypass.get(target, -math.inf), through + weight)
                 predecessors[target].add(source)
     edges = forward + [(copy_of.get(source, source), copy_of[target], weight) for source, target, weight in backward]
     return [*order, *reversed(copy_of.values())], copy_of, edges
@@ -114,13 +117,16 @@ class Graph:
     emitting: int
     end: int
     node_of_state: np.ndarray  # the node that holds each state's f_k
+    entry_of_state: np.ndarray  # the node that holds its b_k; they differ only within silent cycles
+    best_path: bool
 
     @property
     def begin(self) -> int:
         return self.end + 1
 
     @classmethod
-    def of(cls, moves: Edges, states: int, emitting: np.ndarray, has_end: bool) -> "Graph":
+    def of(cls, moves: Edges, states: int, emitting: np.ndarray, has_end: bool, best_path: bool = False) -> "Graph":
+        """With `best_path`, silent paths are to be maximised over and not summed."""
         edges = moves._replace(weights=np.log(moves.weights))
         if not has_end:
             last = np.append(emitting, states + 1)
@@ -131,7 +137,7 @@ class Graph:
         for source, target, weight in zip(*(c.tolist() for c in edges.where(silent[edges.sources])), strict=True):
             target = target if target in successors else -1
             successors[source][target] = _log_add(successors[source].get(target, -math.inf), weight)
-        order, copy_of, inner = _unroll(successors, states + 2)
+        order, copy_of, inner = _unroll(successors, states + 2, best_path)
 
         holder = np.arange(states + 2)
         holder[list(copy_of)] = list(copy_of.values())
@@ -141,14 +147,16 @@ class Graph:
             edges = Edges.joined([edges, Edges(*map(np.array, zip(*inner, strict=True)))])
         node = np.argsort([*emitting, *order, states, states + 1])
         edges = Edges(node[edges.sources], node[edges.targets], edges.weights)
-        return cls(edges, len(emitting), len(node) - 2, node[holder[:states]])
+        return cls(edges, len(emitting), len(node) - 2, node[holder[:states]], node[:states], best_path)
 
     def reversed(self) -> "Graph":
         """The graph that gives every reversed sequence the same probability."""
         silent = range(self.end - 1, self.emitting - 1, -1)
         node = np.array([*range(self.emitting), *silent, self.begin, self.end])
         edges = Edges(node[self.edges.targets], node[self.edges.sources], self.edges.weights)
-        return Graph(edges, self.emitting, self.end, node[self.node_of_state])
+        return Graph(
+            edges, self.emitting, self.end, node[self.entry_of_state], node[self.node_of_state], self.best_path
+        )
 
     def flow(self, starts: Sequence[int] | np.ndarray) -> np.ndarray:
         """[i, j]: the log-probability of going from starts[i], emitting or begin, to node j by silent paths only."""
@@ -161,7 +169,9 @@ class Graph:
             edges, bounds = self.edges.by_source(self.end)
             for node in range(self.emitting, self.end):
                 targets, weights = (column[bounds[node] : bounds[node + 1]] for column in edges[1:])
-                flow[targets] = np.logaddexp(flow[targets], flow[node] + weights[:, None])
+                flow[targets] = (np.maximum if self.best_path else np.logaddexp)(
+                    flow[targets], flow[node] + weights[:, None]
+                )
         return flow.T
 
     def without_silent_states(self) -> np.ndarray:

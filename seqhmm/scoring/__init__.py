@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
-from seqhmm.errors import OptionError
+from seqhmm.errors import OptionError, check_keywords
 from seqhmm.formats import table, tracks
 from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
 from seqhmm.library import Models
@@ -17,14 +17,19 @@ if TYPE_CHECKING:
 __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
+def _job(model: Models, inputs: tuple[Any, ...], options: dict[str, Any]) -> Job:
+    check_keywords(options, ScoreOptions)
+    return Job(model, inputs, ScoreOptions(**options))
+
+
 def _write_track(job: Job, stream: BinaryIO) -> None:
     options = job.options
     if options.strand == "both" or (len(job.library) > 1 and not options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
     tracks.sort_for_track(job.regions or {})
     name, window = job.library.names[0] if len(job.library) == 1 else "best model", options.window or 0
-    with closing(job.parts(dict)) as parts:
-        tracks.write_bedgraph(stream, f"{name} bits", window, options.step or window, parts)
+    with closing(job.parts(lambda rows: tracks.score_track(rows, window, options.step or window))) as parts:
+        tracks.write_bedgraph(stream, f"{name} bits", "bits", parts)
 
 
 def _write_table(job: Job, stream: BinaryIO, parquet: bool) -> None:
@@ -37,7 +42,7 @@ def _write_table(job: Job, stream: BinaryIO, parquet: bool) -> None:
 
 def score_batches(model: Models, *inputs: Any, **options: Any) -> Iterator["pa.RecordBatch"]:
     """Yield the table of `score` piece by piece, in memory that does not grow with the input."""
-    return Job(model, inputs, ScoreOptions.of(options)).parts(table.to_arrow)
+    return _job(model, inputs, options).parts(table.to_arrow)
 
 
 @overload
@@ -59,7 +64,7 @@ def score(model: Models, *inputs: Any, output: Destination | None = None, **opti
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
-    job = Job(model, inputs, ScoreOptions.of(options))
+    job = _job(model, inputs, options)
     if output is None:
         return table.to_table(job.template, job.parts(table.to_arrow))
     refuse_overwriting(output, [model, job.options.null, job.options.regions, *inputs])

@@ -1,9 +1,8 @@
 """The options of scoring, checked before any input is read."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 from seqhmm.errors import OptionError, unknown
 from seqhmm.formats.bed import Regions
@@ -46,13 +45,6 @@ class ScoreOptions:
     p_values: bool = False
     force_alphabet: bool = False
     progress: Progress | None = None
-
-    @classmethod
-    def of(cls, keywords: dict[str, Any]) -> "ScoreOptions":
-        known = [field.name for field in fields(cls)]
-        for name in keywords.keys() - known:
-            raise TypeError(unknown("option", name, known))
-        return cls(**keywords)
 
     def __post_init__(self) -> None:
         check_mode(self.mode)

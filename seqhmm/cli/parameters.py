@@ -1,0 +1,27 @@
+"""Parameters that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from seqhmm.errors import OptionError
+
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="A built-in name (see `seqhmm show`), a model or HMMER3 file, or a folder.")
+]
+Sequences = Annotated[
+    list[str], Argument(metavar="SEQS...", help="FASTA, FASTQ, GenBank or EMBL, compressed or not; - is stdin.")
+]
+Threads = Annotated[int | None, Option(metavar="N", help="Default: the cores that this job may use.")]
+ForceAlphabet = Annotated[bool, Option("--force-alphabet", help="Take input that looks like DNA as protein.")]
+
+
+def output(formats: str) -> object:
+    return Option("--output", "-o", metavar="FILE", help=formats, show_default=False)
+
+
+def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's options, which the API takes under the same names, from all its arguments."""
+    if [*arguments["sequences"], *(value for name, value in arguments.items() if name != "output")].count("-") > 1:
+        raise OptionError("standard input can be read only once")
+    return {name: value for name, value in arguments.items() if name not in ("model", "sequences", "output")}

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from typer import Option
+
+import seqhmm
+from seqhmm.cli import parameters
+from seqhmm.cli.progress import ProgressBar
+
+
+def _state_counts(text: str) -> int | dict[str, int]:
+    try:
+        if "=" not in text:
+            return int(text)
+        return {label.strip(): int(count) for label, _, count in (part.rpartition("=") for part in text.split(","))}
+    except ValueError:
+        raise seqhmm.OptionError(f"--states must be a number, or counts such as a=3,b=1; not {text!r}") from None
+
+
+def train(
+    sequences: parameters.Sequences,
+    output: Annotated[str, parameters.output("The model: TOML, or binary for .npz.")],
+    start: Annotated[str | None, Option("--from", metavar="MODEL", help="Run Baum-Welch from this model.")] = None,
+    states: Annotated[
+        str | None, Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1.")
+    ] = None,
+    labels: Annotated[str | None, Option(metavar="BED", help="Known labels; the rest is `background`.")] = None,
+    label: Annotated[str | None, Option(metavar="NAME", help="One label for all regions, not their names.")] = None,
+    order: Annotated[int | None, Option(metavar="K", help="Residues that an emission depends on. Default: 0.")] = None,
+    period: Annotated[int, Option(metavar="P", help="For a chain: a table for each of P phases.")] = 1,
+    strand: Annotated[str, Option(metavar="forward|both", help="Which strands to learn from.")] = "forward",
+    per_file: Annotated[bool, Option("--per-file", help="A library with one model for each input file.")] = False,
+    alphabet: Annotated[
+        str | None, Option(metavar="NAME", help="dna (the default), rna, protein, or symbols such as 1,2,3.")
+    ] = None,
+    pseudocount: Annotated[float | None, Option(metavar="C", help="Default: 1, but 0 with --from.")] = None,
+    iterations: Annotated[int, Option(metavar="N", help="The most Baum-Welch updates.")] = 200,
+    tolerance: Annotated[float, Option(metavar="T", help="Stop at this relative change of the log-likelihood.")] = 1e-7,
+    restarts: Annotated[
+        int | None, Option(metavar="N", help="Starts for new states. Default: 3; 1 with labels.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="For those starts.")] = 0,
+    name: Annotated[str | None, Option(metavar="TEXT", help="Default: the output's stem.")] = None,
+    threads: parameters.Threads = None,
+    force_alphabet: parameters.ForceAlphabet = False,
+) -> None:
+    """Fit a model: a Markov chain by counting, or with --from, --states or --labels by Baum-Welch."""
+    options = parameters.keywords(locals())
+    options["states"] = None if states is None else _state_counts(states)
+    options["alphabet"] = alphabet.split(",") if alphabet and "," in alphabet else alphabet
+    with ProgressBar(sequences) as bar:
+        seqhmm.train(*sequences, output=bar.around(output), progress=bar.advance, **options)

@@ -1,0 +1,157 @@
+"""Where in each sequence the model's labels lie."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqhmm.engines.stretches import whole
+from seqhmm.errors import OptionError, unknown
+from seqhmm.formats import features, table, tracks
+from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
+from seqhmm.formats.inputs import read_inputs
+from seqhmm.formats.table import Rows
+from seqhmm.hmm import HMM
+from seqhmm.kernels import tallies
+from seqhmm.library import Models, one_general_model
+from seqhmm.parallel import Workers
+from seqhmm.runs import UNLABELLED, Runs, find_runs, to_rows
+from seqhmm.sequences import Batch, Strings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+METHODS = ("viterbi", "posterior")
+MIN_GAP = 50
+_TRACK_STEPS = 1000
+_READ_AHEAD = 1 << 25  # residues
+_NAMED_IN_WARNINGS = 10
+
+_log = logging.getLogger("seqhmm")
+
+
+class _Decoder:
+    def __init__(self, model: HMM, method: str, label: str | None, track: bool, min_gap: int) -> None:
+        self._model, self._method, self._track, self._min_gap = model, method, track, min_gap
+        names, self._label_of_state = model.labels
+        if method not in METHODS:
+            raise OptionError(unknown("method", method, METHODS))
+        if label is not None and label not in names:
+            raise OptionError(unknown("label", label, names))
+        if track and label is None:
+            raise OptionError(f"a track shows the posterior of one --label: {', '.join(names[:25])}")
+        if min_gap < 1:
+            raise OptionError(f"--min-gap must be at least 1, not {min_gap}")
+        self._names, self._label = Strings.of(names), None if label is None else names.index(label)
+
+    def values(self, batch: Batch, workers: Workers) -> tuple[Batch, np.ndarray, np.ndarray]:
+        """The label or the rounded posterior of each residue, and the records that are impossible."""
+        model, of_state = self._model, self._label_of_state
+        stretches, values = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(len(batch.codes), np.uint16)
+        by_label = np.argsort(of_state, kind="stable"), np.append(0, np.cumsum(np.bincount(of_state)))
+
+        def use(start: int, posterior: np.ndarray) -> None:
+            out = values[start : start + len(posterior)]
+            if self._track:
+                out[:] = (
+                    sum(posterior[:, state] for state in np.flatnonzero(of_state == self._label)) * _TRACK_STEPS + 0.5
+                )
+            else:
+                tallies.best_labels(posterior, *by_label, out)
+
+        if self._track or self._method == "posterior":
+            log_p = model.smoother.run(batch.codes, stretches, use, None, workers)
+        else:
+            path, log_p = model.viterbi_engine.paths(batch.codes, stretches, workers)
+            tallies.relabel(path, of_state, values)
+        if self._label is not None and not self._track:
+            values[values != self._label] = UNLABELLED
+        unlabelled = stretches[log_p == -np.inf, 1:].tolist()
+        if (is_unknown := batch.codes == model.alphabet.any).sum() >= self._min_gap:
+            for runs in find_runs(is_unknown, batch.offsets):
+                long = runs.values & (runs.stops - runs.starts >= self._min_gap)
+                unlabelled += zip(runs.starts[long], runs.stops[long], strict=True)
+        for start, stop in unlabelled:
+            values[start:stop] = UNLABELLED
+        return batch, values, np.flatnonzero(log_p == -np.inf)
+
+    def rows(self, batch: Batch, runs: Runs) -> Rows:
+        return (
+            to_rows(batch, runs, "posterior", scale=_TRACK_STEPS)
+            if self._track
+            else to_rows(batch, runs, "label", self._names)
+        )
+
+    def template(self) -> Rows:
+        return self.rows(Batch.empty(), Runs(*np.empty((4, 0), np.int64)))
+
+    def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
+        def runs() -> Iterator[tuple[Batch, Runs]]:
+            decoded = workers.in_order(lambda b: self.values(b, workers), batches, lambda b: len(b.codes), _READ_AHEAD)
+            count = 0
+            for batch, values, impossible in decoded:
+                for record in impossible[: max(_NAMED_IN_WARNINGS - count, 0)]:
+                    _log.warning(
+                        "warning: %s is impossible under %r, so it has no path",
+                        batch.describe(record),
+                        self._model.name,
+                    )
+                count += len(impossible)
+                yield from ((batch, part) for part in find_runs(values, batch.offsets))
+                del batch, values
+            if count > _NAMED_IN_WARNINGS:
+                _log.warning("warning: %s records in all are impossible, and have no path", f"{count:,}")
+
+        with closing(Workers(threads)) as workers:
+            yield from workers.in_order(lambda item: convert(self.rows(*item)), runs(), lambda _: 1, 8)
+
+
+def decode(
+    model: Models,
+    *inputs: Any,
+    output: Destination | None = None,
+    method: str = "viterbi",
+    label: str | None = None,
+    track: bool = False,
+    min_gap: int = MIN_GAP,
+    threads: int | None = None,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
+) -> "pa.Table | None":
+    """Label every residue, and give the runs of one label as a table: id, start, end, label, file, record.
+
+    >>> decode("splice", ["CTTCATGTGAAAGCAGACGTAAGTCA"]).select(["start", "end", "label"]).to_pydict()
+    {'start': [0, 18, 19], 'end': [18, 19, 26], 'label': ['exon', 'site', 'intron']}
+
+    Args:
+        model: One general model, or its name or file.
+        inputs: As for `score`, like `threads`, `force_alphabet` and `progress`.
+        output: Stream to this path or binary file, and return nothing: BED; GFF3, bedGraph or Parquet by the suffix.
+        method: "viterbi" for the most probable path, "posterior" for each residue's most probable label.
+        label: Keep only this label.
+        track: Give the posterior of `label`, to three decimals, in place of labels. A bedGraph implies it.
+        min_gap: A run of so many fully ambiguous residues is left unlabelled.
+
+    A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
+    """
+    suffix = "" if output is None else format_suffix(output)
+    hmm, track = one_general_model(model, "decoding"), track or suffix in tracks.BEDGRAPH_SUFFIXES
+    decoder = _Decoder(hmm, method, label, track, min_gap)
+    batches = read_inputs(inputs, hmm.alphabet, force_alphabet, progress)
+    if output is None:
+        return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
+    if track and suffix in (*features.GFF_SUFFIXES, ".bed"):
+        raise OptionError(f"{output}: a track is written as bedGraph")
+    refuse_overwriting(output, [model, *inputs])
+    is_gff, is_parquet = suffix in features.GFF_SUFFIXES, suffix in table.PARQUET_SUFFIXES
+    convert: Any = table.to_arrow if is_parquet else dict if track else features.to_gff if is_gff else features.to_bed
+    with open_output(output) as stream, closing(decoder.parts(batches, threads, convert)) as parts:
+        if is_parquet:
+            table.write_parquet(stream, decoder.template(), parts)
+        elif track:
+            tracks.write_bedgraph(stream, f"{hmm.name} {label}", "posterior", parts)
+        else:
+            table.write_lines(stream, features.GFF_HEADER * is_gff, parts)
+    return None

@@ -1,0 +1,127 @@
+"""Rescaled Forward-Backward for dense models, with a guard against underflow."""
+
+import threading
+from itertools import pairwise
+
+import numpy as np
+
+from seqhmm.engines.emissions import Lookup, Supervision
+from seqhmm.engines.smoothing.counts import BLOCK_CELLS, PADDED_WIDTHS, Counts, Tally, Use, in_shares
+from seqhmm.engines.stretches import cut, lengths
+from seqhmm.kernels import forward_backward
+from seqhmm.kernels.emissions import SLACK, Emissions
+from seqhmm.kernels.forward_backward import KNOWN, UNKNOWN, UNSAFE
+from seqhmm.kernels.simd import aligned_zeros
+from seqhmm.models.definition import Definition
+from seqhmm.parallel import Workers
+
+_SHORTEST_BLOCK = 2048
+
+
+class Rescaled:
+    def __init__(self, model: Definition, log_a: np.ndarray, period: int, supervision: Supervision | None) -> None:
+        self._model, self._tally, states = model, Tally(model), len(model.emitting)
+        self.width = width = min(width for width in PADDED_WIDTHS if width >= states)
+        self._block = max(BLOCK_CELLS // max(width, 4), _SHORTEST_BLOCK)
+        a, moves, ends = np.exp(log_a), aligned_zeros((2, width, width)), aligned_zeros((2, width))
+        moves[:, :states, :states], ends[:, :states] = (a[:-1, :-1], a[:-1, :-1].T), (a[-1, :-1], a[:-1, -1])
+        self._chain = forward_backward.Chain(moves, ends, float(log_a[-1, -1]), period, (0,) * width)
+        self._lookup, self._local = Lookup(model, width, supervision), threading.local()
+
+    def _arguments(self) -> tuple[forward_backward.Chain, Emissions | None, tuple]:
+        if not hasattr(self._local, "scratch"):
+            steps, trial = (
+                np.empty(self._block + SLACK, np.int32),
+                aligned_zeros((len(self._model.emitting), self.width)),
+            )
+            self._local.scratch = (
+                self._lookup.rows(self._block),
+                steps,
+                trial,
+                *aligned_zeros((2, self._block, self.width)),
+            )
+            self._local.posterior = aligned_zeros((2 * self._block, self.width))
+        return self._chain, self._lookup.tables, self._local.scratch
+
+    def _boundaries(self, codes: np.ndarray, pieces: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors that come to each piece from either side, and the pieces where that was unsafe."""
+        vectors = aligned_zeros((2, len(pieces), self.width))
+        status = np.where([pieces[:, 0] == pieces[:, 1], pieces[:, 2] == pieces[:, 3]], KNOWN, UNKNOWN)
+
+        def find(side: int, chosen: np.ndarray, reach: int) -> None:
+            forward_backward.find_boundaries(
+                *self._arguments(), side, reach, codes, pieces, chosen, vectors[side], status[side]
+            )
+
+        def carry(item: tuple[int, np.ndarray]) -> None:
+            side, chosen = item
+            for first in range(0, len(chosen), 8):
+                workers.checkpoint()
+                find(side, chosen[first : first + 8].copy(), 0)
+                if UNSAFE in status[side, chosen[first : first + 8]]:
+                    return
+
+        reach = self._block // (2 * len(self._model.emitting))
+        unknown = [(side, np.flatnonzero(status[side] == UNKNOWN)) for side in (0, 1)]
+        tries = [(side, chosen[i : i + 16]) for side, chosen in unknown for i in range(0, len(chosen), 16)]
+        workers.each(lambda item: find(*item, reach), tries if reach else [])
+        runs = []
+        for side in 0, 1:
+            chosen = np.flatnonzero(status[side] == UNKNOWN)
+            runs += [
+                (side, run[:: -1 if side else 1]) for run in np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+            ]
+        workers.each(carry, runs)
+        return vectors, (status != KNOWN).any(axis=0)
+
+    def _edge_counts(self, sums: np.ndarray, empty: int) -> np.ndarray:
+        moves, states, width = self._model.moves, len(self._model.states), self.width
+        counts = np.zeros((states + 2, states + 2))
+        counts[:states, :states] = (sums[:width] * self._chain.moves[0])[:states, :states]
+        counts[-1, :states], counts[:states, -2], counts[-1, -2] = sums[-2, :states], sums[-1, :states], empty
+        return counts[moves.sources, moves.targets]
+
+    def run(
+        self,
+        codes: np.ndarray,
+        whole: np.ndarray,
+        use: Use | np.ndarray | None,
+        counts: Counts | None,
+        workers: Workers,
+    ) -> np.ndarray:
+        """ln P of each sequence, or NaN where it is unsafe; those add no counts."""
+        pieces, bounds = cut(whole, np.maximum(-(-lengths(whole) // self._block), 1))
+        pieces = np.column_stack([pieces, np.repeat(whole[:, 2], np.diff(bounds))])
+        vectors, unsafe = self._boundaries(codes, pieces, workers)
+        cuts = np.flatnonzero(np.diff((pieces[:, 1] - pieces[0, 1]) // self._block)) + 1
+        tasks = [slice(*task) for task in pairwise([0, *cuts.tolist(), len(pieces)])]
+
+        def run_share(share: range, own: Counts | None) -> None:
+            sums = aligned_zeros((self.width + 2 if counts else 0, self.width))
+            for task in tasks[share.start : share.stop]:
+                workers.checkpoint()
+                arguments, start, stop = self._arguments(), pieces[task][0, 1], pieces[task][-1, 2]
+                posterior = use[start:stop] if isinstance(use, np.ndarray) else self._local.posterior[: stop - start]
+                sides = vectors[0, task], vectors[1, task]
+                forward_backward.smooth(*arguments, codes, pieces[task], *sides, log_p[task], posterior, sums)
+                if callable(use):
+                    use(start, posterior)
+                if own:
+                    self._tally.add(codes, pieces[task], posterior, own)
+            if own:
+                mine = slice(tasks[share.start].start, tasks[share.stop - 1].stop)
+                own.moves += self._edge_counts(sums, np.sum((lengths(pieces[mine]) == 0) & (log_p[mine] > -np.inf)))
+
+        skipped = np.logical_or.reduceat(unsafe, bounds[:-1])
+        while True:
+            log_p = np.repeat(np.where(skipped, np.nan, 0), np.diff(bounds))
+            found = Counts.zero(self._model) if counts else None
+            in_shares(run_share, len(tasks), self._model, found, workers)
+            totals = np.add.reduceat(log_p, bounds[:-1])
+            partly_counted = np.isnan(totals) & ~skipped & (np.diff(bounds) > 1)
+            if not (counts and partly_counted.any()):
+                break
+            skipped = np.isnan(totals)
+        if counts and found:
+            counts.add(found)
+        return totals

@@ -1,0 +1,156 @@
+"""The most probable path. A long sequence keeps one column per block, and each block is run again to trace it back."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seqhmm.engines.edges import Layout, edge_cost
+from seqhmm.engines.emissions import Lookup
+from seqhmm.engines.steps import TABLE_BYTES, prefix_bounds, word_length, word_table, word_width
+from seqhmm.engines.stretches import TASK_NANOSECONDS, lengths, tasks
+from seqhmm.kernels import scaled, viterbi, wide, words
+from seqhmm.kernels.simd import aligned_zeros
+from seqhmm.kernels.viterbi import BEST_END, NO_TRACE
+from seqhmm.models.definition import Definition
+from seqhmm.models.graph import Graph
+from seqhmm.parallel import Workers
+
+_POINTERS = 1 << 21  # in one block
+
+
+class _OverWords:
+    def __init__(self, model: Definition, graph: Graph, backwards: bool, length: int) -> None:
+        self._backwards, states, letters = backwards, graph.emitting, model.alphabet.size
+        self._width = width = word_width(states)
+        self.cost = (8 + width**2 / 8) / length
+        log_a = (graph.reversed() if backwards else graph).without_silent_states()
+        self._a = a = np.pad(log_a[:-1, :-1], (0, width - states), constant_values=-np.inf)
+        begin, end = (np.pad(v[:-1], (0, width - states), constant_values=-np.inf) for v in (log_a[-1], log_a[:, -1]))
+        rows = Lookup(model, width).in_logs().rows()
+
+        def extended(best: np.ndarray, inner: np.ndarray, emitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Put each row of `emitted` after each prefix. `inner` has the prefixes' states below its top byte."""
+            onward = emitted[:, None, None, :, None] + a
+            longer, via = np.full((len(emitted), *best.shape), -np.inf), np.zeros((len(emitted), *best.shape), np.int64)
+            for j in range(states):
+                candidates = best[..., j, None] + onward[..., j, :]
+                np.copyto(via, inner[..., j, None] >> 8 | j << 48, where=candidates > longer)
+                np.maximum(longer, candidates, out=longer)
+            return longer.reshape(-1, width, width), via.reshape(-1, width, width)
+
+        first = prefix_bounds(letters, length)
+        best, inner = aligned_zeros((first[-1], width, width)), np.zeros((first[-1], width, width), np.int64)
+        best[: first[1]] = a
+        run = slice(words.UNKNOWN_RUN, words.UNKNOWN_RUN + 1)
+        for n in range(1, length):
+            shorter, longer = slice(first[n - 1], first[n]), slice(first[n], first[n + 1])
+            best[run], inner[run] = extended(best[run], inner[run], rows[:1])
+            best[longer], inner[longer] = extended(best[shorter], inner[shorter], rows[1 : letters + 1])
+        sizes = np.repeat([length, *range(1, length + 1)], np.diff([0, *first]))
+        ends = scaled.Ends(begin + rows[1:], end, float(log_a[-1, -1]))
+        self._model = word_table(best, rows, letters, length), ends, inner | np.arange(width) << 56, sizes
+
+    def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
+        """Return the state before the block, the column after it, and ln P. `column` is None at a sequence's end."""
+        start, stop = stretches[0, 1:]
+        if self._backwards:
+            turned = np.empty(stop - start, path.dtype)
+            stretches = np.array([[0 if column is None else -1, 0, stop - start]])
+            codes, path, target = codes[start:stop][::-1].copy(), turned, path[start:stop]
+        room, log_p = lengths(stretches).max() + scaled.SLOTS, np.empty(len(stretches))
+        scratch = np.empty(room, np.int32), np.empty((room, self._width), np.uint8), np.empty(room, np.uint8)
+        column = np.empty(self._width) if column is None else column.copy()
+        state = viterbi.over_words(*self._model, scratch, codes, stretches, column, last, path, log_p)
+        if self._backwards and last != NO_TRACE:
+            target[:] = turned[::-1]
+        return state, column, log_p
+
+    def emitted(self, column: np.ndarray) -> np.ndarray:
+        return column
+
+    def ahead(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each state, the best value with which the next residue can enter it, and from which state."""
+        moved = column[:, None] + self._a
+        return moved.max(axis=0), moved.argmax(axis=0)
+
+
+class _OverEdges:
+    def __init__(self, model: Definition, graph: Graph, backwards: bool) -> None:
+        self._backwards, self._states, self.cost = backwards, graph.emitting, edge_cost(graph)
+        self._layout = Layout(graph.reversed() if backwards else graph)
+        self._lookup = Lookup(model, graph.emitting).in_logs()
+
+    def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
+        layout, log_p = self._layout, np.empty(len(stretches))
+        first = layout.first_logs[: None if column is None else 0]
+        column = tuple(map(np.copy, column or (first, np.empty(len(first), np.int64))))
+        pointers = np.empty((lengths(stretches).max(), self._states), path.dtype)
+        scratch = self._lookup.rows(wide.BLOCK), np.empty(wide.SLOTS, np.int32), pointers
+        model = layout.circuit, layout.log_weights, first, self._lookup.tables, self._backwards
+        return viterbi.over_edges(*model, scratch, codes, stretches, column, last, path, log_p), column, log_p
+
+    def emitted(self, column: tuple) -> np.ndarray:
+        return column[0][: self._states]
+
+    def ahead(self, column: tuple) -> tuple[np.ndarray, np.ndarray]:
+        return column[0][self._layout.inflow], column[1][self._layout.inflow]
+
+
+class Viterbi:
+    def __init__(self, model: Definition) -> None:
+        graph = model.new_graph(best_path=True)
+        length = word_length(model, words.MAX_PREFIX + 1, TABLE_BYTES // 2)
+        self._make: Callable[[bool], Any] = lambda backwards: (
+            _OverWords(model, graph, backwards, length) if length else _OverEdges(model, graph, backwards)
+        )
+        self._forward, self._dtype = self._make(False), np.uint8 if graph.emitting <= 256 else np.uint16
+        self._block = max(int(min(_POINTERS // graph.emitting, 10 * TASK_NANOSECONDS / self._forward.cost)), 64)
+
+    @cached_property
+    def _backward(self) -> Any:
+        return self._make(True)
+
+    def paths(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """Each residue's emitting state, and ln P of each sequence's path. Where that is -inf the states are void."""
+        path, log_p = np.zeros(len(codes), self._dtype), np.empty(len(stretches))
+        is_long = lengths(stretches) > self._block
+        short = np.flatnonzero(~is_long)
+
+        def run_short(task: slice) -> None:
+            log_p[short[task]] = self._forward.run(codes, stretches[short[task]], None, BEST_END, path)[2]
+
+        def run_long(i: int) -> None:
+            log_p[i] = self._from_both_ends(codes, stretches[i, 1], stretches[i, 2], path, workers)
+
+        workers.each(run_short, tasks(stretches[short], self._forward.cost))
+        workers.each(run_long, np.flatnonzero(is_long).tolist())
+        return path, log_p
+
+    def _from_both_ends(self, codes: np.ndarray, start: int, stop: int, path: np.ndarray, workers: Workers) -> float:
+        middle, directions = (start + stop) // 2, [self._forward, self._backward]
+        blocks = [
+            [np.array([[start, first, min(first + self._block, high)]]) for first in range(low, high, self._block)]
+            for low, high in ((start, middle), (middle, stop))
+        ]
+        blocks[1].reverse()
+        columns: list[list[Any]] = [[None], [None]]
+
+        def go_in(side: int) -> None:
+            for block in blocks[side]:
+                workers.checkpoint()
+                columns[side].append(directions[side].run(codes, block, columns[side][-1], NO_TRACE, path)[1])
+
+        def trace_out(side: int) -> None:
+            state = int(meeting[side])
+            for block, column in zip(blocks[side][::-1], columns[side][-2::-1], strict=True):
+                workers.checkpoint()
+                state = directions[side].run(codes, block, column, state, path)[0]
+
+        workers.each(go_in, [0, 1])
+        entering, sources = self._forward.ahead(columns[0][-1])
+        through = entering + self._backward.emitted(columns[1][-1])
+        meeting = sources[through.argmax()], through.argmax()
+        workers.each(trace_out, [0, 1])
+        return through.max()

@@ -1,0 +1,45 @@
+"""Tables of labelled places as BED or GFF3."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from seqhmm.formats.table import Rows, Text, to_tsv
+from seqhmm.sequences import Strings
+
+GFF_SUFFIXES = (".gff", ".gff3")
+GFF_HEADER = b"##gff-version 3\n"
+
+
+def _changed(column: Text, change: Callable[[str], str]) -> Text:
+    used, indexes = np.unique(column.indexes, return_inverse=True)
+    return Text(Strings.of(change(column.values[i]) for i in used), indexes)
+
+
+def _constant(text: str, like: np.ndarray) -> Text:
+    return Text(Strings.of([text]), np.zeros_like(like))
+
+
+def to_bed(rows: Any) -> memoryview:
+    """BED has no quoting, so tabs and line breaks in a label become blanks."""
+    label = rows["label"]._replace(values=Strings.of(" ".join(text.split()) for text in rows["label"].values))
+    return to_tsv({"id": rows["id"], "start": rows["start"], "end": rows["end"], "label": label}, quote=False)
+
+
+def to_gff(rows: Any) -> memoryview:
+    """The label is the feature's type and its name."""
+    nothing, label = _constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
+    columns: Rows = {
+        "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),
+        "source": _constant("seqhmm", rows["start"]),
+        "type": label,
+        "start": rows["start"] + 1,
+        "end": rows["end"],
+        "score": nothing,
+        "strand": nothing,
+        "phase": nothing,
+        "attributes": _changed(label, "Name={}".format),
+    }
+    return to_tsv(columns, quote=False)

@@ -1,0 +1,233 @@
+"""Forward and Backward in rescaled float64, for posteriors and expected counts, with the underflow guard of `scaled`.
+
+Both directions take the same step: a vector moves through the transitions, then emits. A piece of a sequence is a row
+(origin, start, stop, end), and comes with the vectors that the residues on either side of it have just emitted.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.emissions import Emissions, find_rows
+from seqhmm.kernels.jit import inline, kernel
+from seqhmm.kernels.scaled import LN2
+from seqhmm.kernels.simd import any_lane, float_bits, fma, get, load, pick, power_of_two, splat, store, total
+
+FLOOR = 2.0**-300
+SHRINKAGE = 2.0**-150  # the most that a period may take from a term, so that f * b cannot underflow either
+AGREEMENT = 1e-12
+UNKNOWN, KNOWN, UNSAFE = range(3)
+_CHUNK = 128  # positions whose vectors stay in the nearest cache while counts are summed
+
+
+class Chain(NamedTuple):
+    moves: np.ndarray  # (2, width, width) the transitions, and their transpose for going backwards
+    ends: np.ndarray  # (2, width) begin and end
+    log_empty: float
+    period: int  # steps between rescalings, a power of two
+    lanes: tuple  # its length is the width
+
+
+@inline
+def _moved(chain: Chain, side: int, v: Any, stored: np.ndarray, offset: int) -> Any:
+    """The vector v, which `stored` also holds at `offset`, times the matrix of that side."""
+    lanes, width = chain.lanes, len(chain.lanes)
+    matrix = side * width * width
+    if width in (4, 8):  # from the register and in four sums, since few states wait on latency
+        s0 = splat(pick(v, 0), lanes) * load(chain.moves, matrix, lanes)
+        s1 = splat(pick(v, 1), lanes) * load(chain.moves, matrix + width, lanes)
+        s2 = splat(pick(v, 2 % width), lanes) * load(chain.moves, matrix + 2 * width, lanes)
+        s3 = splat(pick(v, 3 % width), lanes) * load(chain.moves, matrix + 3 * width, lanes)
+        for k in range(4, width, 4):
+            s0 = fma(splat(pick(v, k), lanes), load(chain.moves, matrix + k * width, lanes), s0)
+            s1 = fma(splat(pick(v, k + 1), lanes), load(chain.moves, matrix + (k + 1) * width, lanes), s1)
+            s2 = fma(splat(pick(v, k + 2), lanes), load(chain.moves, matrix + (k + 2) * width, lanes), s2)
+            s3 = fma(splat(pick(v, k + 3), lanes), load(chain.moves, matrix + (k + 3) * width, lanes), s3)
+        return (s0 + s1) + (s2 + s3)
+    if width == 2:
+        first = splat(pick(v, 0), lanes) * load(chain.moves, matrix, lanes)
+        return fma(splat(pick(v, 1), lanes), load(chain.moves, matrix + width, lanes), first)
+    even = odd = splat(0.0, lanes)
+    for k in range(0, width, 2):
+        even = fma(splat(get(stored, offset + k), lanes), load(chain.moves, matrix + k * width, lanes), even)
+        odd = fma(splat(get(stored, offset + k + 1), lanes), load(chain.moves, matrix + (k + 1) * width, lanes), odd)
+    return even + odd
+
+
+@inline
+def _rescaled(v: Any, lanes: tuple) -> tuple[Any, int, bool]:
+    exponent = (float_bits(total(v)) >> 52) - 1023
+    v = v * splat(power_of_two(-exponent), lanes)
+    return v, exponent, any_lane((v > splat(0.0, lanes)) & (v < splat(FLOOR, lanes)))
+
+
+@inline
+def _sweep(
+    chain: Chain, side: int, count: int, rows: np.ndarray, steps: np.ndarray, vectors: np.ndarray, moved: bool
+) -> bool:
+    """Carry vectors across `count` residues whose emissions have been found. Return whether the guard tripped."""
+    lanes, width, unsafe = chain.lanes, len(chain.lanes), False
+    for j in range(count):
+        e_x = load(rows, get(steps, count - 1 - j if side else j) * width, lanes)
+        for offset in range(0, vectors.size, width):
+            v = load(vectors, offset, lanes)
+            v = (v if moved and j == 0 else _moved(chain, side, v, vectors, offset)) * e_x
+            if j & (chain.period - 1) == 0 or j == count - 1:
+                v, _, tripped = _rescaled(v, lanes)
+                unsafe |= tripped
+            store(vectors, offset, v)
+    return unsafe
+
+
+@inline
+def _common_direction(vectors: np.ndarray, lanes: tuple, out: np.ndarray) -> bool:
+    """Whether all vectors but those of zeros are multiples of one, which `out` then receives."""
+    common, found = splat(0.0, lanes), False
+    for offset in range(0, vectors.size, len(lanes)):
+        v = load(vectors, offset, lanes)
+        if total(v) > 0:
+            v = v * splat(1 / total(v), lanes)
+            common, found = common if found else v, True
+            if any_lane((v > common * splat(1 + AGREEMENT, lanes)) | (v < common * splat(1 - AGREEMENT, lanes))):
+                return False
+    store(out, 0, common)
+    return True
+
+
+@kernel
+def find_boundaries(
+    chain: Chain,
+    emissions: Emissions | None,
+    scratch: tuple,
+    side: int,
+    reach: int,
+    codes: np.ndarray,
+    pieces: np.ndarray,
+    chosen: np.ndarray,
+    vectors: np.ndarray,
+    status: np.ndarray,
+) -> None:
+    """Find the vector that comes to each chosen piece from the left (side 0) or the right.
+
+    With a `reach`, try it from at most so many neighbouring residues: if every state's unit vector comes out of them in
+    the same direction, so does the true vector, whatever it was. Without, carry it across the whole neighbour.
+    """
+    rows, steps, trial = scratch[0], scratch[1], scratch[2]
+    states, width = trial.shape
+    for i in chosen:
+        neighbour = i + 1 if side else i - 1
+        origin, start, stop, end = (
+            pieces[neighbour, 0],
+            pieces[neighbour, 1],
+            pieces[neighbour, 2],
+            pieces[neighbour, 3],
+        )
+        if not reach:
+            outermost = stop == end if side else start == origin
+            store(vectors, i * width, load(chain.ends[side] if outermost else vectors[neighbour], 0, chain.lanes))
+            find_rows(emissions, codes, origin, start, stop - start, steps, 0, rows)
+            unsafe = _sweep(chain, side, stop - start, rows, steps, vectors[i : i + 1], outermost)
+            status[i] = UNSAFE if unsafe else KNOWN
+            if unsafe:
+                return
+        count = 32
+        while count <= min(reach, stop - start) and status[i] == UNKNOWN:
+            for k in range(states):
+                store(trial, k * width, splat(0.0, chain.lanes))
+                trial[k, k] = 1
+            find_rows(emissions, codes, origin, start if side else stop - count, count, steps, 0, rows)
+            if _sweep(chain, side, count, rows, steps, trial, count > 0):
+                break
+            if _common_direction(trial, chain.lanes, vectors[i]):
+                status[i] = KNOWN
+            count *= 2
+
+
+@inline
+def _add_moves(f: np.ndarray, ahead: np.ndarray, first: int, stop: int, lanes: tuple, sums: np.ndarray) -> None:
+    width = len(lanes)
+    for k in range(0, width, 2):
+        even = odd = splat(0.0, lanes)
+        for i in range(first, stop):
+            v = load(ahead, i * width, lanes)
+            even = fma(splat(get(f, i * width + k), lanes), v, even)
+            odd = fma(splat(get(f, i * width + k + 1), lanes), v, odd)
+        store(sums, k * width, load(sums, k * width, lanes) + even)
+        store(sums, (k + 1) * width, load(sums, (k + 1) * width, lanes) + odd)
+
+
+@kernel
+def smooth(
+    chain: Chain,
+    emissions: Emissions | None,
+    scratch: tuple,
+    codes: np.ndarray,
+    pieces: np.ndarray,
+    from_left: np.ndarray,
+    from_right: np.ndarray,
+    log_p: np.ndarray,
+    posterior: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Posteriors of pieces that lie end to end, into `posterior` (residues, width); zeros where there are none.
+
+    log_p  NaN on entry skips a piece. It receives ln P(piece | what came before), or NaN if the guard trips.
+    sums   (width + 2, width) or empty: gains sum_i f_k(i) e_l(x_i+1) b_l(i+1) / P, then the first and last posteriors
+    """
+    rows, steps, b, ahead = scratch[0], scratch[1], scratch[3], scratch[4]
+    lanes, width = chain.lanes, len(chain.lanes)
+    ahead_stride = width if len(sums) else 0
+    for i in range(len(pieces)):
+        origin, start, stop, end = pieces[i, 0], pieces[i, 1], pieces[i, 2], pieces[i, 3]
+        count, f = stop - start, posterior[start - pieces[0, 1] :]
+        if not count and not math.isnan(log_p[i]):
+            log_p[i] = chain.log_empty
+        elif not math.isnan(log_p[i]):
+            find_rows(emissions, codes, origin, start, count, steps, 0, rows)
+            left, right = load(from_left, i * width, lanes), load(from_right, i * width, lanes)
+            before = 1.0 if start == origin else total(left)
+            left_moved = load(chain.ends, 0, lanes) if start == origin else _moved(chain, 0, left, from_left, i * width)
+            right_moved = (
+                load(chain.ends, width, lanes) if stop == end else _moved(chain, 1, right, from_right, i * width)
+            )
+            store(ahead, (count - 1) * ahead_stride, splat(0.0, lanes) if stop == end else right)
+            scale, unsafe = 0, False
+            for j in range(count):  # the two directions take turns, and hide each other's latency
+                back = count - 1 - j
+                store(b, back * width, right_moved)
+                left = left_moved * load(rows, get(steps, j) * width, lanes)
+                right = right_moved * load(rows, get(steps, back) * width, lanes)
+                if j & (chain.period - 1) == 0:
+                    left, exponent, left_tripped = _rescaled(left, lanes)
+                    right, _, right_tripped = _rescaled(right, lanes)
+                    scale, unsafe = scale + exponent, unsafe | left_tripped | right_tripped
+                store(f, j * width, left)
+                left_moved = _moved(chain, 0, left, f, j * width)
+                if back:
+                    store(ahead, (back - 1) * ahead_stride, right)
+                    right_moved = _moved(chain, 1, right, ahead, (back - 1) * ahead_stride)
+            after = total(left * load(chain.ends, width, lanes)) if stop == end else total(left)
+            log_p[i] = math.nan if unsafe else math.log(after / before) + scale * LN2 if after else -math.inf
+            if log_p[i] > -math.inf and not total(left * load(b, (count - 1) * width, lanes)):
+                log_p[i] = -math.inf  # what follows cannot follow this piece
+        if not log_p[i] > -math.inf:
+            for j in range(count):
+                store(f, j * width, splat(0.0, lanes))
+            continue
+        for first in range(0, count, _CHUNK):
+            chunk = range(first, min(first + _CHUNK, count))
+            for j in chunk:
+                product = load(f, j * width, lanes) * load(b, j * width, lanes)
+                share = splat(1 / total(product), lanes)
+                store(b if len(sums) else f, j * width, product * share)
+                if len(sums):
+                    store(ahead, j * width, load(ahead, j * width, lanes) * share)
+            if len(sums):
+                _add_moves(f, ahead, first, chunk.stop, lanes, sums)
+                for j in chunk:
+                    store(f, j * width, load(b, j * width, lanes))
+        for side in range(2 if len(sums) and count else 0):
+            if stop == end if side else start == origin:
+                outermost = load(f, side * (count - 1) * width, lanes)
+                store(sums, (width + side) * width, load(sums, (width + side) * width, lanes) + outermost)

@@ -1,0 +1,112 @@
+"""What is made of posteriors and known paths: counts for training, and labels for decoding."""
+
+import math
+
+import numpy as np
+
+from seqhmm.kernels.emissions import NO_CONTEXT, Emissions, index_kmers
+from seqhmm.kernels.jit import kernel
+from seqhmm.kernels.simd import get, load, put, signed, store
+
+BLOCK = 1024  # residues indexed at a time
+
+
+@kernel
+def count_by_code(codes: np.ndarray, posterior: np.ndarray, width: tuple, counts: np.ndarray) -> None:
+    """Add each residue's posterior to its code's row of counts (codes, width)."""
+    for i in range(len(codes)):
+        row = get(codes, i) * len(width)
+        store(counts, row, load(counts, row, width) + load(posterior, i * len(width), width))
+
+
+@kernel
+def count_by_context(
+    emissions: Emissions,
+    codes: np.ndarray,
+    pieces: np.ndarray,
+    posterior: np.ndarray,
+    kmers: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Add posteriors to `counts`, laid out like the tables. An ambiguity code is shared out among its letters."""
+    letters, width = emissions.members.shape[1], posterior.shape[1]
+    for piece in range(len(pieces)):
+        for start in range(pieces[piece, 1], pieces[piece, 2], BLOCK):
+            count, first = min(BLOCK, pieces[piece, 2] - start), start - pieces[0, 1]
+            for state, order in enumerate(emissions.orders):
+                if state == 0 or order != emissions.orders[state - 1]:
+                    index_kmers(codes, pieces[piece, 0], start, count, order, letters, kmers)
+                table = emissions.offsets[state]
+                for i in range(count):
+                    kmer, weight = get(kmers, i), get(posterior, (first + i) * width + state)
+                    if kmer >= 0:
+                        put(counts, table + kmer, get(counts, table + kmer) + weight)
+                    elif kmer != NO_CONTEXT and codes[start + i] != letters and weight > 0:
+                        row, members, covered = table + (-2 - kmer) * letters, emissions.members[codes[start + i]], 0.0
+                        for letter in range(letters):
+                            covered += members[letter] * emissions.tables[row + letter]
+                        for letter in range(letters):
+                            counts[row + letter] += members[letter] * emissions.tables[row + letter] / covered * weight
+
+
+@kernel
+def count_known(
+    codes: np.ndarray, stretches: np.ndarray, path: np.ndarray, order: int, kmers: np.ndarray, counts: np.ndarray
+) -> None:
+    """Count unambiguous k-mers into counts (states, contexts, letters): by `path`, or if it is empty by phase."""
+    states, letters = len(counts), counts.shape[2]
+    size = counts.size // states
+    for i in range(len(stretches)):
+        origin, stop = stretches[i, 0], stretches[i, 2]
+        phase = (stretches[i, 1] - origin) % states
+        for start in range(stretches[i, 1], stop, BLOCK):
+            count = min(BLOCK, stop - start)
+            index_kmers(codes, origin, start, count, order, letters, kmers)
+            for j in range(count):
+                if get(kmers, j) >= 0:
+                    cell = (get(path, start + j) if len(path) else phase) * size + get(kmers, j)
+                    put(counts, cell, get(counts, cell) + 1)
+                phase = 0 if phase + 1 == states else phase + 1
+
+
+@kernel
+def count_edges(
+    log_f: np.ndarray,
+    log_ahead: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    log_weights: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Add f_source * a * (all that follows from entering the target) at each position, the last already over P(x)."""
+    for i in range(len(log_f)):
+        for edge in range(len(counts)):
+            log_share = log_f[i, sources[edge]] + log_weights[edge] + log_ahead[i, targets[edge]]
+            if log_share > -700:
+                counts[edge] += math.exp(log_share)
+
+
+@kernel
+def best_labels(posterior: np.ndarray, states: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
+    """The label with the most posterior, the first on a tie. Label j has states[bounds[j]:bounds[j + 1]]."""
+    width, one_each = posterior.shape[1], len(states) == len(bounds) - 1
+    for i in range(len(out)):
+        best, winner = -1.0, 0
+        if one_each:
+            for label in range(len(states)):
+                share = get(posterior, i * width + label)
+                best, winner = (share, label) if share > best else (best, winner)
+        else:
+            for label in range(len(bounds) - 1):
+                share = 0.0
+                for j in range(get(bounds, label), get(bounds, label + 1)):
+                    share += get(posterior, i * width + get(states, j))
+                best, winner = (share, label) if share > best else (best, winner)
+        put(out, i, winner)
+
+
+@kernel
+def relabel(path: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    """The label of each state. Void paths may hold any number."""
+    for i in range(len(path)):
+        put(out, i, get(labels, min(signed(get(path, i)), len(labels) - 1)))

@@ -1,0 +1,140 @@
+"""Viterbi in logarithms: v_l(i) = ln e_l(x_i) + max_k (v_k(i-1) + ln a_kl), over a word table or over edges.
+
+Both kernels take whole sequences, or one block of a long one, and `last` says how to end:
+BEST_END traces back from the best way into the end state, NO_TRACE only carries `column` on, and a state traces back
+from that state. They return the state before the block. `log_p` is meaningful for BEST_END only.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from seqhmm.kernels.emissions import Emissions, find_rows
+from seqhmm.kernels.jit import inline, kernel
+from seqhmm.kernels.scaled import Ends
+from seqhmm.kernels.simd import convert, get, load, maximum, put, select, signed, splat, store
+from seqhmm.kernels.wide import BLOCK, Circuit
+
+BEST_END, NO_TRACE = -1, -2
+
+
+@inline
+def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int) -> None:
+    lanes, width, matrix = table.lanes, len(table.lanes), word >> 8
+    best = splat(get(column, 0), lanes) + load(table.matrices, matrix, lanes)
+    if row < 0:
+        for k in range(1, width):
+            best = maximum(best, splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes))
+    else:
+        sources = splat(0, lanes)
+        for k in range(1, width):
+            candidates = splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes)
+            sources, best = select(candidates > best, splat(k, lanes), sources), maximum(candidates, best)
+        store(pointers, row * width, convert(sources, pointers))
+    store(column, 0, best + load(table.rows, (word & 255) * width, lanes))
+
+
+@kernel
+def over_words(
+    table: Any,
+    ends: Ends,
+    inner: np.ndarray,
+    sizes: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    stretches: np.ndarray,
+    column: np.ndarray,
+    last: int,
+    path: np.ndarray,
+    log_p: np.ndarray,
+) -> int:
+    """`table` and `ends` hold logarithms, and the matrices the best path's. `path` is indexed like `codes`.
+
+    inner    like the matrices: the states of that path within the word, one to a byte and the last on top
+    sizes    the residues in each matrix's word
+    scratch  steps, pointers (steps, width) and states, each with room for the longest stretch
+    """
+    steps, pointers, states = scratch
+    width, state = len(table.lanes), last
+    for i in range(len(stretches)):
+        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+        if origin == stop:
+            log_p[i] = ends.log_empty
+            continue
+        if start == origin:
+            store(column, 0, load(ends.first, codes[origin] * width, table.lanes))
+        position, words = max(start, origin + 1), 0
+        while position < stop:
+            count, position = table.plan(codes, origin, position, stop, steps, words)
+            for j in range(words, words + count):
+                _word_step(table, get(steps, j), column, pointers, -1 if last == NO_TRACE else j)
+            words += count
+        if last == NO_TRACE:
+            continue
+        state, log_p[i] = max(last, 0), -math.inf
+        for k in range(width if last == BEST_END else 0):
+            if column[k] + ends.end[k] > log_p[i]:
+                state, log_p[i] = k, column[k] + ends.end[k]
+        position = stop - start  # in `states`, which has eight spare bytes in front
+        for j in range(words - 1, -1, -1):
+            before, matrix = signed(get(pointers, j * width + state)), get(steps, j) >> 8
+            store(states, position, get(inner, matrix + before * width + state))
+            state, position = before, position - get(sizes, signed(np.uint32(matrix) // np.uint32(width * width)))
+        if start == origin:
+            states[8] = state
+        for j in range(stop - start):
+            put(path, start + j, get(states, 8 + j))
+    return state
+
+
+@kernel
+def over_edges(
+    circuit: Circuit,
+    log_weights: np.ndarray,
+    first: np.ndarray,
+    emissions: Emissions | None,
+    backwards: bool,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    stretches: np.ndarray,
+    column: tuple[np.ndarray, np.ndarray],
+    last: int,
+    path: np.ndarray,
+    log_p: np.ndarray,
+) -> int:
+    """`column` holds each node's value and the emitting state it comes from; it starts as `first` if that is given.
+
+    `emissions` and the rows are in logarithms. Scratch is rows, steps, and pointers (residues, N).
+    """
+    rows, steps, pointers = scratch
+    values, origins = column
+    states, end, state = circuit.emitting, len(values) - 1, last
+    inflow = end - states
+    for i in range(len(stretches)):
+        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+        for node in range(len(first)):
+            values[node], origins[node] = first[node], node if node < states else 0
+        for done in range(0, stop - start, BLOCK):
+            count = min(BLOCK, stop - start - done)
+            find_rows(
+                emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
+            )
+            for j in range(count):
+                e_x = get(steps, count - 1 - j if backwards else j) * states
+                for l in range(states):
+                    put(values, l, get(values, inflow + l) + get(rows, e_x + l))
+                    put(pointers, (done + j) * states + l, get(origins, inflow + l))
+                for node in range(states, end + (start + done + j + 1 == stop)):
+                    best, source = -math.inf, 0
+                    for edge in range(get(circuit.bounds, node), get(circuit.bounds, node + 1)):
+                        candidate = get(values, get(circuit.sources, edge)) + get(log_weights, edge)
+                        source = get(circuit.sources, edge) if candidate > best else source
+                        best = candidate if candidate > best else best
+                    put(values, node, best)
+                    put(origins, node, get(origins, source))
+        log_p[i], state = values[end], origins[end] if last == BEST_END else last
+        for j in range(stop - start - 1 if last != NO_TRACE else -1, -1, -1):
+            put(path, stop - 1 - j if backwards else start + j, state)
+            state = signed(get(pointers, j * states + state))
+    return state

@@ -1,0 +1,87 @@
+"""Baum-Welch. With labels, each residue can be emitted only by the states that have its label."""
+
+import logging
+import math
+
+import numpy as np
+
+from seqhmm.engines.emissions import Supervision
+from seqhmm.engines.smoothing import Smoother
+from seqhmm.engines.smoothing.counts import Counts, in_shares
+from seqhmm.engines.stretches import whole
+from seqhmm.errors import InputError
+from seqhmm.hmm import HMM
+from seqhmm.parallel import Workers
+from seqhmm.results import Training
+from seqhmm.training.counting import emitting, to_probabilities
+from seqhmm.training.labels import Labelled
+
+_log = logging.getLogger("seqhmm")
+
+
+def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts | None, workers: Workers) -> float:
+    """Add the expected counts, if they are wanted, and return the log-likelihood."""
+    allowed = np.equal.outer(np.array(labels, object), [state.label for state in model.emitting_states]).astype(float)
+    unsupervised = Smoother(model, counting=True) if data[0].labels is None else None
+    log_p = [np.empty(0)] * len(data)
+
+    def run(share: range, own: Counts | None) -> None:
+        for i in share:
+            batch, known = data[i].batch, data[i].labels
+            stretches = whole(batch.offsets[:-1], batch.offsets[1:])
+            if known is None and not own:
+                log_p[i] = model.engine.log_probs(batch.codes, stretches, workers)
+            else:
+                smoother = unsupervised or Smoother(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
+                log_p[i] = smoother.run(batch.codes, stretches, None, own, workers)
+
+    in_shares(run, len(data), model, counts, workers)
+    for item, values in zip(data, log_p, strict=True):
+        for record in np.flatnonzero(values == -np.inf)[:1]:
+            path = "no path" if item.labels is None else "no path with its labels"
+            raise InputError(f"{item.batch.describe(record)} is impossible under {model.name!r}: {path} emits it")
+    return math.fsum(values.sum() for values in log_p)
+
+
+def _maximise(model: HMM, counts: Counts, pseudocount: float) -> HMM:
+    """Zeros stay zeros, and a row that was never used stays as it was."""
+    names, moves = [*(state.name for state in model.states), "end"], model.moves
+    used = counts.moves + pseudocount
+    totals = np.bincount(moves.sources, used)[moves.sources]
+    weights = np.where(totals > 0, used / np.where(totals > 0, totals, 1), moves.weights)
+    rows: list[dict[str, float]] = [{} for _ in range(len(names) + 1)]
+    for source, target, weight in zip(moves.sources.tolist(), moves.targets.tolist(), weights.tolist(), strict=True):
+        rows[source][names[target]] = weight
+    states, offset = {}, 0
+    for state, row in zip(model.states, rows, strict=False):
+        states[state.name] = {"label": state.label, "next": row}
+        if state.emit is not None:
+            seen = counts.emissions[offset : offset + state.emit.size].reshape(state.emit.shape)
+            states[state.name] |= emitting(
+                to_probabilities(seen + pseudocount * (state.emit > 0), state.emit), state.order
+            )
+            offset += state.emit.size
+    begin = "stationary" if model.starts_stationary else rows[-1]
+    return HMM(name=model.name, alphabet=model.alphabet, begin=begin, states=states, null=model.null)
+
+
+def baum_welch(
+    model: HMM,
+    data: list[Labelled],
+    labels: list[str],
+    pseudocount: float,
+    iterations: int,
+    tolerance: float,
+    workers: Workers,
+    heading: str,
+) -> HMM:
+    history: list[float] = []
+    while True:
+        counts = Counts.zero(model) if len(history) < iterations else None
+        history.append(_expect(model, data, labels, counts, workers))
+        _log.info("%siteration %d: log-likelihood %.6f", heading, len(history) - 1, history[-1])
+        converged = len(history) > 1 and abs(history[-1] - history[-2]) <= tolerance * abs(history[-1])
+        if converged or not counts:
+            model.training = Training(tuple(history), converged)
+            return model
+        model = _maximise(model, counts, pseudocount)

@@ -1,0 +1,49 @@
+"""Models from counts of known states: Markov chains, and the starting points of Baum-Welch."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from seqhmm.alphabet import Alphabet
+from seqhmm.engines.stretches import whole
+from seqhmm.errors import InputError
+from seqhmm.hmm import HMM
+from seqhmm.kernels import tallies
+from seqhmm.kernels.emissions import SLACK
+from seqhmm.sequences import Batch
+
+BY_PHASE = np.empty(0, np.uint16)
+
+
+def count_kmers(batch: Batch, path: np.ndarray, order: int, counts: np.ndarray) -> None:
+    stretches, kmers = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(tallies.BLOCK + SLACK, np.int32)
+    tallies.count_known(batch.codes, stretches, path, order, kmers, counts)
+
+
+def to_probabilities(counts: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Normalise the last axis. A row without counts is taken from `unseen`."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), unseen)
+
+
+def emitting(table: np.ndarray, order: int) -> dict:
+    """A state's keys for a table (contexts, letters)."""
+    return {"order": order, "emit": table if order else table[0]}
+
+
+def train_chain(
+    batches: Iterable[Batch], alphabet: Alphabet, order: int, period: int, pseudocount: float, name: str
+) -> HMM:
+    counts = np.zeros((period, alphabet.size**order, alphabet.size))
+    for batch in batches:
+        count_kmers(batch, BY_PHASE, order, counts)
+        del batch  # or it would stay in memory while the next one is read
+    if not counts.any():
+        raise InputError(f"nothing to train {name!r} on: no run of {order + 1} unambiguous residues")
+    names = ["chain"] if period == 1 else [f"phase{phase}" for phase in range(1, period + 1)]
+    states = {
+        state: emitting(to_probabilities(table + pseudocount, alphabet.background[: alphabet.size]), order)
+        | {"next": {names[(phase + 1) % period]: 1}}
+        for phase, (state, table) in enumerate(zip(names, counts, strict=True))
+    }
+    return HMM(name=name, alphabet=alphabet, begin={names[0]: 1}, states=states)
