@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, general, genomes, profiles
+from benchmarks import commands, decoding, general, genomes, profiles
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
@@ -19,6 +19,7 @@ SECTIONS = {
     "p-values": genomes.p_values,
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
+    "decoding": decoding.against_hmmlearn,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "startup": commands.startup,

@@ -30,10 +30,13 @@ def report(name: str, *arguments: object) -> None:
 
 
 def whole_commands(inputs: Inputs) -> None:
-    header("`seqhmm score cpg`, all cores", "Seconds", "Peak MB")
+    header("`seqhmm score` under `cpg`, all cores", "Seconds", "Peak MB")
     reads = inputs.fasta("reads.fa", inputs.reads(1_000_000), 150)
-    report("Chromosome, gzipped", "score", "cpg", inputs.fasta("chromosome.fa.gz", [inputs.chromosome]))
+    chromosome = inputs.fasta("chromosome.fa.gz", [inputs.chromosome])
+    report("Chromosome, gzipped", "score", "cpg", chromosome)
     report("Ten such chromosomes, plain", "score", "cpg", *[inputs.fasta("chromosome.fa", [inputs.chromosome])] * 10)
+    for method in "viterbi", "posterior":
+        report(f"Chromosome, `decode --method {method}`", "decode", "cpg", chromosome, "--method", method)
     for suffix in "tsv", "parquet":
         report(f"Five million reads to {suffix}", "score", "cpg", *[reads] * 5, "-o", inputs.folder / f"out.{suffix}")
 

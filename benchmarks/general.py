@@ -10,12 +10,19 @@ from benchmarks.inputs import Inputs, dense_model, left_to_right, mixture, with_
 from benchmarks.measure import fastest, header, row
 
 
-def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], implementation: str = "scaling") -> None:
-    """hmmlearn gets only `sample`, since whole inputs would take it hours; both are stated as rates."""
+def as_hmmlearn(model: seqhmm.HMM, implementation: str = "scaling") -> CategoricalHMM:
     states, a = len(model.states), model.transition_matrix()
-    peer = CategoricalHMM(states, n_features=model.alphabet.size, implementation=implementation)
+    peer = CategoricalHMM(
+        states, n_features=model.alphabet.size, implementation=implementation, n_iter=1, init_params=""
+    )
     peer.startprob_, peer.transmat_ = a[-1, :states], a[:states, :states]
     peer.emissionprob_ = np.array([state.emit[0] for state in model.states if state.emit is not None])
+    return peer
+
+
+def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], implementation: str = "scaling") -> None:
+    """hmmlearn gets only `sample`, since whole inputs would take it hours; both are stated as rates."""
+    peer = as_hmmlearn(model, implementation)
     parts = [codes[codes < model.alphabet.size] for s in sample for codes in [np.array(list(model.alphabet.encode(s)))]]
     column, lengths = np.concatenate(parts)[:, None], list(map(len, parts))
     letters = np.array(model.alphabet.symbols)

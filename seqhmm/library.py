@@ -91,6 +91,8 @@ def _read_file(path: PathLike) -> list[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
         refuse_utf16(head)
+        if not head.strip():
+            raise ModelError("the file is empty")
         if head.startswith((b">", b"@")):
             raise ModelError("this is a sequence file; the model comes first")
         if hmmer.is_hmmer(head):

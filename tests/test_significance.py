@@ -74,6 +74,35 @@ def test_far_tails_against_the_binomial(length, gc):
     assert_allclose(found, [binomial_tail(length, k) for k in gc], rtol=0.02, atol=0.15)
 
 
+@pytest.mark.parametrize(
+    ("emit", "length", "gc"), [(0.26, 200, [120, 140, 160]), (0.3, 40, [35, 40]), (0.3, 300, [240, 280])]
+)
+def test_scores_above_the_models_own(emit, length, gc):
+    found = np.log(
+        p_values(one_state([0.5 - emit, emit, emit, 0.5 - emit]), ["G" * k + "A" * (length - k) for k in gc])
+    )
+    assert_allclose(found, [binomial_tail(length, k) for k in gc], rtol=0.03, atol=0.3)
+
+
+def test_a_null_that_forbids_a_letter():
+    gc = [2500, 2530, 2600, 2700]
+    found = p_values(
+        one_state([0.2, 0.3, 0.3, 0.2]), ["G" * k + "A" * (4000 - k) for k in gc], null=one_state([0.4, 0.3, 0.3, 0])
+    )
+    assert_allclose(np.log(found), np.log([6.4e-4, 1.3e-5, 4.3e-11, 6.3e-23]), rtol=0.05)  # the binomial at 0.6
+
+
+@pytest.mark.parametrize("name", ["chain", "cpg", "cpg-plus", "sticky"])
+def test_scattered_ambiguity_codes(name):
+    model, rng = shaped(name), np.random.default_rng(1)
+    sequences = np.array([list(sequence) for sequence in null_sequences(model, 30_000, 600)], np.uint8)
+    hidden = rng.random(sequences.shape)
+    sequences[hidden < 0.05] = ord("N")
+    sequences[(hidden > 0.95) & (sequences == ord("G"))] = ord("S")
+    sequences[(hidden > 0.95) & (sequences != ord("S"))] = ord("N")
+    assert 0.007 < np.mean(p_values(model, map(bytes, sequences)) < 0.01) < 0.013
+
+
 def test_lengths_past_the_grid():
     length, gc = 400_000, [200_000, 200_700, 202_000]
     found = np.log(p_values(one_state([0.15, 0.35, 0.35, 0.15]), ["G" * k + "A" * (length - k) for k in gc]))

@@ -80,6 +80,7 @@ def test_regions(write, content):
 def test_regions_from_python():
     table = seqhmm.score("cpg", {"a": "AACGCG"}, regions=[("a", 2, 6)])
     assert table["log_p"].to_pylist() == pytest.approx([-5.6966835103])
+    assert seqhmm.score("cpg", {"a": "AC"}, regions=[("a", 0, 2, "-")])["strand"].to_pylist() == ["-"]
     assert "strand" not in table.column_names
     assert len(seqhmm.score("cpg", {"a": "AACGCG"}, regions=[])) == 0
     with pytest.raises(seqhmm.InputError, match="has gaps"):
@@ -140,6 +141,7 @@ def test_bedgraph(cli, write, tmp_path):
         (sequences, {"regions": [("x", 3, 6), ("x", 0, 4)]}, "overlaps"),
         (sequences, {"strand": "both"}, "one value per place"),
         (write(">x\nA\n>x\nA\n"), {}, "repeats the id"),
+        ([DATA / "hiv1.fa"] * 2, {"window": 1}, "repeats the id"),
     ]:
         with pytest.raises(seqhmm.SeqhmmError, match=message):
             track(given_sequences, **options)

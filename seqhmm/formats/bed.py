@@ -37,6 +37,8 @@ def _region(fields: Sequence[Any], place: str) -> Region:
         if end < start:
             raise InputError(f"the end {end} lies before the start {start}")
         name, strand = str(fields[3]) if len(fields) > 3 else "", (fields[5] if len(fields) > 5 else "") or "."
+        if 3 < len(fields) < 6 and fields[-1] in ("+", "-"):  # a shortened table
+            strand = fields[-1]
         if strand not in _STRANDS:
             raise InputError(f"the strand in column 6 must be +, - or ., found {strand!r}")
     except InputError as error:
@@ -61,7 +63,8 @@ def read_regions(source: Regions) -> dict[str, list[Region]]:
     if isinstance(source, str | os.PathLike):
         regions = (_region(fields, f"{source}, line {number}") for number, fields in _lines(source))
     else:
-        regions = (_region(fields, f"region {number}") for number, fields in enumerate(source, 1))
+        rows = source.itertuples(index=False) if hasattr(source, "itertuples") else source
+        regions = (_region(fields, f"region {number}") for number, fields in enumerate(rows, 1))
     by_id: dict[str, list[Region]] = {}
     for region in regions:
         by_id.setdefault(region.id, []).append(region)

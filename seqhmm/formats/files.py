@@ -86,6 +86,8 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
         return
     if not os.path.basename(path):
         raise OptionError(f"the output needs a file name, not {os.fspath(path)!r}")
+    if (suffix := format_suffix(path)) in (".bw", ".bigwig", ".bb", ".bigbed", ".xlsx"):
+        raise OptionError(f"{path}: seqhmm does not write {suffix} files; write text and convert that")
     given, target = Path(path), Path(os.path.realpath(path))
     # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
     direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS

@@ -70,6 +70,7 @@ def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:
         zlib.error,
         EOFError,
         OSError,
+        RuntimeError,
         LookupError,
         TypeError,
         ValueError,

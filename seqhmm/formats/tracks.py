@@ -27,20 +27,6 @@ def sort_for_track(regions: dict[str, list[Region]]) -> None:
                 raise InputError(f"{after.place}: overlaps {before.place}, which a bedGraph cannot show")
 
 
-class DistinctIds:
-    """A track knows a sequence only by its id, so two records must not share one."""
-
-    def __init__(self) -> None:
-        self._holders: dict[str, tuple[str, int]] = {}
-
-    def add(self, identifier: str, file: str, record: int) -> None:
-        where = f"{file}: record {record}" if file else f"record {record}"
-        if not identifier:
-            raise InputError(f"{where} has no id, which a track needs")
-        if self._holders.setdefault(identifier, (file, record)) != (file, record):
-            raise InputError(f"{where} repeats the id {identifier!r}, which a track cannot tell apart")
-
-
 def score_track(rows: Any, window: int, step: int) -> Rows:
     """The places of a score table. Browsers take neither overlaps nor infinities.
 
@@ -53,11 +39,16 @@ def score_track(rows: Any, window: int, step: int) -> Rows:
 
 
 def write_bedgraph(stream: BinaryIO, name: str, column: str, parts: Iterable[Rows]) -> None:
-    ids = DistinctIds()
+    last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
 
     def lines(rows: Any) -> memoryview:
         for row in np.flatnonzero(np.diff(rows["record"], prepend=0)):
-            ids.add(rows["id"].values[rows["id"].indexes[row]], rows["file"].values[0], rows["record"][row])
+            identifier, file = rows["id"].values[rows["id"].indexes[row]], rows["file"].values[0]
+            here = file, rows["record"][row], rows["start"][row]
+            before, last[identifier] = last.get(identifier), here
+            if not identifier or (before and (before[:2] != here[:2] or before[2] >= here[2])):
+                problem = f"repeats the id {identifier!r}" if identifier else "has no id"
+                raise InputError(f"{file}: " * bool(file) + f"record {here[1]} {problem}, so a track cannot place it")
         return to_tsv({key: rows[key] for key in ("id", "start", "end", column)}, quote=False)
 
     write_lines(stream, bedgraph_header(name), map(lines, parts))

@@ -53,13 +53,17 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
 
 
 @kernel
-def count_letters(codes: np.ndarray, stretches: np.ndarray, letters: int, counts: np.ndarray) -> None:
-    """The unambiguous residues of each stretch."""
+def count_evidence(codes: np.ndarray, stretches: np.ndarray, letters: int, context: int, counts: np.ndarray) -> None:
+    """The length of an unambiguous sequence in which as many residues have `context` unambiguous ones before them."""
     for i in range(len(stretches)):
-        count = 0
+        count = run = 0
+        if all_below(codes, stretches[i, 1], stretches[i, 2], letters):
+            counts[i] = stretches[i, 2] - stretches[i, 1]
+            continue
         for position in range(stretches[i, 1], stretches[i, 2]):
-            count += get(codes, position) < letters
-        counts[i] = count
+            run = run + 1 if get(codes, position) < letters else 0
+            count += run > context
+        counts[i] = count + context if count else 0
 
 
 @kernel

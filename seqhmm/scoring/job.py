@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from seqhmm.formats.table import Rows, Text
 from seqhmm.kernels import letters
 from seqhmm.library import Models, as_library
 from seqhmm.parallel import Workers
+from seqhmm.profile import Profile
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.scorer import Scorer
 from seqhmm.sequences import BATCH_RECORDS, Batch, Strings
@@ -47,6 +48,11 @@ class _Scores:
             yield _Scores(self.ids, self.file, self.first_record, columns)
 
 
+def _bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.where(log_p > -np.inf, (log_p - log_p_null) / math.log(2), -np.inf)
+
+
 class Job:
     def __init__(self, models: Models, inputs: tuple[Any, ...], options: ScoreOptions) -> None:
         if not inputs:
@@ -58,6 +64,10 @@ class Job:
             self._scorer.require_one_null()
         if options.p_values:
             self._scorer.require_calibration("--p-values")
+            self._calibrations = [
+                None if isinstance(model, Profile) else self._scorer.calibration(column, options.strand == "best")
+                for column, model in enumerate(library)
+            ]
         self.regions = None if options.regions is None else read_regions(options.regions)
         strands = {region.strand for listed in (self.regions or {}).values() for region in listed}
         if (options.strand != "forward" or "-" in strands) and library.alphabet.complement is None:
@@ -105,8 +115,7 @@ class Job:
     def _score(self, pieces: Views, workers: Workers) -> _Scores:
         options, batch = self.options, pieces.strands.batch
         log_p, log_p_null = self._log_probs(pieces, workers)
-        with np.errstate(invalid="ignore"):
-            bits = np.where(log_p > -np.inf, (log_p - log_p_null) / math.log(2), -np.inf)
+        bits = _bits(log_p, log_p_null)
         view, strand, model = np.ix_(*map(range, bits.shape))
         strand = pieces.minus[:, None, None] if options.strand == "forward" else strand
         cells = {"view": view, "strand": strand, "model": model, "bits": bits, "log_p": log_p, "log_p_null": log_p_null}
@@ -129,19 +138,37 @@ class Job:
         view = columns.pop("view")
         columns |= {"record": pieces.records[view], "start": pieces.starts[view], "end": pieces.ends[view]}
         if options.p_values:
-            counts = np.empty(len(pieces), np.int64)
-            letters.count_letters(*pieces.on_strand(False), self.library.alphabet.size, counts)
-            columns["letters"] = counts[view]
+            columns |= self._evidence(pieces, view, columns, workers)
         return _Scores(batch.ids, batch.file, batch.first_record, columns)
+
+    def _evidence(self, pieces: Views, view: np.ndarray, columns: dict[str, np.ndarray], workers: Workers) -> dict:
+        """What a general model's p-value goes by: the informative length, and the score without partial codes."""
+        alphabet, batch, model = self.library.alphabet, pieces.strands.batch, columns["model"]
+        evidence, known_bits = np.zeros(len(view), np.int64), columns["bits"]
+        contexts = np.array([calibration.context if calibration else -1 for calibration in self._calibrations])
+        for context in set(contexts.tolist()) - {-1}:
+            counts = np.empty(len(pieces), np.int64)
+            letters.count_evidence(*pieces.on_strand(False), alphabet.size, context, counts)
+            np.copyto(evidence, counts[view], where=contexts[model] == context)
+        if contexts.max() >= 0 and batch.codes.max(initial=0) > alphabet.any:
+            masked = Strands(replace(batch, codes=np.minimum(batch.codes, alphabet.any)), alphabet)
+            bits = _bits(*self._log_probs(replace(pieces, strands=masked), workers))
+            strand = columns["strand"] if self.options.strand == "both" else 0
+            known_bits = bits.max(axis=1)[view, model] if self.options.strand == "best" else bits[view, strand, model]
+        return {"evidence": evidence, "known_bits": known_bits}
 
     def _add_p_values(self, scores: _Scores, workers: Workers) -> None:
         columns = scores.columns
         columns["p_value"], lengths = np.empty(len(scores)), columns["end"] - columns["start"]
         order = np.argsort(columns["model"], kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(columns["model"][order])) + 1) if len(order) else []:
-            found = columns["bits"][rows], lengths[rows], columns["letters"][rows]
-            best_strand = self.options.strand == "best"
-            columns["p_value"][rows] = self._scorer.p_values(columns["model"][rows[0]], *found, best_strand, workers)
+            model, calibration = self.library[columns["model"][rows[0]]], self._calibrations[columns["model"][rows[0]]]
+            if isinstance(model, Profile):
+                p = model.p_values(columns["bits"][rows])
+                columns["p_value"][rows] = p * (2 - p) if self.options.strand == "best" else p
+            elif calibration:
+                bits = np.stack([columns["bits"][rows], columns["known_bits"][rows]])
+                columns["p_value"][rows] = calibration.p_values(bits, lengths[rows], columns["evidence"][rows], workers)
 
     def _rows(self, scores: _Scores) -> Rows:
         columns: dict[str, Any] = dict(scores.columns)

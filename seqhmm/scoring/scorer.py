@@ -127,23 +127,13 @@ class Scorer:
                     raise OptionError(f"{option} cannot be computed for a profile with another --mode or --null")
                 model.calibration()
 
-    def p_values(
-        self,
-        column: int,
-        bits: np.ndarray,
-        lengths: np.ndarray,
-        letters: np.ndarray,
-        best_strand: bool,
-        workers: Workers,
-    ) -> np.ndarray:
+    def calibration(self, column: int, best_strand: bool) -> Calibration:
         model, null = self.library[column], self._nulls[column]
-        if isinstance(model, Profile):
-            p = model.p_values(bits)
-            return p * (2 - p) if best_strand else p
+        assert isinstance(model, HMM)
         key = Calibration, null if isinstance(null, str) else null.fingerprint, best_strand
         if key not in model.kept:
             if isinstance(null, str):
                 background = model.alphabet.background[None, : model.alphabet.size]
                 null = HMM(alphabet=model.alphabet, begin=[1], transitions=[[1]], emissions=background)
             model.kept[key] = Calibration(model, null, best_strand)
-        return model.kept[key].p_values(bits, lengths, letters, workers)
+        return model.kept[key]

@@ -1,0 +1,42 @@
+"""Viterbi, posteriors and Baum-Welch."""
+
+import logging
+from functools import partial
+
+import numpy as np
+
+import seqhmm
+from benchmarks.general import as_hmmlearn
+from benchmarks.inputs import Inputs, with_transitions
+from benchmarks.measure import fastest, header, row
+
+
+def _compare(model: seqhmm.HMM, name: str, sequences: list[bytes], inputs: Inputs) -> None:
+    residues, states = sum(map(len, sequences)), len(model.states)
+    path = inputs.fasta(f"{name} {residues}.fa", sequences)
+    sample = [sequence[: 2_000_000 // states] for sequence in sequences[: 13_000 // states]]
+    column, lengths = model.alphabet.codes(b"".join(sample)).astype(int)[:, None], list(map(len, sample))
+    peer = as_hmmlearn(model)
+    work = {
+        "Viterbi": (partial(seqhmm.decode, model, path), peer.decode),
+        "Posterior decoding": (partial(seqhmm.decode, model, path, method="posterior"), peer.predict_proba),
+        "Baum-Welch iteration": (partial(seqhmm.train, path, start=model, iterations=1), as_hmmlearn(model).fit),
+    }
+    if len(sequences) == 1:
+        work["`model.posterior`"] = partial(model.posterior, sequences[0]), peer.predict_proba
+    for task, (ours, theirs) in work.items():
+        one, two, peer_seconds = fastest(
+            partial(ours, threads=1), partial(ours, threads=2), partial(theirs, column, lengths), rounds=3
+        )
+        rate, peer_rate = residues / one / 1e6, len(column) / peer_seconds / 1e6
+        row(f"{task}, {states} states, {name}", rate, peer_rate, f"{rate / peer_rate:.1f}x", f"{one / two:.2f}x")
+
+
+def against_hmmlearn(inputs: Inputs) -> None:
+    logging.getLogger("seqhmm").setLevel(logging.ERROR)  # one iteration does not converge
+    header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio", "Two threads")
+    for states in 2, 8, 32:
+        model = with_transitions(np.random.default_rng(states).dirichlet(np.ones(states), states) + 9 * np.eye(states))
+        residues = 64_000_000 // max(states, 4)
+        _compare(model, "one record", [inputs.bases[:residues]], inputs)
+        _compare(model, "reads", inputs.reads(residues // 150), inputs)
