@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from seqhmm.engines.steps import WIDTHS
 from seqhmm.engines.stretches import whole
 from seqhmm.errors import OptionError, unknown
 from seqhmm.formats import features, table, tracks
@@ -14,10 +15,10 @@ from seqhmm.formats.files import Destination, Progress, format_suffix, open_outp
 from seqhmm.formats.inputs import read_inputs
 from seqhmm.formats.table import Rows
 from seqhmm.hmm import HMM
-from seqhmm.kernels import tallies
+from seqhmm.kernels import labels
 from seqhmm.library import Models, one_general_model
 from seqhmm.parallel import Workers
-from seqhmm.runs import UNLABELLED, Runs, find_runs, to_rows
+from seqhmm.runs import Runs, find_runs, to_rows
 from seqhmm.sequences import Batch, Strings
 
 if TYPE_CHECKING:
@@ -45,36 +46,41 @@ class _Decoder:
         if min_gap < 1:
             raise OptionError(f"--min-gap must be at least 1, not {min_gap}")
         self._names, self._label = Strings.of(names), None if label is None else names.index(label)
+        self._dtype = np.uint16 if track or len(names) > 255 else np.uint8
+        self._unlabelled = int(np.iinfo(self._dtype).max)
 
     def values(self, batch: Batch, workers: Workers) -> tuple[Batch, np.ndarray, np.ndarray]:
         """The label or the rounded posterior of each residue, and the records that are impossible."""
         model, of_state = self._model, self._label_of_state
-        stretches, values = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(len(batch.codes), np.uint16)
+        stretches, values = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(len(batch.codes), self._dtype)
         by_label = np.argsort(of_state, kind="stable"), np.append(0, np.cumsum(np.bincount(of_state)))
+        one_each = len(self._names) == len(of_state)
 
         def use(start: int, posterior: np.ndarray) -> None:
             out = values[start : start + len(posterior)]
             if self._track:
-                out[:] = (
-                    sum(posterior[:, state] for state in np.flatnonzero(of_state == self._label)) * _TRACK_STEPS + 0.5
-                )
+                out[:] = sum(posterior[:, k] for k in np.flatnonzero(of_state == self._label)) * _TRACK_STEPS + 0.5
+            elif one_each and posterior.shape[1] in WIDTHS:
+                labels.best_states(posterior, (0,) * posterior.shape[1], out)
             else:
-                tallies.best_labels(posterior, *by_label, out)
+                labels.best_labels(posterior, *by_label, out)
 
         if self._track or self._method == "posterior":
             log_p = model.smoother.run(batch.codes, stretches, use, None, workers)
         else:
             path, log_p = model.viterbi_engine.paths(batch.codes, stretches, workers)
-            tallies.relabel(path, of_state, values)
+            values = path if path.dtype == self._dtype else values
+            if not (one_each and values is path):
+                labels.relabel(path, of_state, values)
         if self._label is not None and not self._track:
-            values[values != self._label] = UNLABELLED
+            values[values != self._label] = self._unlabelled
         unlabelled = stretches[log_p == -np.inf, 1:].tolist()
-        if (is_unknown := batch.codes == model.alphabet.any).sum() >= self._min_gap:
-            for runs in find_runs(is_unknown, batch.offsets):
-                long = runs.values & (runs.stops - runs.starts >= self._min_gap)
-                unlabelled += zip(runs.starts[long], runs.stops[long], strict=True)
+        if np.count_nonzero(is_unknown := batch.codes == model.alphabet.any) >= self._min_gap:
+            for runs in find_runs(is_unknown.view(np.uint8), batch.offsets, skipped=0):
+                gaps = batch.offsets[runs.records, None] + np.column_stack([runs.starts, runs.ends])
+                unlabelled += gaps[runs.ends - runs.starts >= self._min_gap].tolist()
         for start, stop in unlabelled:
-            values[start:stop] = UNLABELLED
+            values[start:stop] = self._unlabelled
         return batch, values, np.flatnonzero(log_p == -np.inf)
 
     def rows(self, batch: Batch, runs: Runs) -> Rows:
@@ -99,7 +105,7 @@ class _Decoder:
                         self._model.name,
                     )
                 count += len(impossible)
-                yield from ((batch, part) for part in find_runs(values, batch.offsets))
+                yield from ((batch, part) for part in find_runs(values, batch.offsets, self._unlabelled))
                 del batch, values
             if count > _NAMED_IN_WARNINGS:
                 _log.warning("warning: %s records in all are impossible, and have no path", f"{count:,}")

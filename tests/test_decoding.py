@@ -181,7 +181,7 @@ def test_runs_are_those_of_each_sequence_alone(seed, sequences, method, at_once)
             ] * bool(label)
             start = end
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runs, "_RESIDUES_AT_ONCE", at_once)
+        patch.setattr(runs, "_RUNS_AT_ONCE", at_once)
         assert seqhmm.decode(model, sequences, method=method, min_gap=3, threads=2).to_pylist() == expected
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from seqhmm.errors import InputError
 from seqhmm.kernels import tsv
 from seqhmm.sequences import Strings
 
@@ -75,14 +76,20 @@ def to_arrow(rows: Rows) -> "pa.RecordBatch":
 
     # From buffers, because pa.array() imports pandas.
     def numbers(values: np.ndarray) -> Any:
-        empty = np.isnan(values)
+        empty = np.isnan(values if values.dtype == np.float64 else values[:0])
         valid = pa.py_buffer(np.packbits(~empty, bitorder="little")) if empty.any() else None
         data = pa.py_buffer(np.ascontiguousarray(values))
         return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
 
     def strings(column: Text) -> Any:
-        offsets, data = pa.py_buffer(column.values.offsets.astype(np.int32)), pa.py_buffer(column.values.data)
-        return pa.StringArray.from_buffers(len(column.values), offsets, data).take(numbers(column.indexes))
+        source = np.frombuffer(bytearray(column.values.data) + bytes(tsv.SLACK), np.uint8), column.values.offsets
+        indexes, bounds = np.ascontiguousarray(column.indexes), np.zeros(len(column.indexes) + 1, np.int32)
+        size = tsv.gather_strings(*source, indexes, np.empty(0, np.uint8), bounds)
+        if size >= 1 << 31:
+            raise InputError("the ids are too long to be repeated on so many rows")
+        data = np.empty(size + tsv.SLACK, np.uint8)
+        tsv.gather_strings(*source, indexes, data, bounds)
+        return pa.StringArray.from_buffers(len(indexes), pa.py_buffer(bounds), pa.py_buffer(data))
 
     columns = [strings(column) if isinstance(column, Text) else numbers(column) for column in rows.values()]
     return pa.RecordBatch.from_arrays(columns, names=list(rows))

@@ -249,6 +249,15 @@ def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> An
     return _fold_groups(builder, a, signature.args[1].literal_value, builder.fadd)
 
 
+@_operation(lambda a: a.dtype)
+def largest(context: Any, builder: Any, signature: Any, a: Any) -> Any:
+    """Of lanes that hold no NaN."""
+    vector = signature.args[0]
+    if isinstance(vector.dtype, types.Float):
+        return _call(builder, f"llvm.vector.reduce.fmax.{_suffix(vector)}", a.type.element, a, fastmath=("nnan",))
+    return _call(builder, f"llvm.vector.reduce.{'us'[vector.dtype.signed]}max.{_suffix(vector)}", a.type.element, a)
+
+
 @_operation(lambda a, lane: a.dtype)
 def pick(context: Any, builder: Any, signature: Any, a: Any, lane: Any) -> Any:
     return builder.extract_element(a, lane)

@@ -1,4 +1,4 @@
-"""What is made of posteriors and known paths: counts for training, and labels for decoding."""
+"""Counts for training, from posteriors and from known paths."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.kernels.emissions import NO_CONTEXT, Emissions, index_kmers
 from seqhmm.kernels.jit import kernel
-from seqhmm.kernels.simd import get, load, put, signed, store
+from seqhmm.kernels.simd import get, load, put, store
 
 BLOCK = 1024  # residues indexed at a time
 
@@ -84,29 +84,3 @@ def count_edges(
             log_share = log_f[i, sources[edge]] + log_weights[edge] + log_ahead[i, targets[edge]]
             if log_share > -700:
                 counts[edge] += math.exp(log_share)
-
-
-@kernel
-def best_labels(posterior: np.ndarray, states: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
-    """The label with the most posterior, the first on a tie. Label j has states[bounds[j]:bounds[j + 1]]."""
-    width, one_each = posterior.shape[1], len(states) == len(bounds) - 1
-    for i in range(len(out)):
-        best, winner = -1.0, 0
-        if one_each:
-            for label in range(len(states)):
-                share = get(posterior, i * width + label)
-                best, winner = (share, label) if share > best else (best, winner)
-        else:
-            for label in range(len(bounds) - 1):
-                share = 0.0
-                for j in range(get(bounds, label), get(bounds, label + 1)):
-                    share += get(posterior, i * width + get(states, j))
-                best, winner = (share, label) if share > best else (best, winner)
-        put(out, i, winner)
-
-
-@kernel
-def relabel(path: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
-    """The label of each state. Void paths may hold any number."""
-    for i in range(len(path)):
-        put(out, i, get(labels, min(signed(get(path, i)), len(labels) - 1)))

@@ -77,6 +77,14 @@ def _write_float(out: np.ndarray, n: int, value: float, scientific: bool) -> int
     return n
 
 
+@inline
+def _copy_text(text: np.ndarray, start: int, stop: int, out: np.ndarray, n: int) -> None:
+    store(out, n, load(text, start, SLACK))
+    while start + SLACK < stop:
+        start, n = start + SLACK, n + SLACK
+        store(out, n, load(text, start, SLACK))
+
+
 @kernel
 def write_rows(
     kinds: np.ndarray, cells: np.ndarray, floats: np.ndarray, text: np.ndarray, offsets: np.ndarray, out: np.ndarray
@@ -93,8 +101,7 @@ def write_rows(
             kind, cell = get(kinds, column), column * rows + row
             if kind == TEXT:
                 start, stop = get(offsets, get(cells, cell)), get(offsets, get(cells, cell) + 1)
-                for i in range(start, stop, SLACK):
-                    store(out, n + i - start, load(text, i, SLACK))
+                _copy_text(text, start, stop, out, n)
                 n += stop - start
             elif kind == INTEGER:
                 n = _write_integer(out, n, get(cells, cell))
@@ -103,4 +110,19 @@ def write_rows(
             put(out, n, TAB)
             n += 1
         put(out, n - 1, LF)
+    return n
+
+
+@kernel
+def gather_strings(
+    text: np.ndarray, offsets: np.ndarray, indexes: np.ndarray, out: np.ndarray, bounds: np.ndarray
+) -> int:
+    """Put the indexed strings end to end, with their bounds. With no room in `out`, only return their size."""
+    n = 0
+    for row in range(len(indexes)):
+        start, stop = get(offsets, get(indexes, row)), get(offsets, get(indexes, row) + 1)
+        if len(out):
+            _copy_text(text, start, stop, out, n)
+            put(bounds, row + 1, n + stop - start)
+        n += stop - start
     return n

@@ -10,6 +10,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ _RESIDUES_AT_ONCE = 1 << 23
 def _sharpened(model: HMM, null: HMM, power: float) -> HMM:
     """The model with its emissions' odds against the null raised to a power: for one state, the exact tilt."""
     is_letters = len(null.emitting) == 1 and not null.order
-    base = null.emitting_states[0].emit if is_letters else model.alphabet.background[: model.alphabet.size]
+    base: Any = null.emitting_states[0].emit if is_letters else model.alphabet.background[: model.alphabet.size]
     description = describe_states(model)
     for state in description["states"].values():
         if "emit" in state:
