@@ -22,12 +22,12 @@ def word_width(states: int) -> int:
     return min(width for width in WIDTHS if width >= states)
 
 
-def word_length(model: Definition, safe_steps: int, table_bytes: int = TABLE_BYTES) -> int:
+def word_length(model: Definition, safe_steps: int) -> int:
     """Residues per step of a word table, or 0 if sharing one matrix among the chains is faster."""
     states, letters = len(model.emitting), model.alphabet.size
     if model.order or states > WIDTHS[-1] or letters > words.MAX_LETTERS:
         return 0
-    fitting = min(table_bytes // (8 * word_width(states) ** 2), TABLE_MATRICES)
+    fitting = min(TABLE_BYTES // (8 * word_width(states) ** 2), TABLE_MATRICES)
     prefixes = range(min(words.MAX_PREFIX, safe_steps - 1) + 1)
     length = 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= words.MAX_NUMBER)
     return length if length > (2 if states > 24 else 1) else 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqhmm.engines.edges import Layout, edge_cost
 from seqhmm.engines.emissions import Lookup
-from seqhmm.engines.steps import TABLE_BYTES, prefix_bounds, word_length, word_table, word_width
+from seqhmm.engines.steps import prefix_bounds, word_length, word_table, word_width
 from seqhmm.engines.stretches import TASK_NANOSECONDS, lengths, tasks
 from seqhmm.kernels import scaled, viterbi, wide, words
 from seqhmm.kernels.simd import aligned_zeros
@@ -101,7 +101,7 @@ class _OverEdges:
 class Viterbi:
     def __init__(self, model: Definition) -> None:
         graph = model.new_graph(best_path=True)
-        length = word_length(model, words.MAX_PREFIX + 1, TABLE_BYTES // 2)
+        length = word_length(model, words.MAX_PREFIX + 1)
         self._make: Callable[[bool], Any] = lambda backwards: (
             _OverWords(model, graph, backwards, length) if length else _OverEdges(model, graph, backwards)
         )

@@ -14,8 +14,8 @@ from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.scaled import LN2
 from seqhmm.kernels.simd import any_lane, float_bits, fma, get, load, pick, power_of_two, splat, store, total
 
-FLOOR = 2.0**-300
-SHRINKAGE = 2.0**-150  # the most that a period may take from a term, so that f * b cannot underflow either
+FLOOR = 2.0**-240
+SHRINKAGE = 2.0**-240  # the most that a period may take from a term, so that f * b cannot underflow either
 AGREEMENT = 1e-12
 UNKNOWN, KNOWN, UNSAFE = range(3)
 _CHUNK = 128  # positions whose vectors stay in the nearest cache while counts are summed
@@ -56,10 +56,11 @@ def _moved(chain: Chain, side: int, v: Any, stored: np.ndarray, offset: int) -> 
 
 
 @inline
-def _rescaled(v: Any, lanes: tuple) -> tuple[Any, int, bool]:
-    exponent = (float_bits(total(v)) >> 52) - 1023
-    v = v * splat(power_of_two(-exponent), lanes)
-    return v, exponent, any_lane((v > splat(0.0, lanes)) & (v < splat(FLOOR, lanes)))
+def _rescaling(v: Any, lanes: tuple) -> tuple[Any, int, bool]:
+    """The power of two that brings the sum into [1, 2), its exponent negated, and whether the guard trips."""
+    exponent = max((float_bits(total(v)) >> 52) - 1023, -1000)
+    factor = splat(power_of_two(-exponent), lanes)
+    return factor, exponent, any_lane((v > splat(0.0, lanes)) & (v * factor < splat(FLOOR, lanes)))
 
 
 @inline
@@ -74,8 +75,8 @@ def _sweep(
             v = load(vectors, offset, lanes)
             v = (v if moved and j == 0 else _moved(chain, side, v, vectors, offset)) * e_x
             if j & (chain.period - 1) == 0 or j == count - 1:
-                v, _, tripped = _rescaled(v, lanes)
-                unsafe |= tripped
+                factor, _, tripped = _rescaling(v, lanes)
+                v, unsafe = v * factor, unsafe | tripped
             store(vectors, offset, v)
     return unsafe
 
@@ -196,12 +197,13 @@ def smooth(
             for j in range(count):  # the two directions take turns, and hide each other's latency
                 back = count - 1 - j
                 store(b, back * width, right_moved)
-                left = left_moved * load(rows, get(steps, j) * width, lanes)
-                right = right_moved * load(rows, get(steps, back) * width, lanes)
-                if j & (chain.period - 1) == 0:
-                    left, exponent, left_tripped = _rescaled(left, lanes)
-                    right, _, right_tripped = _rescaled(right, lanes)
+                e_left, e_right = load(rows, get(steps, j) * width, lanes), load(rows, get(steps, back) * width, lanes)
+                if j and j & (chain.period - 1) == 0:  # judged by the step before, so that this one need not wait
+                    left_factor, exponent, left_tripped = _rescaling(left, lanes)
+                    right_factor, _, right_tripped = _rescaling(right, lanes)
+                    e_left, e_right = e_left * left_factor, e_right * right_factor
                     scale, unsafe = scale + exponent, unsafe | left_tripped | right_tripped
+                left, right = left_moved * e_left, right_moved * e_right
                 store(f, j * width, left)
                 left_moved = _moved(chain, 0, left, f, j * width)
                 if back:

@@ -20,17 +20,17 @@ BEST_END, NO_TRACE = -1, -2
 
 
 @inline
-def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int) -> None:
+def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
     lanes, width, matrix = table.lanes, len(table.lanes), word >> 8
-    best = splat(get(column, 0), lanes) + load(table.matrices, matrix, lanes)
-    if row < 0:
-        for k in range(1, width):
-            best = maximum(best, splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes))
-    else:
-        sources = splat(0, lanes)
-        for k in range(1, width):
-            candidates = splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes)
-            sources, best = select(candidates > best, splat(k, lanes), sources), maximum(candidates, best)
+    best, sources = splat(-math.inf, lanes), splat(0, lanes)
+    for k in range(0, width, 2):  # in pairs, which halves the wait for the maximum
+        even = splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes)
+        odd = splat(get(column, k + 1), lanes) + load(table.matrices, matrix + (k + 1) * width, lanes)
+        pair = maximum(odd, even)
+        if pointing:
+            sources = select(pair > best, select(odd > even, splat(k + 1, lanes), splat(k, lanes)), sources)
+        best = maximum(pair, best) if k else pair
+    if pointing:
         store(pointers, row * width, convert(sources, pointers))
     store(column, 0, best + load(table.rows, (word & 255) * width, lanes))
 
@@ -68,7 +68,10 @@ def over_words(
         while position < stop:
             count, position = table.plan(codes, origin, position, stop, steps, words)
             for j in range(words, words + count):
-                _word_step(table, get(steps, j), column, pointers, -1 if last == NO_TRACE else j)
+                if last == NO_TRACE:
+                    _word_step(table, get(steps, j), column, pointers, j, False)
+                else:
+                    _word_step(table, get(steps, j), column, pointers, j, True)
             words += count
         if last == NO_TRACE:
             continue
