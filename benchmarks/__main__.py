@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, decoding, general, genomes, profiles
+from benchmarks import commands, decoding, general, genomes, profiles, recipes
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
@@ -20,6 +20,7 @@ SECTIONS = {
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
     "decoding": decoding.against_hmmlearn,
+    "recipes": recipes.accuracy,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "startup": commands.startup,
@@ -42,13 +43,15 @@ def main() -> None:
     parser.add_argument("--genome", type=Path, help="one chromosome as FASTA; default: 63 Mb built from data/")
     parser.add_argument("--proteome", type=Path, help="default: 4,000 random proteins")
     parser.add_argument("--profiles", type=Path, nargs="+", help="HMMER3 files, a library first; default: from data/")
+    parser.add_argument("--islands", type=Path, help="the CpG islands of --genome as BED, for the first recipe")
+    parser.add_argument("--bacteria", type=Path, nargs="+", default=[], help="whole genomes, for the second")
     options = parser.parse_args()
     if wrong := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(wrong)}")
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "hmmlearn", "pyhmmer"))
     print(f"{processor()}, {os.cpu_count()} cores; Python {platform.python_version()}, {packages}")
     with tempfile.TemporaryDirectory() as folder:
-        inputs = Inputs(Path(folder), options.genome, options.proteome, options.profiles)
+        inputs = Inputs(Path(folder), options)
         for name in options.sections or SECTIONS:
             print(f"\n## {name}\n")
             SECTIONS[name](inputs)

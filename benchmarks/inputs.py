@@ -1,5 +1,6 @@
 """Seeded input files and models."""
 
+from argparse import Namespace
 from functools import cached_property
 from pathlib import Path
 
@@ -26,8 +27,9 @@ def write_fasta(path: Path, sequences: list[bytes], width: int = 60) -> Path:
 
 
 class Inputs:
-    def __init__(self, folder: Path, genome: Path | None, proteome: Path | None, profiles: list[Path] | None) -> None:
-        self.folder, self._genome, self._proteome = folder, genome, proteome
+    def __init__(self, folder: Path, options: Namespace) -> None:
+        self.folder, self._genome, self._proteome = folder, options.genome, options.proteome
+        self.islands, self.bacteria, profiles = options.islands, options.bacteria, options.profiles
         singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
         if not profiles:
             (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)

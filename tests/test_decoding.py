@@ -14,7 +14,7 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM, runs
 from tests import reference
-from tests.conftest import DATA
+from tests.conftest import DATA, SHARED, needs_shared
 from tests.models import SHAPES, never_switching, random_model, random_sequence, small_blocks, toy
 from tests.test_published import ICE_CREAMS, ROLLS, SPLICE
 
@@ -222,3 +222,15 @@ def test_files(cli, write, tmp_path):
 def test_bad_options(model, options, message):
     with pytest.raises(seqhmm.SeqhmmError, match=message):
         seqhmm.decode(model, ["ACGT"], **options)
+
+
+@needs_shared
+def test_cpg_human_finds_the_islands_of_the_half_it_has_not_seen():
+    genome = SHARED / "genomes" / "human_grch37_chr20.fa.gz"
+    found, known = np.zeros((2, 63_025_520), bool)
+    for row in seqhmm.decode("cpg-human", genome, label="island").to_pylist():
+        found[row["start"] : row["end"]] = True
+    for start, end in np.loadtxt(genome.with_name("human_grch37_chr20.cpg_islands.bed"), int, usecols=(1, 2)):
+        known[start:end] = True
+    found, known = found[31_512_760:], known[31_512_760:]
+    assert 2 * (found & known).sum() / (found.sum() + known.sum()) >= 0.75

@@ -38,7 +38,9 @@ def _binned(data: list[Labelled], alphabet: Alphabet, sizes: list[int], order: i
     cuts = []
     for label, count in enumerate(sizes):
         own = everywhere[(label_at == label) & ~np.isnan(everywhere)]
-        cuts.append(np.quantile(own if len(own) else [0], np.arange(1, max(count, 1)) / max(count, 1)))
+        # Bins of equal width, not of equal size, so that rare compositions get a state of their own.
+        low, high = np.quantile(own if len(own) else [0], [0.001, 0.999])
+        cuts.append(np.linspace(low, high, count + 1)[1:-1])
     emissions, moves = np.zeros((states, alphabet.size**order, alphabet.size)), np.zeros((states, states))
     for item, at, own in zip(data, places, labels, strict=True):
         path = np.zeros(len(own), np.uint16)

@@ -1,0 +1,45 @@
+"""The accuracy of the tutorial's two recipes on whole genomes."""
+
+import logging
+
+import numpy as np
+
+import seqhmm
+from benchmarks.inputs import Inputs, read_fasta
+from benchmarks.measure import header, row
+
+
+def _islands(inputs: Inputs) -> None:
+    chromosome, half = inputs.chromosome, len(inputs.chromosome) // 2
+    islands, known = np.loadtxt(inputs.islands, int, usecols=(1, 2)), np.zeros(len(chromosome), bool)
+    for start, end in islands:
+        known[start:end] = True
+    regions = [("first", start, end) for start, end in islands if end <= half]
+    options = {"label": "island", "states": {"background": 11}, "order": 2, "iterations": 30}
+    model = seqhmm.train({"first": chromosome[:half]}, labels=regions, **options)
+    for method in "viterbi", "posterior":
+        found = np.zeros(len(chromosome) - half, bool)
+        for run in seqhmm.decode(model, chromosome[half:], method=method, label="island").to_pylist():
+            found[run["start"] : run["end"]] = True
+        right, called, true = (found & known[half:]).sum(), found.sum(), known[half:].sum()
+        f1 = f"F1 {2 * right / (called + true):.3f} (precision {right / called:.2f}, recall {right / true:.2f})"
+        row(f"`cpg-human`, `--method {method}`", f1)
+
+
+def _bacteria(inputs: Inputs) -> None:
+    genomes = {path.name: read_fasta(path)[0] for path in inputs.bacteria}
+    unseen = {name: genome[len(genome) // 2 :] for name, genome in genomes.items()}
+    for order in 4, 6:
+        chains = [seqhmm.train(g[: len(g) // 2], order=order, strand="both", name=name) for name, g in genomes.items()]
+        table = seqhmm.score(chains, unseen, window=1000, best=True).to_pydict()
+        right = np.equal(table["id"], table["model"])
+        row(f"1 kb pieces of {len(genomes)} bacteria, order {order}", f"{right.mean():.1%} of {len(right):,} right")
+
+
+def accuracy(inputs: Inputs) -> None:
+    logging.getLogger("seqhmm").setLevel(logging.ERROR)
+    header("Recipe (needs `--islands`, `--bacteria`)", "Accuracy")
+    if inputs.islands:
+        _islands(inputs)
+    if inputs.bacteria:
+        _bacteria(inputs)
