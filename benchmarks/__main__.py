@@ -23,6 +23,7 @@ SECTIONS = {
     "recipes": recipes.accuracy,
     "threads": general.threads,
     "commands": commands.whole_commands,
+    "reports": commands.reports,
     "startup": commands.startup,
 }
 

@@ -41,6 +41,19 @@ def whole_commands(inputs: Inputs) -> None:
         report(f"Five million reads to {suffix}", "score", "cpg", *[reads] * 5, "-o", inputs.folder / f"out.{suffix}")
 
 
+def reports(inputs: Inputs) -> None:
+    header("`seqhmm report`, ten million rows", "Seconds", "Peak MB", "Page, KB")
+    table, page = inputs.folder / "many.tsv", inputs.folder / "report.html"
+    for name, arguments in [
+        ("Reads under two models", [inputs.fasta("reads.fa", inputs.reads(1_000_000), 150)] * 5),
+        ("Windows under two models", [inputs.fasta("chromosome.fa", [inputs.chromosome]), "--window=100", "--step=12"]),
+    ]:
+        run(SEQHMM, "score", "cpg-plus,cpg-minus", *arguments, "-o", table)
+        start = time.perf_counter()
+        peak = int(run(sys.executable, "-c", PEAK, SEQHMM, "report", table, "-o", page))
+        row(name, time.perf_counter() - start, f"{peak // 10**6:,}", page.stat().st_size // 1000)
+
+
 def startup(inputs: Inputs) -> None:
     bare = inputs.folder / "bare.py"
     # With SciPy hidden: numba imports it where it is installed, which would make the yardstick slower.

@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from seqhmm.hmm import HMM
     from seqhmm.library import Library, load
     from seqhmm.profile import Profile
+    from seqhmm.reporting import report
     from seqhmm.results import Path, Posterior, StateMatrix
     from seqhmm.sampling import Sample, sample
     from seqhmm.scoring import ScoreOptions, score, score_batches
+    from seqhmm.showing import show
+    from seqhmm.splitting import split
     from seqhmm.training import TrainOptions, train
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
@@ -21,9 +24,12 @@ _MODULES = {
     "hmm": ("HMM",),
     "library": ("Library", "load"),
     "profile": ("Profile",),
+    "reporting": ("report",),
     "results": ("Path", "Posterior", "StateMatrix"),
     "sampling": ("Sample", "sample"),
     "scoring": ("ScoreOptions", "score", "score_batches"),
+    "showing": ("show",),
+    "splitting": ("split",),
     "training": ("TrainOptions", "train"),
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.engines.steps import WIDTHS
 from seqhmm.engines.stretches import whole
-from seqhmm.errors import OptionError, unknown
+from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats import features, table, tracks
 from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
 from seqhmm.formats.inputs import read_inputs
@@ -43,8 +43,7 @@ class _Decoder:
             raise OptionError(unknown("label", label, names))
         if track and label is None:
             raise OptionError(f"a track shows the posterior of one --label: {', '.join(names[:25])}")
-        if min_gap < 1:
-            raise OptionError(f"--min-gap must be at least 1, not {min_gap}")
+        check_number("min-gap", min_gap, 1)
         self._names, self._label = Strings.of(names), None if label is None else names.index(label)
         self._dtype = np.uint16 if track or len(names) > 255 else np.uint8
         self._unlabelled = int(np.iinfo(self._dtype).max)
@@ -95,7 +94,12 @@ class _Decoder:
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
         def runs() -> Iterator[tuple[Batch, Runs]]:
-            decoded = workers.in_order(lambda b: self.values(b, workers), batches, lambda b: len(b.codes), _READ_AHEAD)
+            decoded = workers.in_order(
+                lambda b: self.values(b, workers),
+                (b for b in batches if len(b.ids)),
+                lambda b: len(b.codes),
+                _READ_AHEAD,
+            )
             count = 0
             for batch, values, impossible in decoded:
                 for record in impossible[: max(_NAMED_IN_WARNINGS - count, 0)]:

@@ -1,8 +1,11 @@
 """Failures that a user can cause and mend. Any other exception is a bug and keeps its traceback."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
 
 
 class SeqhmmError(ValueError):
@@ -46,3 +49,11 @@ def check_keywords(keywords: Iterable[str], options: type) -> None:
     for name in keywords:
         if name not in options.__annotations__:
             raise TypeError(unknown("option", name, options.__annotations__))
+
+
+def check_number(option: str, value: Any, least: int, most: int | None = None, whole: bool = True) -> None:
+    """Refuse an option's value that is out of its range. None, for the default, passes."""
+    is_number = isinstance(value, Integral if whole else Real)
+    if value is not None and not (is_number and least <= value < math.inf and (most is None or value <= most)):
+        limits = f"at least {least}" if most is None else f"from {least} to {most:,}"
+        raise OptionError(f"--{option} must be a {'whole ' * whole}number, {limits}; found {value!r}")

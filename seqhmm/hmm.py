@@ -13,7 +13,7 @@ from seqhmm.engines.smoothing import Smoother
 from seqhmm.engines.stretches import Engine
 from seqhmm.engines.viterbi import Viterbi
 from seqhmm.errors import InputError
-from seqhmm.formats import model_archive, model_file
+from seqhmm.formats import model_archive, model_file, overview
 from seqhmm.formats.files import PathLike, format_suffix
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition, State
@@ -58,6 +58,9 @@ class HMM(Definition):
 
     def __repr__(self) -> str:
         return f"<HMM {self.name!r}: {len(self.states)} state{'s' * (len(self.states) > 1)}, {self.alphabet}>"
+
+    def _repr_html_(self) -> str:
+        return overview.model_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
         # Prepared tables are laid out for this processor and hold locks.

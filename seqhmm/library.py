@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from seqhmm.formats import hmmer, model_archive, model_file
 from seqhmm.formats.files import PathLike, format_suffix, open_input, refuse_utf16, stem
 from seqhmm.hmm import HMM
 from seqhmm.profile import Profile
+from seqhmm.sequences import distinct_names
 
 MAX_MODELS = 1_000_000
 SUFFIXES = (".toml", ".npz", ".hmm")
@@ -35,7 +35,7 @@ class Library(Sequence[Model]):
         self.alphabet = first.alphabet
         for model in self._models:
             model.alphabet.check_same(model.name, self.alphabet, first.name)
-        self.names = tuple(_distinct([model.name for model in self._models]))
+        self.names = tuple(distinct_names([model.name for model in self._models]))
 
     def __len__(self) -> int:
         return len(self._models)
@@ -75,16 +75,6 @@ class Library(Sequence[Model]):
 
 
 Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
-
-
-def _distinct(names: list[str]) -> Iterator[str]:
-    taken, holders = set(names), Counter[str]()
-    for name in names:
-        holders[name] += 1
-        shown = name
-        while holders[name] > 1 and (shown := f"{name}#{holders[name]}") in taken:
-            holders[name] += 1
-        yield shown
 
 
 def _read_file(path: PathLike) -> list[Model]:
@@ -161,7 +151,7 @@ def as_library(given: Models) -> Library:
         return Library(models)
     # The same list often comes again, and preparing it can take longer than scoring.
     last = models[0].kept.get(Library)
-    if last is None or list(last) != models or list(last.names) != list(_distinct([m.name for m in models])):
+    if last is None or list(last) != models or list(last.names) != list(distinct_names([m.name for m in models])):
         last = models[0].kept[Library] = Library(models)
     return last
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from seqhmm.errors import OptionError
+from seqhmm.errors import check_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,9 +45,8 @@ class Workers:
     """The threads of one call. No pool outlives the call, so a forked child never inherits one."""
 
     def __init__(self, threads: int | None = 1) -> None:
-        self.threads = default_threads() if threads is None else threads
-        if not 1 <= self.threads <= MAX_THREADS:
-            raise OptionError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+        check_number("threads", threads, 1, MAX_THREADS)
+        self.threads = threads or default_threads()
         self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
         self._closed, self._changed = threading.Event(), threading.Condition()
         self._rounds: list[_Round] = []  # those with items waiting

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seqhmm.errors import unknown
+from seqhmm.formats import overview
 from seqhmm.models.definition import State
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ class StateMatrix(_Values):
         row, *rest = key if isinstance(key, tuple) else (key,)
         return self.values[(_position(row, self.rows), *rest)]
 
+    def _repr_html_(self) -> str:
+        return overview.matrix_html(self.values, self.rows, range(self.shape[1]))
+
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
@@ -66,6 +70,9 @@ class Posterior(_Values):
             rows, column = (slice(None), key) if isinstance(key, str) else key
             return self.values[rows, _position(column, self.states)]
         return self.values[key]
+
+    def _repr_html_(self) -> str:
+        return overview.matrix_html(self.values, range(1, len(self) + 1), self.states)
 
     def of_label(self, label: str) -> np.ndarray:
         """The sum over the states with this label."""

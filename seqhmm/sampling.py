@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqhmm.engines.sampler import Sampler
-from seqhmm.errors import OptionError
+from seqhmm.errors import OptionError, check_number
 from seqhmm.formats import features
 from seqhmm.formats.fastx import write_fasta
-from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
+from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.table import PARQUET_SUFFIXES
 from seqhmm.hmm import HMM
 from seqhmm.library import Models, one_general_model
 from seqhmm.parallel import ALONE
@@ -74,12 +75,14 @@ def sample(
     hmm = one_general_model(model, "sampling")
     if length is None and not hmm.has_end:
         raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
-    if n < 0 or seed < 0 or not 0 <= (length or 0) <= MAX_LENGTH:
-        raise OptionError(f"the count and the seed must be 0 or more, and the length from 0 to {MAX_LENGTH:,}")
+    for name, value in ("count", n), ("seed", seed):
+        check_number(name, value, 0)
+    check_number("length", length, 0, MAX_LENGTH)
     if length is not None and hmm.log_length_probs(np.array([length]))[0] == -np.inf:
         raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
-    if path is not None and path == output:
-        raise OptionError("the sequences and the path need different files")
+    refuse_one_file_twice([output, path])
+    if path is not None and format_suffix(path) in PARQUET_SUFFIXES:
+        raise OptionError(f"{path}: the path is written as BED or GFF3")
     samples, is_gff = [], path is not None and format_suffix(path) in features.GFF_SUFFIXES
     with ExitStack() as stack:
         for destination in filter(None, (output, path)):

@@ -1,5 +1,6 @@
 """Batches: many sequences in one array of codes, with no Python object per record."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 
@@ -46,10 +47,17 @@ class Batch:
     first_record: int  # counted from 1
     gapped: np.ndarray  # per record, whether gaps were dropped
     turned: bool = False  # the reverse complement, with codes and offsets from the last record to the first
+    shard_of: int | None = None  # in a shard, the records of the whole input, which was checked when it was split
 
     @classmethod
     def empty(cls) -> "Batch":
         return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), Strings.of([]), "", 1, np.empty(0, bool))
+
+    def part(self, first: int, stop: int) -> "Batch":
+        offsets, id_offsets = self.offsets[first : stop + 1], self.ids.offsets[first : stop + 1]
+        ids = Strings(self.ids.data[id_offsets[0] : id_offsets[-1]], id_offsets - id_offsets[0])
+        codes, gapped = self.codes[offsets[0] : offsets[-1]], self.gapped[first:stop]
+        return Batch(codes, offsets - offsets[0], ids, self.file, self.first_record + first, gapped)
 
     def describe(self, i: int) -> str:
         """How messages name record i, file included."""
@@ -65,6 +73,17 @@ def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
     offsets = np.zeros(len(parts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
     return offsets
+
+
+def distinct_names(names: list[str]) -> Iterator[str]:
+    """The second holder of a name becomes `name#2`, and so on."""
+    taken, holders = set(names), Counter[str]()
+    for name in names:
+        holders[name] += 1
+        shown = name
+        while holders[name] > 1 and (shown := f"{name}#{holders[name]}") in taken:
+            holders[name] += 1
+        yield shown
 
 
 def place(record: int, identifier: str) -> str:

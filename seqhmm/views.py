@@ -82,6 +82,8 @@ class RegionFinder:
 
     def find(self, batch: Batch) -> list[tuple[int, Region]]:
         found = []
+        if batch.shard_of is not None:
+            self._unseen.clear()
         for record, identifier in enumerate(batch.ids):
             if len(self._seen) < _NAMES_TO_SUGGEST:
                 self._seen.append(identifier)

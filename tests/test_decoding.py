@@ -207,6 +207,8 @@ def test_files(cli, write, tmp_path):
     assert header.startswith("track type=bedGraph")
     assert {"a;b\t0\t4\t0.000000", "a;b\t18\t19\t0.462000"} < set(lines)
     assert cli.text("decode", "cpg", write("")) == ""
+    with pytest.raises(seqhmm.InputError, match="record 2 has no id"):
+        seqhmm.decode("cpg", write(">a\nA\n>\nA\n"), output=tmp_path / "x.bed")
     assert cli.text("decode", "cpg", write(">n\nAT" + "N" * 50 + "AT" + "N" * 49)).split()[1::4] == ["0", "52"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import seqhmm
-from tests.conftest import DATA, ROOT
+from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -22,7 +22,8 @@ def blocks(page):
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    Path("data").symlink_to(DATA)
+    for name in "data", "workflows":
+        Path(name).symlink_to(ROOT / name)
     names = {}
     for language, text in blocks(page):
         if language == "python":

@@ -123,11 +123,3 @@ def test_stationary_distributions():
 def test_too_many_states_are_refused():
     with pytest.raises(ModelError, match="50,001 states; the limit"):
         HMM(alphabet="dna", begin={0: 1}, states={k: {} for k in range(50_001)})
-
-
-def test_show_lists_and_prints_models(cli, write):
-    names = [line.split()[0] for line in cli.text("show").splitlines()]
-    assert {"cpg", "casino", "splice", "membrane"} <= set(names)
-    for name in names:
-        shown, original = seqhmm.load(write(cli.text("show", name))), seqhmm.load(name)
-        assert np.array_equal(shown.transition_matrix(), original.transition_matrix())

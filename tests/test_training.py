@@ -147,6 +147,13 @@ def test_an_unvisited_state_keeps_its_rows(tmp_path):
     assert_allclose(model.transition_matrix()[:2, :3], [[0.75, 0, 0.25], [1, 0, 0]])
 
 
+def test_a_stationary_start_is_fitted_freely():
+    emit = [[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]]
+    start = HMM(alphabet="dna", begin="stationary", transitions=[[0.9, 0.1], [0.1, 0.9]], emissions=emit)
+    fitted = seqhmm.train(["A" * 10 + "C" * 10] * 20, start=start)
+    assert fitted.training.log_likelihoods[-1] == approx(20 * np.log(0.9**9 * 0.1), rel=1e-5)
+
+
 def test_an_impossible_record_is_named(write, tmp_path):
     start = one_state([0.5, 0.25, 0.25, 0])
     with pytest.raises(seqhmm.InputError, match=r"in.fa: record 2 \('b'\) is impossible"):
@@ -242,9 +249,12 @@ def test_samples_are_seeded_and_end_as_the_model_says(cli):
 
 
 def test_samples_that_cannot_be_drawn():
-    for model, options, message in (
+    same_file = {"output": "x.fa", "path": "./x.fa"}
+    for model, options, message in [
+        ("splice", same_file, "a file of its own"),
         ("cpg", {}, "needs a --length"),
+        ("cpg", {"length": 1e3}, "a whole number"),
         ("splice", {"length": 2}, "no sequence of length 2"),
-    ):
+    ]:
         with pytest.raises(seqhmm.OptionError, match=message):
             seqhmm.sample(model, **options)

@@ -10,9 +10,11 @@ from typing import Annotated
 import typer
 
 from seqhmm.cli.decode import decode
+from seqhmm.cli.report import report
 from seqhmm.cli.sample import sample
 from seqhmm.cli.score import score
 from seqhmm.cli.show import show
+from seqhmm.cli.split import split
 from seqhmm.cli.train import train
 from seqhmm.errors import SeqhmmError
 
@@ -23,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in score, decode, train, sample, show:
+for _command in score, decode, train, sample, show, report, split:
     app.command()(_command)
 
 

@@ -1,5 +1,6 @@
 """The most probable path. A long sequence keeps one column per block, and each block is run again to trace it back."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -130,8 +131,9 @@ class Viterbi:
 
     def _from_both_ends(self, codes: np.ndarray, start: int, stop: int, path: np.ndarray, workers: Workers) -> float:
         middle, directions = (start + stop) // 2, [self._forward, self._backward]
+        size = max(self._block, math.isqrt(stop - start))  # or the columns of a large model would fill the memory
         blocks = [
-            [np.array([[start, first, min(first + self._block, high)]]) for first in range(low, high, self._block)]
+            [np.array([[start, first, min(first + size, high)]]) for first in range(low, high, size)]
             for low, high in ((start, middle), (middle, stop))
         ]
         blocks[1].reverse()

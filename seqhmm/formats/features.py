@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from seqhmm.errors import InputError
 from seqhmm.formats.table import Rows, Text, to_tsv
 from seqhmm.sequences import Strings
 
@@ -22,14 +23,22 @@ def _constant(text: str, like: np.ndarray) -> Text:
     return Text(Strings.of([text]), np.zeros_like(like))
 
 
+def _require_ids(rows: Any) -> None:
+    for row in np.flatnonzero(np.diff(rows["id"].values.offsets)[rows["id"].indexes] == 0)[:1]:
+        file = rows["file"].values[0]
+        raise InputError(f"{file}: " * bool(file) + f"record {rows['record'][row]} has no id, which BED and GFF3 need")
+
+
 def to_bed(rows: Any) -> memoryview:
     """BED has no quoting, so tabs and line breaks in a label become blanks."""
+    _require_ids(rows)
     label = rows["label"]._replace(values=Strings.of(" ".join(text.split()) for text in rows["label"].values))
     return to_tsv({"id": rows["id"], "start": rows["start"], "end": rows["end"], "label": label}, quote=False)
 
 
 def to_gff(rows: Any) -> memoryview:
     """The label is the feature's type and its name."""
+    _require_ids(rows)
     nothing, label = _constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
     columns: Rows = {
         "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),

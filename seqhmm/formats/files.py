@@ -122,6 +122,12 @@ def refuse_overwriting(output: Destination, sources: Iterable[object]) -> None:
                 raise OptionError(f"{output}: the output would replace an input")
 
 
+def refuse_one_file_twice(outputs: Iterable[Destination | None]) -> None:
+    paths = [os.path.realpath(path) for path in outputs if isinstance(path, str | os.PathLike)]
+    if len(set(paths)) < len(paths):
+        raise OptionError("each output needs a file of its own")
+
+
 def refuse_utf16(head: bytes) -> None:
     if head[:2] in (b"\xff\xfe", b"\xfe\xff") or re.match(rb"([ -~]\0){2}|(\0[ -~]){2}", head):
         raise InputError("the file is UTF-16 text; save it as UTF-8")

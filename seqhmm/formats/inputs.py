@@ -8,6 +8,7 @@ from typing import Any
 
 from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
+from seqhmm.formats import shards
 from seqhmm.formats.fastx import read_fastx
 from seqhmm.formats.files import Progress, open_input, refuse_utf16
 from seqhmm.formats.flatfile import is_flatfile, read_flatfile
@@ -49,7 +50,9 @@ def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iter
     with open_input(path, progress) as stream:
         head = stream.peek(1)
         refuse_utf16(head)
-        if is_flatfile(head):
+        if head.startswith(shards.MAGIC):
+            yield from shards.read_shard(stream, alphabet)
+        elif is_flatfile(head):
             yield from batch_records(read_flatfile(stream), alphabet, path)
         else:
             yield from read_fastx(stream, alphabet, path)

@@ -4,6 +4,7 @@ It holds `format`; `models`, UTF-8 JSON with one model file's worth of keys per 
 tables end to end. In the JSON each `emit` is the offset at which its table starts.
 """
 
+import io
 import json
 import zipfile
 import zlib
@@ -22,6 +23,16 @@ from seqhmm.models.emission_tables import table_size
 FORMAT = 1
 MAGIC = b"PK\x03\x04"
 MAX_BYTES = 1 << 33
+
+
+class _Onward(io.RawIOBase):
+    """A stream that cannot seek. Compressors claim that they can, and zipfile would go back to mend its headers."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, data: Any) -> int:
+        return self._stream.write(data)
 
 
 def _emitting_states(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -44,7 +55,7 @@ def write_archive(models: Sequence[Definition], path: Destination) -> None:
     text = np.frombuffer(json.dumps(documents).encode(), np.uint8)
     _check_size(8 * offset + len(text) + 1024)
     with open_output(path) as stream:
-        np.savez(stream, format=FORMAT, models=text, emissions=np.concatenate(tables))
+        np.savez(_Onward(stream), format=FORMAT, models=text, emissions=np.concatenate(tables))
 
 
 def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:

@@ -2,9 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 
-from seqhmm.errors import OptionError, unknown
+from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.bed import Regions
 from seqhmm.formats.files import PathLike, Progress
 from seqhmm.hmm import HMM
@@ -51,8 +50,7 @@ class ScoreOptions:
         if self.strand not in STRANDS:
             raise OptionError(unknown("strand", self.strand, STRANDS))
         for name, value in ("window", self.window), ("step", self.step):
-            if value is not None and not (isinstance(value, Integral) and 1 <= value <= MAX_WINDOW):
-                raise OptionError(f"--{name} must be a whole number from 1 to {MAX_WINDOW:,}, not {value!r}")
+            check_number(name, value, 1, MAX_WINDOW)
         if self.step and not self.window:
             raise OptionError("--step needs --window")
         if self.window and self.regions is not None:

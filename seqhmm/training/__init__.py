@@ -1,7 +1,6 @@
 """Fitting models to sequences."""
 
 import logging
-import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, nullcontext
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.alphabet import Alphabet, as_alphabet
-from seqhmm.errors import InputError, OptionError, check_keywords, unknown
+from seqhmm.errors import InputError, OptionError, check_keywords, check_number, unknown
 from seqhmm.formats import model_archive, model_file
 from seqhmm.formats.bed import Regions, read_regions
 from seqhmm.formats.files import Destination, PathLike, Progress, format_suffix, open_output, refuse_overwriting, stem
@@ -80,15 +79,12 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         counts = self.states.values() if isinstance(self.states, Mapping) else [self.states]
-        lowest = [
-            *(("states", count, 1) for count in counts),
-            ("period", self.period, 1),
-            ("restarts", self.restarts, 1),
-        ]
-        lowest += [("iterations", self.iterations, 1), ("seed", self.seed, 0)]
-        for name, value, least in *lowest, ("pseudocount", self.pseudocount, 0), ("tolerance", self.tolerance, 0):
-            if value is not None and not least <= value < math.inf:
-                raise OptionError(f"--{name} must be at least {least}, not {value}")
+        for count in counts:
+            check_number("states", count, 1)
+        for name, least in ("period", 1), ("restarts", 1), ("iterations", 1), ("seed", 0):
+            check_number(name, getattr(self, name), least)
+        for name in "pseudocount", "tolerance":
+            check_number(name, getattr(self, name), 0, whole=False)
         if self.strand not in ("forward", "both"):
             raise OptionError(unknown("strand", self.strand, ("forward", "both")))
         for name in ("states", "order", "alphabet", "restarts") if self.start is not None else ():
@@ -101,6 +97,7 @@ class TrainOptions:
             ),
             (self.label is not None and self.labels is None, "--label needs --labels"),
             (isinstance(self.states, Mapping) and self.labels is None, "--states by label needs --labels"),
+            (self.per_file and self.name is not None, "--per-file names each model after its file, so takes no --name"),
             (self.per_file and self.labels is not None, "--per-file and --labels exclude each other"),
         ]:
             if wrong:

@@ -61,8 +61,8 @@ def _maximise(model: HMM, counts: Counts, pseudocount: float) -> HMM:
                 to_probabilities(seen + pseudocount * (state.emit > 0), state.emit), state.order
             )
             offset += state.emit.size
-    begin = "stationary" if model.starts_stationary else rows[-1]
-    return HMM(name=model.name, alphabet=model.alphabet, begin=begin, states=states, null=model.null)
+    # Also for a stationary start: tying it to the new transitions is no EM step, and can lower the likelihood.
+    return HMM(name=model.name, alphabet=model.alphabet, begin=rows[-1], states=states, null=model.null)
 
 
 def baum_welch(

@@ -1,4 +1,4 @@
-"""Posterior probabilities and expected counts, in memory that does not grow with a sequence's length.
+"""Posterior probabilities and expected counts, without the whole matrix in memory.
 
 Sequences are cut into blocks. Once the vectors at the cuts are known, the blocks are independent and go to the threads.
 The rescaled kernel takes what it safely can; the rest is done in logarithms on the model's edges.

@@ -1,5 +1,7 @@
 """Forward-Backward in logarithms on the edges of any model, one sequence at a time."""
 
+import math
+
 import numpy as np
 
 from seqhmm.engines.edges import WideEdges
@@ -23,10 +25,11 @@ class InLogarithms:
     def run(
         self, codes: np.ndarray, start: int, stop: int, use: Use | None, counts: Counts | None, workers: Workers
     ) -> float:
+        block = max(self._block, math.isqrt(stop - start))  # or the checkpoints of a large model would fill the memory
         engine, graph, bounds = (
             self._engine,
             self._model.graph,
-            [*range(start, max(stop, start + 1), self._block), stop],
+            [*range(start, max(stop, start + 1), block), stop],
         )
         columns: dict[bool, list] = {}
         workers.each(

@@ -1,0 +1,45 @@
+"""Shards."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import seqhmm
+from seqhmm import sequences
+from tests.conftest import DATA, run
+
+
+@given(st.lists(st.text("ACGTN-", max_size=50), max_size=30), st.integers(1, 13), st.integers(1, 9))
+def test_shards_give_the_rows_of_the_whole(tmp_path_factory, records, count, batch_records):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sequences, "BATCH_RECORDS", batch_records)
+        shards = seqhmm.split("cpg", records, shards=count, output=tmp_path_factory.mktemp("shards"))
+    assert len(shards) == count
+    assert seqhmm.score("cpg", shards, window=20) == seqhmm.score("cpg", records, window=20)
+    assert seqhmm.decode("cpg", shards) == seqhmm.decode("cpg", records)
+
+
+def test_shards_from_a_pipe_are_balanced_by_residues(tmp_path):
+    text = "".join(f">r\n{'A' * length}\n" for length in [1000] * 20 + [10] * 2000)
+    assert run("split", "cpg", "-", "--shards", 4, "-o", tmp_path, input=text.encode()).returncode == 0
+    residues = [seqhmm.score("cpg", path)["length"].to_numpy().sum() for path in sorted(tmp_path.iterdir())]
+    np.testing.assert_allclose(residues, [10_000] * 4, atol=1000)
+
+
+def test_checks_are_made_on_the_whole(tmp_path):
+    options, records = {"shards": 2, "output": tmp_path}, {"a": "MKVLE" * 3000, "b": "ACGT" * 3750}
+    shards = seqhmm.split("membrane", records, regions=[("b", 0, 9)], **options)
+    assert [len(seqhmm.score("membrane", shard, regions=[("b", 0, 9)])) for shard in shards] == [0, 1]
+    with pytest.raises(seqhmm.InputError, match="not in the input"):
+        seqhmm.split("membrane", records, regions=[("c", 0, 9)], **options)
+    with pytest.raises(seqhmm.InputError, match="force-alphabet"):
+        seqhmm.split("membrane", DATA / "lambda.fa", **options)
+
+
+def test_bad_shards(tmp_path, cli, write):
+    (shard,) = seqhmm.split("cpg", ["ACGT" * 10], shards=1, output=tmp_path)
+    content = shard.read_bytes()
+    assert "another alphabet" in cli.error("membrane", shard)
+    for damaged in content[:-4], content[:70], content * 2, content.replace(b"\x00\x01\x02\x03", b"\x00\x01\x02\x63"):
+        assert "damaged or truncated" in cli.error("cpg", write(damaged))

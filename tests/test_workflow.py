@@ -1,0 +1,159 @@
+"""The Snakemake workflow, run for real."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import seqhmm
+from tests.conftest import DATA, ROOT
+
+BIN = Path(sys.executable).parent
+WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml"]
+CLUSTER = ["--profile", ROOT / "workflows" / "profiles" / "local-cluster"]
+AWKWARD = "it's $(a) b;c"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def configure(samples, settings):
+    Path("samples.tsv").write_text("sample\tpath\n" + "".join(f"{name}\t{path}\n" for name, path in samples.items()))
+    Path("config.yaml").write_text(f"samples: samples.tsv\n{settings}\n")
+
+
+def snakemake(*arguments, fails=False):
+    done = subprocess.run([BIN / "snakemake", *arguments], capture_output=True, text=True, timeout=400)
+    assert bool(done.returncode) == fails, done.stderr
+    return done.stdout + done.stderr
+
+
+def table(name):
+    return Path(f"results/{name}.scores.tsv").read_text()
+
+
+def test_sharded_tables_equal_the_direct_ones_and_multiqc_keeps_every_sample(write, cli):
+    samples = {
+        "1": DATA / "reads.fq.gz",
+        "007": write(">a\nGGTAAG\n>NA\n\n>1e5\nCGTTTTA\n", "-three $records.fa").name,
+        "s1": write("", "none.fa").name,
+        AWKWARD: write(">x\nCCCC\n", "only 'impossible'.fa").name,
+    }
+    configure(samples, "model: splice\nnull: composition\nstrand: both\nshards: 12")
+    snakemake(*WORKFLOW, "-c2")
+    for name, path in samples.items():
+        assert table(name) == cli.text("score", "--null", "composition", "--strand", "both", "--", "splice", path)
+    assert [line.split("\t")[0] for line in Path("results/summary.tsv").read_text().splitlines()[1:]] == list(samples)
+    assert "Nothing to be done" in snakemake(*WORKFLOW, "-c2")
+
+    subprocess.run([BIN / "multiqc", "--quiet", "--no-version-check", "--strict", "results"], check=True)
+    rows = json.loads(Path("multiqc_data/multiqc_data.json").read_text())["report_saved_raw_data"][
+        "multiqc_seqhmm_table"
+    ]
+    assert {name: row["rows"] for name, row in rows.items()} == {"1": 1000, "007": 6, "s1": 0, AWKWARD: 2}
+
+
+def test_training_regions_and_decoding(write, cli):
+    sequences = write(">a\n" + "ACGTTGCA" * 20 + "\n>b\n" + "GGCC" * 40 + "\n")
+    write("b\t0\t160\tgc\n", "r.bed")
+    settings = "train: {sequences: in.fa, labels: r.bed, states: {gc: 2}}"
+    settings += "\ndecode: {method: posterior}\nregions: r.bed\nshards: 2"
+    configure({"s": sequences}, settings)
+    snakemake(*WORKFLOW, "-c2")
+    assert table("s") == cli.text("score", "results/model.toml", sequences, "--regions", "r.bed")
+    assert Path("results/s.bed").read_text() == cli.text(
+        "decode", "results/model.toml", sequences, "--method", "posterior"
+    )
+    assert len(seqhmm.load("results/model.toml").states) == 3
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 200
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+def test_a_killed_cluster_job_fails_the_run_and_the_next_run_resumes(write, cli):
+    os.mkfifo("slow.fa")  # holds its job until that is killed
+    configure({"quick": DATA / "lambda.fa", "slow": "slow.fa"}, "model: cpg")
+    with subprocess.Popen(
+        [BIN / "snakemake", *WORKFLOW, *CLUSTER, "--retries", "0", "--keep-going"], stderr=subprocess.PIPE
+    ) as run:
+        try:
+            wait_for(Path("logs/score/slow.log").exists)
+            (job,) = (
+                job for job in Path(".snakemake/local-cluster").iterdir() if "slow" in (job / "script").read_text()
+            )
+            os.killpg(int((job / "pid").read_text()), signal.SIGKILL)
+            assert b"Error in rule score" in run.communicate(timeout=200)[1]
+            assert run.returncode == 1
+        finally:
+            run.terminate()
+    assert not Path("results/slow.scores.tsv").exists()
+    finished = Path("results/quick.scores.tsv").stat().st_mtime_ns
+
+    os.unlink("slow.fa")
+    write(">a\nACGT\n", "slow.fa")
+    snakemake(*WORKFLOW, *CLUSTER)
+    assert (table("slow"), table("quick")) == tuple(
+        cli.text("score", "cpg", path) for path in ("slow.fa", DATA / "lambda.fa")
+    )
+    assert Path("results/quick.scores.tsv").stat().st_mtime_ns == finished
+
+
+def test_shards_on_the_cluster_path(cli):
+    name = "a $(touch ran);b"
+    configure({name: DATA / "reads.fq.gz"}, "model: cpg\nnull: cpg-minus\nshards: 3")
+    snakemake(*WORKFLOW, *CLUSTER, "--", f"results/{name}.scores.tsv")
+    assert table(name) == cli.text("score", "cpg", DATA / "reads.fq.gz", "--null", "cpg-minus")
+    configure({"it's $(touch ran)": DATA / "reads.fq.gz"}, "model: cpg")
+    assert "cannot also hold" in snakemake(*WORKFLOW, *CLUSTER, fails=True)
+    assert not Path("ran").exists()
+
+
+def test_lint():
+    configure({"s": DATA / "lambda.fa"}, "train: {sequences: x.fa}\nshards: 2\ndecode: true")
+    assert "good condition" in snakemake(*WORKFLOW, "--lint")
+
+
+@pytest.mark.parametrize(
+    ("settings", "sheet", "message"),
+    [
+        ("model: cpg\nshrads: 2", "sample\tpath\na\tx\n", "'shrads' was unexpected"),
+        ("model: cpg", "sample,path\na,x\n", "tab-separated columns"),
+        ("model: cpg", "sample\tpath\na\tx\na\ty\n", "line 3: the sample 'a' is listed twice"),
+        ("model: cpg", "sample\tpath\n../a\tx\n", "line 2: expected a name"),
+    ],
+)
+def test_bad_settings(write, settings, sheet, message):
+    configure({}, settings)
+    write(sheet, "samples.tsv")
+    assert message in snakemake(*WORKFLOW, "-n", fails=True)
+
+
+def test_a_sheet_from_a_spreadsheet(write):
+    configure({}, "model: cpg")
+    write(f'Path\tnote\tSample\r\n\t\t\r\n"{DATA}/lambda.fa"\t\t007 \r\n'.encode("utf-8-sig"), "samples.tsv")
+    assert "results/007.scores.tsv" in snakemake(*WORKFLOW, "-n")
+
+
+@pytest.mark.parametrize("number", [0, 1], ids=["module", "pasted rule"])
+def test_use_in_another_snakefile(number, cli, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
+    for name in "data", "workflows":
+        Path(name).symlink_to(ROOT / name)
+    Path("Snakefile").write_text(
+        re.findall(r"```snakemake\n(.*?)```", (ROOT / "docs" / "workflow.md").read_text(), re.S)[number]
+    )
+    snakemake("-c2", "results/lambda.scores.tsv")
+    assert table("lambda") == cli.text("score", "cpg", "data/lambda.fa")

@@ -1,0 +1,15 @@
+# What seqhmm depends on, for --software-deployment-method conda. seqhmm itself is run from this checkout.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11
+  - biopython >=1.83
+  - jinja2 >=3.1
+  - matplotlib-base >=3.8
+  - numba >=0.61,<0.69
+  - pyarrow >=16
+  - rich >=13
+  - tomli-w >=1.0
+  - typer >=0.16
+  - xopen >=2.1

@@ -1,0 +1,6 @@
+samples: workflows/example/samples.tsv
+model: cpg-plus,cpg-minus
+null: background
+window: 500
+step: 250
+shards: 2

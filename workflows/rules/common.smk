@@ -1,0 +1,107 @@
+import csv
+import os
+import re
+import shutil
+import sysconfig
+
+from snakemake.utils import min_version, validate
+
+min_version("9.0")
+
+# YAML reads the key `null` as no key at all.
+SETTINGS = {"null" if key is None else key: value for key, value in config.items()}
+validate(SETTINGS, "../schemas/config.schema.yaml", set_default=False)
+
+# Defaults are set here, since some Snakemake releases drop a schema's defaults in cluster jobs.
+SHARDS = SETTINGS.get("shards", 1)
+THREADS = SETTINGS.get("threads", 4)
+MEM_MB = SETTINGS.get("mem_mb", 4000)
+TRAIN = SETTINGS.get("train")
+DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
+MODEL = "results/model.npz" if TRAIN and TRAIN.get("per_file") else "results/model.toml" if TRAIN else SETTINGS["model"]
+
+WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode"}
+SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
+ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
+
+if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
+    CHECKOUT = os.path.abspath(os.path.join(str(workflow.current_basedir), "..", ".."))
+    SEQHMM = ["env", f"PYTHONPATH={CHECKOUT}", "python", "-P", "-m", "seqhmm"]
+elif shutil.which("seqhmm", path=sysconfig.get_path("scripts")):  # works even if the environment is not activated
+    SEQHMM = [os.path.join(sysconfig.get_path("scripts"), "seqhmm")]
+else:
+    SEQHMM = ["seqhmm"]
+
+
+def read_samples(sheet):
+    """Each sample's path. Every cell is text, so 007 and NA are names like any other."""
+    try:
+        with open(sheet, encoding="utf-8-sig", newline="") as stream:
+            lines = [[cell.strip() for cell in cells] for cells in csv.reader(stream, delimiter="\t")]
+    except (OSError, UnicodeError) as error:
+        raise WorkflowError(f"{sheet}: cannot be read as UTF-8 text: {error}") from None
+    rows = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells) and not cells[0].startswith("#")]
+    header = [cell.lower() for cell in rows[0][1]] if rows else []
+    if header.count("sample") != 1 or header.count("path") != 1 or len(rows) < 2:
+        raise WorkflowError(f"{sheet}: expected the tab-separated columns `sample` and `path`, and at least one row")
+    paths = {}
+    for number, cells in rows[1:]:
+        row = dict(zip(header, cells))
+        try:
+            validate(row, "../schemas/samples.schema.yaml", set_default=False)
+        except WorkflowError:
+            raise WorkflowError(
+                f"{sheet}, line {number}: expected a name without any of / \\ {{ }} and a path, found {cells}"
+            ) from None
+        if row["sample"] in paths:
+            raise WorkflowError(f"{sheet}, line {number}: the sample {row['sample']!r} is listed twice")
+        paths[row["sample"]] = row["path"]
+    return paths
+
+
+SAMPLES = read_samples(SETTINGS["samples"])
+TABLES = expand("results/{sample}.scores.tsv", sample=SAMPLES)
+
+
+wildcard_constraints:
+    sample="|".join(map(re.escape, SAMPLES)),
+    shard=r"\d+",
+
+
+def flags(options):
+    """Command-line words for options. `--name=value` keeps a value that starts with a dash from being an option."""
+    words = []
+    for key, value in options.items():
+        if isinstance(value, dict):
+            value = ",".join(f"{label}={count}" for label, count in value.items())
+        if value is not None and value is not False:
+            words.append(f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}"))
+    return words
+
+
+def files_among(*values):
+    """Of values that may be built-in names or paths, the paths, so that a change to one runs its jobs again."""
+    return [value for value in values if value and (os.path.exists(value) or value == MODEL and TRAIN)]
+
+
+def sample_path(wildcards):
+    return SAMPLES[wildcards.sample]
+
+
+def memory(wildcards):
+    """Asked as each job is sent off, so also the place to stop text that Snakemake would not quote for a cluster."""
+    if workflow.executor_plugin is not None and workflow.non_local_exec:
+        for text in *SAMPLES, *SAMPLES.values(), *SCORE_FILES:
+            if "'" in text and set(text) & set('$`",'):
+                raise WorkflowError(f"{text!r}: on a cluster, a name or path with ' cannot also hold $, `, \" or a comma")
+    return MEM_MB
+
+
+def targets():
+    decoded = [] if DECODE is False else expand("results/{sample}.bed", sample=SAMPLES)
+    return [*TABLES, *decoded, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
+
+
+MODEL_FILES = files_among(MODEL)
+REGION_FILES = [SETTINGS["regions"]] if "regions" in SETTINGS else []
+SCORE_FILES = [*MODEL_FILES, *REGION_FILES, *files_among(SETTINGS.get("null"))]

@@ -1,0 +1,101 @@
+rule score:
+    input:
+        sequences=sample_path,
+        others=SCORE_FILES,
+    output:
+        "results/{sample}.scores.tsv",
+    log:
+        "logs/score/{sample}.log",
+    benchmark:
+        "logs/benchmarks/score/{sample}.tsv"
+    conda:
+        "../envs/seqhmm.yaml"
+    threads: THREADS
+    resources:
+        mem_mb=memory,
+    params:
+        seqhmm=lambda _: SEQHMM,
+        arguments=lambda _: [*flags(SCORE_OPTIONS), "--", MODEL],
+    shell:
+        "{params.seqhmm:q} score --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
+
+
+rule decode:
+    input:
+        sequences=sample_path,
+        others=MODEL_FILES,
+    output:
+        "results/{sample}.bed",
+    log:
+        "logs/decode/{sample}.log",
+    benchmark:
+        "logs/benchmarks/decode/{sample}.tsv"
+    conda:
+        "../envs/seqhmm.yaml"
+    threads: THREADS
+    resources:
+        mem_mb=memory,
+    params:
+        seqhmm=lambda _: SEQHMM,
+        arguments=lambda _: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", MODEL],
+    shell:
+        "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
+
+
+if SHARDS > 1:
+
+    ruleorder: gather > score
+
+    rule split:
+        input:
+            sequences=sample_path,
+            others=MODEL_FILES + REGION_FILES,
+        output:
+            temp(expand("results/shards/{{sample}}/{shard}.shard", shard=range(SHARDS))),
+        log:
+            "logs/split/{sample}.log",
+        benchmark:
+            "logs/benchmarks/split/{sample}.tsv"
+        conda:
+            "../envs/seqhmm.yaml"
+        threads: 1
+        resources:
+            mem_mb=memory,
+        params:
+            seqhmm=lambda _: SEQHMM,
+            folder=subpath(output[0], parent=True),
+            arguments=lambda _: [
+                *flags(ALPHABET_OPTION | {"shards": SHARDS, "regions": SETTINGS.get("regions")}),
+                "--",
+                MODEL,
+            ],
+        shell:
+            "{params.seqhmm:q} split -o {params.folder:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
+
+    use rule score as score_shard with:
+        input:
+            sequences="results/shards/{sample}/{shard}.shard",
+            others=SCORE_FILES,
+        output:
+            temp("results/shards/{sample}/{shard}.tsv"),
+        log:
+            "logs/score/{sample}/{shard}.log",
+        benchmark:
+            "logs/benchmarks/score/{sample}/{shard}.tsv"
+
+    rule gather:
+        input:
+            expand("results/shards/{{sample}}/{shard}.tsv", shard=range(SHARDS)),
+        output:
+            "results/{sample}.scores.tsv",
+        log:
+            "logs/gather/{sample}.log",
+        benchmark:
+            "logs/benchmarks/gather/{sample}.tsv"
+        conda:
+            "../envs/seqhmm.yaml"
+        threads: 1
+        resources:
+            mem_mb=200,
+        shell:
+            "(from=1; for part in {input:q}; do tail -n +$from \"$part\"; from=2; done) > {output:q} 2> {log:q}"

@@ -1,0 +1,22 @@
+if TRAIN:
+
+    rule train:
+        input:
+            sequences=lambda _: TRAIN["sequences"],
+            others=files_among(TRAIN.get("from")) + ([TRAIN["labels"]] if "labels" in TRAIN else []),
+        output:
+            MODEL,
+        log:
+            "logs/train.log",
+        benchmark:
+            "logs/benchmarks/train.tsv"
+        conda:
+            "../envs/seqhmm.yaml"
+        threads: THREADS
+        resources:
+            mem_mb=memory,
+        params:
+            seqhmm=lambda _: SEQHMM,
+            arguments=lambda _: [*flags(ALPHABET_OPTION | TRAIN | {"sequences": None}), "--"],
+        shell:
+            "{params.seqhmm:q} train --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"

@@ -1,0 +1,55 @@
+$schema: "https://json-schema.org/draft/2020-12/schema"
+description: Settings of the seqhmm workflow. Options mean what they do on the command line.
+type: object
+additionalProperties: false
+required: [samples]
+oneOf:
+  - required: [model]
+  - required: [train]
+properties:
+  samples: {type: string, description: A TSV with the columns sample and path}
+  model: {type: string}
+  shards: {type: integer, minimum: 1, maximum: 10000}
+  threads: {type: integer, minimum: 1}
+  mem_mb: {type: integer, minimum: 1}
+
+  "null": {type: string}
+  mode: {enum: [local, unihit, glocal, glocal-unihit]}
+  strand: {enum: [forward, both, best]}
+  window: {type: integer, minimum: 1}
+  step: {type: integer, minimum: 1}
+  regions: {type: string}
+  best: {type: boolean}
+  min_bits: {type: number}
+  p_values: {type: boolean}
+  force_alphabet: {type: boolean}
+
+  train:
+    type: object
+    additionalProperties: false
+    required: [sequences]
+    properties:
+      sequences: {type: [string, array], items: {type: string}, minItems: 1}
+      from: {type: string}
+      states: {type: [integer, string, object]}
+      labels: {type: string}
+      label: {type: string}
+      order: {type: integer, minimum: 0}
+      period: {type: integer, minimum: 1}
+      strand: {enum: [forward, both]}
+      per_file: {type: boolean}
+      alphabet: {type: string}
+      pseudocount: {type: number, minimum: 0}
+      iterations: {type: integer, minimum: 1}
+      tolerance: {type: [number, string], description: YAML reads 1e-6 as text}
+      restarts: {type: integer, minimum: 1}
+      seed: {type: integer, minimum: 0}
+      name: {type: string}
+
+  decode:
+    type: [boolean, object]
+    additionalProperties: false
+    properties:
+      method: {enum: [viterbi, posterior]}
+      label: {type: string}
+      min_gap: {type: integer, minimum: 1}
