@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, decoding, general, genomes, profiles, recipes
+from benchmarks import commands, decoding, general, genomes, profiles, recipes, search
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
@@ -19,6 +19,7 @@ SECTIONS = {
     "p-values": genomes.p_values,
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
+    "search": search.against_hmmer,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--profiles", type=Path, nargs="+", help="HMMER3 files, a library first; default: from data/")
     parser.add_argument("--islands", type=Path, help="the CpG islands of --genome as BED, for the first recipe")
     parser.add_argument("--bacteria", type=Path, nargs="+", default=[], help="whole genomes, for the second")
+    parser.add_argument("--search", type=Path, nargs="+", default=[], help="real proteins to search with the library")
     options = parser.parse_args()
     if wrong := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(wrong)}")

@@ -30,6 +30,7 @@ class Inputs:
     def __init__(self, folder: Path, options: Namespace) -> None:
         self.folder, self._genome, self._proteome = folder, options.genome, options.proteome
         self.islands, self.bacteria, profiles = options.islands, options.bacteria, options.profiles
+        self.search = options.search
         singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
         if not profiles:
             (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)

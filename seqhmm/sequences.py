@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,22 @@ class Strings:
         return map(self.__getitem__, range(len(self)))
 
 
+class Whole(NamedTuple):
+    """What a shard knows of the input that it was cut from, and checked with."""
+
+    records: int
+    pieces: int  # its windows or regions, as the next three describe them
+    window: int | None
+    step: int | None
+    regions: bool
+
+    def targets(self, window: int | None, step: int | None, regions: bool) -> int | None:
+        """How many sequences, windows or regions it has; None if those were not counted."""
+        if not (window or regions):
+            return self.records
+        return self.pieces if (window, step or window, regions) == self[2:] else None
+
+
 @dataclass(frozen=True)
 class Batch:
     """Consecutive records of one input. Record i is codes[offsets[i]:offsets[i + 1]]."""
@@ -47,7 +64,7 @@ class Batch:
     first_record: int  # counted from 1
     gapped: np.ndarray  # per record, whether gaps were dropped
     turned: bool = False  # the reverse complement, with codes and offsets from the last record to the first
-    shard_of: int | None = None  # in a shard, the records of the whole input, which was checked when it was split
+    whole: Whole | None = None  # in a shard
 
     @classmethod
     def empty(cls) -> "Batch":

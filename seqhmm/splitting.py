@@ -16,8 +16,8 @@ from seqhmm.formats.bed import Regions, read_regions
 from seqhmm.formats.files import PathLike, Progress, open_output, refuse_overwriting
 from seqhmm.formats.inputs import read_inputs
 from seqhmm.library import Models, as_library
-from seqhmm.sequences import Batch
-from seqhmm.views import RegionFinder
+from seqhmm.sequences import Batch, Whole
+from seqhmm.views import RegionFinder, window_counts
 
 MAX_SHARDS = 10_000
 
@@ -39,6 +39,8 @@ def split(
     output: PathLike,
     shards: int,
     regions: Regions | None = None,
+    window: int | None = None,
+    step: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> list[Path]:
@@ -46,9 +48,12 @@ def split(
 
     Each shard is a run of whole records with about the same number of residues. `score` and `decode` take shards like
     any input, and their rows, in order, are those of the whole. So what concerns the whole is checked here: the
-    model's alphabet, and that every one of the `regions` is in the input.
+    model's alphabet, and that every one of the `regions` is in the input. Regions and windows are counted for
+    E-values.
     """
     check_number("shards", shards, 1, MAX_SHARDS)
+    check_number("window", window, 1)
+    check_number("step", step, 1)
     alphabet, paths = as_library(model).alphabet, [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)
@@ -56,11 +61,13 @@ def split(
     os.makedirs(output, exist_ok=True)
     # The total must be known before the first cut, and a pipe cannot be read twice.
     with tempfile.TemporaryFile(dir=output) as spool:
-        shard_files.write_start(spool, alphabet, 0)
-        records = work = 0
+        shard_files.write_start(spool, alphabet, Whole(0, 0, None, None, False))
+        records = pieces = work = 0
         for batch in read_inputs(inputs, alphabet, force_alphabet, progress):
             if finder:
-                finder.find(batch)
+                pieces += len(finder.find(batch))
+            elif window:
+                pieces += int(window_counts(np.diff(batch.offsets), window, step or window).sum())
             shard_files.write_batch(spool, batch)
             records, work = records + len(batch.ids), work + len(batch.codes) + len(batch.ids)
         if finder:
@@ -72,7 +79,9 @@ def split(
         home, batches = next(parts, (shards, iter(())))
         for number, path in enumerate(paths):
             with open_output(path) as stream:
-                shard_files.write_start(stream, alphabet, records)
+                shard_files.write_start(
+                    stream, alphabet, Whole(records, pieces, window, step or window, finder is not None)
+                )
                 if number == home:
                     for _, batch in batches:
                         shard_files.write_batch(stream, batch)

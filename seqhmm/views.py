@@ -61,10 +61,14 @@ class Views:
         return codes, whole(len(codes) - stops, len(codes) - starts) if minus else whole(starts, stops)
 
 
+def window_counts(lengths: np.ndarray, size: int, step: int) -> np.ndarray:
+    return np.maximum(lengths - size, 0) // step + 1
+
+
 def windows(strands: Strands, size: int, step: int, at_once: int) -> Iterator[Views]:
     """Whole windows only, but one for a record that is shorter. With size 0, whole records."""
     lengths = np.diff(strands.batch.offsets)
-    bounds = np.append(0, np.cumsum(np.maximum(lengths - size, 0) // step + 1)) if size else np.arange(len(lengths) + 1)
+    bounds = np.append(0, np.cumsum(window_counts(lengths, size, step))) if size else np.arange(len(lengths) + 1)
     for first in range(0, bounds[-1], at_once):
         numbers = np.arange(first, min(first + at_once, bounds[-1]))
         records = np.searchsorted(bounds, numbers, "right") - 1 if size else numbers
@@ -82,7 +86,7 @@ class RegionFinder:
 
     def find(self, batch: Batch) -> list[tuple[int, Region]]:
         found = []
-        if batch.shard_of is not None:
+        if batch.whole:
             self._unseen.clear()
         for record, identifier in enumerate(batch.ids):
             if len(self._seen) < _NAMES_TO_SUGGEST:

@@ -109,7 +109,7 @@ def test_a_score_is_the_same_in_any_company(mode, monkeypatch):
     assert alone[-1] == approx(reference.bits(profile, sequences[-1], mode), rel=2e-6)
     monkeypatch.setattr(profiles, "_TASK_CELLS", 1e5)
     assert bits([PKINASE, profile], sequences, mode=mode, threads=3)[1::2].tolist() == alone
-    monkeypatch.setattr(profiles, "_CALL_CELLS", 86 * 100)
+    monkeypatch.setattr(profiles, "CALL_CELLS", 86 * 100)
     assert bits(profile, sequences, mode=mode).tolist() == alone
 
 

@@ -12,15 +12,18 @@ def decode(
     sequences: parameters.Sequences,
     output: Annotated[str, parameters.output("BED; or .gff3, .bedgraph, .parquet.")] = "-",
     method: Annotated[
-        str, Option(metavar="viterbi|posterior", help="The best path, or each residue's best label.")
-    ] = "viterbi",
+        str | None, Option(metavar="viterbi|posterior", help="The best path (default), or each residue's best label.")
+    ] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="Keep only this label.")] = None,
     track: Annotated[bool, Option("--track", help="Write the posterior of --label as bedGraph.")] = False,
     min_gap: Annotated[int, Option(metavar="N", help="Leave runs of so many N unlabelled.")] = 50,
+    max_evalue: parameters.MaxEvalue = None,
+    cutoff: parameters.Cutoff = None,
+    targets: parameters.Targets = None,
     threads: parameters.Threads = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
-    """Say where in each sequence the model's labels lie."""
+    """Say where in each sequence a model's labels, or a profile's domains, lie."""
     options = parameters.keywords(locals())
     with ProgressBar(sequences) as bar:
         seqhmm.decode(model, *sequences, output=bar.around(output), progress=bar.advance, **options)

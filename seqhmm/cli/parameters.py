@@ -14,6 +14,11 @@ Sequences = Annotated[
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: the cores that this job may use.")]
 ForceAlphabet = Annotated[bool, Option("--force-alphabet", help="Take input that looks like DNA as protein.")]
+Window = Annotated[int | None, Option(metavar="W", help="Windows of W residues in place of whole records.")]
+Step = Annotated[int | None, Option(metavar="S", help="From one window to the next. Default: W.")]
+MaxEvalue = Annotated[float | None, Option(metavar="E", help="For profiles: only hits with at most this E-value.")]
+Cutoff = Annotated[str | None, Option(metavar="ga|tc|nc", help="For profiles: only hits above their own threshold.")]
+Targets = Annotated[int | None, Option(metavar="Z", help="The sequences that E-values count. Default: the input's.")]
 
 
 def output(formats: str) -> object:

@@ -19,15 +19,20 @@ def score(
     mode: Annotated[
         str, Option(metavar="MODE", help="For profiles: local, unihit, glocal or glocal-unihit.")
     ] = "local",
-    strand: Annotated[str, Option(metavar="forward|both|best", help="Which strands to score.")] = "forward",
-    window: Annotated[int | None, Option(metavar="W", help="Score windows of W residues.")] = None,
-    step: Annotated[int | None, Option(metavar="S", help="From one window to the next. Default: W.")] = None,
+    strand: Annotated[
+        str | None, Option(metavar="forward|both|best", help="Default: forward; best in a search of nucleotides.")
+    ] = None,
+    window: parameters.Window = None,
+    step: parameters.Step = None,
     regions: Annotated[str | None, Option(metavar="BED", help="Score only these regions, on their strands.")] = None,
     best: Annotated[bool, Option("--best", help="Keep only the best model, with its margin over the next.")] = False,
     min_bits: Annotated[float | None, Option(metavar="B", help="Keep only rows that score at least B.")] = None,
     p_values: Annotated[
         bool, Option("--p-values", help="Add the chance that a null sequence of that length scores as high.")
     ] = False,
+    max_evalue: parameters.MaxEvalue = None,
+    cutoff: parameters.Cutoff = None,
+    targets: parameters.Targets = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Give every sequence its log-odds score in bits, model against null."""

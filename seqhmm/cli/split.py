@@ -13,6 +13,8 @@ def split(
     output: Annotated[str, Option("--output", "-o", metavar="FOLDER", help="Gets 0.shard, 1.shard, ...")],
     shards: Annotated[int, Option(metavar="N", help="How many.")],
     regions: Annotated[str | None, Option(metavar="BED", help="Check that these are all in the input.")] = None,
+    window: parameters.Window = None,
+    step: parameters.Step = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Cut the input into shards of equal size, to be scored or decoded by separate jobs."""

@@ -19,9 +19,9 @@ from seqhmm.parallel import Workers
 
 _WIDE_LANES = REGISTER_BYTES // 8
 _LONG = 50_000  # residues; a longer sequence runs alone, since others of its length are rare
-_SMALLEST_TRANSITION = 1e-12  # the striped kernel divides by MM and MD
+SMALLEST_TRANSITION = 1e-12  # the striped kernel divides by MM and MD
 _TASK_CELLS = 20 * TASK_NANOSECONDS
-_CALL_CELLS = 1 << 26  # in one kernel call on a long sequence
+CALL_CELLS = 1 << 26  # in one kernel call on a long sequence
 
 Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, tuple[int, int], np.ndarray], None]
 
@@ -32,15 +32,20 @@ def _slots(nodes: int) -> int:
     return next((slots for slots in choices if 4 * nodes * (striped.WEIGHTS + 3 * slots) <= cache_bytes), choices[0])
 
 
+def lay_out(transitions: np.ndarray, ends: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the odds of `kernels.striped`."""
+    q, codes = -(-len(odds) // W), odds.shape[1]
+    vectors = aligned_zeros(((q + 1) * striped.WEIGHTS + codes * q, W), np.float32)
+    weights, striped_odds = vectors[: -codes * q].reshape(q + 1, -1, W), vectors[-codes * q :].reshape(codes, q, W)
+    striped.lay_out(transitions, ends, odds, weights, striped_odds)
+    return weights, striped_odds
+
+
 def _striped(profile: ProfileDefinition, alone: bool) -> tuple[Advance, int]:
-    q, codes = -(-profile.nodes // W), profile.odds.shape[1]
     slots = 1 if alone else _slots(profile.nodes)
-    bounds = (q + 1) * striped.WEIGHTS, (q + 1) * striped.WEIGHTS + codes * q
-    vectors = aligned_zeros((bounds[1] + (q + 1) * 2 * slots, W), np.float32)
-    weights, odds = vectors[: bounds[0]].reshape(q + 1, -1, W), vectors[bounds[0] : bounds[1]].reshape(codes, q, W)
-    striped.lay_out(profile.transitions, profile.local_entry, profile.odds, weights, odds)
-    model, scratch = (weights, odds, (0,) * slots, (0,) * (W * slots)), (vectors[bounds[1] :], np.empty((4, slots)))
-    return partial(striped.advance, *model, *scratch), slots
+    weights, odds = lay_out(profile.transitions, profile.local_ends, profile.odds)
+    scratch = aligned_zeros((len(weights) * 2 * slots, W), np.float32), np.empty((4, slots))
+    return partial(striped.advance, weights, odds, (0,) * slots, (0,) * (W * slots), *scratch, None, None), slots
 
 
 def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
@@ -48,7 +53,7 @@ def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
     with np.errstate(divide="ignore"):
         log2_t = np.log2(profile.transitions, dtype=float)
         if local:
-            entry = np.log2(profile.local_entry)
+            entry = np.log2(profile.local_ends[0])
         else:  # the leading deletions are folded into the entry
             deletions = log2_t[0, MD] + np.cumsum([0, *log2_t[1:-2, DD]])[: profile.nodes - 1]
             entry = np.append(np.log2(1 - float(profile.transitions[0, MD])), deletions + log2_t[1:-1, DM])
@@ -63,7 +68,7 @@ def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
 
 
 def _is_striped(profile: ProfileDefinition, mode: str) -> bool:
-    return mode == "local" and profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1) >= _SMALLEST_TRANSITION
+    return mode == "local" and profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1) >= SMALLEST_TRANSITION
 
 
 def forward_log_odds(
@@ -75,7 +80,7 @@ def forward_log_odds(
     if spare := -count % group:  # empty sequences fill the first group
         starts, sizes = (np.concatenate([np.zeros(spare, np.int64), column]) for column in (starts, sizes))
     log_odds = np.empty(len(starts))
-    at_once = _CALL_CELLS // profile.nodes
+    at_once = CALL_CELLS // profile.nodes
     if longest <= at_once:
         advance(codes, starts, sizes, (0, longest), log_odds)
         return log_odds[spare:]

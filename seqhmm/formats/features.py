@@ -30,25 +30,30 @@ def _require_ids(rows: Any) -> None:
 
 
 def to_bed(rows: Any) -> memoryview:
-    """BED has no quoting, so tabs and line breaks in a label become blanks."""
+    """BED has no quoting, so tabs and line breaks in a label become blanks. A domain's further columns follow."""
     _require_ids(rows)
-    label = rows["label"]._replace(values=Strings.of(" ".join(text.split()) for text in rows["label"].values))
-    return to_tsv({"id": rows["id"], "start": rows["start"], "end": rows["end"], "label": label}, quote=False)
+    columns = {name: column for name, column in rows.items() if name not in ("file", "record")}
+    return to_tsv(columns | {"label": _changed(rows["label"], lambda text: " ".join(text.split()))}, quote=False)
 
 
 def to_gff(rows: Any) -> memoryview:
-    """The label is the feature's type and its name."""
+    """A label is the feature's type and its name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
     nothing, label = _constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
+    kind, attributes = label, _changed(label, "Name={}".format)
+    if "bits" in rows:
+        values = zip(label.indexes, rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
+        texts = (f"Name={label.values[i]};Target={label.values[i]} {a} {b};evalue={e:.2e}" for i, a, b, e in values)
+        kind, attributes = _constant("match", rows["start"]), Text(Strings.of(texts), np.arange(len(label.indexes)))
     columns: Rows = {
         "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),
         "source": _constant("seqhmm", rows["start"]),
-        "type": label,
+        "type": kind,
         "start": rows["start"] + 1,
         "end": rows["end"],
-        "score": nothing,
-        "strand": nothing,
+        "score": rows.get("bits", nothing),
+        "strand": rows.get("strand", nothing),
         "phase": nothing,
-        "attributes": _changed(label, "Name={}".format),
+        "attributes": attributes,
     }
     return to_tsv(columns, quote=False)

@@ -13,7 +13,7 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
-from seqhmm.sequences import Batch, Strings
+from seqhmm.sequences import Batch, Strings, Whole
 
 MAGIC = b"seqhmm shard 1\n"
 _END = b"end\n"
@@ -23,8 +23,8 @@ def _identity(alphabet: Alphabet) -> str:
     return "nucleotides" if alphabet.complement is not None else alphabet.name or repr(alphabet.symbols)
 
 
-def write_start(stream: BinaryIO, alphabet: Alphabet, records_in_all: int) -> None:
-    stream.write(MAGIC + json.dumps([_identity(alphabet), records_in_all]).encode() + b"\n")
+def write_start(stream: BinaryIO, alphabet: Alphabet, whole: Whole) -> None:
+    stream.write(MAGIC + json.dumps([_identity(alphabet), *whole]).encode() + b"\n")
 
 
 def write_batch(stream: BinaryIO, batch: Batch) -> None:
@@ -59,12 +59,12 @@ def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]
     """The first batch is empty, so that even an empty shard tells of the whole."""
     try:
         stream.readline()
-        identity, records_in_all = json.loads(stream.readline())
+        identity, *whole = json.loads(stream.readline())
         if identity != _identity(alphabet):
             raise InputError(f"the shard was made for another alphabet than {alphabet}")
-        yield replace(Batch.empty(), shard_of=records_in_all)
+        yield replace(Batch.empty(), whole=Whole(*whole))
         while (line := stream.readline()) != _END:
-            yield replace(_read_batch(stream, line, alphabet), shard_of=records_in_all)
+            yield replace(_read_batch(stream, line, alphabet), whole=Whole(*whole))
         if stream.read(1):
             raise ValueError
     except InputError:

@@ -5,6 +5,7 @@ Offsets are flat positions in contiguous arrays; they do not wrap around when ne
 NUMBA_BOUNDSCHECK=1.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -26,7 +27,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -157,6 +158,12 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, width: Any) ->
 def fma(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
     return _call(builder, f"llvm.fmuladd.{_suffix(signature.return_type)}", a.type, a, b, c)
+
+
+@_operation(lambda a, b: a)
+def saturating_add(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Of signed integers."""
+    return _call(builder, f"llvm.sadd.sat.{_suffix(signature.return_type)}", a.type, a, b)
 
 
 @_operation(lambda a: a.dtype)

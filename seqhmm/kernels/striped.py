@@ -42,12 +42,15 @@ WEIGHTS = 6
 LAST_CARRY = 4
 
 _NEGLIGIBLE = 1e-25  # a deletion this unlikely is far below leaving the profile and entering it again
-_RESCALE_ABOVE = 2.0**14
+RESCALE_ABOVE = 2.0**14
 
 
 @kernel
-def local_entry(t: np.ndarray, entry: np.ndarray) -> None:
-    """b_k for k = 1 to M, from the transitions (M + 1, 7): each node's occupancy, spread over all fragments."""
+def local_ends(t: np.ndarray, entry: np.ndarray, exits: np.ndarray) -> None:
+    """From the transitions (M + 1, 7), the weights with which M_1 to M_M are entered and left.
+
+    Entry spreads each node's occupancy over all fragments. Leaving includes the ways out through delete states.
+    """
     m, occupancy, fragments = len(entry), 1.0, 0.0
     for k in range(m):
         occupancy = occupancy * (np.float64(t[k, MM]) + t[k, MI]) + (1 - occupancy) * t[k, DM]
@@ -55,17 +58,19 @@ def local_entry(t: np.ndarray, entry: np.ndarray) -> None:
         fragments += occupancy * (m - k)
     for k in range(m):
         entry[k] = entry[k] / fragments if fragments else 0.0
+    through_delete = 0.0  # all ways out of D_{k+1}
+    for k in range(m, 0, -1):
+        exits[k - 1] = 1 + t[k, MD] * through_delete
+        through_delete = 1 + t[k, DD] * through_delete
 
 
 @kernel
-def lay_out(t: np.ndarray, entry: np.ndarray, odds: np.ndarray, weights: np.ndarray, striped_odds: np.ndarray) -> None:
+def lay_out(t: np.ndarray, ends: np.ndarray, odds: np.ndarray, weights: np.ndarray, striped_odds: np.ndarray) -> None:
     """Fill weights (Q + 1, WEIGHTS, W) and striped_odds (codes, Q, W), both zeroed. No inner MM or MD may be 0."""
+    entry, exits = ends[0], ends[1]
     m, q = len(entry), len(weights) - 1
-    through_delete = 0.0  # all ways out of D_{k+1}
-    for k in range(m, 0, -1):
-        leaving = 1 + t[k, MD] * through_delete
-        through_delete = 1 + t[k, DD] * through_delete
-        leaving_before = 1 + t[k - 1, MD] * through_delete
+    for k in range(1, m + 1):
+        leaving, leaving_before = exits[k - 1], exits[k - 2]
         onward_before = leaving_before / t[k - 1, MM] if k > 1 else 1.0
         lane, v = divmod(k - 1, q)
         weights[v, ENTRY, lane] = entry[k - 1] * onward_before
@@ -103,6 +108,8 @@ def advance(
     lanes: tuple,
     cells: np.ndarray,
     specials: np.ndarray,
+    trace: np.ndarray | None,
+    matches: np.ndarray | None,
     codes: np.ndarray,
     starts: np.ndarray,
     lengths: np.ndarray,
@@ -114,6 +121,8 @@ def advance(
     starts, lengths, log_odds  by rising length, in whole groups; log_odds is against the letters' background
     lanes                      has W * len(slots) items
     cells (Q + 1, 2, lanes), specials (4, slots)  the row, from which a later call for the same one group can go on
+    trace (rows, 4)            for one slot, receives N + J, J, E and the rescalings after each row
+    matches (rows, Q * W)      likewise each M_k times its exit weight, on the scale of the row before
     """
     q, n, width = len(weights) - 1, len(slots), len(lanes)
     zero = splat(np.float32(0), lanes)
@@ -148,6 +157,8 @@ def advance(
                     store(cells, (v * 2 + 1) * width, fma(i, _weight(weights, v, I_LOOP, slots), m))
                     d = fma(d, _weight(weights, v, D_STEP, slots), m)
                     end = end + m
+                    if matches is not None:
+                        store(matches, ((row - rows[0]) * q + v) * W, m)
                 d = fma(shift(d, 1, W), _weight(weights, q, 0, slots), d)
                 d = fma(shift(d, 2, W), _weight(weights, q, 1, slots), d)
                 d = fma(shift(d, 4, W), _weight(weights, q, 2, slots), d)
@@ -159,16 +170,19 @@ def advance(
 
                 e = convert(totals(end, W), specials)
                 n_and_j, j = fma(e, splat(0.5, slots), n_and_j * loop), fma(e, splat(0.5, slots), j * loop)
-                large = e > splat(_RESCALE_ABOVE, slots)
+                large = e > splat(RESCALE_ABOVE, slots)
                 if lane_bits(large):
-                    down = select(large, splat(1 / _RESCALE_ABOVE, slots), splat(1.0, slots))
+                    down = select(large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))
                     factor = repeat(convert(down, cells), W)
                     for cell in range(0, q * 2 * width, width):
                         store(cells, cell, load(cells, cell, lanes) * factor)
-                    carry, first, n_and_j, j = carry * factor, first * factor, n_and_j * down, j * down
+                    carry, first, n_and_j, j, e = carry * factor, first * factor, n_and_j * down, j * down, e * down
                     rescalings = rescalings + select(large, splat(1.0, slots), splat(0.0, slots))
+                if trace is not None:
+                    for column, value in enumerate((n_and_j, j, e, rescalings)):
+                        trace[row - rows[0], column] = pick(value, 0)
                 row += 1
-            scale = pick(rescalings, slot) * math.log(_RESCALE_ABOVE)
+            scale = pick(rescalings, slot) * math.log(RESCALE_ABOVE)
             log_odds[group + slot] = math.log(pick(j, slot) * pick(move, slot)) + scale
         store(cells, q * 2 * width, carry)
         store(cells, (q * 2 + 1) * width, first)

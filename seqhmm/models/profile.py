@@ -39,10 +39,11 @@ class ProfileDefinition:
         return len(self.odds)
 
     @cached_property
-    def local_entry(self) -> np.ndarray:
-        entry = np.empty(self.nodes)
-        striped.local_entry(self.transitions, entry)
-        return entry
+    def local_ends(self) -> np.ndarray:
+        """(2, M): the weights of entering and of leaving at each match state."""
+        ends = np.empty((2, self.nodes))
+        striped.local_ends(self.transitions, ends[0], ends[1])
+        return ends
 
 
 def match_odds(alphabet: Alphabet, log_emissions: np.ndarray) -> np.ndarray:

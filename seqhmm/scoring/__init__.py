@@ -10,6 +10,7 @@ from seqhmm.formats.files import Destination, format_suffix, open_output, refuse
 from seqhmm.library import Models
 from seqhmm.scoring.job import Job
 from seqhmm.scoring.options import ScoreOptions
+from seqhmm.scoring.search_job import SearchJob
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,12 +20,13 @@ __all__ = ["ScoreOptions", "score", "score_batches"]
 
 def _job(model: Models, inputs: tuple[Any, ...], options: dict[str, Any]) -> Job:
     check_keywords(options, ScoreOptions)
-    return Job(model, inputs, ScoreOptions(**options))
+    settings = ScoreOptions(**options)
+    return (SearchJob if settings.is_search else Job)(model, inputs, settings)
 
 
 def _write_track(job: Job, stream: BinaryIO) -> None:
     options = job.options
-    if options.strand == "both" or (len(job.library) > 1 and not options.best):
+    if job.strand == "both" or (len(job.library) > 1 and not options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
     tracks.sort_for_track(job.regions or {})
     name, window = job.library.names[0] if len(job.library) == 1 else "best model", options.window or 0

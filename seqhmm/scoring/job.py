@@ -31,21 +31,20 @@ _STRAND_NAMES = Strings.of("+-")
 
 
 @dataclass(frozen=True)
-class _Scores:
+class Scores:
     """The rows that some views give, as numbers. It holds no codes, so those can be freed."""
 
     ids: Strings
     file: str
-    first_record: int
     columns: dict[str, np.ndarray]
 
     def __len__(self) -> int:
         return len(self.columns["bits"])
 
-    def sliced(self) -> Iterator["_Scores"]:
+    def sliced(self) -> Iterator["Scores"]:
         for first in range(0, len(self), _ROWS_AT_ONCE):
             columns = {name: column[first : first + _ROWS_AT_ONCE] for name, column in self.columns.items()}
-            yield _Scores(self.ids, self.file, self.first_record, columns)
+            yield Scores(self.ids, self.file, columns)
 
 
 def _bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
@@ -59,35 +58,37 @@ class Job:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
         self.options, self._inputs = options, inputs
         self.library = library = as_library(models)
+        searches_dna = options.is_search and library.alphabet.complement is not None
+        self.regions = None if options.regions is None else read_regions(options.regions)
+        strands = {region.strand for listed in (self.regions or {}).values() for region in listed}
+        self.strand = options.strand or ("best" if searches_dna and not strands - {"."} else "forward")
         self._scorer, self._names = Scorer(library, options.null, options.mode), Strings.of(library.names)
         if options.best:
             self._scorer.require_one_null()
         if options.p_values:
             self._scorer.require_calibration("--p-values")
             self._calibrations = [
-                None if isinstance(model, Profile) else self._scorer.calibration(column, options.strand == "best")
+                None if isinstance(model, Profile) else self._scorer.calibration(column, self.strand == "best")
                 for column, model in enumerate(library)
             ]
-        self.regions = None if options.regions is None else read_regions(options.regions)
-        strands = {region.strand for listed in (self.regions or {}).values() for region in listed}
-        if (options.strand != "forward" or "-" in strands) and library.alphabet.complement is None:
-            asking = "a region on the minus strand" if options.strand == "forward" else f"--strand {options.strand}"
+        if (self.strand != "forward" or "-" in strands) and library.alphabet.complement is None:
+            asking = "a region on the minus strand" if self.strand == "forward" else f"--strand {self.strand}"
             raise OptionError(f"{asking} needs DNA or RNA, but the model expects {library.alphabet}")
         self._extra_columns = {
             "start": bool(options.window) or self.regions is not None,
             "end": bool(options.window) or self.regions is not None,
-            "strand": options.strand != "forward" or bool(strands - {"."}),
+            "strand": self.strand != "forward" or bool(strands - {"."}),
             "margin": options.best,
             "p_value": options.p_values,
         }
 
-    def _views(self) -> Iterator[Views]:
+    def _views(self, at_once: int, on_shard: Callable[[int | None], None] | None = None) -> Iterator[Views]:
         options, alphabet = self.options, self.library.alphabet
-        filtered = options.best or options.min_bits is not None
-        at_once = min(max(_SCORES_AT_ONCE * (1 + filtered) // len(self.library), 16), 2 * BATCH_RECORDS)
         finder = None if self.regions is None else views.RegionFinder(self.regions)
 
         def of_batch(batch: Batch) -> Iterator[Views]:
+            if on_shard and batch.whole:
+                on_shard(batch.whole.targets(options.window, options.step, finder is not None))
             if finder:
                 return views.regions(Strands(batch, alphabet), finder.find(batch), at_once)
             window = options.window or 0
@@ -101,7 +102,7 @@ class Job:
 
     def _log_probs(self, pieces: Views, workers: Workers) -> np.ndarray:
         """(model or null, views, strands, models)."""
-        if self.options.strand != "forward":
+        if self.strand != "forward":
             strands = [self._scorer.log_probs(*pieces.on_strand(minus), workers) for minus in (False, True)]
             return np.stack(strands, axis=1).transpose(0, 3, 1, 2)
         if not pieces.minus.any():
@@ -112,12 +113,12 @@ class Job:
             log_p[:, chosen, 0] = self._scorer.log_probs(*pieces.on_strand(minus, chosen), workers).swapaxes(1, 2)
         return log_p
 
-    def _score(self, pieces: Views, workers: Workers) -> _Scores:
+    def _score(self, pieces: Views, workers: Workers) -> Scores:
         options, batch = self.options, pieces.strands.batch
         log_p, log_p_null = self._log_probs(pieces, workers)
         bits = _bits(log_p, log_p_null)
         view, strand, model = np.ix_(*map(range, bits.shape))
-        strand = pieces.minus[:, None, None] if options.strand == "forward" else strand
+        strand = pieces.minus[:, None, None] if self.strand == "forward" else strand
         cells = {"view": view, "strand": strand, "model": model, "bits": bits, "log_p": log_p, "log_p_null": log_p_null}
         cells = dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))
 
@@ -125,7 +126,7 @@ class Job:
             best = cells["bits"].argmax(axis, keepdims=True)
             return {name: np.take_along_axis(values, best, axis) for name, values in cells.items()}
 
-        if options.strand == "best":
+        if self.strand == "best":
             cells = keep_best(1)
         if options.best:
             runner_up = np.partition(cells["bits"], -2)[..., -2:-1] if len(self.library) > 1 else np.nan
@@ -136,10 +137,11 @@ class Job:
         columns = {name: values[kept].ravel() for name, values in cells.items()}
 
         view = columns.pop("view")
-        columns |= {"record": pieces.records[view], "start": pieces.starts[view], "end": pieces.ends[view]}
+        columns |= {"id": pieces.records[view], "record": pieces.records[view] + batch.first_record}
+        columns |= {"start": pieces.starts[view], "end": pieces.ends[view]}
         if options.p_values:
             columns |= self._evidence(pieces, view, columns, workers)
-        return _Scores(batch.ids, batch.file, batch.first_record, columns)
+        return Scores(batch.ids, batch.file, columns)
 
     def _evidence(self, pieces: Views, view: np.ndarray, columns: dict[str, np.ndarray], workers: Workers) -> dict:
         """What a general model's p-value goes by: the informative length, and the score without partial codes."""
@@ -153,11 +155,11 @@ class Job:
         if contexts.max() >= 0 and batch.codes.max(initial=0) > alphabet.any:
             masked = Strands(replace(batch, codes=np.minimum(batch.codes, alphabet.any)), alphabet)
             bits = _bits(*self._log_probs(replace(pieces, strands=masked), workers))
-            strand = columns["strand"] if self.options.strand == "both" else 0
-            known_bits = bits.max(axis=1)[view, model] if self.options.strand == "best" else bits[view, strand, model]
+            strand = columns["strand"] if self.strand == "both" else 0
+            known_bits = bits.max(axis=1)[view, model] if self.strand == "best" else bits[view, strand, model]
         return {"evidence": evidence, "known_bits": known_bits}
 
-    def _add_p_values(self, scores: _Scores, workers: Workers) -> None:
+    def _add_p_values(self, scores: Scores, workers: Workers) -> None:
         columns = scores.columns
         columns["p_value"], lengths = np.empty(len(scores)), columns["end"] - columns["start"]
         order = np.argsort(columns["model"], kind="stable")
@@ -165,19 +167,19 @@ class Job:
             model, calibration = self.library[columns["model"][rows[0]]], self._calibrations[columns["model"][rows[0]]]
             if isinstance(model, Profile):
                 p = model.p_values(columns["bits"][rows])
-                columns["p_value"][rows] = p * (2 - p) if self.options.strand == "best" else p
+                columns["p_value"][rows] = p * (2 - p) if self.strand == "best" else p
             elif calibration:
                 bits = np.stack([columns["bits"][rows], columns["known_bits"][rows]])
                 columns["p_value"][rows] = calibration.p_values(bits, lengths[rows], columns["evidence"][rows], workers)
 
-    def _rows(self, scores: _Scores) -> Rows:
+    def _rows(self, scores: Scores) -> Rows:
         columns: dict[str, Any] = dict(scores.columns)
         lengths = columns["end"] - columns["start"]
         with np.errstate(all="ignore"):
             per_residue = np.where(lengths > 0, columns["bits"] / lengths, np.nan)
         columns["strand"] = Text(_STRAND_NAMES, columns["strand"].astype(np.int64))
         return {
-            "id": Text(scores.ids, columns["record"]),
+            "id": Text(scores.ids, columns["id"]),
             "length": lengths,
             "model": Text(self._names, columns["model"]),
             "bits": columns["bits"],
@@ -185,24 +187,29 @@ class Job:
             "log_p": columns["log_p"],
             "log_p_null": columns["log_p_null"],
             "file": Text(Strings.of([scores.file]), np.zeros_like(lengths)),
-            "record": columns["record"] + scores.first_record,
+            "record": columns["record"],
         } | {name: columns[name] for name, wanted in self._extra_columns.items() if wanted}
 
     def template(self) -> Rows:
         """The table without rows."""
-        columns = dict.fromkeys(["record", "start", "end", "strand", "model"], np.empty(0, np.int64))
-        numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value"], np.empty(0))
-        return self._rows(_Scores(Strings.of([]), "", 1, columns | numbers))
+        columns = dict.fromkeys(["id", "record", "start", "end", "strand", "model"], np.empty(0, np.int64))
+        numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value", "bias", "e_value"], np.empty(0))
+        return self._rows(Scores(Strings.of([]), "", columns | numbers))
 
-    def parts(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
-        """The table in order, in parts that the threads have already converted."""
-
+    def _all_scores(self, workers: Workers) -> Iterator[Scores]:
         def held(pieces: Views) -> int:
             codes = len(pieces.strands.batch.codes) * (1 + self._extra_columns["strand"])
             return 16 * len(pieces) * len(self.library) + codes * pieces.is_last
 
-        def slices() -> Iterator[_Scores]:
-            for scores in workers.in_order(lambda v: self._score(v, workers), self._views(), held, _READ_AHEAD):
+        filtered = self.options.best or self.options.min_bits is not None
+        at_once = min(max(_SCORES_AT_ONCE * (1 + filtered) // len(self.library), 16), 2 * BATCH_RECORDS)
+        return workers.in_order(lambda pieces: self._score(pieces, workers), self._views(at_once), held, _READ_AHEAD)
+
+    def parts(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
+        """The table in order, in parts that the threads have already converted."""
+
+        def slices() -> Iterator[Scores]:
+            for scores in self._all_scores(workers):
                 if self.options.p_values:  # here, where every thread is free to help with a simulation
                     self._add_p_values(scores, workers)
                 yield from scores.sliced()

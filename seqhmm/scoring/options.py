@@ -21,13 +21,17 @@ class ScoreOptions:
         null: "background", "composition" or a model. Default: each model's own, else the background.
         threads: Default: the cores that this process may use. The scores do not depend on it.
         mode: For profiles: "local" (multihit, as in hmmsearch), "unihit", "glocal" or "glocal-unihit".
-        strand: "forward", "both" (a row each) or "best" (the higher; + on a tie).
+        strand: "forward", "both" (a row each) or "best" (the higher; + on a tie). Default: "forward", but
+            "best" in a search with nucleotide profiles.
         window: Score windows of this many residues instead of whole records.
         step: From one window to the next. Default: the window.
         regions: Score only these pieces: a BED file, or tuples of its columns.
         best: Keep only each sequence's best model, with its `margin` in bits over the runner-up.
         min_bits: Keep only rows that score at least this.
         p_values: Add the chance that a null sequence of the same length scores as high.
+        max_evalue: Search with profiles: give only the pairs with at most this E-value, with `bias` and `e_value`.
+        cutoff: Likewise, by each profile's own threshold: "ga", "tc" or "nc".
+        targets: The number of sequences that E-values count. Default: those of the whole input.
         force_alphabet: Score input that looks like DNA under a protein model.
         progress: Called with the size of each piece read from a file.
     """
@@ -35,19 +39,28 @@ class ScoreOptions:
     null: HMM | PathLike | None = None
     threads: int | None = None
     mode: str = "local"
-    strand: str = "forward"
+    strand: str | None = None
     window: int | None = None
     step: int | None = None
     regions: Regions | None = None
     best: bool = False
     min_bits: float | None = None
     p_values: bool = False
+    max_evalue: float | None = None
+    cutoff: str | None = None
+    targets: int | None = None
     force_alphabet: bool = False
     progress: Progress | None = None
 
+    @property
+    def is_search(self) -> bool:
+        return self.max_evalue is not None or self.cutoff is not None
+
     def __post_init__(self) -> None:
+        if self.targets is not None and not self.is_search:
+            raise OptionError("--targets needs --max-evalue or --cutoff")
         check_mode(self.mode)
-        if self.strand not in STRANDS:
+        if self.strand not in (*STRANDS, None):
             raise OptionError(unknown("strand", self.strand, STRANDS))
         for name, value in ("window", self.window), ("step", self.step):
             check_number(name, value, 1, MAX_WINDOW)

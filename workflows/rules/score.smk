@@ -65,7 +65,7 @@ if SHARDS > 1:
             seqhmm=lambda _: SEQHMM,
             folder=subpath(output[0], parent=True),
             arguments=lambda _: [
-                *flags(ALPHABET_OPTION | {"shards": SHARDS, "regions": SETTINGS.get("regions")}),
+                *flags(ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("shards", "regions", "window", "step")}),
                 "--",
                 MODEL,
             ],

@@ -22,6 +22,9 @@ properties:
   best: {type: boolean}
   min_bits: {type: number}
   p_values: {type: boolean}
+  max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
+  cutoff: {enum: [ga, tc, nc]}
+  targets: {type: integer, minimum: 1}
   force_alphabet: {type: boolean}
 
   train:
@@ -52,4 +55,7 @@ properties:
     properties:
       method: {enum: [viterbi, posterior]}
       label: {type: string}
+      max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
+      cutoff: {enum: [ga, tc, nc]}
+      targets: {type: integer, minimum: 1}
       min_gap: {type: integer, minimum: 1}

@@ -1,28 +1,21 @@
-"""Where in each sequence the model's labels lie."""
+"""The label of every residue under a general model."""
 
 import logging
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from seqhmm.engines.steps import WIDTHS
 from seqhmm.engines.stretches import whole
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats import features, table, tracks
-from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
-from seqhmm.formats.inputs import read_inputs
 from seqhmm.formats.table import Rows
 from seqhmm.hmm import HMM
 from seqhmm.kernels import labels
-from seqhmm.library import Models, one_general_model
 from seqhmm.parallel import Workers
 from seqhmm.runs import Runs, find_runs, to_rows
 from seqhmm.sequences import Batch, Strings
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 METHODS = ("viterbi", "posterior")
 MIN_GAP = 50
@@ -33,7 +26,7 @@ _NAMED_IN_WARNINGS = 10
 _log = logging.getLogger("seqhmm")
 
 
-class _Decoder:
+class LabelDecoder:
     def __init__(self, model: HMM, method: str, label: str | None, track: bool, min_gap: int) -> None:
         self._model, self._method, self._track, self._min_gap = model, method, track, min_gap
         names, self._label_of_state = model.labels
@@ -116,52 +109,3 @@ class _Decoder:
 
         with closing(Workers(threads)) as workers:
             yield from workers.in_order(lambda item: convert(self.rows(*item)), runs(), lambda _: 1, 8)
-
-
-def decode(
-    model: Models,
-    *inputs: Any,
-    output: Destination | None = None,
-    method: str = "viterbi",
-    label: str | None = None,
-    track: bool = False,
-    min_gap: int = MIN_GAP,
-    threads: int | None = None,
-    force_alphabet: bool = False,
-    progress: Progress | None = None,
-) -> "pa.Table | None":
-    """Label every residue, and give the runs of one label as a table: id, start, end, label, file, record.
-
-    >>> decode("splice", ["CTTCATGTGAAAGCAGACGTAAGTCA"]).select(["start", "end", "label"]).to_pydict()
-    {'start': [0, 18, 19], 'end': [18, 19, 26], 'label': ['exon', 'site', 'intron']}
-
-    Args:
-        model: One general model, or its name or file.
-        inputs: As for `score`, like `threads`, `force_alphabet` and `progress`.
-        output: Stream to this path or binary file, and return nothing: BED; GFF3, bedGraph or Parquet by the suffix.
-        method: "viterbi" for the most probable path, "posterior" for each residue's most probable label.
-        label: Keep only this label.
-        track: Give the posterior of `label`, to three decimals, in place of labels. A bedGraph implies it.
-        min_gap: A run of so many fully ambiguous residues is left unlabelled.
-
-    A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
-    """
-    suffix = "" if output is None else format_suffix(output)
-    hmm, track = one_general_model(model, "decoding"), track or suffix in tracks.BEDGRAPH_SUFFIXES
-    decoder = _Decoder(hmm, method, label, track, min_gap)
-    batches = read_inputs(inputs, hmm.alphabet, force_alphabet, progress)
-    if output is None:
-        return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
-    if track and suffix in (*features.GFF_SUFFIXES, ".bed"):
-        raise OptionError(f"{output}: a track is written as bedGraph")
-    refuse_overwriting(output, [model, *inputs])
-    is_gff, is_parquet = suffix in features.GFF_SUFFIXES, suffix in table.PARQUET_SUFFIXES
-    convert: Any = table.to_arrow if is_parquet else dict if track else features.to_gff if is_gff else features.to_bed
-    with open_output(output) as stream, closing(decoder.parts(batches, threads, convert)) as parts:
-        if is_parquet:
-            table.write_parquet(stream, decoder.template(), parts)
-        elif track:
-            tracks.write_bedgraph(stream, f"{hmm.name} {label}", "posterior", parts)
-        else:
-            table.write_lines(stream, features.GFF_HEADER * is_gff, parts)
-    return None

@@ -1,0 +1,175 @@
+"""Profile search: a cheap prefilter, Forward on what passes, then domains and a correction for composition."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.engines.domains import Domain, DomainFinder
+from seqhmm.engines.profiles import forward_log_odds
+from seqhmm.engines.stretches import lengths
+from seqhmm.errors import InputError, ModelError, OptionError, check_number, unknown
+from seqhmm.kernels import ungapped
+from seqhmm.kernels.simd import REGISTER_BYTES
+from seqhmm.library import Library
+from seqhmm.models.profile import log_null1
+from seqhmm.parallel import Workers
+from seqhmm.profile import Profile
+from seqhmm.views import Views
+
+CUTOFFS = ("ga", "tc", "nc")
+PREFILTER_P = 0.02  # the share of unrelated pairs that the prefilter lets through, as in hmmsearch
+_NULL2_PRIOR = 1 / 256
+_UNITS = 3 / math.log(2)  # of the prefilter's bytes in a nat
+_LN2 = math.log(2)
+
+
+class Hit(NamedTuple):
+    view: int
+    minus: bool
+    model: int
+    log_odds: float  # Forward against the letters' background, before null1
+    bits: float
+    bias: float
+    p_value: float  # of bits - bias
+    domains: list[tuple[Domain, float]]  # each with its corrected bits
+
+
+def _bias(log_null2: float) -> float:
+    return float(np.logaddexp(0, math.log(_NULL2_PRIOR) + log_null2))
+
+
+def _prefilter_table(profile: Profile) -> np.ndarray:
+    if _prefilter_table not in profile.kept:
+        with np.errstate(divide="ignore"):
+            profile.kept[_prefilter_table] = np.maximum(np.round(np.log(profile.odds.T) * _UNITS), -128).astype(np.int8)
+    # Two nodes of -128 bring any score back to 0.
+    ring = np.full((profile.odds.shape[1], -(-(profile.nodes + 2) // REGISTER_BYTES) * REGISTER_BYTES), -128, np.int8)
+    ring[:, : profile.nodes] = profile.kept[_prefilter_table]
+    return np.tile(ring, ungapped.STRIP // ring.shape[1] + 2)[:, : ring.shape[1] + ungapped.STRIP].copy()
+
+
+@dataclass(frozen=True)
+class _Strand:
+    """One strand of some views, by rising length."""
+
+    minus: bool
+    views: np.ndarray
+    codes: np.ndarray
+    stretches: np.ndarray
+    log_null1: np.ndarray
+    prefilter_costs: np.ndarray  # in its units: what entering and leaving the profile cost, and null1
+
+    @classmethod
+    def of(cls, pieces: Views, minus: bool, chosen: np.ndarray) -> "_Strand":
+        views = chosen[np.argsort((pieces.ends - pieces.starts)[chosen], kind="stable")]
+        codes, stretches = pieces.on_strand(minus, views)
+        null1, move = log_null1(lengths(stretches)), np.round(np.log((lengths(stretches) + 3) / 3) * _UNITS)
+        return cls(minus, views, codes, stretches, null1, 2 * move + 3 + (3 + null1) * _UNITS)
+
+
+class Search:
+    """One search of a whole input. An E-value needs the number of targets, which is known only at the end."""
+
+    def __init__(
+        self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None, both_strands: bool
+    ) -> None:
+        check_number("max-evalue", max_evalue, 0, whole=False)
+        check_number("targets", targets, 1)
+        if cutoff is not None and cutoff not in CUTOFFS:
+            raise OptionError(unknown("cutoff", cutoff, CUTOFFS))
+        if cutoff and max_evalue is not None:
+            raise OptionError("--max-evalue and --cutoff exclude each other")
+        self.profiles: list[Profile] = []
+        for model in library:
+            if not isinstance(model, Profile):
+                raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; see --p-values")
+            if cutoff and cutoff not in model.cutoffs:
+                raise ModelError(f"profile {model.name!r} has no {cutoff.upper()} line")
+            for score in "MSV", "FORWARD":
+                model.calibration(score)
+            self.profiles.append(model)
+        self._max_evalue, self.cutoff, self._both_strands = max_evalue, cutoff, both_strands
+        self.targets, self._counting = targets or 0, targets is None
+
+    def count(self, pieces: Views) -> Views:
+        self.targets += len(pieces) * self._counting
+        return pieces
+
+    def use_count_of_whole(self, targets: int | None) -> None:
+        """A shard brings the number of targets in the input that it was cut from."""
+        if self._counting:
+            if targets is None:
+                raise InputError(
+                    "the shard was split with other windows or regions; split it with these, or give --targets"
+                )
+            self.targets, self._counting = targets, False
+
+    def e_values(self, p_values: np.ndarray | float) -> np.ndarray | float:
+        """By the targets counted so far; each strand is one more try."""
+        return p_values * self.targets * (1 + self._both_strands)
+
+    def passes(self, model: int, bits: np.ndarray | float, p_values: np.ndarray | float) -> np.ndarray | bool:
+        if self.cutoff:
+            return bits >= self.profiles[model].cutoffs[self.cutoff][0]
+        return self.e_values(p_values) <= (self._max_evalue or 0)
+
+    def _survivors(self, profile: Profile, strand: _Strand) -> np.ndarray:
+        best = np.empty(len(strand.views), np.int64)
+        ungapped.best_ungapped(_prefilter_table(profile), strand.codes, strand.stretches, best)
+        location, slope = profile.calibration("MSV")
+        needed = 3 * (location - math.log(-math.log1p(-PREFILTER_P)) / slope)
+        needed += round(math.log(profile.nodes * (profile.nodes + 1) / 2) * _UNITS)
+        return np.flatnonzero((best >= np.minimum(needed + strand.prefilter_costs, 255)) & (best > 0))
+
+    def _corrected(self, domains: Iterable[Domain], bits: float, length: int, null1: float) -> tuple[float, list]:
+        """The bias in bits, and each domain with its own corrected score."""
+
+        def score(chosen: list[Domain]) -> float:
+            rest = (length - sum(domain.end - domain.start for domain in chosen)) * math.log(length / (length + 3))
+            log_odds, log_null2 = (sum(values) for values in zip(*(domain[-2:] for domain in chosen), strict=True))
+            return (log_odds + rest - null1 - _bias(log_null2)) / _LN2
+
+        domains = list(domains)
+        bias = _bias(sum(domain.log_null2 for domain in domains)) / _LN2
+        # A biased stretch should not pull down the good domains beside it.
+        if good := [domain for domain in domains if domain.log_odds > domain.log_null2]:
+            bias = min(bias, max(bits - score(good), 0))
+        return bias, [(domain, score([domain])) for domain in domains]
+
+    def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
+        profile, hits = self.profiles[model], []
+        if not len(rows := self._survivors(profile, strand)):
+            return []
+        stretches = strand.stretches[rows]
+        log_odds = forward_log_odds(profile, "local", strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
+        bits = (log_odds - strand.log_null1[rows]) / _LN2
+        # The correction only lowers a score and the count only grows, so this drops nothing that could still pass.
+        hopeful = np.flatnonzero(self.passes(model, bits, profile.p_values(bits)) & (bits > -np.inf)).tolist()
+        finder = DomainFinder(profile) if hopeful else None
+
+        def correct(i: int) -> None:
+            assert finder
+            codes = strand.codes[stretches[i, 1] : stretches[i, 2]]
+            bias, domains = self._corrected(finder.find(codes, workers), bits[i], len(codes), strand.log_null1[rows[i]])
+            p_value = float(profile.p_values(bits[i] - bias))
+            hits.append(
+                Hit(int(strand.views[rows[i]]), strand.minus, model, log_odds[i], bits[i], bias, p_value, domains)
+            )
+
+        workers.each(correct, hopeful)
+        return hits
+
+    def hits(self, pieces: Views, workers: Workers) -> list[Hit]:
+        """Those that may pass once the count is known, by view, strand and model."""
+        chosen = {minus: np.flatnonzero(self._both_strands | (pieces.minus == minus)) for minus in (False, True)}
+        strands = [_Strand.of(pieces, minus, views) for minus, views in chosen.items() if len(views)]
+        found: list[Hit] = []
+        work = [(model, strand) for model in range(len(self.profiles)) for strand in strands]
+        workers.each(lambda item: found.extend(self._search(*item, workers)), work)
+        return sorted(found, key=lambda hit: hit[:3])
+
+    def significant(self, hits: Iterable[Hit]) -> list[Hit]:
+        return [hit for hit in hits if self.passes(hit.model, hit.bits - hit.bias, hit.p_value)]
