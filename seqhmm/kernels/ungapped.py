@@ -11,7 +11,7 @@ from seqhmm.kernels.simd import REGISTER_BYTES, get, largest, load, maximum, sat
 
 ZERO = -128  # stands for a score of 0, so that saturating keeps scores from going below it
 STRIP = 4 * REGISTER_BYTES
-_ONE, _TWO, _THREE, _FOUR = ((0,) * (n * REGISTER_BYTES) for n in (1, 2, 3, 4))
+_ONE, _TWO, _FOUR = ((0,) * (n * REGISTER_BYTES) for n in (1, 2, 4))
 
 
 @inline
@@ -39,8 +39,6 @@ def best_ungapped(table: np.ndarray, codes: np.ndarray, stretches: np.ndarray, b
                 found = max(found, _best_in_strip(table, node, codes, start, stop, _ONE))
             elif registers == 2:
                 found = max(found, _best_in_strip(table, node, codes, start, stop, _TWO))
-            elif registers == 3:
-                found = max(found, _best_in_strip(table, node, codes, start, stop, _THREE))
-            else:
+            else:  # three as well, with some diagonals twice: LLVM takes vectors of 192 bytes apart lane by lane
                 found = max(found, _best_in_strip(table, node, codes, start, stop, _FOUR))
         best[i] = found
