@@ -22,14 +22,20 @@ def word_width(states: int) -> int:
     return min(width for width in WIDTHS if width >= states)
 
 
-def word_length(model: Definition, safe_steps: int) -> int:
-    """Residues per step of a word table, or 0 if sharing one matrix among the chains is faster."""
-    states, letters = len(model.emitting), model.alphabet.size
-    if model.order or states > WIDTHS[-1] or letters > words.MAX_LETTERS:
+def longest_word(model: Definition, width: int, limit: int = words.MAX_PREFIX + 1) -> int:
+    """The most residues that one step of a word table can take; 0 if the model cannot have one."""
+    letters = model.alphabet.size
+    if model.order or letters > words.MAX_LETTERS:
         return 0
-    fitting = min(TABLE_BYTES // (8 * word_width(states) ** 2), TABLE_MATRICES)
-    prefixes = range(min(words.MAX_PREFIX, safe_steps - 1) + 1)
-    length = 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= words.MAX_NUMBER)
+    fitting = max(min(TABLE_BYTES // (8 * width**2), TABLE_MATRICES), 1)
+    prefixes = range(min(words.MAX_PREFIX + 1, limit))
+    return 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= words.MAX_NUMBER)
+
+
+def word_length(model: Definition, safe_steps: int) -> int:
+    """Residues per step of Forward's word table, or 0 if sharing one matrix among the chains is faster."""
+    states = len(model.emitting)
+    length = longest_word(model, word_width(states), safe_steps) if states <= WIDTHS[-1] else 0
     return length if length > (2 if states > 24 else 1) else 0
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.engines.edges import Layout, edge_cost
 from seqhmm.engines.emissions import Lookup
-from seqhmm.engines.steps import prefix_bounds, word_length, word_table, word_width
+from seqhmm.engines.steps import longest_word, prefix_bounds, word_table
 from seqhmm.engines.stretches import TASK_NANOSECONDS, lengths, tasks
 from seqhmm.kernels import scaled, viterbi, wide, words
 from seqhmm.kernels.simd import aligned_zeros
@@ -22,9 +22,9 @@ _POINTERS = 1 << 21  # in one block
 
 
 class _OverWords:
-    def __init__(self, model: Definition, graph: Graph, backwards: bool, length: int) -> None:
+    def __init__(self, model: Definition, graph: Graph, backwards: bool, width: int, length: int) -> None:
         self._backwards, states, letters = backwards, graph.emitting, model.alphabet.size
-        self._width = width = word_width(states)
+        self._width = width
         self.cost = (8 + width**2 / 8) / length
         log_a = (graph.reversed() if backwards else graph).without_silent_states()
         self._a = a = np.pad(log_a[:-1, :-1], (0, width - states), constant_values=-np.inf)
@@ -102,9 +102,11 @@ class _OverEdges:
 class Viterbi:
     def __init__(self, model: Definition) -> None:
         graph = model.new_graph(best_path=True)
-        length = word_length(model, words.MAX_PREFIX + 1)
+        width = 1 << max(graph.emitting - 1, 1).bit_length()  # LLVM compares other widths lane by lane
+        is_dense = width <= 32 or (width <= 256 and width**2 / 20 < edge_cost(graph))
+        length = longest_word(model, width) if is_dense else 0
         self._make: Callable[[bool], Any] = lambda backwards: (
-            _OverWords(model, graph, backwards, length) if length else _OverEdges(model, graph, backwards)
+            _OverWords(model, graph, backwards, width, length) if length else _OverEdges(model, graph, backwards)
         )
         self._forward, self._dtype = self._make(False), np.uint8 if graph.emitting <= 256 else np.uint16
         self._block = max(int(min(_POINTERS // graph.emitting, 10 * TASK_NANOSECONDS / self._forward.cost)), 64)

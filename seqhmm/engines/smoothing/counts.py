@@ -7,13 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.emissions import emission_tables, without_context
-from seqhmm.engines.steps import WIDTHS
 from seqhmm.kernels import tallies
 from seqhmm.kernels.emissions import SLACK
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 
-PADDED_WIDTHS = (*WIDTHS, 48, 64, 96, 128, 192, 256)
+PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
 BLOCK_CELLS = 1 << 17
 _MOST_SHARES = 64
 
