@@ -1,5 +1,6 @@
 """The fast engine: rescaled Forward, which hands a sequence to the wide-range engine when its guard trips."""
 
+import math
 import threading
 from functools import cached_property
 
@@ -59,8 +60,13 @@ class Rescaled:
         scaled.advance(steps, self._steps.ends, period, codes, stretches, log_p, vectors, exponents, scratch)
 
     def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        log_p = np.empty(len(stretches))
-        is_long = lengths(stretches) > min(self._at_once, LONGEST_PIECE // 4)
+        log_p, longest_uncut = np.empty(len(stretches)), min(self._at_once, LONGEST_PIECE // 4)
+        if (
+            len(stretches) == 1 and len(codes) <= longest_uncut
+        ):  # `log_prob` in a loop: the rest costs more than the kernel
+            self._advance(codes, stretches, log_p, *self._no_vectors)
+            return self._wide.log_probs(codes, stretches, workers) if math.isnan(log_p[0]) else log_p
+        is_long = lengths(stretches) > longest_uncut
         long, few_enough = np.flatnonzero(is_long), _VECTOR_CELLS // self._width
         for chosen in (long[first : first + few_enough] for first in range(0, len(long), few_enough)):
             pieces = Pieces(self._advance, self.cost, codes, stretches[chosen], self._at_once, self._support)

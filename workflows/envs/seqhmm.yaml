@@ -7,7 +7,7 @@ dependencies:
   - biopython >=1.83
   - jinja2 >=3.1
   - matplotlib-base >=3.8
-  - numba >=0.61,<0.69
+  - numba >=0.63,<0.69
   - pyarrow >=16
   - rich >=13
   - tomli-w >=1.0
