@@ -77,7 +77,7 @@ class Search:
         self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None, both_strands: bool
     ) -> None:
         check_number("max-evalue", max_evalue, 0, whole=False)
-        check_number("targets", targets, 1)
+        check_number("targets", targets, 1, 10**18)
         if cutoff is not None and cutoff not in CUTOFFS:
             raise OptionError(unknown("cutoff", cutoff, CUTOFFS))
         if cutoff and max_evalue is not None:
@@ -114,7 +114,7 @@ class Search:
     def passes(self, model: int, bits: np.ndarray | float, p_values: np.ndarray | float) -> np.ndarray | bool:
         if self.cutoff:
             return bits >= self.profiles[model].cutoffs[self.cutoff][0]
-        return self.e_values(p_values) <= (self._max_evalue or 0)
+        return (self.e_values(p_values) <= (self._max_evalue or 0)) & (p_values < 1)  # 1 stands for any poor score
 
     def _survivors(self, profile: Profile, strand: _Strand) -> np.ndarray:
         best = np.empty(len(strand.views), np.int64)

@@ -39,6 +39,8 @@ def show(model: Models | None = None, *, forward: object = None, output: Destina
     """
     suffix = format_suffix(output)
     refuse_overwriting(output, [model])
+    if suffix in (".png", ".pdf", ".jpg", ".html"):
+        raise OptionError(f"{output}: a diagram is written as .svg or .dot")
     drawn = {".svg": diagram.to_svg, ".dot": diagram.to_dot, ".toml": model_file.to_toml}
     if (suffix in (*drawn, ".npz") or forward is not None) and model is None:
         raise OptionError("name a model to show")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seqhmm.errors import check_number
+from seqhmm.errors import OptionError, check_number
 from seqhmm.formats import shards as shard_files
 from seqhmm.formats.bed import Regions, read_regions
 from seqhmm.formats.files import PathLike, Progress, open_output, refuse_overwriting
@@ -57,6 +57,10 @@ def split(
     alphabet, paths = as_library(model).alphabet, [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)
+    for stale in sorted(set(Path(output).glob("*.shard")) - set(paths)):
+        raise OptionError(
+            f"{stale} is left from another split, and would mix with these; remove it or name a new folder"
+        )
     finder = None if regions is None else RegionFinder(read_regions(regions))
     os.makedirs(output, exist_ok=True)
     # The total must be known before the first cut, and a pipe cannot be read twice.

@@ -8,11 +8,13 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pyarrow as pa
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import seqhmm
 from seqhmm import HMM
 from seqhmm.formats.table_reader import standardised
+from seqhmm.reporting import plots
 from seqhmm.reporting.digest import Digest
 from tests.conftest import DATA, parse
 from tests.models import one_state, toy
@@ -70,6 +72,14 @@ def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
         assert digest.wins().tolist() == [best.count(model) for model in digest.models]
         assert [row["bits"] for row in digest.extremes(best=True)] == sorted(table["bits"].to_pylist())[::-1][:10]
         assert [name[-10:] for name, _ in digest.tracks()] == ["_001416.1|", "_001802.1|"]
+
+
+def test_a_track_draws_no_line_across_rows_that_were_filtered_out():
+    for min_bits, style in (None, "-"), (5, "None"):
+        digest = Digest("x", standardised(seqhmm.score("cpg", DATA / "lambda.fa", window=100, min_bits=min_bits)))
+        axes = Figure().subplots()
+        plots._track(axes, digest, *digest.tracks()[0])
+        assert [line.get_linestyle() for line in axes.lines] == [style]
 
 
 def test_the_page_stays_small_with_many_samples_and_models():

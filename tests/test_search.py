@@ -104,6 +104,7 @@ def test_low_complexity_is_not_significant():
     biased, repeat = dataclasses.replace(profile, odds=odds), "".join(rng.choice(list("QP"), 85))
     assert seqhmm.score(biased, [repeat], p_values=True)["p_value"][0].as_py() < 1e-20
     assert len(seqhmm.score(biased, [repeat], max_evalue=1e-5)) == 0
+    assert all(e < 1 for e in seqhmm.score(biased, [repeat * 9], max_evalue=10)["e_value"].to_pylist())
 
 
 def hmmsearch(profile, proteins):
@@ -181,3 +182,12 @@ def test_agreement_with_hmmsearch_on_a_proteome():
     found = seqhmm.score(library, proteome, max_evalue=1e-5).to_pydict()
     ours = set(zip(found["id"], found["model"], strict=True))
     assert len(ours & theirs) >= max(0.99 * len(theirs), 0.95 * len(ours))
+
+
+@needs_shared
+def test_coiled_coils_are_no_smc_proteins():
+    found = seqhmm.score(
+        SHARED / "profiles" / "SMC_N.hmm.gz", SHARED / "proteins" / "uniprot_20k.faa.gz", max_evalue=1e-5
+    )
+    assert not any("A0A096N0N1" in name for name in found["id"].to_pylist())  # MACF1: 387 bits, all of them composition
+    assert 90 < len(found) < 115  # hmmsearch finds 97

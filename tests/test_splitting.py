@@ -37,6 +37,12 @@ def test_checks_are_made_on_the_whole(tmp_path):
         seqhmm.split("membrane", DATA / "lambda.fa", **options)
 
 
+def test_old_shards_do_not_mix_with_new(tmp_path):
+    seqhmm.split("cpg", ["A"], shards=2, output=tmp_path)
+    with pytest.raises(seqhmm.OptionError, match=r"1\.shard is left"):
+        seqhmm.split("cpg", ["A"], shards=1, output=tmp_path)
+
+
 def test_bad_shards(tmp_path, cli, write):
     (shard,) = seqhmm.split("cpg", ["ACGT" * 10], shards=1, output=tmp_path)
     content = shard.read_bytes()

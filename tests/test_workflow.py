@@ -75,6 +75,16 @@ def test_training_regions_and_decoding(write, cli):
     assert len(seqhmm.load("results/model.toml").states) == 3
 
 
+def test_a_changed_model_file_is_scored_again():
+    Path("models").mkdir()
+    seqhmm.load("cpg").save("models/a.toml")
+    configure({"#1": DATA / "hiv1.fa"}, "model: splice,models")
+    snakemake(*WORKFLOW, "-c1", "--", "results/#1.scores.tsv")
+    Path("models/a.toml").write_text(Path("models/a.toml").read_text().replace('"cpg"', '"new"'))
+    snakemake(*WORKFLOW, "-c1", "--", "results/#1.scores.tsv")
+    assert "\tnew\t" in table("#1")
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 200
     while not (found := condition()):

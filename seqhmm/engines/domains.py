@@ -94,7 +94,7 @@ class DomainFinder:
                 ].tolist()
         return found
 
-    def _domain(self, codes: np.ndarray, start: int, end: int, workers: Workers) -> Domain | None:
+    def _domain(self, codes: np.ndarray, start: int, end: int, adjoins: bool, workers: Workers) -> Domain | None:
         piece, length, usage, log_p = codes[start:end], len(codes), np.zeros(len(self._mirror)), np.empty(1)
         for first, forward, backward, matches in self._blocks(piece, length, log_p, True, workers):
             if log_p[0] == -np.inf:
@@ -102,15 +102,20 @@ class DomainFinder:
             block = piece[first : first + len(forward) - 1]
             domains.add_usage(forward, backward, matches, self._mirror, self._inverse_odds, block, log_p[0], usage)
         usage = usage[self._cells] / self._ends
-        # Each residue's odds under the states' mean emissions; every state but a match has odds 1.
-        null2 = (np.einsum("k,kx->x", usage, self._odds) + max(len(piece) - usage.sum(), 1e-9)) / len(piece)
+        # Each residue's odds under the states' mean emissions; every state but a match has odds 1. Where domains
+        # adjoin the alignment is in doubt, as in coiled coils, and the matches alone may explain the composition better.
+        others = np.array([max(len(piece) - usage.sum(), 0), *[0] * adjoins])[:, None] + 1e-9
+        null2 = (np.einsum("k,kx->x", usage, self._odds) + others) / (usage.sum() + others)
         if self._stop >= 0:
-            null2[self._stop] = 1
+            null2[:, self._stop] = 1
         used = np.flatnonzero(usage >= usage.max() / 2)
         as_one_hit = 2 * math.log(2 * (length + 3) / (3 * (length + 2))) + math.log(2)
-        return Domain(start, end, used[0], used[-1] + 1, log_p[0] + as_one_hit, np.log(null2)[piece].sum())
+        return Domain(
+            start, end, used[0], used[-1] + 1, log_p[0] + as_one_hit, np.log(null2)[:, piece].sum(axis=1).max()
+        )
 
     def find(self, codes: np.ndarray, workers: Workers) -> list[Domain]:
-        return list(
-            filter(None, (self._domain(codes, start, end, workers) for start, end in self._envelopes(codes, workers)))
-        )
+        envelopes = self._envelopes(codes, workers)
+        cuts = {start for start, _ in envelopes} & {end for _, end in envelopes}
+        found = (self._domain(codes, start, end, start in cuts or end in cuts, workers) for start, end in envelopes)
+        return list(filter(None, found))

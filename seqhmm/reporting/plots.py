@@ -106,7 +106,8 @@ def _winners(axes: Any, digest: Digest) -> None:
 
 def _track(axes: Any, digest: Digest, name: str, rows: np.ndarray) -> None:
     rows = rows[np.isfinite(digest.bits[rows])]
-    middles, models = (digest.numbers("start")[rows] + digest.numbers("end")[rows]) / 2, digest.numbers("model")[rows]
+    starts, ends, models = (digest.numbers(column)[rows] for column in ("start", "end", "model"))
+    middles = (starts + ends) / 2
     bins = (middles * (_TRACK_BINS / (middles.max(initial=0) + 1))).astype(np.int64)
     for i, model in enumerate(digest.plotted):
         own = np.flatnonzero(models == model)
@@ -116,7 +117,8 @@ def _track(axes: Any, digest: Digest, name: str, rows: np.ndarray) -> None:
         np.maximum.at(high, at, bits)
         used = np.flatnonzero(counts)
         x, mean = (np.bincount(at, values)[used] / counts[used] for values in (middles[own], bits))
-        if len(own) * len(digest.models) < len(rows) * 0.9 or len(own) < len(np.unique(bins)):  # filtered rows
+        spacing = max(np.median(ends[own] - starts[own]) if len(own) else 0, middles.max(initial=0) / _TRACK_BINS)
+        if np.diff(x).max(initial=0) > 2.5 * spacing or len(x) < 2:  # a line would claim scores for the gaps
             axes.plot(x, high[used], ".", color=f"C{i}", markersize=3)
         else:
             axes.fill_between(x, low[used], high[used], color=f"C{i}", alpha=0.25, linewidth=0)

@@ -40,7 +40,7 @@ def read_samples(sheet):
             lines = [[cell.strip() for cell in cells] for cells in csv.reader(stream, delimiter="\t")]
     except (OSError, UnicodeError) as error:
         raise WorkflowError(f"{sheet}: cannot be read as UTF-8 text: {error}") from None
-    rows = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells) and not cells[0].startswith("#")]
+    rows = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells)]
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if header.count("sample") != 1 or header.count("path") != 1 or len(rows) < 2:
         raise WorkflowError(f"{sheet}: expected the tab-separated columns `sample` and `path`, and at least one row")
@@ -80,8 +80,15 @@ def flags(options):
 
 
 def files_among(*values):
-    """Of values that may be built-in names or paths, the paths, so that a change to one runs its jobs again."""
-    return [value for value in values if value and (os.path.exists(value) or value == MODEL and TRAIN)]
+    """The files behind names of models, so that a change to one runs its jobs again. Built-in names have none."""
+    files = []
+    for value in filter(None, values):
+        for path in [value] if os.path.exists(value) else value.split(","):
+            if os.path.isdir(path):
+                files += sorted(entry.path for entry in os.scandir(path) if entry.is_file() and entry.name[0] != ".")
+            elif os.path.exists(path) or (TRAIN and path == MODEL):
+                files.append(path)
+    return files
 
 
 def sample_path(wildcards):

@@ -20,7 +20,7 @@ properties:
   step: {type: integer, minimum: 1}
   regions: {type: string}
   best: {type: boolean}
-  min_bits: {type: number}
+  min_bits: {type: [number, string], description: YAML reads 1e3 as text}
   p_values: {type: boolean}
   max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
   cutoff: {enum: [ga, tc, nc]}
@@ -42,7 +42,7 @@ properties:
       strand: {enum: [forward, both]}
       per_file: {type: boolean}
       alphabet: {type: string}
-      pseudocount: {type: number, minimum: 0}
+      pseudocount: {type: [number, string], minimum: 0}
       iterations: {type: integer, minimum: 1}
       tolerance: {type: [number, string], description: YAML reads 1e-6 as text}
       restarts: {type: integer, minimum: 1}
