@@ -103,7 +103,7 @@ class DomainFinder:
             domains.add_usage(forward, backward, matches, self._mirror, self._inverse_odds, block, log_p[0], usage)
         usage = usage[self._cells] / self._ends
         # Each residue's odds under the states' mean emissions; every state but a match has odds 1. Where domains
-        # adjoin the alignment is in doubt, as in coiled coils, and the matches alone may explain the composition better.
+        # adjoin the alignment is in doubt, as in coiled coils, and the matches alone may explain more of the score.
         others = np.array([max(len(piece) - usage.sum(), 0), *[0] * adjoins])[:, None] + 1e-9
         null2 = (np.einsum("k,kx->x", usage, self._odds) + others) / (usage.sum() + others)
         if self._stop >= 0:
