@@ -30,8 +30,9 @@ def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], impl
     np.testing.assert_allclose(ours, peer.score(column, lengths), rtol=1e-9)
 
     residues = seqhmm.score(model, path)["length"].to_numpy().sum()
+    rounds = 20 if residues < 2_000_000 and len(model.states) < 100 else 5  # a few milliseconds are easily disturbed
     seconds, peer_seconds = fastest(
-        lambda: seqhmm.score(model, path, threads=1), lambda: peer.score(column, lengths), rounds=5
+        lambda: seqhmm.score(model, path, threads=1), lambda: peer.score(column, lengths), rounds=rounds
     )
     rate, peer_rate = residues / seconds / 1e6, len(column) / peer_seconds / 1e6
     row(name, rate, f"{peer_rate:.3g} (`{implementation}`)", f"{rate / peer_rate:,.1f}x")

@@ -1,5 +1,6 @@
 """Exact log-odds scores for DNA and protein sequences under hidden Markov models."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,14 @@ __all__ += [name for names in _MODULES.values() for name in names]
 def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(f"seqhmm.{module}"), name)
+            collecting = gc.isenabled()
+            gc.disable()  # importing numba makes many objects and no garbage, so collecting only slows it
+            try:
+                globals()[name] = getattr(import_module(f"seqhmm.{module}"), name)
+            finally:
+                if collecting:
+                    gc.enable()
+            return globals()[name]
     raise AttributeError(f"module 'seqhmm' has no attribute {name!r}")
 
 

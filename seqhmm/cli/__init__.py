@@ -1,5 +1,7 @@
 """The command line. Commands parse, call the API and write; they import the API late to keep `--help` quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -63,6 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if sys.stdout is None:
             return _fail("standard output is closed")
         sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+        atexit.register(gc.freeze)  # the last collection would only free what the exit frees anyway
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
     log, handler = logging.getLogger("seqhmm"), _Messages()
     log.addHandler(handler)

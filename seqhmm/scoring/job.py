@@ -117,7 +117,7 @@ class Job:
         options, batch = self.options, pieces.strands.batch
         log_p, log_p_null = self._log_probs(pieces, workers)
         bits = _bits(log_p, log_p_null)
-        view, strand, model = np.ix_(*map(range, bits.shape))
+        view, strand, model = np.ix_(*map(np.arange, bits.shape))
         strand = pieces.minus[:, None, None] if self.strand == "forward" else strand
         cells = {"view": view, "strand": strand, "model": model, "bits": bits, "log_p": log_p, "log_p_null": log_p_null}
         cells = dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))

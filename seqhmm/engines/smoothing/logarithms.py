@@ -16,7 +16,7 @@ class InLogarithms:
     def __init__(self, model: Definition, supervision: Supervision | None) -> None:
         self._model, self._engine, self._tally = model, WideEdges(model, supervision), Tally(model)
         graph = model.graph
-        self._block = max(min(4 * BLOCK_CELLS // graph.end, int(1e7 / self._engine.cost)), 32)
+        self._block = max(min(2 * BLOCK_CELLS // graph.end, int(1e7 / self._engine.cost)), 32)
         # Counts belong to the model's own edges, not to those of the unrolled graph.
         holders = np.append(graph.node_of_state, [graph.end, graph.begin])
         entries = np.append(graph.entry_of_state, [graph.end, graph.begin])

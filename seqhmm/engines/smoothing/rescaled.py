@@ -62,7 +62,7 @@ class Rescaled:
                     return
 
         # Trying costs a pass for each state, so with many states it pays only if a few residues decide.
-        reach = 4 * self._block // max(len(self._model.emitting), 8) ** 2
+        reach = 3 * self._block // max(len(self._model.emitting), 8) ** 2
         unknown = [(side, np.flatnonzero(status[side] == UNKNOWN)) for side in (0, 1)]
         tries = [(side, chosen[i : i + 16]) for side, chosen in unknown for i in range(0, len(chosen), 16)]
         workers.each(lambda item: find(*item, reach), tries if reach else [])
