@@ -33,6 +33,6 @@ def to_rows(batch: Batch, runs: Runs, name: str, names: Strings | None = None, s
         "start": runs.starts,
         "end": runs.ends,
         name: runs.values / scale if names is None else Text(names, runs.values),
-        "file": Text(Strings.of([batch.file]), np.zeros_like(runs.records)),
+        "file": Text.constant(batch.file, runs.records),
         "record": runs.records + batch.first_record,
     }

@@ -63,7 +63,7 @@ class DomainDecoder:
         rows |= {name: np.array([row[i] for row in found], kind) for i, (name, kind) in enumerate(_COLUMNS.items(), 1)}
         rows |= {"label": Text(self._names, rows["label"]), "strand": Text(Strings.of("+-."), rows["strand"])}
         record = rows.pop("record")
-        return rows | {"file": Text(Strings.of([file]), np.zeros_like(record)), "record": record}
+        return rows | {"file": Text.constant(file, record), "record": record}
 
     def template(self) -> Rows:
         return self._rows("", [])

@@ -19,10 +19,6 @@ def _changed(column: Text, change: Callable[[str], str]) -> Text:
     return Text(Strings.of(change(column.values[i]) for i in used), indexes)
 
 
-def _constant(text: str, like: np.ndarray) -> Text:
-    return Text(Strings.of([text]), np.zeros_like(like))
-
-
 def _require_ids(rows: Any) -> None:
     for row in np.flatnonzero(np.diff(rows["id"].values.offsets)[rows["id"].indexes] == 0)[:1]:
         file = rows["file"].values[0]
@@ -39,15 +35,15 @@ def to_bed(rows: Any) -> memoryview:
 def to_gff(rows: Any) -> memoryview:
     """A label is the feature's type and its name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
-    nothing, label = _constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
+    nothing, label = Text.constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
     kind, attributes = label, _changed(label, "Name={}".format)
     if "bits" in rows:
         values = zip(label.indexes, rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
         texts = (f"Name={label.values[i]};Target={label.values[i]} {a} {b};evalue={e:.2e}" for i, a, b, e in values)
-        kind, attributes = _constant("match", rows["start"]), Text(Strings.of(texts), np.arange(len(label.indexes)))
+        kind, attributes = Text.constant("match", rows["start"]), Text(Strings.of(texts), np.arange(len(label.indexes)))
     columns: Rows = {
         "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),
-        "source": _constant("seqhmm", rows["start"]),
+        "source": Text.constant("seqhmm", rows["start"]),
         "type": kind,
         "start": rows["start"] + 1,
         "end": rows["end"],

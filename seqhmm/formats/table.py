@@ -25,6 +25,11 @@ class Text(NamedTuple):
     values: Strings
     indexes: np.ndarray
 
+    @classmethod
+    def constant(cls, text: str, like: np.ndarray) -> "Text":
+        """The same text in each row of the integer column `like`."""
+        return cls(Strings.of([text]), np.zeros_like(like))
+
 
 Rows = Mapping[str, np.ndarray | Text]
 """Columns by name, in order. Numbers are int64 or float64; NaN is an empty cell."""

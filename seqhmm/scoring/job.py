@@ -186,7 +186,7 @@ class Job:
             "bits_per_residue": per_residue,
             "log_p": columns["log_p"],
             "log_p_null": columns["log_p_null"],
-            "file": Text(Strings.of([scores.file]), np.zeros_like(lengths)),
+            "file": Text.constant(scores.file, lengths),
             "record": columns["record"],
         } | {name: columns[name] for name, wanted in self._extra_columns.items() if wanted}
 
