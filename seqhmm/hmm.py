@@ -16,7 +16,7 @@ from seqhmm.errors import InputError
 from seqhmm.formats import model_archive, model_file, overview
 from seqhmm.formats.files import PathLike, format_suffix
 from seqhmm.kernels.simd import aligned_zeros
-from seqhmm.models.definition import Definition, State
+from seqhmm.models.definition import Definition
 from seqhmm.parallel import ALONE, Workers
 from seqhmm.results import Path, Posterior, StateMatrix, Training
 
@@ -81,10 +81,6 @@ class HMM(Definition):
     @cached_property
     def smoother(self) -> Smoother:
         return Smoother(self)
-
-    @cached_property
-    def emitting_states(self) -> tuple[State, ...]:
-        return tuple(self.states[state] for state in self.emitting)
 
     @cached_property
     def kept(self) -> dict[Any, Any]:

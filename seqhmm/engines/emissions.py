@@ -30,7 +30,7 @@ _UNSUPERVISED = Supervision(np.empty(0, np.uint8), np.empty((0, 0)))
 def emission_tables(model: Definition, supervision: Supervision = _UNSUPERVISED) -> Emissions:
     tables = [state.emit.ravel() for state in model.states if state.emit is not None]
     return Emissions(
-        np.array([model.states[state].order for state in model.emitting]),
+        np.array([state.order for state in model.emitting_states]),
         np.cumsum([0, *map(len, tables[:-1])]),
         np.concatenate(tables),
         model.alphabet.members,

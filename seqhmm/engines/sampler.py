@@ -27,7 +27,7 @@ class Sampler:
         self._model, graph, alphabet = model, model.graph, model.alphabet
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
-        states = [model.states[state] for state in model.emitting]
+        states = model.emitting_states
         tables = [_cumulative(alphabet.background[: alphabet.size])]
         tables += [_cumulative(state.emit) for state in states if state.emit is not None]
         orders = np.array([state.order for state in states])

@@ -189,6 +189,10 @@ class Definition:
         return np.flatnonzero([state.emit is not None for state in self.states])
 
     @cached_property
+    def emitting_states(self) -> tuple[State, ...]:
+        return tuple(self.states[state] for state in self.emitting)
+
+    @cached_property
     def order(self) -> int:
         """The highest order of any state."""
         return max(state.order for state in self.states)
@@ -202,7 +206,7 @@ class Definition:
     def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
         """The emitting states' distinct labels, and the position among them of each emitting state's."""
         positions: dict[str, int] = {}
-        of_state = [positions.setdefault(self.states[state].label, len(positions)) for state in self.emitting]
+        of_state = [positions.setdefault(state.label, len(positions)) for state in self.emitting_states]
         return tuple(positions), np.array(of_state, np.uint16)
 
     def new_graph(self, best_path: bool = False) -> Graph:
