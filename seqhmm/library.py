@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -99,21 +100,31 @@ def _read_file(path: PathLike) -> list[Model]:
     return models
 
 
-def _read(source: PathLike) -> list[Model]:
+def _files(source: PathLike) -> list[PathLike]:
     builtin = model_file.builtin_models()
     path = builtin.get(source, source) if isinstance(source, str) else source
     if os.path.isdir(path):
-        files = [
+        files: list[PathLike] = [
             file for file in sorted(Path(path).iterdir()) if format_suffix(file) in SUFFIXES and file.name[0] != "."
         ]
         if not files:
             raise ModelError(f"{source}: the folder holds no file that ends in {', '.join(SUFFIXES)}")
-        return [model for file in files for model in _read_located(file)]
+        return files
     if path == "-" or os.path.exists(path):
-        return _read_located(path)
+        return [path]
     if isinstance(source, str) and "," in source:
-        return [model for part in source.split(",") for model in _read(part)]
+        return [file for part in source.split(",") for file in _files(part)]
     raise ModelError(f"{source}: no such file, and {unknown('built-in model', os.fspath(source), builtin)}")
+
+
+def model_files(*given: object) -> Iterator[PathLike]:
+    """The files that these model arguments stand for, those in folders and comma lists too."""
+    for item in given:
+        if isinstance(item, list | tuple):
+            yield from model_files(*item)
+        elif isinstance(item, str | os.PathLike):
+            with suppress(ModelError):  # a word such as `background`, or a mistake that loading reports
+                yield from _files(item)
 
 
 def _read_located(path: PathLike) -> list[Model]:
@@ -131,7 +142,7 @@ def load(source: PathLike) -> Any:
     >>> load("cpg-plus,cpg-minus").names
     ('cpg-plus', 'cpg-minus')
     """
-    models = _read(source)
+    models = [model for file in _files(source) for model in _read_located(file)]
     is_folder = os.path.isdir(source) and source not in model_file.builtin_models()
     with located(source):
         return models[0] if len(models) == 1 and not is_folder else Library(models)

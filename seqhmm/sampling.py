@@ -13,7 +13,7 @@ from seqhmm.formats.fastx import write_fasta
 from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.table import PARQUET_SUFFIXES
 from seqhmm.hmm import HMM
-from seqhmm.library import Models, one_general_model
+from seqhmm.library import Models, model_files, one_general_model
 from seqhmm.parallel import ALONE
 from seqhmm.results import Path
 from seqhmm.runs import find_runs, to_rows
@@ -86,7 +86,7 @@ def sample(
     samples, is_gff = [], path is not None and format_suffix(path) in features.GFF_SUFFIXES
     with ExitStack() as stack:
         for destination in filter(None, (output, path)):
-            refuse_overwriting(destination, [model])
+            refuse_overwriting(destination, model_files(model))
         fasta, truth = (None if file is None else stack.enter_context(open_output(file)) for file in (output, path))
         if truth:
             truth.write(features.GFF_HEADER * is_gff)

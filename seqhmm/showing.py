@@ -6,7 +6,7 @@ from seqhmm.errors import OptionError, located
 from seqhmm.formats import diagram, model_file, overview, table
 from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
 from seqhmm.hmm import HMM
-from seqhmm.library import Library, Model, Models, as_library, one_general_model
+from seqhmm.library import Library, Model, Models, as_library, model_files, one_general_model
 
 
 def _builtin_list() -> str:
@@ -38,7 +38,7 @@ def show(model: Models | None = None, *, forward: object = None, output: Destina
     An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml` or `.npz` the model itself.
     """
     suffix = format_suffix(output)
-    refuse_overwriting(output, [model])
+    refuse_overwriting(output, model_files(model))
     if suffix in (".png", ".pdf", ".jpg", ".html"):
         raise OptionError(f"{output}: a diagram is written as .svg or .dot")
     drawn = {".svg": diagram.to_svg, ".dot": diagram.to_dot, ".toml": model_file.to_toml}

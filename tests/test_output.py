@@ -73,6 +73,34 @@ def test_a_late_error_leaves_the_old_output(write, tmp_path, name):
     assert set(tmp_path.iterdir()) == {old, path}
 
 
+@pytest.mark.parametrize("command", ["score", "decode", "sample", "show"])
+@pytest.mark.parametrize("spelling", ["{file}", "{folder}"])
+def test_no_output_replaces_a_model_however_it_is_named(write, tmp_path, capsys, command, spelling):
+    file, sequences = tmp_path / "models" / "a.toml", str(write(">a\nACGT\n"))
+    file.parent.mkdir()
+    seqhmm.load("cpg").save(file)
+    before, model = file.read_bytes(), spelling.format(file=file, folder=file.parent)
+    arguments = {
+        "score": ["score", model, sequences],
+        "decode": ["decode", model, sequences],
+        "sample": ["sample", model, "--length", "5"],
+        "show": ["show", model],
+    }[command]
+    assert main([*arguments, "-o", str(file)]) == 1
+    assert file.read_bytes() == before
+    assert "would replace an input" in capsys.readouterr().err
+
+
+def test_no_output_replaces_a_model_in_a_comma_list_or_the_null(write, tmp_path):
+    file, sequences = tmp_path / "a.toml", write(">a\nACGT\n")
+    seqhmm.load("cpg-minus").save(file)
+    before = file.read_bytes()
+    for model, null in (f"cpg-plus,{file}", None), (["cpg-plus", tmp_path], None), ("cpg-plus", file):
+        with pytest.raises(seqhmm.OptionError, match="would replace an input"):
+            seqhmm.score(model, sequences, null=null, output=file)
+    assert file.read_bytes() == before
+
+
 def test_outputs_that_exist(write, cli, tmp_path):
     path, old = write(">a\nACGT\n"), write("old", "old.tsv")
     with pytest.raises(seqhmm.OptionError, match="would replace an input"):

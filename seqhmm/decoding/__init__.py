@@ -9,7 +9,7 @@ from seqhmm.errors import OptionError
 from seqhmm.formats import features, table, tracks
 from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
 from seqhmm.formats.inputs import read_inputs
-from seqhmm.library import Models, as_library, one_general_model
+from seqhmm.library import Models, as_library, model_files, one_general_model
 from seqhmm.profile import Profile
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def decode(
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
     if track and suffix in (*features.GFF_SUFFIXES, ".bed"):
         raise OptionError(f"{output}: a track is written as bedGraph")
-    refuse_overwriting(output, [model, *inputs])
+    refuse_overwriting(output, [*model_files(model), *inputs])
     is_gff, is_parquet = suffix in features.GFF_SUFFIXES, suffix in table.PARQUET_SUFFIXES
     convert: Any = table.to_arrow if is_parquet else dict if track else features.to_gff if is_gff else features.to_bed
     with open_output(output) as stream, closing(decoder.parts(batches, threads, convert)) as parts:

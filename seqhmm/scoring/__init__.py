@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, overload
 from seqhmm.errors import OptionError, check_keywords
 from seqhmm.formats import table, tracks
 from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
-from seqhmm.library import Models
+from seqhmm.library import Models, model_files
 from seqhmm.scoring.job import Job
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.search_job import SearchJob
@@ -69,7 +69,7 @@ def score(model: Models, *inputs: Any, output: Destination | None = None, **opti
     job = _job(model, inputs, options)
     if output is None:
         return table.to_table(job.template, job.parts(table.to_arrow))
-    refuse_overwriting(output, [model, job.options.null, job.options.regions, *inputs])
+    refuse_overwriting(output, [*model_files(model, job.options.null), job.options.regions, *inputs])
     with open_output(output) as stream:
         if format_suffix(output) in tracks.BEDGRAPH_SUFFIXES:
             _write_track(job, stream)
