@@ -2,29 +2,29 @@
 
 from contextlib import closing
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from seqhmm.engines.choice import engine_for
 from seqhmm.engines.edges import WideEdges
+from seqhmm.engines.engine import Engine
 from seqhmm.engines.lengths import LengthDistribution
 from seqhmm.engines.smoothing import Smoother
-from seqhmm.engines.stretches import Engine
+from seqhmm.engines.stretches import all_of
 from seqhmm.engines.viterbi import Viterbi
 from seqhmm.errors import InputError
 from seqhmm.formats import model_archive, model_file, overview
 from seqhmm.formats.files import PathLike, format_suffix
+from seqhmm.keeping import Keeper
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import ALONE, Workers
 from seqhmm.results import Path, Posterior, StateMatrix, Training
 
 MAX_MATRIX_CELLS = 1 << 29
-_PREPARED = ("engine", "viterbi_engine", "smoother", "_length_distribution", "kept")
 
 
-class HMM(Definition):
+class HMM(Definition, Keeper):
     """A hidden Markov model, from the tables of a model file or from matrices.
 
     >>> coin = HMM(
@@ -62,13 +62,13 @@ class HMM(Definition):
     def _repr_html_(self) -> str:
         return overview.model_html(self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Prepared tables are laid out for this processor and hold locks.
-        return {key: value for key, value in vars(self).items() if key not in _PREPARED}
-
     @cached_property
     def engine(self) -> Engine:
         return engine_for(self)
+
+    @cached_property
+    def _edges(self) -> WideEdges:
+        return WideEdges(self)
 
     @cached_property
     def _length_distribution(self) -> LengthDistribution:
@@ -82,15 +82,9 @@ class HMM(Definition):
     def smoother(self) -> Smoother:
         return Smoother(self)
 
-    @cached_property
-    def kept(self) -> dict[Any, Any]:
-        """Where tasks keep what they have prepared for this model, for as long as it lives."""
-        return {}
-
     def log_prob(self, sequence: object) -> float:
         """ln P(x), in nats, of one str, bytes, Seq, SeqRecord or list of tokens; -inf if the model forbids it."""
-        codes = self.alphabet.codes(sequence)
-        return float(self.engine.log_probs(codes, np.array([[0, 0, len(codes)]]), ALONE)[0])
+        return self.engine.log_prob(self.alphabet.codes(sequence))
 
     def _matrix(self, sequence: object, backwards: bool) -> StateMatrix:
         codes = self.alphabet.codes(sequence)
@@ -99,14 +93,13 @@ class HMM(Definition):
             raise InputError(f"the matrix would have more than the limit of {MAX_MATRIX_CELLS:,} cells")
         values = np.empty(shape)
         # Backward is Forward with begin and end, and first and last, changed over.
-        outer, inner, done = (-1, 0, 0) if backwards else (0, -1, 0)
+        outer, inner = (-1, 0) if backwards else (0, -1)
         in_order = values[:, ::-1] if backwards else values
         in_order[outer], in_order[outer, 0] = -np.inf, 0
-        for block in WideEdges(self).columns(codes, backwards):
-            in_order[1:-1, done : done + len(block)], in_order[inner, done : done + len(block)] = (
-                block.T[:-1],
-                block.T[-1],
-            )
+        done = 0
+        for block in self._edges.columns(codes, backwards):
+            part = in_order[:, done : done + len(block)]
+            part[1:-1], part[inner] = block.T[:-1], block.T[-1]
             done += len(block)
         return StateMatrix(values, ("begin", *(state.name for state in self.states), "end"))
 
@@ -121,7 +114,7 @@ class HMM(Definition):
     def viterbi(self, sequence: object) -> Path:
         """The most probable path's emitting state for each residue. Raises InputError if there is no path."""
         codes = self.alphabet.codes(sequence)
-        path, (log_p,) = self.viterbi_engine.paths(codes, np.array([[0, 0, len(codes)]]), ALONE)
+        path, (log_p,) = self.viterbi_engine.paths(codes, all_of(codes), ALONE)
         self._require_possible(log_p)
         return Path(path, self.emitting_states, float(log_p))
 
@@ -132,7 +125,7 @@ class HMM(Definition):
             raise InputError(f"the posterior would pass the limit of {2 * MAX_MATRIX_CELLS:,} cells; use `decode`")
         values = aligned_zeros((len(codes), self.smoother.width))
         with closing(Workers(threads)) as workers:
-            (log_p,) = self.smoother.run(codes, np.array([[0, 0, len(codes)]]), values, None, workers)
+            (log_p,) = self.smoother.run(codes, all_of(codes), values, None, workers)
         self._require_possible(log_p)
         return Posterior(values[:, : len(self.emitting)], self.emitting_states, float(log_p))
 

@@ -12,6 +12,7 @@ from seqhmm.errors import ModelError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
 from seqhmm.formats.files import PathLike, format_suffix, open_input, refuse_utf16, stem
 from seqhmm.hmm import HMM
+from seqhmm.keeping import Keeper
 from seqhmm.profile import Profile
 from seqhmm.sequences import distinct_names
 
@@ -21,7 +22,7 @@ SUFFIXES = (".toml", ".npz", ".hmm")
 Model = HMM | Profile
 
 
-class Library(Sequence[Model]):
+class Library(Sequence[Model], Keeper):
     """Models of one alphabet, in order, to be scored in one pass. Index it by position or by name.
 
     Attributes:
@@ -38,6 +39,10 @@ class Library(Sequence[Model]):
             model.alphabet.check_same(model.name, self.alphabet, first.name)
         self.names = tuple(distinct_names([model.name for model in self._models]))
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
     def __len__(self) -> int:
         return len(self._models)
 
@@ -50,21 +55,13 @@ class Library(Sequence[Model]):
     def __getitem__(self, key: slice) -> "Library": ...
     def __getitem__(self, key: int | str | slice) -> "Model | Library":
         if isinstance(key, str):
-            if key not in self.names:
+            if key not in self._positions:
                 raise KeyError(unknown("model", key, self.names))
-            key = self.names.index(key)
+            key = self._positions[key]
         return Library(self._models[key]) if isinstance(key, slice) else self._models[key]
 
     def __repr__(self) -> str:
         return f"<Library of {len(self):,} model{'s' * (len(self) > 1)}, {self.alphabet}>"
-
-    def __reduce__(self) -> tuple:
-        return Library, (self._models,)
-
-    @cached_property
-    def kept(self) -> dict[Any, Any]:
-        """Where tasks keep what they have prepared for this library, for as long as it lives."""
-        return {}
 
     def save(self, path: PathLike) -> None:
         """Write all the models to one binary file, whose name must end in `.npz`."""

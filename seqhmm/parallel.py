@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from seqhmm.errors import check_number
 
@@ -30,6 +30,20 @@ def default_threads() -> int:
         quota, period = (CGROUPS / "cpu.max").read_text().split()
         limits.append(math.ceil(int(quota) / int(period)))
     return max(1, min(limits))
+
+
+class Spare(Generic[Item]):
+    """Scratch space for one kernel call at a time. One is kept, and a thread that finds it in use makes its own."""
+
+    def __init__(self, make: Callable[[], Item]) -> None:
+        self._make, self._kept = make, deque[Item](maxlen=1)
+        self.give_back = self._kept.append
+
+    def take(self) -> Item:
+        try:
+            return self._kept.pop()
+        except IndexError:
+            return self._make()
 
 
 @dataclass(eq=False)
@@ -78,6 +92,12 @@ class Workers:
         self._work(mine, True)
         if mine.error:
             raise mine.error
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Like `each`, with the results in order."""
+        results: dict[int, Result] = {}
+        self.each(lambda i: results.update({i: task(items[i])}), range(len(items)))
+        return [results[i] for i in range(len(items))]
 
     def _work(self, own: _Round, to_the_end: bool) -> None:
         while True:

@@ -1,12 +1,10 @@
 """A HMMER3 profile as users hold it."""
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 
-from seqhmm.engines.profiles import ProfileGroup
+from seqhmm.engines.profiles import OneAtATime
 from seqhmm.errors import ModelError, OptionError, unknown
+from seqhmm.keeping import Keeper
 from seqhmm.models.definition import Definition
 from seqhmm.models.profile import MODES, ProfileDefinition, log_null1
 from seqhmm.parallel import ALONE, Workers
@@ -17,7 +15,7 @@ def check_mode(mode: str) -> None:
         raise OptionError(unknown("mode", mode, MODES))
 
 
-class Profile(ProfileDefinition):
+class Profile(ProfileDefinition, Keeper):
     """A profile HMM, as `load` reads it from a HMMER3 file."""
 
     null = None
@@ -26,19 +24,10 @@ class Profile(ProfileDefinition):
     def __repr__(self) -> str:
         return f"<Profile {self.name!r}: {self.nodes} node{'s' * (self.nodes > 1)}, {self.alphabet}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "kept"}
-
-    @cached_property
-    def kept(self) -> dict[Any, Any]:
-        """Where tasks keep what they have prepared for this profile, for as long as it lives."""
-        return {}
-
     def log_prob(self, sequence: object, mode: str = "local") -> float:
         """ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
-        codes = self.alphabet.codes(sequence)
-        return float(ProfileGroup([self], mode).log_probs(codes, np.array([[0, 0, len(codes)]]), ALONE)[0, 0])
+        return self.prepared(mode, lambda: OneAtATime(self, mode)).log_prob(self.alphabet.codes(sequence))
 
     def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
         """What a null without an end state is given for the length: null1's term."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.engines.domains import Domain, DomainFinder
-from seqhmm.engines.profiles import forward_log_odds
+from seqhmm.engines.profiles import ProfileForward
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import InputError, ModelError, OptionError, check_number, unknown
 from seqhmm.kernels import ungapped
@@ -42,12 +42,13 @@ def _bias(log_null2: float) -> float:
 
 
 def _prefilter_table(profile: Profile) -> np.ndarray:
-    if _prefilter_table not in profile.kept:
+    def scores() -> np.ndarray:
         with np.errstate(divide="ignore"):
-            profile.kept[_prefilter_table] = np.maximum(np.round(np.log(profile.odds.T) * _UNITS), -128).astype(np.int8)
+            return np.maximum(np.round(np.log(profile.odds.T) * _UNITS), -128).astype(np.int8)
+
     # Two nodes of -128 bring any score back to 0.
     ring = np.full((profile.odds.shape[1], -(-(profile.nodes + 2) // REGISTER_BYTES) * REGISTER_BYTES), -128, np.int8)
-    ring[:, : profile.nodes] = profile.kept[_prefilter_table]
+    ring[:, : profile.nodes] = profile.prepared(_prefilter_table, scores)
     return np.tile(ring, ungapped.STRIP // ring.shape[1] + 2)[:, : ring.shape[1] + ungapped.STRIP].copy()
 
 
@@ -144,7 +145,8 @@ class Search:
         if not len(rows := self._survivors(profile, strand)):
             return []
         stretches = strand.stretches[rows]
-        log_odds = forward_log_odds(profile, "local", strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
+        forward = ProfileForward(profile, "local", alone=len(rows) == 1)
+        log_odds = forward.log_odds(strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
         bits = (log_odds - strand.log_null1[rows]) / _LN2
         # The correction only lowers a score and the count only grows, so this drops nothing that could still pass.
         hopeful = np.flatnonzero(self.passes(model, bits, profile.p_values(bits)) & (bits > -np.inf)).tolist()

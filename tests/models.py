@@ -8,7 +8,7 @@ import pytest
 from seqhmm import HMM
 from seqhmm.alphabet import as_alphabet
 from seqhmm.engines import viterbi
-from seqhmm.engines.smoothing import logarithms, rescaled
+from seqhmm.engines.smoothing import edges, rescaled
 
 SHAPES = ["any", "left-to-right", "periodic", "sticky", "band"]
 
@@ -19,7 +19,7 @@ def small_blocks(wanted):
     with pytest.MonkeyPatch.context() as patch:
         if wanted:
             patch.setattr(viterbi, "_POINTERS", 0)
-            patch.setattr(logarithms, "BLOCK_CELLS", 0)
+            patch.setattr(edges, "BLOCK_CELLS", 0)
             patch.setattr(rescaled, "BLOCK_CELLS", 0)
             patch.setattr(rescaled, "_SHORTEST_BLOCK", 130)
         yield

@@ -82,8 +82,9 @@ def test_long_sequences_in_pieces_and_halves(shape, states, order, silent):
     model = random_model(rng, states, shape=shape, end=True, order=order, silent=silent)
     sequence = random_sequence(rng, 3000, ambiguous=0.01) + "N" * 400 + random_sequence(rng, 600)
     if isinstance(model.engine, Rescaled):  # small pieces and calls, so that the reference can keep up
-        model.engine._at_once = 200
-    getattr(model.engine, "_wide", model.engine)._slice = 50
+        model.engine._at_once = model.engine.longest_uncut = 200
+    wide = getattr(model.engine, "_wide", model.engine)
+    wide._slice, wide.longest_uncut = 50, 200
     check_prefixes(model, sequence, [199, 200, 201, 255, 256, 257, 511, 2047, 2048, 2049, 3300, 4000])
 
 

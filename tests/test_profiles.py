@@ -83,24 +83,31 @@ def test_every_mode_against_the_reference(seed, nodes, alphabet, zeros, mode):
     profile = random_profile(rng, nodes, alphabet, zeros)
     sequences = [sequence[:400] for sequence in targets(profile, rng)]
     expected = [reference.bits(profile, sequence, mode) for sequence in sequences]
-    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=2e-6, atol=1e-4 if mode == "local" else 1e-8)
+    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=2e-6, atol=1e-8 if "glocal" in mode else 1e-4)
 
 
 @pytest.mark.parametrize("mode", MODES[1:])
 def test_modes_that_need_the_wide_range(mode):
     profile = random_profile(np.random.default_rng(1), 1500, PROTEIN, 0)
     hit = consensus(profile)
-    sequences = [
-        "W",
-        hit[:20],
-        hit[:900] + "AG" * 50 + hit,
-    ]  # thousands of bits down, and a better hit after a good one
-    assert_allclose(
-        bits(profile, sequences, mode=mode), [reference.bits(profile, s, mode) for s in sequences], rtol=1e-9
-    )
+    # Thousands of bits down, and a better hit after a good one.
+    sequences = ["W", hit[:20], hit[:900] + "AG" * 50 + hit]
+    expected = [reference.bits(profile, sequence, mode) for sequence in sequences]
+    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=1e-9, atol=1e-5 * (mode == "unihit"))
 
 
-@pytest.mark.parametrize("mode", ["local", "glocal"])
+def test_unihit_on_both_sides_of_the_ceiling_of_float32():
+    profile = seqhmm.load(PKINASE)
+    hit = consensus(profile)
+    sequences = [hit[:n] + hit[-n:] for n in range(1, 130, 4)]  # two halves that only a long deletion joins
+    found = bits(profile, sequences, mode="unihit")
+    assert found.min() < 0 < 300 < found.max()
+    assert_allclose(found, [reference.bits(profile, sequence, "unihit") for sequence in sequences], atol=1e-5)
+    log_p = seqhmm.score(profile, sequences, mode="unihit")["log_p"].to_pylist()
+    assert log_p == [profile.log_prob(sequence, "unihit") for sequence in sequences]
+
+
+@pytest.mark.parametrize("mode", ["local", "unihit", "glocal"])
 def test_a_score_is_the_same_in_any_company(mode, monkeypatch):
     rng, profile = np.random.default_rng(2), seqhmm.load(FN3)
     sequences = [SEVENLESS[start : start + length] for start, length in rng.integers(0, 900, (50, 2))]

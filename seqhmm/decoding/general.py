@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.engines.steps import WIDTHS
-from seqhmm.engines.stretches import whole
+from seqhmm.engines.stretches import records
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.table import Rows
 from seqhmm.hmm import HMM
@@ -44,7 +44,7 @@ class LabelDecoder:
     def values(self, batch: Batch, workers: Workers) -> tuple[Batch, np.ndarray, np.ndarray]:
         """The label or the rounded posterior of each residue, and the records that are impossible."""
         model, of_state = self._model, self._label_of_state
-        stretches, values = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(len(batch.codes), self._dtype)
+        stretches, values = records(batch.offsets), np.empty(len(batch.codes), self._dtype)
         by_label = np.argsort(of_state, kind="stable"), np.append(0, np.cumsum(np.bincount(of_state)))
         one_each = len(self._names) == len(of_state)
 

@@ -1,19 +1,19 @@
 """The one place where an engine is picked for a model. The choice depends on the model alone."""
 
-from seqhmm.engines.chains import Chain, is_chain
+from seqhmm.engines.chains import Chains, is_chain
 from seqhmm.engines.edges import WideEdges, edge_cost
 from seqhmm.engines.emissions import smallest_emission, without_context
+from seqhmm.engines.engine import Engine
 from seqhmm.engines.letters import IndependentLetters
 from seqhmm.engines.scaled import Rescaled
 from seqhmm.engines.steps import WIDTHS, dense_cost, safe_steps
-from seqhmm.engines.stretches import Engine
 from seqhmm.models.definition import MAX_TRANSITIONS, Definition
 
 
 def engine_for(model: Definition) -> Engine:
     states = len(model.emitting)
     if is_chain(model):
-        return Chain(model)
+        return Chains([model])
     if states == 1 and not model.has_end:
         return IndependentLetters(without_context(model)[:, 0].copy())
     graph = model.graph

@@ -7,14 +7,20 @@ import numpy as np
 from seqhmm.kernels.emissions import Emissions
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
+from seqhmm.sequences import offsets_of
+
+_MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay in the second-level cache
 
 
 def without_context(model: Definition) -> np.ndarray:
     """(codes, N): e_l of every code at the start of a sequence, which for order 0 is everywhere."""
     alphabet = model.alphabet
-    background = alphabet.background[: alphabet.size]
-    letters = [background if state.order else state.emit[0] for state in model.states if state.emit is not None]
+    letters = [alphabet.background[: alphabet.size] if len(table) > 1 else table[0] for table in model.emissions]
     return alphabet.sum_over_codes(np.array(letters)).T
+
+
+def smallest_emission(model: Definition) -> float:
+    return min(table.min(where=table > 0, initial=1) for table in (model.alphabet.background, *model.emissions))
 
 
 class Supervision(NamedTuple):
@@ -24,49 +30,50 @@ class Supervision(NamedTuple):
     allowed: np.ndarray  # (labels, N)
 
 
-_UNSUPERVISED = Supervision(np.empty(0, np.uint8), np.empty((0, 0)))
-
-
-def emission_tables(model: Definition, supervision: Supervision = _UNSUPERVISED) -> Emissions:
-    tables = [state.emit.ravel() for state in model.states if state.emit is not None]
+def emission_tables(model: Definition, supervision: Supervision | None = None) -> Emissions:
+    labels, allowed = supervision or (np.empty(0, np.uint8), np.ones((1, len(model.emitting))))
     return Emissions(
-        np.array([state.order for state in model.emitting_states]),
-        np.cumsum([0, *map(len, tables[:-1])]),
-        np.concatenate(tables),
-        model.alphabet.members,
-        model.alphabet.background,
-        False,
-        *supervision,
+        orders=np.array([state.order for state in model.emitting_states]),
+        offsets=offsets_of([table.ravel() for table in model.emissions]),
+        tables=np.concatenate(model.emissions, axis=None),
+        members=model.alphabet.members,
+        background=model.alphabet.background,
+        in_logs=False,
+        labels=labels,
+        allowed=allowed,
+        order=model.order,
+        ready=0,
     )
 
 
 class Lookup:
-    """The arguments of `kernels.emissions.find_rows`."""
+    """The arguments of `kernels.emissions.find_rows`, with rows of at least N values."""
 
-    def __init__(self, model: Definition, width: int, supervision: Supervision | None = None) -> None:
-        self._width = width
-        self._by_code: np.ndarray | None = None
+    def __init__(
+        self, model: Definition, width: int, supervision: Supervision | None = None, in_logs: bool = False
+    ) -> None:
+        states, kmers = len(model.emitting), model.alphabet.size ** (model.order + 1)
         self.tables: Emissions | None = None
-        if model.order or supervision:
-            self.tables = emission_tables(model, supervision or _UNSUPERVISED)
+        if not (model.order or supervision):
+            ready = without_context(model)
         else:
-            self._by_code = aligned_zeros((1 + len(model.alphabet.members), width))
-            self._by_code[0], self._by_code[1:, : len(model.emitting)] = 1, without_context(model)
+            self.tables, ready = emission_tables(model, supervision), np.empty((0, states))
+            if kmers * len(self.tables.allowed) * width <= _MOST_READY_CELLS:
+                # A state of lower order repeats its table, since the oldest residue is the highest digit.
+                by_kmer = np.transpose([np.append(1, np.resize(table, kmers)) for table in model.emissions])
+                ready = (self.tables.allowed[:, None] * by_kmer).reshape(-1, states)
+                self.tables = self.tables._replace(ready=len(by_kmer))
+        self._rows = aligned_zeros((1 + len(ready), width))
+        self._rows[0], self._rows[1:, :states] = 1, ready
+        if in_logs:
+            with np.errstate(divide="ignore"):
+                np.log(self._rows, out=self._rows)
+                self.tables = self.tables and self.tables._replace(tables=np.log(self.tables.tables), in_logs=True)
 
-    def in_logs(self) -> "Lookup":
-        """Turn to logarithms, in place."""
-        with np.errstate(divide="ignore"):
-            if self.tables:
-                self.tables = self.tables._replace(tables=np.log(self.tables.tables), in_logs=True)
-            if self._by_code is not None:
-                np.log(self._by_code, out=self._by_code)
-        return self
-
-    def rows(self, slots: int = 0) -> np.ndarray:
-        """Where they are scratch space, each thread needs its own."""
-        return aligned_zeros((1 + slots, self._width)) if self._by_code is None else self._by_code
-
-
-def smallest_emission(model: Definition) -> float:
-    tables = [model.alphabet.background, *(state.emit for state in model.states if state.emit is not None)]
-    return min(table.min(where=table > 0, initial=1) for table in tables)
+    def new_rows(self, slots: int = 0) -> np.ndarray:
+        """They may end in scratch space, so kernels that run at the same time each need their own."""
+        if self.tables is None:
+            return self._rows
+        rows = aligned_zeros((len(self._rows) + slots, self._rows.shape[1]))
+        rows[: len(self._rows)] = self._rows
+        return rows

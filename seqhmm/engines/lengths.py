@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.engines.edges import WideEdges, edge_cost
-from seqhmm.engines.stretches import Engine, whole
+from seqhmm.engines.engine import Engine
+from seqhmm.engines.stretches import whole
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from seqhmm.alphabet import Alphabet
-from seqhmm.engines.stretches import tasks
+from seqhmm.engines.engine import Engine
 from seqhmm.kernels import letters
-from seqhmm.parallel import Workers
 
 
-class IndependentLetters:
+class IndependentLetters(Engine):
     def __init__(self, probabilities: np.ndarray) -> None:
         with np.errstate(divide="ignore"):
             self._log_e = np.log(probabilities)
@@ -16,28 +15,20 @@ class IndependentLetters:
         self._alike = alike if alike > 1 else 0
         self.cost = 0.1 if self._alike else 0.5
 
-    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
         log_p = np.empty(len(stretches))
-        workers.each(
-            lambda task: letters.sum_letters(codes, stretches[task], self._log_e, self._alike, log_p[task]),
-            tasks(stretches, self.cost),
-        )
+        letters.sum_letters(codes, stretches, self._log_e, self._alike, log_p)
         return log_p
 
 
-class OwnComposition:
+class OwnComposition(Engine):
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
         self.cost = 1 + alphabet.size / 8
 
-    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        log_p = np.empty(len(stretches))
-        members, background = self._alphabet.members, self._alphabet.background
-
-        def run(task: slice) -> None:
-            counts = np.zeros((len(log_p[task]), len(members)), np.int64)
-            letters.count_codes(codes, stretches[task], counts)
-            letters.score_composition(counts, members, background, log_p[task])
-
-        workers.each(run, tasks(stretches, self.cost))
+    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+        log_p, members = np.empty(len(stretches)), self._alphabet.members
+        counts = np.zeros((len(stretches), len(members)), np.int64)
+        letters.count_codes(codes, stretches, counts)
+        letters.score_composition(counts, members, self._alphabet.background, log_p)
         return log_p

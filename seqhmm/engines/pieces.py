@@ -17,7 +17,7 @@ AGREEMENT = 1e-11  # relative, at each cut
 LONGEST_PIECE = 1 << 16
 _LONGEST_WARM_UP = 2048
 
-Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
+Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], object]
 
 
 class StateSupport:

@@ -15,7 +15,7 @@ from seqhmm.kernels.simd import REGISTER_BYTES, aligned_zeros
 from seqhmm.kernels.striped import DD, DM, MD, MM, W
 from seqhmm.kernels.wide_vectors import ABSENT
 from seqhmm.models.profile import ProfileDefinition
-from seqhmm.parallel import Workers
+from seqhmm.parallel import ALONE, Spare, Workers
 
 _WIDE_LANES = REGISTER_BYTES // 8
 _LONG = 50_000  # residues; a longer sequence runs alone, since others of its length are rare
@@ -41,11 +41,12 @@ def lay_out(transitions: np.ndarray, ends: np.ndarray, odds: np.ndarray) -> tupl
     return weights, striped_odds
 
 
-def _striped(profile: ProfileDefinition, alone: bool) -> tuple[Advance, int]:
+def _striped(profile: ProfileDefinition, mode: str, alone: bool) -> tuple[Advance, int]:
     slots = 1 if alone else _slots(profile.nodes)
     weights, odds = lay_out(profile.transitions, profile.local_ends, profile.odds)
+    model = weights, odds, mode == "local", (0,) * slots, (0,) * (W * slots)
     scratch = aligned_zeros((len(weights) * 2 * slots, W), np.float32), np.empty((4, slots))
-    return partial(striped.advance, weights, odds, (0,) * slots, (0,) * (W * slots), *scratch, None, None), slots
+    return partial(striped.advance, *model, *scratch, None, None), slots
 
 
 def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
@@ -67,30 +68,53 @@ def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
     return partial(wide_profile.advance, *model, lanes, *scratch), _WIDE_LANES
 
 
-def _is_striped(profile: ProfileDefinition, mode: str) -> bool:
-    return mode == "local" and profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1) >= SMALLEST_TRANSITION
+class ProfileForward:
+    """One profile in one mode, with the scratch space of one thread. `alone` suits it to a single sequence."""
 
+    def __init__(self, profile: ProfileDefinition, mode: str, alone: bool) -> None:
+        self._profile, self._mode = profile, mode
+        smallest = profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1)
+        is_striped = "glocal" not in mode and smallest >= SMALLEST_TRANSITION
+        self._kernel = _striped(profile, mode, alone) if is_striped else _wide(profile, mode)
+        self._has_ceiling = is_striped and mode == "unihit"
 
-def forward_log_odds(
-    profile: ProfileDefinition, mode: str, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers
-) -> np.ndarray:
-    """ln of P over the letters' background, for sequences sorted by length."""
-    advance, group = _striped(profile, len(starts) == 1) if _is_striped(profile, mode) else _wide(profile, mode)
-    count, longest = len(starts), int(sizes[-1])
-    if spare := -count % group:  # empty sequences fill the first group
-        starts, sizes = (np.concatenate([np.zeros(spare, np.int64), column]) for column in (starts, sizes))
-    log_odds = np.empty(len(starts))
-    at_once = CALL_CELLS // profile.nodes
-    if longest <= at_once:
-        advance(codes, starts, sizes, (0, longest), log_odds)
+    def log_odds(self, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers) -> np.ndarray:
+        """ln of P over the letters' background, for sequences sorted by length."""
+        log_odds = self._run(*self._kernel, codes, starts, sizes, workers)
+        if self._has_ceiling and (high := ~(log_odds <= striped.unihit_ceiling(self._profile.nodes, sizes))).any():
+            log_odds[high] = self._run(*_wide(self._profile, self._mode), codes, starts[high], sizes[high], workers)
+        return log_odds
+
+    def _run(
+        self, advance: Advance, group: int, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        if spare := -len(starts) % group:  # empty sequences fill the first group
+            starts, sizes = (np.concatenate([np.zeros(spare, np.int64), column]) for column in (starts, sizes))
+        log_odds, longest, at_once = np.empty(len(starts)), sizes.item(-1), CALL_CELLS // self._profile.nodes
+        if longest <= at_once:
+            advance(codes, starts, sizes, (0, longest), log_odds)
+            return log_odds[spare:]
+        for first in range(0, len(starts), group):
+            part, found = slice(first, first + group), np.empty(group)
+            for row in range(0, sizes[part][-1] + 1, at_once):
+                workers.checkpoint()
+                advance(codes, starts[part], sizes[part], (row, row + at_once), found)
+                np.copyto(log_odds[part], found, where=sizes[part] >= row)
         return log_odds[spare:]
-    for first in range(0, len(starts), group):
-        part, found = slice(first, first + group), np.empty(group)
-        for row in range(0, sizes[part][-1] + 1, at_once):
-            workers.checkpoint()
-            advance(codes, starts[part], sizes[part], (row, row + at_once), found)
-            np.copyto(log_odds[part], found, where=sizes[part] >= row)
-    return log_odds[spare:]
+
+
+class OneAtATime:
+    """A profile that stays laid out, for sequences that come singly."""
+
+    def __init__(self, profile: ProfileDefinition, mode: str) -> None:
+        self._forward = Spare(lambda: ProfileForward(profile, mode, alone=True))
+        self._letters, self._start = IndependentLetters(profile.alphabet.background), np.zeros(1, np.int64)
+
+    def log_prob(self, codes: np.ndarray) -> float:
+        forward = self._forward.take()
+        log_odds = forward.log_odds(codes, self._start, np.array([len(codes)]), ALONE).item()
+        self._forward.give_back(forward)
+        return log_odds + self._letters.log_prob(codes)
 
 
 class ProfileGroup:
@@ -107,7 +131,7 @@ class ProfileGroup:
         short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
         log_p = np.empty((len(self._profiles), len(order)))
 
-        row_cells = [(profile.nodes + 50) * (1 if self._mode == "local" else 10) for profile in self._profiles]
+        row_cells = [(profile.nodes + 50) * (10 if "glocal" in self._mode else 1) for profile in self._profiles]
         # A small job is cut finer, so that the threads end together.
         share = (
             sum(row_cells) * float(spent[-1]) / (12 * workers.threads) if len(order) and workers.threads > 1 else inf
@@ -122,8 +146,8 @@ class ProfileGroup:
             return [slice(*bounds) for bounds in pairwise(sorted(set(cuts)))][::-1]
 
         def run(column: int, part: slice) -> None:
-            found = forward_log_odds(self._profiles[column], self._mode, codes, starts[part], sizes[part], workers)
-            log_p[column, order[part]] = found
+            forward = ProfileForward(self._profiles[column], self._mode, alone=part.stop - part.start == 1)
+            log_p[column, order[part]] = forward.log_odds(codes, starts[part], sizes[part], workers)
 
         letters = np.empty(len(order))
         work: list[Callable[[], None]]

@@ -27,10 +27,8 @@ class Sampler:
         self._model, graph, alphabet = model, model.graph, model.alphabet
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
-        states = model.emitting_states
-        tables = [_cumulative(alphabet.background[: alphabet.size])]
-        tables += [_cumulative(state.emit) for state in states if state.emit is not None]
-        orders = np.array([state.order for state in states])
+        tables = [_cumulative(table) for table in (alphabet.background[: alphabet.size], *model.emissions)]
+        orders = np.array([state.order for state in model.emitting_states])
         self._dice = sampling.Dice(
             emitting=graph.emitting,
             end=graph.end,
@@ -69,8 +67,7 @@ class Sampler:
         unknown = np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
         engine, bounds = WideEdges(self._model), [*range(0, length, size), length]
         for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
-            log_ahead = engine.entering(engine.trace(True, column, unknown, [0, first, stop]))[:-1]
-            yield first, stop - first, self._moves(log_ahead)
+            yield first, stop - first, self._moves(engine.log_ahead(column, unknown, [0, first, stop]))
 
     def _walkers(self, seeds: np.ndarray) -> np.ndarray:
         walkers = np.zeros((len(seeds), 3), np.int64)

@@ -69,7 +69,7 @@ class Words:
         self.cost = (2 + width**2 / 20) / length
         self.ends = _ends(model, log_a, width)
 
-        rows = Lookup(model, width).rows()
+        rows = Lookup(model, width).new_rows()
         first = prefix_bounds(letters, length)
         matrices = aligned_zeros((first[-1], width, width))
         used = matrices[:, :states, :states]
@@ -82,7 +82,7 @@ class Words:
             used[first[n] : first[n + 1]] = longer.reshape(-1, states, states)
         self._table = word_table(matrices, rows, letters, length)
 
-    def for_thread(self) -> words.WordTable:
+    def for_kernel(self) -> words.WordTable:
         return self._table
 
 
@@ -99,8 +99,8 @@ class Dense:
         self._strips[:] = a.reshape(states, -1, dense.STRIP).swapaxes(0, 1)
         self._lookup = Lookup(model, self.width)
 
-    def for_thread(self) -> dense.DenseMatrix:
-        rows = self._lookup.rows(scaled.CHAINS * scaled.SLOTS)
+    def for_kernel(self) -> dense.DenseMatrix:
+        rows = self._lookup.new_rows(scaled.CHAINS * scaled.SLOTS)
         return dense.DenseMatrix(self._strips, self._lookup.tables, rows, (0,) * dense.STRIP)
 
 

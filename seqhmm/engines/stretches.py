@@ -4,26 +4,28 @@ A stretch is a row (origin, start, stop): the residues from start to stop of a s
 """
 
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
-
-from seqhmm.parallel import Workers
 
 TASK_NANOSECONDS = 2e6  # long enough to hide Python, short enough to share out evenly
 _STRETCH_OVERHEAD = 32  # residues
 
 
-class Engine(Protocol):
-    cost: float  # a rough guess at the nanoseconds per residue. It must not depend on anything measured.
-
-    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        """ln P of each stretch, which is a whole sequence. It depends on nothing but the model and that sequence."""
-
-
 def whole(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Stretches that are sequences of their own."""
     return np.stack([starts, starts, stops], axis=1)
+
+
+def records(offsets: np.ndarray) -> np.ndarray:
+    """The records of a batch."""
+    return whole(offsets[:-1], offsets[1:])
+
+
+def all_of(codes: np.ndarray) -> np.ndarray:
+    """The codes as one sequence."""
+    stretches = np.zeros((1, 3), np.int64)
+    stretches[0, 2] = len(codes)
+    return stretches
 
 
 def lengths(stretches: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,20 +16,26 @@ from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.kernels.viterbi import BEST_END, NO_TRACE
 from seqhmm.models.definition import Definition
 from seqhmm.models.graph import Graph
-from seqhmm.parallel import Workers
+from seqhmm.parallel import Spare, Workers
 
 _POINTERS = 1 << 21  # in one block
 
 
+def _padded(logs: np.ndarray, width: int) -> np.ndarray:
+    padded = aligned_zeros((width,) * logs.ndim)
+    padded[:] = np.pad(logs, (0, width - len(logs)), constant_values=-np.inf)
+    return padded
+
+
 class _OverWords:
-    def __init__(self, model: Definition, graph: Graph, backwards: bool, width: int, length: int) -> None:
+    def __init__(self, model: Definition, graph: Graph, width: int, length: int, backwards: bool) -> None:
         self._backwards, states, letters = backwards, graph.emitting, model.alphabet.size
         self._width = width
         self.cost = (8 + width**2 / 8) / length
         log_a = (graph.reversed() if backwards else graph).without_silent_states()
-        self._a = a = np.pad(log_a[:-1, :-1], (0, width - states), constant_values=-np.inf)
-        begin, end = (np.pad(v[:-1], (0, width - states), constant_values=-np.inf) for v in (log_a[-1], log_a[:, -1]))
-        rows = Lookup(model, width).in_logs().rows()
+        self._a, begin, end = (_padded(part, width) for part in (log_a[:-1, :-1], log_a[-1, :-1], log_a[:-1, -1]))
+        a = self._a
+        rows = Lookup(model, width, in_logs=True).new_rows()
 
         def extended(best: np.ndarray, inner: np.ndarray, emitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Put each row of `emitted` after each prefix. `inner` has the prefixes' states below its top byte."""
@@ -78,19 +84,26 @@ class _OverWords:
 
 
 class _OverEdges:
-    def __init__(self, model: Definition, graph: Graph, backwards: bool) -> None:
-        self._backwards, self._states, self.cost = backwards, graph.emitting, edge_cost(graph)
-        self._layout = Layout(graph.reversed() if backwards else graph)
-        self._lookup = Lookup(model, graph.emitting).in_logs()
+    def __init__(self, model: Definition, graph: Graph, width: int | None, backwards: bool) -> None:
+        """With a `width`, the moves are taken as a dense matrix of that size."""
+        graph = graph.reversed() if backwards else graph
+        self._backwards, self._states, self._layout = backwards, graph.emitting, Layout(graph)
+        self.cost = 8 + graph.emitting * width / 8 if width else edge_cost(graph)
+        self._dense = (_padded(graph.without_silent_states()[:-1, :-1], width), (0,) * width) if width else None
+        self._width, self._room = width or graph.emitting, len(self._layout.first_logs) + (width or 0)
+        self._lookup = Lookup(model, self._width, in_logs=True)
+        self._rows = Spare(lambda: self._lookup.new_rows(wide.BLOCK))
 
     def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
         layout, log_p = self._layout, np.empty(len(stretches))
         first = layout.first_logs[: None if column is None else 0]
-        column = tuple(map(np.copy, column or (first, np.empty(len(first), np.int64))))
-        pointers = np.empty((lengths(stretches).max(), self._states), path.dtype)
-        scratch = self._lookup.rows(wide.BLOCK), np.empty(wide.SLOTS, np.int32), pointers
-        model = layout.circuit, layout.log_weights, first, self._lookup.tables, self._backwards
-        return viterbi.over_edges(*model, scratch, codes, stretches, column, last, path, log_p), column, log_p
+        column = tuple(map(np.copy, column)) if column else (np.zeros(self._room), np.zeros(self._room, np.int64))
+        pointers = np.empty((lengths(stretches).max(), self._width), path.dtype)
+        scratch = self._rows.take(), np.empty(wide.SLOTS, np.int32), pointers
+        model = layout.circuit, layout.log_weights, self._dense, first, self._lookup.tables, self._backwards
+        state = viterbi.over_edges(*model, scratch, codes, stretches, column, last, path, log_p)
+        self._rows.give_back(scratch[0])
+        return state, column, log_p
 
     def emitted(self, column: tuple) -> np.ndarray:
         return column[0][: self._states]
@@ -105,8 +118,10 @@ class Viterbi:
         width = 1 << max(graph.emitting - 1, 1).bit_length()  # LLVM compares other widths lane by lane
         is_dense = width <= 32 or (width <= 256 and width**2 / 20 < edge_cost(graph))
         length = longest_word(model, width) if is_dense else 0
-        self._make: Callable[[bool], Any] = lambda backwards: (
-            _OverWords(model, graph, backwards, width, length) if length else _OverEdges(model, graph, backwards)
+        self._make: Callable[[bool], Any] = (
+            partial(_OverWords, model, graph, width, length)
+            if length
+            else partial(_OverEdges, model, graph, max(width, 4) if is_dense and graph.end == graph.emitting else None)
         )
         self._forward, self._dtype = self._make(False), np.uint8 if graph.emitting <= 256 else np.uint16
         self._block = max(int(min(_POINTERS // graph.emitting, 10 * TASK_NANOSECONDS / self._forward.cost)), 64)

@@ -17,13 +17,15 @@ class Emissions(NamedTuple):
     """The emitting states' tables. `members[code, letter]` is 1 where an ambiguity code covers the letter."""
 
     orders: np.ndarray  # (N,)
-    offsets: np.ndarray  # (N,) where each state's table starts in `tables`
+    offsets: np.ndarray  # (N + 1,) where each state's table starts in `tables`
     tables: np.ndarray  # e_l(letter | context) at context * K + letter
     members: np.ndarray  # (codes, K)
     background: np.ndarray  # (codes,)
     in_logs: bool  # whether `tables` holds logarithms, and the rows are to
     labels: np.ndarray  # in supervised training, the label of every residue; else empty
     allowed: np.ndarray  # (labels, N) 1 where a state has the label
+    order: int  # the highest
+    ready: int  # rows worked out beforehand for each label: none, or one for any letter and one for each k-mer
 
 
 @inline
@@ -68,15 +70,37 @@ def index_kmers(
 
 
 @inline
-def _emit_irregular(emissions: Emissions, state: int, kmer: int, code: int) -> float:
-    letters = emissions.members.shape[1]
-    probability = emissions.background[code]  # 1 for the code for any letter
-    if kmer != NO_CONTEXT and code != letters:
+def _emit_irregular(emissions: Emissions, state: int, codes: np.ndarray, origin: int, position: int) -> float:
+    """For a residue that is ambiguous, or that may have too few unambiguous predecessors."""
+    letters, code, first = emissions.members.shape[1], codes[position], position - emissions.orders[state]
+    context, has_context = 0, first >= origin and code != letters
+    for i in range(first if has_context else position, position):
+        context, has_context = context * letters + signed(get(codes, i)), has_context and get(codes, i) < letters
+    probability, row = emissions.background[code], emissions.offsets[state] + context * letters
+    if has_context and code < letters:
+        return emissions.tables[row + signed(code)]
+    if has_context:
         probability = 0.0
         for letter in range(letters):
-            entry = emissions.tables[emissions.offsets[state] + (-2 - kmer) * letters + letter]
+            entry = emissions.tables[row + letter]
             probability += emissions.members[code, letter] * (math.exp(entry) if emissions.in_logs else entry)
     return math.log(probability) if emissions.in_logs else probability
+
+
+@inline
+def _work_out_row(
+    emissions: Emissions, kmer: int, codes: np.ndarray, origin: int, position: int, rows: np.ndarray, row: int
+) -> None:
+    for state in range(len(emissions.orders)):
+        if kmer >= 0:
+            table, stop = get(emissions.offsets, state), get(emissions.offsets, state + 1)
+            own_kmer = kmer if kmer < stop - table else signed(np.uint32(kmer) % np.uint32(stop - table))
+            probability = get(emissions.tables, table + own_kmer)
+        else:
+            probability = _emit_irregular(emissions, state, codes, origin, position)
+        if len(emissions.labels):
+            probability *= emissions.allowed[get(emissions.labels, position), state]
+        put(rows, row * rows.shape[1] + state, probability)
 
 
 @inline
@@ -92,26 +116,27 @@ def find_rows(
 ) -> None:
     """Make rows[steps[slot + i]] hold e_l(x_{start + i}) for every state l.
 
-    Without higher orders or labels `emissions` is None and `rows` already has one row per code. Otherwise `rows` is
-    scratch space with one row per slot. Either way these come after row 0, which belongs to the idle step.
+    Row 0 belongs to the idle step. Without higher orders or labels `emissions` is None, and one row per code follows.
+    Otherwise the rows that are ready follow, and then one of scratch space for each slot.
     """
     if emissions is None:
         for i in range(count):
             put(steps, slot + i, get(codes, start + i) + 1)
     else:
-        kmers = steps[slot:]
-        for state, order in enumerate(emissions.orders):
-            if state == 0 or order != emissions.orders[state - 1]:
-                index_kmers(codes, origin, start, count, order, emissions.members.shape[1], kmers)
-            table = emissions.offsets[state]
-            for i in range(count):
-                kmer = get(kmers, i)
-                if kmer >= 0:
-                    probability = get(emissions.tables, table + kmer)
-                else:
-                    probability = _emit_irregular(emissions, state, kmer, codes[start + i])
-                if len(emissions.labels):
-                    probability *= emissions.allowed[get(emissions.labels, start + i), state]
-                put(rows, (slot + i + 1) * rows.shape[1] + state, probability)
-        for i in range(count):
-            put(steps, slot + i, slot + i + 1)
+        letters, ready, scratch = (
+            emissions.members.shape[1],
+            emissions.ready,
+            1 + emissions.ready * len(emissions.allowed),
+        )
+        regular = index_kmers(codes, origin, start, count, emissions.order, letters, steps[slot:])
+        regular = regular if ready and not len(emissions.labels) else count
+        for i in range(regular):
+            kmer, row = signed(get(steps, slot + i)), scratch + slot + i
+            if ready and (kmer >= 0 or get(codes, start + i) == letters):
+                label = signed(get(emissions.labels, start + i)) if len(emissions.labels) else 0
+                row = 2 + label * ready + max(kmer, -1)
+            else:
+                _work_out_row(emissions, kmer, codes, origin, start + i, rows, row)
+            put(steps, slot + i, row)
+        for i in range(regular, count):
+            put(steps, slot + i, get(steps, slot + i) + 2)

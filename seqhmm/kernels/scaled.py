@@ -96,7 +96,7 @@ def advance(
     vectors: np.ndarray,
     exponents: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> None:
+) -> bool:
     """Run f_l(i) = e_l(x_i) * sum_k f_k(i-1) * a_kl across each stretch (Durbin et al., section 3.2).
 
     stretches (n, 3)      where the sequence begins, and the start and stop of the residues to take
@@ -104,12 +104,14 @@ def advance(
     vectors   (n, width)  f before a stretch that starts inside its sequence; receives f / 2 ** exponent after it
     exponents (n,)        both may have no rows if every stretch is a whole sequence
     scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * SLOTS,); chains (7, CHAINS)
+
+    Return whether the guard tripped at all.
     """
     f, steps, chains = scratch
     lanes, width = model.lanes, model.width()
     for c in range(CHAINS):
         chains[SLOT, c] = c * SLOTS
-    active = waiting = 0
+    active = waiting = any_unsafe = 0
     while True:
         # Give every chain steps to take: more of its stretch, or else a new stretch.
         c, ready = 0, BLOCK
@@ -141,7 +143,7 @@ def advance(
                     count += 1
                 chains[CURSOR, c], chains[PLANNED, c] = slot, slot + count
             else:
-                exponent = chains[EXPONENT, c]
+                exponent, any_unsafe = chains[EXPONENT, c], any_unsafe | chains[UNSAFE, c]
                 scale = math.nan if chains[UNSAFE, c] else exponent * LN2
                 log_p[stretch] = scale + _log_probability(f, c * width, ends.end, width, lanes)
                 if len(vectors):
@@ -152,7 +154,7 @@ def advance(
                 for row in range(len(chains)):
                     chains[row, c], chains[row, active] = chains[row, active], chains[row, c]
         if not active:
-            return
+            return any_unsafe != 0
 
         cursors = chains[CURSOR]
         for done in range(0, ready, period):

@@ -1,12 +1,13 @@
-"""Profile Forward, local and multihit, in rescaled float32: one striped pass per residue, several sequences at once.
+"""Profile Forward, local, in rescaled float32: one striped pass per residue, several sequences at once.
 
 Node k sits in lane k // Q of vector k % Q, so only the first vector of a row needs values from another lane. The delete
 chain is linear: each lane runs its own from zero, and what should have entered from the lanes before is added during
 the next row, through precomputed products. Every state is stored times a constant of its own, chosen so that M->M,
 M->I, M->D and the exit cost no multiplication; exits through delete states are part of the match state's constant.
 
-Rescaling is safe only in this mode, where every match state is entered afresh at each residue from N or J, and J keeps
-a share of everything that came before. So no cell that matters can fall far below the largest.
+Rescaling is safe in multihit mode, where every match state is entered afresh at each residue from N or J, and J keeps
+a share of everything that came before. So no cell that matters can fall far below the largest. Without J that holds
+only while the score is low; see `unihit_ceiling`.
 """
 
 import math
@@ -43,6 +44,16 @@ LAST_CARRY = 4
 
 _NEGLIGIBLE = 1e-25  # a deletion this unlikely is far below leaving the profile and entering it again
 RESCALE_ABOVE = 2.0**14
+
+
+def unihit_ceiling(nodes: int, lengths: np.ndarray) -> np.ndarray:
+    """The log-odds up to which a unihit result is right.
+
+    Let S be the odds without the two moves that enter and leave. A path through a deletion that was dropped weighs at
+    most S * _NEGLIGIBLE * S over an entry of about 1 / M ** 2, which is 1e-7 of S at the ceiling. Nothing that matters
+    can underflow by then either.
+    """
+    return math.log(1e-7 / _NEGLIGIBLE / nodes**2) + 2 * np.log(2 / (lengths + 2))
 
 
 @kernel
@@ -104,6 +115,7 @@ def _weight(weights: np.ndarray, v: int, which: int, slots: tuple) -> object:
 def advance(
     weights: np.ndarray,
     odds: np.ndarray,
+    multihit: bool,
     slots: tuple,
     lanes: tuple,
     cells: np.ndarray,
@@ -126,6 +138,7 @@ def advance(
     """
     q, n, width = len(weights) - 1, len(slots), len(lanes)
     zero = splat(np.float32(0), lanes)
+    e_to_j, e_to_c = splat(0.5 if multihit else 0.0, slots), splat(0.5 if multihit else 1.0, slots)
     for group in range(0, len(starts), n):
         if rows[0] == 0:
             for cell in range(0, (q + 1) * 2 * width, width):
@@ -133,8 +146,8 @@ def advance(
             for slot in range(n):
                 specials[0, slot], specials[1, slot], specials[2, slot] = 1, 0, 0
         for slot in range(n):
-            specials[3, slot] = 3 / (lengths[group + slot] + 3)
-        # The length model stays in float64: in float32, 1 - 3 / L is 1 on a chromosome. J equals C in this mode.
+            specials[3, slot] = (2 + multihit) / (lengths[group + slot] + 2 + multihit)
+        # The length model stays in float64: in float32, 1 - 3 / L is 1 on a chromosome. `j` is also C.
         n_and_j, j, rescalings = load(specials, 0, slots), load(specials, n, slots), load(specials, 2 * n, slots)
         move = load(specials, 3 * n, slots)
         loop = splat(1.0, slots) - move
@@ -169,7 +182,7 @@ def advance(
                 first = shift(last, 1, W)
 
                 e = convert(totals(end, W), specials)
-                n_and_j, j = fma(e, splat(0.5, slots), n_and_j * loop), fma(e, splat(0.5, slots), j * loop)
+                n_and_j, j = fma(e, e_to_j, n_and_j * loop), fma(e, e_to_c, j * loop)
                 large = e > splat(RESCALE_ABOVE, slots)
                 if lane_bits(large):
                     down = select(large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))

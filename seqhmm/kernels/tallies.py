@@ -1,7 +1,5 @@
 """Counts for training, from posteriors and from known paths."""
 
-import math
-
 import numpy as np
 
 from seqhmm.kernels.emissions import NO_CONTEXT, Emissions, index_kmers
@@ -67,20 +65,3 @@ def count_known(
                     cell = (get(path, start + j) if len(path) else phase) * size + get(kmers, j)
                     put(counts, cell, get(counts, cell) + 1)
                 phase = 0 if phase + 1 == states else phase + 1
-
-
-@kernel
-def count_edges(
-    log_f: np.ndarray,
-    log_ahead: np.ndarray,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    log_weights: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    """Add f_source * a * (all that follows from entering the target) at each position, the last already over P(x)."""
-    for i in range(len(log_f)):
-        for edge in range(len(counts)):
-            log_share = log_f[i, sources[edge]] + log_weights[edge] + log_ahead[i, targets[edge]]
-            if log_share > -700:
-                counts[edge] += math.exp(log_share)

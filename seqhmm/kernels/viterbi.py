@@ -20,19 +20,53 @@ BEST_END, NO_TRACE = -1, -2
 
 
 @inline
-def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
-    lanes, width, matrix = table.lanes, len(table.lanes), word >> 8
+def _best_moves(log_a: np.ndarray, matrix: int, column: np.ndarray, states: int, lanes: tuple, pointing: bool) -> tuple:
+    """max_k (v_k + ln a_kl) for every l, and if `pointing` the first k that gives it. `states` is made even."""
     best, sources = splat(-math.inf, lanes), splat(0, lanes)
-    for k in range(0, width, 2):  # in pairs, which halves the wait for the maximum
-        even = splat(get(column, k), lanes) + load(table.matrices, matrix + k * width, lanes)
-        odd = splat(get(column, k + 1), lanes) + load(table.matrices, matrix + (k + 1) * width, lanes)
+    for k in range(0, states, 2):  # in pairs, which halves the wait for the maximum
+        even = splat(get(column, k), lanes) + load(log_a, matrix + k * len(lanes), lanes)
+        odd = splat(get(column, k + 1), lanes) + load(log_a, matrix + (k + 1) * len(lanes), lanes)
         pair = maximum(odd, even)
         if pointing:
             sources = select(pair > best, select(odd > even, splat(k + 1, lanes), splat(k, lanes)), sources)
         best = maximum(pair, best) if k else pair
+    return best, sources
+
+
+@inline
+def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
+    lanes, width = table.lanes, len(table.lanes)
+    best, sources = _best_moves(table.matrices, word >> 8, column, width, lanes, pointing)
     if pointing:
         store(pointers, row * width, convert(sources, pointers))
     store(column, 0, best + load(table.rows, (word & 255) * width, lanes))
+
+
+@inline
+def _best_edges(
+    circuit: Circuit, log_weights: np.ndarray, first: int, stop: int, values: np.ndarray, origins: np.ndarray
+) -> None:
+    for node in range(first, stop):
+        best, source = -math.inf, 0
+        for edge in range(get(circuit.bounds, node), get(circuit.bounds, node + 1)):
+            candidate = get(values, get(circuit.sources, edge)) + get(log_weights, edge)
+            source = get(circuit.sources, edge) if candidate > best else source
+            best = candidate if candidate > best else best
+        put(values, node, best)
+        put(origins, node, get(origins, source))
+
+
+@inline
+def _dense_step(
+    dense: tuple, states: int, rows: np.ndarray, e_x: int, values: np.ndarray, origins: np.ndarray, pointing: bool
+) -> None:
+    """Each vector runs on into the nodes that follow, which are worked out after it."""
+    log_a, lanes = dense
+    store(values, 0, load(values, states, lanes) + load(rows, e_x, lanes))
+    best, sources = _best_moves(log_a, 0, values, states, lanes, pointing)
+    store(values, states, best)
+    if pointing:
+        store(origins, states, sources)
 
 
 @kernel
@@ -95,6 +129,7 @@ def over_words(
 def over_edges(
     circuit: Circuit,
     log_weights: np.ndarray,
+    dense: tuple | None,
     first: np.ndarray,
     emissions: Emissions | None,
     backwards: bool,
@@ -108,12 +143,14 @@ def over_edges(
 ) -> int:
     """`column` holds each node's value and the emitting state it comes from; it starts as `first` if that is given.
 
-    `emissions` and the rows are in logarithms. Scratch is rows, steps, and pointers (residues, N).
+    `emissions` and the rows are in logarithms. Scratch is rows, steps, and pointers (residues, row width).
+    A model without silent states may bring `dense`: ln a_kl, padded to a square of the row width, and lanes for that.
+    The column then needs so much room after its last node.
     """
     rows, steps, pointers = scratch
     values, origins = column
-    states, end, state = circuit.emitting, len(values) - 1, last
-    inflow = end - states
+    states, end, state = circuit.emitting, len(circuit.bounds) - 2, last
+    inflow, width = end - states, rows.shape[1]
     for i in range(len(stretches)):
         origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
         for node in range(len(first)):
@@ -124,20 +161,21 @@ def over_edges(
                 emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
             )
             for j in range(count):
-                e_x = get(steps, count - 1 - j if backwards else j) * states
-                for l in range(states):
-                    put(values, l, get(values, inflow + l) + get(rows, e_x + l))
-                    put(pointers, (done + j) * states + l, get(origins, inflow + l))
-                for node in range(states, end + (start + done + j + 1 == stop)):
-                    best, source = -math.inf, 0
-                    for edge in range(get(circuit.bounds, node), get(circuit.bounds, node + 1)):
-                        candidate = get(values, get(circuit.sources, edge)) + get(log_weights, edge)
-                        source = get(circuit.sources, edge) if candidate > best else source
-                        best = candidate if candidate > best else best
-                    put(values, node, best)
-                    put(origins, node, get(origins, source))
+                e_x, is_last = get(steps, count - 1 - j if backwards else j) * width, start + done + j + 1 == stop
+                if dense is None:
+                    for l in range(states):
+                        put(values, l, get(values, inflow + l) + get(rows, e_x + l))
+                        put(pointers, (done + j) * width + l, get(origins, inflow + l))
+                    _best_edges(circuit, log_weights, states, end, values, origins)
+                elif last == NO_TRACE and not is_last:
+                    _dense_step(dense, states, rows, e_x, values, origins, False)
+                else:
+                    store(pointers, (done + j) * width, convert(load(origins, inflow, dense[1]), pointers))
+                    _dense_step(dense, states, rows, e_x, values, origins, True)
+                if is_last:
+                    _best_edges(circuit, log_weights, end, end + 1, values, origins)
         log_p[i], state = values[end], origins[end] if last == BEST_END else last
         for j in range(stop - start - 1 if last != NO_TRACE else -1, -1, -1):
             put(path, stop - 1 - j if backwards else start + j, state)
-            state = signed(get(pointers, j * states + state))
+            state = signed(get(pointers, j * width + state))
     return state

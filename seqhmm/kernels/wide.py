@@ -13,10 +13,13 @@ from seqhmm.kernels.emissions import SLACK, Emissions, find_rows
 from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.simd import float_bits, get, lane_bits, load, put, splat, store
 
-UNIT = 2.0**256
+UNIT_BITS = 256
+UNIT = 2.0**UNIT_BITS
 LOG_UNIT = math.log(UNIT)
 BLOCK = 64  # residues whose emissions are looked up at a time
 SLOTS = BLOCK + SLACK
+
+Column = tuple[np.ndarray, np.ndarray]  # mantissas and depths
 
 
 class Circuit(NamedTuple):
@@ -40,7 +43,7 @@ def _too_small(mantissa: float) -> bool:
 
 
 @inline
-def _normalised(mantissa: float, depth: int) -> tuple[float, int]:
+def normalised(mantissa: float, depth: int) -> tuple[float, int]:
     while _too_small(mantissa):
         mantissa, depth = mantissa * UNIT, depth + 1
     return mantissa, depth
@@ -56,6 +59,11 @@ def _add_unlike(a: float, a_depth: int, b: float, b_depth: int) -> tuple[float, 
 
 
 @inline
+def add(a: float, a_depth: int, b: float, b_depth: int) -> tuple[float, int]:
+    return (a + b, a_depth) if a_depth == b_depth else _add_unlike(a, a_depth, b, b_depth)
+
+
+@inline
 def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
     edge = get(circuit.bounds, first)
     for node in range(first, stop):
@@ -68,12 +76,9 @@ def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, d
             source = get(circuit.sources, edge)
             term = get(mantissas, source) * get(circuit.mantissas, edge)
             term_depth = get(depths, source) + get(circuit.depths, edge)
-            if term_depth == depth:
-                value += term
-            else:
-                value, depth = _add_unlike(value, depth, term, term_depth)
+            value, depth = add(value, depth, term, term_depth)
             edge += 1
-        value, depth = _normalised(value, depth)
+        value, depth = normalised(value, depth)
         put(mantissas, node, value)
         put(depths, node, depth)
 
@@ -90,52 +95,68 @@ def _emit(rows: np.ndarray, e_x: int, states: int, inflow: int, mantissas: np.nd
                 store(depths, first, load(depths, inflow + first, 8))
                 continue
         for l in range(first, min(first + 8, states)):
-            e_l, depth = _normalised(get(rows, e_x + l), get(depths, inflow + l))
-            value, depth = _normalised(e_l * get(mantissas, inflow + l), depth)
+            e_l, depth = normalised(get(rows, e_x + l), get(depths, inflow + l))
+            value, depth = normalised(e_l * get(mantissas, inflow + l), depth)
             put(mantissas, l, value)
             put(depths, l, depth)
+
+
+@inline
+def _note(column: Column, trace: Column, row: int) -> None:
+    for node in range(len(column[0])):
+        put(trace[0], row * trace[0].shape[1] + node, get(column[0], node))
+        put(trace[1], row * trace[1].shape[1] + node, get(column[1], node))
+
+
+@inline
+def carry(
+    circuit: Circuit,
+    emissions: Emissions | None,
+    scratch: tuple,
+    codes: np.ndarray,
+    stretch: np.ndarray,
+    backwards: bool,
+    before: Column,
+    trace: Column | None,
+) -> None:
+    """Carry the column `before` across a stretch (origin, start, stop), into the scratch column.
+
+    scratch    the rows and the steps (SLOTS,) of `find_rows`, and a column
+    backwards  take the residues from last to first, for a circuit of the reversed model
+    trace      has a row that receives `before`, then one for the column after each residue
+    """
+    rows, steps, mantissas, depths = scratch
+    origin, start, stop, end = stretch[0], stretch[1], stretch[2], len(mantissas) - 1
+    for node in range(end + 1):
+        mantissas[node], depths[node] = before[0][node], before[1][node]
+    if trace is not None:
+        _note((mantissas, depths), trace, 0)
+    for done in range(0, stop - start, BLOCK):
+        count = min(BLOCK, stop - start - done)
+        find_rows(emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows)
+        for j in range(count):
+            e_x = get(steps, count - 1 - j if backwards else j) * rows.shape[1]
+            _emit(rows, e_x, circuit.emitting, end - circuit.emitting, mantissas, depths)
+            needs_end = trace is not None or start + done + j + 1 == stop
+            _sum_nodes(circuit, circuit.emitting, end + needs_end, mantissas, depths)
+            if trace is not None:
+                _note((mantissas, depths), trace, done + j + 1)
 
 
 @kernel
 def advance(
     circuit: Circuit,
     emissions: Emissions | None,
-    rows: np.ndarray,
+    scratch: tuple,
     codes: np.ndarray,
     stretches: np.ndarray,
     backwards: bool,
-    before: tuple[np.ndarray, np.ndarray],
-    after: tuple[np.ndarray, np.ndarray],
+    before: Column,
+    trace: Column | None,
     log_p: np.ndarray,
-    trace: np.ndarray,
-    steps: np.ndarray,
 ) -> None:
-    """Carry the column `before` across each stretch, and note the logarithm of the end state's value in `log_p`.
-
-    stretches (n, 3)  where the sequence begins, and the start and stop of the residues to take
-    backwards         take the residues from last to first, for a circuit of the reversed model
-    before, after     mantissas and depths; `after` receives the last stretch's column
-    trace (m, nodes)  if m > 0, receives the logarithm of the column after each residue
-    steps (SLOTS,)    scratch
-    """
-    mantissas, depths = after
-    end = len(mantissas) - 1
-    inflow = end - circuit.emitting
+    """`carry` the same column across each stretch, and note the logarithm of the end state's value."""
+    mantissas, depths = scratch[2], scratch[3]
     for i in range(len(stretches)):
-        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
-        for node in range(end + 1):
-            mantissas[node], depths[node] = before[0][node], before[1][node]
-        for done in range(0, stop - start, BLOCK):
-            count = min(BLOCK, stop - start - done)
-            find_rows(
-                emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
-            )
-            for j in range(count):
-                e_x = get(steps, count - 1 - j if backwards else j) * rows.shape[1]
-                _emit(rows, e_x, circuit.emitting, inflow, mantissas, depths)
-                needs_end = len(trace) > 0 or start + done + j + 1 == stop
-                _sum_nodes(circuit, circuit.emitting, end + needs_end, mantissas, depths)
-                if len(trace):
-                    for node in range(end + 1):
-                        trace[done + j, node] = math.log(mantissas[node]) - depths[node] * LOG_UNIT
-        log_p[i] = math.log(mantissas[end]) - depths[end] * LOG_UNIT
+        carry(circuit, emissions, scratch, codes, stretches[i], backwards, before, trace)
+        log_p[i] = math.log(mantissas[-1]) - depths[-1] * LOG_UNIT

@@ -193,6 +193,11 @@ class Definition:
         return tuple(self.states[state] for state in self.emitting)
 
     @cached_property
+    def emissions(self) -> tuple[np.ndarray, ...]:
+        """The emitting states' tables."""
+        return tuple(state.emit for state in self.states if state.emit is not None)
+
+    @cached_property
     def order(self) -> int:
         """The highest order of any state."""
         return max(state.order for state in self.states)
@@ -200,7 +205,7 @@ class Definition:
     @cached_property
     def emission_count(self) -> int:
         """The probabilities in all emission tables."""
-        return sum(state.emit.size for state in self.states if state.emit is not None)
+        return sum(table.size for table in self.emissions)
 
     @cached_property
     def labels(self) -> tuple[tuple[str, ...], np.ndarray]:

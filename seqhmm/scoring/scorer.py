@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from seqhmm.engines.chains import WIDTHS, ChainGroup, is_chain
+from seqhmm.alphabet import Alphabet
+from seqhmm.engines.chains import WIDTHS, Chains, is_chain
 from seqhmm.engines.choice import engine_for
 from seqhmm.engines.letters import IndependentLetters, OwnComposition
 from seqhmm.engines.profiles import ProfileGroup
@@ -47,7 +48,7 @@ def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
     for alike in chains.values():
         for first in range(0, len(alike), WIDTHS[-1]):
             group = list(alike)[first : first + WIDTHS[-1]]
-            passes.append((group, ChainGroup([alike[column] for column in group]).log_probs))
+            passes.append((group, Chains([alike[column] for column in group]).log_probs))
     if profiles:
         passes.append((list(profiles), ProfileGroup(list(profiles.values()), mode).log_probs))
     return passes
@@ -62,6 +63,12 @@ def _load_null(null: HMM | PathLike) -> Null:
     if not isinstance(loaded, HMM):
         raise ModelError(f"it must be one general model, not {loaded!r}")
     return loaded
+
+
+def _as_model(null: Null, alphabet: Alphabet) -> HMM:
+    if isinstance(null, HMM):
+        return null
+    return HMM(alphabet=alphabet, begin=[1], transitions=[[1]], emissions=alphabet.background[None, : alphabet.size])
 
 
 class Scorer:
@@ -87,9 +94,8 @@ class Scorer:
 
     @cached_property
     def _runs(self) -> list[tuple[int, list[int], Run]]:
-        if (key := (_passes, self._mode)) not in self.library.kept:
-            self.library.kept[key] = _passes(self.library, self._mode)
-        runs = [(0, columns, run) for columns, run in self.library.kept[key]]
+        passes = self.library.prepared((_passes, self._mode), lambda: _passes(self.library, self._mode))
+        runs = [(0, columns, run) for columns, run in passes]
         alphabet = self.library.alphabet
         for columns in self._columns_by_null.values():
             null = self._nulls[columns[0]]
@@ -131,9 +137,4 @@ class Scorer:
         model, null = self.library[column], self._nulls[column]
         assert isinstance(model, HMM)
         key = Calibration, null if isinstance(null, str) else null.fingerprint, best_strand
-        if key not in model.kept:
-            if isinstance(null, str):
-                background = model.alphabet.background[None, : model.alphabet.size]
-                null = HMM(alphabet=model.alphabet, begin=[1], transitions=[[1]], emissions=background)
-            model.kept[key] = Calibration(model, null, best_strand)
-        return model.kept[key]
+        return model.prepared(key, lambda: Calibration(model, _as_model(null, model.alphabet), best_strand))

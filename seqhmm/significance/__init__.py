@@ -176,7 +176,7 @@ class Calibration:
         """The residues after an unknown one that carry no evidence either."""
         # States that each emit one letter are a first-order chain by another name.
         return max(
-            model.order or all(np.count_nonzero(state.emit) == 1 for state in model.emitting_states)  # type: ignore[arg-type]
+            model.order or all(np.count_nonzero(table) == 1 for table in model.emissions)
             for model in (self._model, self._null)
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from seqhmm.engines.emissions import Supervision
 from seqhmm.engines.smoothing import Smoother
 from seqhmm.engines.smoothing.counts import Counts, in_shares
-from seqhmm.engines.stretches import whole
+from seqhmm.engines.stretches import records
 from seqhmm.errors import InputError
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
@@ -28,7 +28,7 @@ def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts 
     def run(share: range, own: Counts | None) -> None:
         for i in share:
             batch, known = data[i].batch, data[i].labels
-            stretches = whole(batch.offsets[:-1], batch.offsets[1:])
+            stretches = records(batch.offsets)
             if known is None and not own:
                 log_p[i] = model.engine.log_probs(batch.codes, stretches, workers)
             else:

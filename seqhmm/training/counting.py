@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from seqhmm.alphabet import Alphabet
-from seqhmm.engines.stretches import whole
+from seqhmm.engines.stretches import records
 from seqhmm.errors import InputError
 from seqhmm.hmm import HMM
 from seqhmm.kernels import tallies
@@ -16,7 +16,7 @@ BY_PHASE = np.empty(0, np.uint16)
 
 
 def count_kmers(batch: Batch, path: np.ndarray, order: int, counts: np.ndarray) -> None:
-    stretches, kmers = whole(batch.offsets[:-1], batch.offsets[1:]), np.empty(tallies.BLOCK + SLACK, np.int32)
+    stretches, kmers = records(batch.offsets), np.empty(tallies.BLOCK + SLACK, np.int32)
     tallies.count_known(batch.codes, stretches, path, order, kmers, counts)
 
 

@@ -1,7 +1,7 @@
 """Posterior probabilities and expected counts, without the whole matrix in memory.
 
 Sequences are cut into blocks. Once the vectors at the cuts are known, the blocks are independent and go to the threads.
-The rescaled kernel takes what it safely can; the rest is done in logarithms on the model's edges.
+The rescaled kernel takes what it safely can; the rest is done in wide numbers on the model's edges.
 """
 
 import math
@@ -11,9 +11,10 @@ import numpy as np
 
 from seqhmm.engines.edges import edge_cost
 from seqhmm.engines.emissions import Supervision, smallest_emission
-from seqhmm.engines.smoothing.counts import PADDED_WIDTHS, Counts, Use, in_shares
-from seqhmm.engines.smoothing.logarithms import InLogarithms
-from seqhmm.engines.smoothing.rescaled import Rescaled
+from seqhmm.engines.smoothing.blocks import Use
+from seqhmm.engines.smoothing.counts import PADDED_WIDTHS, Counts
+from seqhmm.engines.smoothing.edges import EdgeSmoother
+from seqhmm.engines.smoothing.rescaled import RescaledSmoother
 from seqhmm.engines.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.kernels import forward_backward
 from seqhmm.models.definition import Definition
@@ -30,12 +31,12 @@ class Smoother:
         if fits and not (counting and states < len(model.states)):  # summing silent states away loses their edges
             log_a = model.graph.without_silent_states()
             if steps := safe_steps(log_a, smallest_emission(model), forward_backward.SHRINKAGE):
-                self._rescaled = Rescaled(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
+                self._rescaled = RescaledSmoother(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
                 self.width = self._rescaled.width
 
     @cached_property
-    def _in_logarithms(self) -> InLogarithms:
-        return InLogarithms(self._model, self._supervision)
+    def _on_edges(self) -> EdgeSmoother:
+        return EdgeSmoother(self._model, self._supervision)
 
     def run(
         self,
@@ -54,10 +55,7 @@ class Smoother:
         def into_array(start: int, posterior: np.ndarray) -> None:
             use[start : start + len(posterior), : posterior.shape[1]] = posterior  # type: ignore[index]
 
-        def run_share(share: range, own: Counts | None) -> None:
-            for i in left[share.start : share.stop]:
-                taker = into_array if isinstance(use, np.ndarray) else use
-                log_p[i] = self._in_logarithms.run(codes, whole[i, 1], whole[i, 2], taker, own, workers)
-
-        in_shares(run_share, len(left), self._model, counts, workers)
+        if len(left):
+            taker = into_array if isinstance(use, np.ndarray) else use
+            log_p[left] = self._on_edges.run(codes, whole[left], taker, counts, workers)
         return log_p

@@ -13,11 +13,7 @@ from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
 
 PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
-BLOCK_CELLS = 1 << 18
 _MOST_SHARES = 64
-
-Use = Callable[[int, np.ndarray], object]
-"""Takes the position in the codes of a block, and its posteriors (residues, at least N). A block can come again."""
 
 
 @dataclass

@@ -1,13 +1,13 @@
 """Rescaled Forward-Backward for dense models, with a guard against underflow."""
 
 import threading
-from itertools import pairwise
 
 import numpy as np
 
 from seqhmm.engines.emissions import Lookup, Supervision
-from seqhmm.engines.smoothing.counts import BLOCK_CELLS, PADDED_WIDTHS, Counts, Tally, Use, in_shares
-from seqhmm.engines.stretches import cut, lengths
+from seqhmm.engines.smoothing.blocks import BLOCK_CELLS, Blocks, Use
+from seqhmm.engines.smoothing.counts import PADDED_WIDTHS, Counts, Tally, in_shares
+from seqhmm.engines.stretches import lengths
 from seqhmm.kernels import forward_backward
 from seqhmm.kernels.emissions import SLACK, Emissions
 from seqhmm.kernels.forward_backward import KNOWN, UNKNOWN, UNSAFE
@@ -18,7 +18,7 @@ from seqhmm.parallel import Workers
 _SHORTEST_BLOCK = 2048
 
 
-class Rescaled:
+class RescaledSmoother:
     def __init__(self, model: Definition, log_a: np.ndarray, period: int, supervision: Supervision | None) -> None:
         self._model, self._tally, states = model, Tally(model), len(model.emitting)
         self.width = width = min(width for width in PADDED_WIDTHS if width >= states)
@@ -35,7 +35,7 @@ class Rescaled:
                 aligned_zeros((len(self._model.emitting), self.width)),
             )
             self._local.scratch = (
-                self._lookup.rows(self._block),
+                self._lookup.new_rows(self._block),
                 steps,
                 trial,
                 *aligned_zeros((2, self._block, self.width)),
@@ -46,6 +46,8 @@ class Rescaled:
     def _boundaries(self, codes: np.ndarray, pieces: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """The vectors that come to each piece from either side, and the pieces where that was unsafe."""
         vectors = aligned_zeros((2, len(pieces), self.width))
+        if (pieces[:, 0] == pieces[:, 1]).all():
+            return vectors, np.zeros(len(pieces), bool)
         status = np.where([pieces[:, 0] == pieces[:, 1], pieces[:, 2] == pieces[:, 3]], KNOWN, UNKNOWN)
 
         def find(side: int, chosen: np.ndarray, reach: int) -> None:
@@ -91,22 +93,22 @@ class Rescaled:
         workers: Workers,
     ) -> np.ndarray:
         """ln P of each sequence, or NaN where it is unsafe; those add no counts."""
-        pieces, bounds = cut(whole, np.maximum(-(-lengths(whole) // self._block), 1))
-        pieces = np.column_stack([pieces, np.repeat(whole[:, 2], np.diff(bounds))])
+        blocks = Blocks(whole, self._block)
+        pieces, bounds, tasks = blocks.pieces, blocks.bounds, blocks.tasks
         vectors, unsafe = self._boundaries(codes, pieces, workers)
-        cuts = np.flatnonzero(np.diff((pieces[:, 1] - pieces[0, 1]) // self._block)) + 1
-        tasks = [slice(*task) for task in pairwise([0, *cuts.tolist(), len(pieces)])]
 
         def run_share(share: range, own: Counts | None) -> None:
             sums = aligned_zeros((self.width + 2 if counts else 0, self.width))
             for task in tasks[share.start : share.stop]:
                 workers.checkpoint()
-                arguments, start, stop = self._arguments(), pieces[task][0, 1], pieces[task][-1, 2]
-                posterior = use[start:stop] if isinstance(use, np.ndarray) else self._local.posterior[: stop - start]
+                arguments, span = self._arguments(), blocks.span(task)
+                posterior = (
+                    use[span] if isinstance(use, np.ndarray) else self._local.posterior[: span.stop - span.start]
+                )
                 sides = vectors[0, task], vectors[1, task]
                 forward_backward.smooth(*arguments, codes, pieces[task], *sides, log_p[task], posterior, sums)
                 if callable(use):
-                    use(start, posterior)
+                    use(span.start, posterior)
                 if own:
                     self._tally.add(codes, pieces[task], posterior, own)
             if own:

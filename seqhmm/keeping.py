@@ -1,0 +1,27 @@
+"""What is prepared for a model stays with it."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+Prepared = TypeVar("Prepared")
+
+
+class Keeper:
+    """Keeps tables and simulations for as long as it lives. They suit one processor, so a pickle leaves them out."""
+
+    @cached_property
+    def kept(self) -> dict[Hashable, Any]:
+        return {}
+
+    def prepared(self, key: Hashable, make: Callable[[], Prepared]) -> Prepared:
+        if key not in self.kept:
+            self.kept[key] = make()
+        return self.kept[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
