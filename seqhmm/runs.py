@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.formats.table import Rows, Text
+from seqhmm.formats.table import Rows
 from seqhmm.kernels import labels
-from seqhmm.sequences import Batch, Strings
+from seqhmm.sequences import Batch, Strings, Text
 
 _RUNS_AT_ONCE = 1 << 14
 
@@ -28,11 +28,6 @@ def find_runs(values: np.ndarray, offsets: np.ndarray, skipped: int = -1) -> Ite
 
 def to_rows(batch: Batch, runs: Runs, name: str, names: Strings | None = None, scale: float = 1) -> Rows:
     """A table of runs, with their values as `names`, or else divided by `scale`."""
-    return {
-        "id": Text(batch.ids, runs.records),
-        "start": runs.starts,
-        "end": runs.ends,
-        name: runs.values / scale if names is None else Text(names, runs.values),
-        "file": Text.constant(batch.file, runs.records),
-        "record": runs.records + batch.first_record,
-    }
+    first, late = batch.names.columns(runs.records)
+    values = runs.values / scale if names is None else Text(names, runs.values)
+    return {**first, "start": runs.starts, "end": runs.ends, name: values, **late}

@@ -17,7 +17,7 @@ from seqhmm.library import Models, model_files, one_general_model
 from seqhmm.parallel import ALONE
 from seqhmm.results import Path
 from seqhmm.runs import find_runs, to_rows
-from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Strings, offsets_of
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings, offsets_of
 
 MAX_LENGTH = 1 << 31
 
@@ -47,7 +47,7 @@ def _draw(model: HMM, n: int, length: int | None, seed: int) -> Iterator[tuple[B
             size += len(walk[0])
         ids = Strings.of(f"sample{number}" for number in range(done + 1, done + len(codes) + 1))
         yield (
-            Batch(np.concatenate(codes), offsets_of(codes), ids, "", done + 1, np.zeros(len(ids), bool)),
+            Batch(np.concatenate(codes), offsets_of(codes), Names.of_file(ids, "", done + 1), np.zeros(len(ids), bool)),
             np.concatenate(states),
         )
         done += len(codes)
@@ -97,7 +97,7 @@ def sample(
             if fasta:
                 write_fasta(fasta, batch, hmm.alphabet)
                 continue
-            for name, start, stop in zip(batch.ids, batch.offsets, batch.offsets[1:], strict=False):
+            for name, start, stop in zip(batch.names.ids, batch.offsets, batch.offsets[1:], strict=False):
                 sequence = hmm.alphabet.decode(batch.codes[start:stop])
                 samples.append(Sample(name, sequence, Path(states[start:stop], hmm.emitting_states)))
     return samples if output is None else None

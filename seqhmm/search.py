@@ -3,15 +3,18 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.engines.domains import Domain, DomainFinder
+from seqhmm.engines.letters import IndependentLetters
 from seqhmm.engines.profiles import ProfileForward
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import InputError, ModelError, OptionError, check_number, unknown
 from seqhmm.kernels import ungapped
+from seqhmm.kernels.scaled import LN2
 from seqhmm.kernels.simd import REGISTER_BYTES
 from seqhmm.library import Library
 from seqhmm.models.profile import log_null1
@@ -23,14 +26,20 @@ CUTOFFS = ("ga", "tc", "nc")
 PREFILTER_P = 0.02  # the share of unrelated pairs that the prefilter lets through, as in hmmsearch
 _NULL2_PRIOR = 1 / 256
 _UNITS = 3 / math.log(2)  # of the prefilter's bytes in a nat
-_LN2 = math.log(2)
+_READ_AHEAD = 1 << 26  # bytes
 
 
 class Hit(NamedTuple):
+    """It holds all that a table needs, so that its batch can be freed."""
+
     view: int
     minus: bool
     model: int
-    log_odds: float  # Forward against the letters' background, before null1
+    record: tuple[str, str, int]  # id, file and number
+    start: int
+    end: int
+    log_p: float
+    log_p_null: float
     bits: float
     bias: float
     p_value: float  # of bits - bias
@@ -56,6 +65,7 @@ def _prefilter_table(profile: Profile) -> np.ndarray:
 class _Strand:
     """One strand of some views, by rising length."""
 
+    pieces: Views
     minus: bool
     views: np.ndarray
     codes: np.ndarray
@@ -68,7 +78,7 @@ class _Strand:
         views = chosen[np.argsort((pieces.ends - pieces.starts)[chosen], kind="stable")]
         codes, stretches = pieces.on_strand(minus, views)
         null1, move = log_null1(lengths(stretches)), np.round(np.log((lengths(stretches) + 3) / 3) * _UNITS)
-        return cls(minus, views, codes, stretches, null1, 2 * move + 3 + (3 + null1) * _UNITS)
+        return cls(pieces, minus, views, codes, stretches, null1, 2 * move + 3 + (3 + null1) * _UNITS)
 
 
 class Search:
@@ -93,10 +103,11 @@ class Search:
                 model.calibration(score)
             self.profiles.append(model)
         self._max_evalue, self.cutoff, self._both_strands = max_evalue, cutoff, both_strands
-        self.targets, self._counting = targets or 0, targets is None
+        self._targets, self._counting = targets or 0, targets is None
+        self._letters = IndependentLetters(library.alphabet.background)
 
-    def count(self, pieces: Views) -> Views:
-        self.targets += len(pieces) * self._counting
+    def _count(self, pieces: Views) -> Views:
+        self._targets += len(pieces) * self._counting
         return pieces
 
     def use_count_of_whole(self, targets: int | None) -> None:
@@ -106,13 +117,13 @@ class Search:
                 raise InputError(
                     "the shard was split with other windows or regions; split it with these, or give --targets"
                 )
-            self.targets, self._counting = targets, False
+            self._targets, self._counting = targets, False
 
     def e_values(self, p_values: np.ndarray | float) -> np.ndarray | float:
         """By the targets counted so far; each strand is one more try."""
-        return p_values * self.targets * (1 + self._both_strands)
+        return p_values * self._targets * (1 + self._both_strands)
 
-    def passes(self, model: int, bits: np.ndarray | float, p_values: np.ndarray | float) -> np.ndarray | bool:
+    def _passes(self, model: int, bits: np.ndarray | float, p_values: np.ndarray | float) -> np.ndarray | bool:
         if self.cutoff:
             return bits >= self.profiles[model].cutoffs[self.cutoff][0]
         return (self.e_values(p_values) <= (self._max_evalue or 0)) & (p_values < 1)  # 1 stands for any poor score
@@ -131,47 +142,54 @@ class Search:
         def score(chosen: list[Domain]) -> float:
             rest = (length - sum(domain.end - domain.start for domain in chosen)) * math.log(length / (length + 3))
             log_odds, log_null2 = (sum(values) for values in zip(*(domain[-2:] for domain in chosen), strict=True))
-            return (log_odds + rest - null1 - _bias(log_null2)) / _LN2
+            return (log_odds + rest - null1 - _bias(log_null2)) / LN2
 
         domains = list(domains)
-        bias = _bias(sum(domain.log_null2 for domain in domains)) / _LN2
+        bias = _bias(sum(domain.log_null2 for domain in domains)) / LN2
         # A biased stretch should not pull down the good domains beside it.
         if good := [domain for domain in domains if domain.log_odds > domain.log_null2]:
             bias = min(bias, max(bits - score(good), 0))
         return bias, [(domain, score([domain])) for domain in domains]
 
     def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
-        profile, hits = self.profiles[model], []
+        profile = self.profiles[model]
         if not len(rows := self._survivors(profile, strand)):
             return []
         stretches = strand.stretches[rows]
         forward = ProfileForward(profile, "local", alone=len(rows) == 1)
         log_odds = forward.log_odds(strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
-        bits = (log_odds - strand.log_null1[rows]) / _LN2
+        bits = (log_odds - strand.log_null1[rows]) / LN2
         # The correction only lowers a score and the count only grows, so this drops nothing that could still pass.
-        hopeful = np.flatnonzero(self.passes(model, bits, profile.p_values(bits)) & (bits > -np.inf)).tolist()
-        finder = DomainFinder(profile) if hopeful else None
+        hopeful = np.flatnonzero(self._passes(model, bits, profile.p_values(bits)) & (bits > -np.inf)).tolist()
+        if not hopeful:
+            return []
+        finder, pieces = DomainFinder(profile), strand.pieces
 
-        def correct(i: int) -> None:
-            assert finder
+        def hit(i: int) -> Hit:
+            view, null1 = int(strand.views[rows[i]]), strand.log_null1[rows[i]]
             codes = strand.codes[stretches[i, 1] : stretches[i, 2]]
-            bias, domains = self._corrected(finder.find(codes, workers), bits[i], len(codes), strand.log_null1[rows[i]])
-            p_value = float(profile.p_values(bits[i] - bias))
-            hits.append(
-                Hit(int(strand.views[rows[i]]), strand.minus, model, log_odds[i], bits[i], bias, p_value, domains)
-            )
+            bias, domains = self._corrected(finder.find(codes, workers), bits[i], len(codes), null1)
+            place = pieces.strands.batch.names[pieces.records[view]], pieces.starts[view], pieces.ends[view]
+            log_letters, p_value = self._letters.log_prob(codes), float(profile.p_values(bits[i] - bias))
+            logs = log_odds[i] + log_letters, null1 + log_letters
+            return Hit(view, strand.minus, model, *place, *logs, bits[i], bias, p_value, domains)
 
-        workers.each(correct, hopeful)
-        return hits
+        return workers.map(hit, hopeful)
 
-    def hits(self, pieces: Views, workers: Workers) -> list[Hit]:
-        """Those that may pass once the count is known, by view, strand and model."""
+    def _hopeful(self, pieces: Views, workers: Workers) -> list[Hit]:
+        """The hits that may pass once the count is known."""
         chosen = {minus: np.flatnonzero(self._both_strands | (pieces.minus == minus)) for minus in (False, True)}
         strands = [_Strand.of(pieces, minus, views) for minus, views in chosen.items() if len(views)]
-        found: list[Hit] = []
         work = [(model, strand) for model in range(len(self.profiles)) for strand in strands]
-        workers.each(lambda item: found.extend(self._search(*item, workers)), work)
-        return sorted(found, key=lambda hit: hit[:3])
+        found = workers.map(lambda item: self._search(*item, workers), work)
+        return sorted(chain.from_iterable(found), key=lambda hit: (hit.view, hit.minus, hit.model))
 
-    def significant(self, hits: Iterable[Hit]) -> list[Hit]:
-        return [hit for hit in hits if self.passes(hit.model, hit.bits - hit.bias, hit.p_value)]
+    def run(self, views: Iterable[Views], workers: Workers) -> list[list[Hit]]:
+        """The significant hits of those views that have any, by view, strand and model."""
+
+        def held(pieces: Views) -> int:
+            return 2 * len(pieces.strands.batch.codes) * pieces.is_last
+
+        found = list(workers.in_order(lambda v: self._hopeful(v, workers), map(self._count, views), held, _READ_AHEAD))
+        kept = ([hit for hit in hits if self._passes(hit.model, hit.bits - hit.bias, hit.p_value)] for hits in found)
+        return list(filter(None, kept))

@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-
-from seqhmm.alphabet import Alphabet
-from seqhmm.errors import InputError
 
 # A batch is closed at the first record boundary past either size.
 BATCH_RESIDUES = 1 << 21
@@ -24,8 +22,15 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Strings":
+        strings = list(strings)
+        if (text := "".join(strings)).isascii():
+            return cls(text.encode(), offsets_of(strings))
         encoded = [string.encode(errors="backslashreplace") for string in strings]
         return cls(b"".join(encoded), offsets_of(encoded))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Strings"]) -> "Strings":
+        return cls(b"".join(part.data for part in parts), _joined_offsets([part.offsets for part in parts]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -34,7 +39,68 @@ class Strings:
         return self.data[self.offsets[i] : self.offsets[i + 1]].decode(errors="backslashreplace")
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.__getitem__, range(len(self)))
+        spans = pairwise(self.offsets.tolist())
+        return (self.data[start:stop].decode(errors="backslashreplace") for start, stop in spans)
+
+    def part(self, first: int, stop: int) -> "Strings":
+        offsets = self.offsets[first : stop + 1]
+        return Strings(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+class Text(NamedTuple):
+    """A column of strings, as positions in a list of them."""
+
+    values: Strings
+    indexes: np.ndarray
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Text":
+        values = Strings.of(strings)
+        return cls(values, np.arange(len(values)))
+
+    @classmethod
+    def constant(cls, text: str, rows: int) -> "Text":
+        return cls(Strings.of([text]), np.zeros(rows, np.int64))
+
+    def at(self, row: int) -> str:
+        return self.values[self.indexes[row]]
+
+    def take(self, rows: np.ndarray | slice) -> "Text":
+        return Text(self.values, self.indexes[rows])
+
+
+@dataclass(frozen=True)
+class Names:
+    """What identifies each of some records: the columns `id`, `file` and `record`."""
+
+    ids: Strings
+    files: Text
+    numbers: np.ndarray  # in each file, from 1
+
+    @classmethod
+    def of_file(cls, ids: Strings, file: str, first_record: int) -> "Names":
+        return cls(ids, Text.constant(file, len(ids)), np.arange(first_record, first_record + len(ids)))
+
+    @classmethod
+    def of(cls, records: Sequence[tuple[str, str, int]]) -> "Names":
+        ids, files, numbers = zip(*records, strict=True) if records else ((), (), ())
+        return cls(Strings.of(ids), Text.of(files), np.array(numbers, np.int64))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Names"]) -> "Names":
+        firsts = offsets_of([part.files.values for part in parts])
+        indexes = np.concatenate([part.files.indexes + first for part, first in zip(parts, firsts, strict=False)])
+        files = Text(Strings.joined([part.files.values for part in parts]), indexes)
+        return cls(
+            Strings.joined([part.ids for part in parts]), files, np.concatenate([part.numbers for part in parts])
+        )
+
+    def __getitem__(self, i: int) -> tuple[str, str, int]:
+        return self.ids[i], self.files.at(i), int(self.numbers[i])
+
+    def columns(self, records: np.ndarray) -> tuple[dict[str, Text], dict[str, Text | np.ndarray]]:
+        """For rows on these records: the column that comes first in a table, and the two that come late."""
+        return {"id": Text(self.ids, records)}, {"file": self.files.take(records), "record": self.numbers[records]}
 
 
 class Whole(NamedTuple):
@@ -55,35 +121,42 @@ class Whole(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive records of one input. Record i is codes[offsets[i]:offsets[i + 1]]."""
+    """Consecutive records. Record i is codes[offsets[i]:offsets[i + 1]]."""
 
     codes: np.ndarray
     offsets: np.ndarray
-    ids: Strings
-    file: str
-    first_record: int  # counted from 1
+    names: Names
     gapped: np.ndarray  # per record, whether gaps were dropped
     turned: bool = False  # the reverse complement, with codes and offsets from the last record to the first
     whole: Whole | None = None  # in a shard
 
     @classmethod
     def empty(cls) -> "Batch":
-        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), Strings.of([]), "", 1, np.empty(0, bool))
+        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), Names.of([]), np.empty(0, bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Batch"]) -> "Batch":
+        codes, offsets, names, gapped = zip(*((p.codes, p.offsets, p.names, p.gapped) for p in parts), strict=True)
+        return cls(np.concatenate(codes), _joined_offsets(offsets), Names.joined(names), np.concatenate(gapped))
+
+    @property
+    def records(self) -> int:
+        return len(self.gapped)
 
     def part(self, first: int, stop: int) -> "Batch":
-        offsets, id_offsets = self.offsets[first : stop + 1], self.ids.offsets[first : stop + 1]
-        ids = Strings(self.ids.data[id_offsets[0] : id_offsets[-1]], id_offsets - id_offsets[0])
-        codes, gapped = self.codes[offsets[0] : offsets[-1]], self.gapped[first:stop]
-        return Batch(codes, offsets - offsets[0], ids, self.file, self.first_record + first, gapped)
+        offsets, chosen = self.offsets[first : stop + 1], slice(first, stop)
+        names = Names(self.names.ids.part(first, stop), self.names.files.take(chosen), self.names.numbers[chosen])
+        return Batch(self.codes[offsets[0] : offsets[-1]], offsets - offsets[0], names, self.gapped[chosen])
 
     def describe(self, i: int) -> str:
         """How messages name record i, file included."""
-        i = len(self.ids) - 1 - i if self.turned else i
-        return (
-            f"{self.file}: " * bool(self.file)
-            + place(self.first_record + i, self.ids[i])
-            + ", minus strand," * self.turned
-        )
+        identifier, file, number = self.names[self.records - 1 - i if self.turned else i]
+        return place(number, identifier, file) + ", minus strand," * self.turned
+
+
+def _joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
+    starts = np.cumsum([0, *(part[-1] for part in parts[:-1])])
+    return np.append(0, np.concatenate([part[1:] for part in parts]) + starts.repeat([len(part) - 1 for part in parts]))
 
 
 def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
@@ -103,35 +176,6 @@ def distinct_names(names: list[str]) -> Iterator[str]:
         yield shown
 
 
-def place(record: int, identifier: str) -> str:
+def place(record: int, identifier: str, file: str = "") -> str:
     """How messages name a record."""
-    return f"record {record} ({identifier[:100]!r})" if identifier else f"record {record}"
-
-
-def batch_records(records: Iterable[tuple[str, object]], alphabet: Alphabet, file: str = "") -> Iterator[Batch]:
-    """Batch (id, sequence) pairs that are already Python objects."""
-    ids: list[str] = []
-    parts: list[bytes] = []
-    gapped: list[bool] = []
-    first_record, size = 1, 0
-
-    def batch() -> Batch:
-        codes, offsets = np.frombuffer(bytearray().join(parts), alphabet.dtype), offsets_of(parts)
-        parts.clear()
-        return Batch(codes, offsets // codes.itemsize, Strings.of(ids), file, first_record, np.array(gapped))
-
-    for identifier, sequence in records:
-        try:
-            parts.append(alphabet.encode(sequence))
-        except InputError as error:
-            separator = "," if str(error).startswith("position") else ":"
-            raise InputError(f"{place(first_record + len(ids), identifier)}{separator} {error}") from None
-        ids.append(identifier)
-        gapped.append(alphabet.dropped_gaps(sequence, parts[-1]))
-        size += len(parts[-1])
-        del sequence  # a chromosome would be held three times over
-        if size >= BATCH_RESIDUES or len(ids) == BATCH_RECORDS:
-            yield batch()
-            first_record, size, ids, gapped = first_record + len(ids), 0, [], []
-    if ids:
-        yield batch()
+    return f"{file}: " * bool(file) + f"record {record}" + f" ({identifier[:100]!r})" * bool(identifier)

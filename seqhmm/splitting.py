@@ -72,8 +72,9 @@ def split(
                 pieces += len(finder.find(batch))
             elif window:
                 pieces += int(window_counts(np.diff(batch.offsets), window, step or window).sum())
-            shard_files.write_batch(spool, batch)
-            records, work = records + len(batch.ids), work + len(batch.codes) + len(batch.ids)
+            if batch.records:
+                shard_files.write_batch(spool, batch)
+            records, work = records + batch.records, work + len(batch.codes) + batch.records
         if finder:
             finder.check_all_found()
         shard_files.write_end(spool)

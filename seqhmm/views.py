@@ -77,6 +77,14 @@ def windows(strands: Strands, size: int, step: int, at_once: int) -> Iterator[Vi
         yield Views(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
 
 
+def _misfit(region: Region, batch: Batch, record: int, length: int) -> str:
+    identifier, file, number = batch.names[record]
+    name = place(number, identifier) + f" of {file}" * bool(file)
+    if batch.gapped[record]:
+        return f"{name} has gaps, so its positions are ambiguous; remove them"
+    return f"{identifier}:{region.start}-{region.end} reaches past the end of {name}, at {length}"
+
+
 class RegionFinder:
     """Matches regions to records as they pass. A region applies to every record with its id."""
 
@@ -88,20 +96,16 @@ class RegionFinder:
         found = []
         if batch.whole:
             self._unseen.clear()
-        for record, identifier in enumerate(batch.ids):
-            if len(self._seen) < _NAMES_TO_SUGGEST:
-                self._seen.append(identifier)
+        ids = list(batch.names.ids)
+        self._seen += ids[: _NAMES_TO_SUGGEST - len(self._seen)]
+        lengths, gapped = np.diff(batch.offsets).tolist(), batch.gapped.tolist()
+        for record, identifier in enumerate(ids):
             if identifier not in self._regions:
                 continue
             self._unseen.pop(identifier, None)
-            length = batch.offsets[record + 1] - batch.offsets[record]
-            name = place(batch.first_record + record, identifier) + f" of {batch.file}" * bool(batch.file)
             for region in self._regions[identifier]:
-                if batch.gapped[record]:
-                    raise InputError(f"{region.place}: {name} has gaps, so its positions are ambiguous; remove them")
-                if region.end > length:
-                    span = f"{identifier}:{region.start}-{region.end}"
-                    raise InputError(f"{region.place}: {span} reaches past the end of {name}, at {length}")
+                if gapped[record] or region.end > lengths[record]:
+                    raise InputError(f"{region.place}: {_misfit(region, batch, record, lengths[record])}")
                 found.append((record, region))
         return found
 

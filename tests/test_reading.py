@@ -29,9 +29,9 @@ BOM = b"\xef\xbb\xbf"
 
 def unpack(batches):
     return [
-        (batch.ids[i], batch.codes[batch.offsets[i] : batch.offsets[i + 1]].tobytes())
+        (batch.names.ids[i], batch.codes[batch.offsets[i] : batch.offsets[i + 1]].tobytes())
         for batch in batches
-        for i in range(len(batch.ids))
+        for i in range(len(batch.names.ids))
     ]
 
 

@@ -8,7 +8,7 @@ from seqhmm.decoding.profiles import DomainDecoder
 from seqhmm.errors import OptionError
 from seqhmm.formats import features, table, tracks
 from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
-from seqhmm.formats.inputs import read_inputs
+from seqhmm.formats.inputs import filled, read_inputs
 from seqhmm.library import Models, as_library, model_files, one_general_model
 from seqhmm.profile import Profile
 
@@ -60,7 +60,7 @@ def decode(
         raise OptionError("--max-evalue, --cutoff and --targets are for HMMER3 profiles")
     else:
         decoder = LabelDecoder(one_general_model(library, "decoding"), method or "viterbi", label, track, min_gap)
-    batches = read_inputs(inputs, library.alphabet, force_alphabet, progress)
+    batches = filled(read_inputs(inputs, library.alphabet, force_alphabet, progress))
     if output is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
     if track and suffix in (*features.GFF_SUFFIXES, ".bed"):

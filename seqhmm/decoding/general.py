@@ -89,7 +89,7 @@ class LabelDecoder:
         def runs() -> Iterator[tuple[Batch, Runs]]:
             decoded = workers.in_order(
                 lambda b: self.values(b, workers),
-                (b for b in batches if len(b.ids)),
+                (b for b in batches if b.records),
                 lambda b: len(b.codes),
                 _READ_AHEAD,
             )

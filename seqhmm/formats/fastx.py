@@ -10,7 +10,7 @@ import numpy as np
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
 from seqhmm.kernels import fastx
-from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Strings, place
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings, place
 
 CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
 LINE = 60  # residues, when writing
@@ -85,7 +85,7 @@ class _Reader:
         if not ids.data.isascii():
             ids = Strings.of(ids)
         offsets, gapped = old.offsets[: records + 1].copy(), old.gaps[:records].copy()
-        batch = Batch(old.codes[:residues], offsets, ids, self.file, self.first_record, gapped)
+        batch = Batch(old.codes[:residues], offsets, Names.of_file(ids, self.file, self.first_record), gapped)
         self.out = old._replace(codes=np.empty(_BATCH_ROOM, np.uint8))
         for field, source, target, taken in (
             ("residues", old.codes, self.out.codes, residues),
@@ -145,7 +145,7 @@ def write_fasta(stream: BinaryIO, batch: Batch, alphabet: Alphabet) -> None:
     _check_fits_a_file(alphabet)
     text = batch.codes.tobytes().decode("latin-1").translate(list(map(str, alphabet.symbols)))
     bounds = batch.offsets.tolist()
-    for name, start, stop in zip(batch.ids, bounds, bounds[1:], strict=False):
+    for name, start, stop in zip(batch.names.ids, bounds, bounds[1:], strict=False):
         stream.write(f">{name}\n".encode())
         for first in range(start, stop, LINE << 12):
             lines = (text[i : min(i + LINE, stop)] for i in range(first, min(first + (LINE << 12), stop), LINE))

@@ -7,8 +7,8 @@ from urllib.parse import quote
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.formats.table import Rows, Text, to_tsv
-from seqhmm.sequences import Strings
+from seqhmm.formats.table import Rows, to_tsv
+from seqhmm.sequences import Strings, Text, place
 
 GFF_SUFFIXES = (".gff", ".gff3")
 GFF_HEADER = b"##gff-version 3\n"
@@ -21,8 +21,7 @@ def _changed(column: Text, change: Callable[[str], str]) -> Text:
 
 def _require_ids(rows: Any) -> None:
     for row in np.flatnonzero(np.diff(rows["id"].values.offsets)[rows["id"].indexes] == 0)[:1]:
-        file = rows["file"].values[0]
-        raise InputError(f"{file}: " * bool(file) + f"record {rows['record'][row]} has no id, which BED and GFF3 need")
+        raise InputError(f"{place(rows['record'][row], '', rows['file'].at(row))} has no id, which BED and GFF3 need")
 
 
 def to_bed(rows: Any) -> memoryview:
@@ -35,15 +34,18 @@ def to_bed(rows: Any) -> memoryview:
 def to_gff(rows: Any) -> memoryview:
     """A label is the feature's type and its name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
-    nothing, label = Text.constant(".", rows["start"]), _changed(rows["label"], lambda text: quote(text, " +:'()/"))
+    nothing, label = (
+        Text.constant(".", len(rows["start"])),
+        _changed(rows["label"], lambda text: quote(text, " +:'()/")),
+    )
     kind, attributes = label, _changed(label, "Name={}".format)
     if "bits" in rows:
         values = zip(label.indexes, rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
         texts = (f"Name={label.values[i]};Target={label.values[i]} {a} {b};evalue={e:.2e}" for i, a, b, e in values)
-        kind, attributes = Text.constant("match", rows["start"]), Text(Strings.of(texts), np.arange(len(label.indexes)))
+        kind, attributes = Text.constant("match", len(rows["start"])), Text.of(texts)
     columns: Rows = {
         "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),
-        "source": Text.constant("seqhmm", rows["start"]),
+        "source": Text.constant("seqhmm", len(rows["start"])),
         "type": kind,
         "start": rows["start"] + 1,
         "end": rows["end"],

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -12,14 +14,15 @@ from seqhmm.formats import shards
 from seqhmm.formats.fastx import read_fastx
 from seqhmm.formats.files import Progress, open_input, refuse_utf16
 from seqhmm.formats.flatfile import is_flatfile, read_flatfile
-from seqhmm.sequences import Batch, batch_records
+from seqhmm.formats.objects import read_objects
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
 _FILE_NAME = re.compile(r"/|\.(f[anrs]?a|fas|fasta|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$")
 _PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
 
 
-def _is_path(item: object, alphabet: Alphabet) -> bool:
+def _is_path(alphabet: Alphabet, item: object) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
     if ("." not in item and "/" not in item) or "/" in alphabet.symbols or len(item) > 4096:
@@ -53,14 +56,9 @@ def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iter
         if head.startswith(shards.MAGIC):
             yield from shards.read_shard(stream, alphabet)
         elif is_flatfile(head):
-            yield from batch_records(read_flatfile(stream), alphabet, path)
+            yield from read_objects(read_flatfile(stream), alphabet, path)
         else:
             yield from read_fastx(stream, alphabet, path)
-
-
-def _named(sequences: Iterable[Any]) -> Iterator[tuple[str, object]]:
-    for number, sequence in enumerate(sequences, 1):
-        yield str(getattr(sequence, "id", number)), sequence
 
 
 def read_inputs(
@@ -73,8 +71,8 @@ def read_inputs(
             with located("standard input" if path == "-" else path):
                 yield from _checked(_read_file(path, alphabet, progress), alphabet, force_alphabet)
 
-    def objects(records: Iterable[tuple[str, object]]) -> Iterator[Batch]:
-        return _checked(batch_records(records, alphabet), alphabet, force_alphabet)
+    def objects(records: Iterable[tuple[object, object]], own_ids: bool = True) -> Iterator[Batch]:
+        return _checked(read_objects(records, alphabet, own_ids=own_ids), alphabet, force_alphabet)
 
     for source in inputs:
         if isinstance(source, str | os.PathLike):
@@ -82,13 +80,32 @@ def read_inputs(
                 raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
             yield from files([source])
         elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement") or hasattr(source, "seq"):
-            yield from objects(_named([source]))
+            yield from objects([(1, source)])
         elif isinstance(source, Mapping):
-            yield from objects((str(key), sequence) for key, sequence in source.items())
+            yield from objects(source.items(), own_ids=False)
         elif hasattr(source, "readline") or hasattr(source, "columns") or not isinstance(source, Iterable):
             raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
         else:
-            for number, (are_paths, items) in enumerate(groupby(source, lambda item: _is_path(item, alphabet))):
+            for number, (are_paths, items) in enumerate(groupby(source, partial(_is_path, alphabet))):
                 if number:
                     raise InputError("one list holds both file names and sequences; pass them as two arguments")
-                yield from files(items) if are_paths else objects(_named(items))
+                yield from files(items) if are_paths else objects(enumerate(items, 1))
+
+
+def filled(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join the small batches that many small files give, since every model pays some Python for every batch."""
+    waiting: list[Batch] = []
+    residues = records = 0
+    for batch in batches:
+        is_small = len(batch.codes) < BATCH_RESIDUES // 4 and batch.records < BATCH_RECORDS // 4 and not batch.whole
+        if is_small:
+            waiting.append(replace(batch, codes=batch.codes.copy()))  # without the reader's spare room
+            residues, records = residues + len(batch.codes), records + batch.records
+        if waiting and (not is_small or residues >= BATCH_RESIDUES or records >= BATCH_RECORDS):
+            yield Batch.joined(waiting)
+            waiting, residues, records = [], 0, 0
+        if not is_small:
+            yield batch
+        del batch  # or it would stay in memory while the next one is read
+    if waiting:
+        yield Batch.joined(waiting) if len(waiting) > 1 else waiting[0]

@@ -13,7 +13,7 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
-from seqhmm.sequences import Batch, Strings, Whole
+from seqhmm.sequences import Batch, Names, Strings, Whole
 
 MAGIC = b"seqhmm shard 1\n"
 _END = b"end\n"
@@ -28,11 +28,12 @@ def write_start(stream: BinaryIO, alphabet: Alphabet, whole: Whole) -> None:
 
 
 def write_batch(stream: BinaryIO, batch: Batch) -> None:
-    sizes = len(batch.codes), len(batch.ids), len(batch.ids.data)
-    stream.write(json.dumps([batch.file, batch.first_record, *sizes]).encode() + b"\n")
-    for array in batch.codes, batch.offsets, batch.ids.offsets, batch.gapped:
+    """Its records must be of one file."""
+    sizes = len(batch.codes), len(batch.names.ids), len(batch.names.ids.data)
+    stream.write(json.dumps([*batch.names[0][1:], *sizes]).encode() + b"\n")
+    for array in batch.codes, batch.offsets, batch.names.ids.offsets, batch.gapped:
         stream.write(array.data)
-    stream.write(batch.ids.data)
+    stream.write(batch.names.ids.data)
 
 
 def write_end(stream: BinaryIO) -> None:
@@ -52,7 +53,7 @@ def _read_batch(stream: io.BufferedIOBase, line: bytes, alphabet: Alphabet) -> B
         is_whole = is_whole and bounds[0] == 0 and bounds[-1] == size and bool((np.diff(bounds) >= 0).all())
     if not is_whole or codes.max(initial=0) >= len(alphabet.members):
         raise ValueError
-    return Batch(codes, offsets, Strings(bytes(ids), id_offsets), file, first_record, gapped)
+    return Batch(codes, offsets, Names.of_file(Strings(bytes(ids), id_offsets), file, first_record), gapped)
 
 
 def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.kernels import tsv
-from seqhmm.sequences import Strings
+from seqhmm.sequences import Strings, Text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,26 +19,13 @@ _ROW_GROUP = 1 << 18
 _NEEDS_QUOTES = re.compile('["\t\n\r]')
 
 
-class Text(NamedTuple):
-    """A column of strings, as positions in a list of them."""
-
-    values: Strings
-    indexes: np.ndarray
-
-    @classmethod
-    def constant(cls, text: str, like: np.ndarray) -> "Text":
-        """The same text in each row of the integer column `like`."""
-        return cls(Strings.of([text]), np.zeros_like(like))
-
-
 Rows = Mapping[str, np.ndarray | Text]
 """Columns by name, in order. Numbers are int64 or float64; NaN is an empty cell."""
 
 
 def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
     return {
-        name: Text(column.values, column.indexes[selection]) if isinstance(column, Text) else column[selection]
-        for name, column in rows.items()
+        name: column.take(selection) if isinstance(column, Text) else column[selection] for name, column in rows.items()
     }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from seqhmm.errors import InputError
 from seqhmm.formats.bed import Region
 from seqhmm.formats.table import Rows, select_rows, to_tsv, write_lines
+from seqhmm.sequences import place
 
 BEDGRAPH_SUFFIXES = (".bedgraph", ".bg", ".bdg")
 
@@ -42,13 +43,13 @@ def write_bedgraph(stream: BinaryIO, name: str, column: str, parts: Iterable[Row
     last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
 
     def lines(rows: Any) -> memoryview:
-        for row in np.flatnonzero(np.diff(rows["record"], prepend=0)):
-            identifier, file = rows["id"].values[rows["id"].indexes[row]], rows["file"].values[0]
+        for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
+            identifier, file = rows["id"].at(row), rows["file"].at(row)
             here = file, rows["record"][row], rows["start"][row]
             before, last[identifier] = last.get(identifier), here
             if not identifier or (before and (before[:2] != here[:2] or before[2] >= here[2])):
                 problem = f"repeats the id {identifier!r}" if identifier else "has no id"
-                raise InputError(f"{file}: " * bool(file) + f"record {here[1]} {problem}, so a track cannot place it")
+                raise InputError(f"{place(here[1], '', file)} {problem}, so a track cannot place it")
         return to_tsv({key: rows[key] for key in ("id", "start", "end", column)}, quote=False)
 
     write_lines(stream, bedgraph_header(name), map(lines, parts))

@@ -11,15 +11,16 @@ import numpy as np
 from seqhmm import views
 from seqhmm.errors import OptionError
 from seqhmm.formats.bed import read_regions
-from seqhmm.formats.inputs import read_inputs
-from seqhmm.formats.table import Rows, Text
+from seqhmm.formats.inputs import filled, read_inputs
+from seqhmm.formats.table import Rows
+from seqhmm.grouping import grouped
 from seqhmm.kernels import letters
 from seqhmm.library import Models, as_library
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.scorer import Scorer
-from seqhmm.sequences import BATCH_RECORDS, Batch, Strings
+from seqhmm.sequences import BATCH_RECORDS, Batch, Names, Strings, Text
 from seqhmm.views import Strands, Views
 
 Part = TypeVar("Part")
@@ -34,9 +35,8 @@ _STRAND_NAMES = Strings.of("+-")
 class Scores:
     """The rows that some views give, as numbers. It holds no codes, so those can be freed."""
 
-    ids: Strings
-    file: str
-    columns: dict[str, np.ndarray]
+    names: Names
+    columns: dict[str, np.ndarray]  # "record" is a position in `names`
 
     def __len__(self) -> int:
         return len(self.columns["bits"])
@@ -44,7 +44,7 @@ class Scores:
     def sliced(self) -> Iterator["Scores"]:
         for first in range(0, len(self), _ROWS_AT_ONCE):
             columns = {name: column[first : first + _ROWS_AT_ONCE] for name, column in self.columns.items()}
-            yield Scores(self.ids, self.file, columns)
+            yield Scores(self.names, columns)
 
 
 def _bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ class Job:
             window = options.window or 0
             return views.windows(Strands(batch, alphabet), window, options.step or window, at_once)
 
-        for batch in read_inputs(self._inputs, alphabet, options.force_alphabet, options.progress):
+        for batch in filled(read_inputs(self._inputs, alphabet, options.force_alphabet, options.progress)):
             yield from of_batch(batch)
             del batch  # or it would stay in memory while the next one is read
         if finder:
@@ -114,7 +114,7 @@ class Job:
         return log_p
 
     def _score(self, pieces: Views, workers: Workers) -> Scores:
-        options, batch = self.options, pieces.strands.batch
+        options = self.options
         log_p, log_p_null = self._log_probs(pieces, workers)
         bits = _bits(log_p, log_p_null)
         view, strand, model = np.ix_(*map(np.arange, bits.shape))
@@ -137,11 +137,10 @@ class Job:
         columns = {name: values[kept].ravel() for name, values in cells.items()}
 
         view = columns.pop("view")
-        columns |= {"id": pieces.records[view], "record": pieces.records[view] + batch.first_record}
-        columns |= {"start": pieces.starts[view], "end": pieces.ends[view]}
+        columns |= {"record": pieces.records[view], "start": pieces.starts[view], "end": pieces.ends[view]}
         if options.p_values:
             columns |= self._evidence(pieces, view, columns, workers)
-        return Scores(batch.ids, batch.file, columns)
+        return Scores(pieces.strands.batch.names, columns)
 
     def _evidence(self, pieces: Views, view: np.ndarray, columns: dict[str, np.ndarray], workers: Workers) -> dict:
         """What a general model's p-value goes by: the informative length, and the score without partial codes."""
@@ -162,8 +161,7 @@ class Job:
     def _add_p_values(self, scores: Scores, workers: Workers) -> None:
         columns = scores.columns
         columns["p_value"], lengths = np.empty(len(scores)), columns["end"] - columns["start"]
-        order = np.argsort(columns["model"], kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(columns["model"][order])) + 1) if len(order) else []:
+        for rows in grouped(columns["model"]):
             model, calibration = self.library[columns["model"][rows[0]]], self._calibrations[columns["model"][rows[0]]]
             if isinstance(model, Profile):
                 p = model.p_values(columns["bits"][rows])
@@ -178,23 +176,23 @@ class Job:
         with np.errstate(all="ignore"):
             per_residue = np.where(lengths > 0, columns["bits"] / lengths, np.nan)
         columns["strand"] = Text(_STRAND_NAMES, columns["strand"].astype(np.int64))
+        first, late = scores.names.columns(columns["record"])
         return {
-            "id": Text(scores.ids, columns["id"]),
+            **first,
             "length": lengths,
             "model": Text(self._names, columns["model"]),
             "bits": columns["bits"],
             "bits_per_residue": per_residue,
             "log_p": columns["log_p"],
             "log_p_null": columns["log_p_null"],
-            "file": Text.constant(scores.file, lengths),
-            "record": columns["record"],
+            **late,
         } | {name: columns[name] for name, wanted in self._extra_columns.items() if wanted}
 
     def template(self) -> Rows:
         """The table without rows."""
-        columns = dict.fromkeys(["id", "record", "start", "end", "strand", "model"], np.empty(0, np.int64))
+        columns = dict.fromkeys(["record", "start", "end", "strand", "model"], np.empty(0, np.int64))
         numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value", "bias", "e_value"], np.empty(0))
-        return self._rows(Scores(Strings.of([]), "", columns | numbers))
+        return self._rows(Scores(Names.of([]), columns | numbers))
 
     def _all_scores(self, workers: Workers) -> Iterator[Scores]:
         def held(pieces: Views) -> int:

@@ -17,6 +17,7 @@ import numpy as np
 from seqhmm.engines.sampler import Sampler
 from seqhmm.engines.stretches import whole
 from seqhmm.formats.model_file import describe_states
+from seqhmm.grouping import grouped
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
 from seqhmm.significance import curves
@@ -193,8 +194,7 @@ class Calibration:
         # Markov's inequality, since the likelihood ratio has mean 1 under the null.
         log_p = np.minimum(math.log(1 + self._best_strand) - scores[0] + TIE, 0)
         rows = np.flatnonzero(np.isfinite(scores).all(axis=0) & (evidence > 0))
-        rows = rows[np.argsort(evidence[rows], kind="stable")]
-        for same in np.split(rows, np.flatnonzero(np.diff(evidence[rows])) + 1) if len(rows) else []:
+        for same in (rows[group] for group in grouped(evidence[rows])):
             log_p[same] = np.minimum(
                 log_p[same], self._log_tails(scores[1, same] - TIE, int(evidence[same[0]]), workers)
             )

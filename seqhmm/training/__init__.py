@@ -14,7 +14,7 @@ from seqhmm.errors import InputError, OptionError, check_keywords, check_number,
 from seqhmm.formats import model_archive, model_file
 from seqhmm.formats.bed import Regions, read_regions
 from seqhmm.formats.files import Destination, PathLike, Progress, format_suffix, open_output, refuse_overwriting, stem
-from seqhmm.formats.inputs import read_inputs
+from seqhmm.formats.inputs import filled, read_inputs
 from seqhmm.hmm import HMM
 from seqhmm.library import Library, one_general_model
 from seqhmm.models.definition import MAX_EMISSIONS
@@ -142,7 +142,7 @@ class _Trainer:
 
     def train(self, inputs: tuple, name: str) -> HMM:
         options, alphabet = self._options, self._alphabet
-        batches = read_inputs(inputs, alphabet, options.force_alphabet, options.progress)
+        batches = filled(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))
         if options.is_chain:
             strands = (strand.batch for batch in batches for strand in self._strands(Labelled(batch, None)))
             return train_chain(strands, alphabet, self._order, options.period, self._pseudocount, name)
