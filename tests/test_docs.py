@@ -2,36 +2,123 @@
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import seqhmm
-from tests.conftest import ROOT
+from tests.conftest import ROOT, parse
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page):
-    return re.findall(r"^```(python|toml|console)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+SELF_CONTAINED = "python", "toml", "console"
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
+def blocks(page, *languages):
+    """The language and text of a page's code blocks: of these languages, or all."""
+    found = re.findall(r"^ *```(.*)\n((?s:.*?))^ *```", PAGES[page].read_text("utf-8"), re.MULTILINE)
+    return [(language, text) for language, text in found if language in languages or not languages]
+
+
+def shell_commands(page):
+    ((_, text),) = blocks(page, "sh")
+    return [shlex.split(line, comments=True) for line in text.replace("\\\n", "").splitlines()]
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def fields(text, number):
+    return [number(field) if re.fullmatch(r"-?\d+\.[\de+-]+", field) else field for field in re.split(r"(\s)", text)]
+
+
+@pytest.fixture(autouse=True)
+def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for name in "data", "workflows":
         Path(name).symlink_to(ROOT / name)
+    # Snakemake's SLURM plugin runs scontrol as it is imported, and waits for seconds if no controller answers.
+    Path("stubs").mkdir()
+    Path("stubs/scontrol").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path / "stubs"), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, *SELF_CONTAINED)])
+def test_examples(page):
     names = {}
-    for language, text in blocks(page):
+    for language, text in blocks(page, *SELF_CONTAINED):
         if language == "python":
             exec(text, names)
         elif language == "toml":
             Path("example.toml").write_text(text, "utf-8")
             assert seqhmm.load("example.toml").states
         else:
+            assert text.startswith("$ ")
             for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
-                done = subprocess.run(["bash", "-o", "pipefail", "-c", command], capture_output=True, text=True)
-                assert (done.returncode, done.stdout) == (0, shown), done.stderr
+                printed = output_of("bash", "-o", "pipefail", "-c", command)
+                if page == "profiles.md":  # float32, whose last digits depend on the processor
+                    assert fields(printed, float) == fields(shown, lambda x: pytest.approx(float(x), rel=1e-4, abs=0))
+                else:
+                    assert printed == shown
+
+
+def test_every_other_block_has_a_test_of_its_own():
+    others = Counter((page, kind) for page in PAGES for kind, _ in blocks(page) if kind not in SELF_CONTAINED)
+    assert others == {
+        ("README.md", "sh"): 1,
+        ("performance.md", "sh"): 1,
+        ("tutorial.md", "sh"): 1,
+        ("workflow.md", "yaml"): 1,
+        ("workflow.md", "snakemake"): 2,  # in test_workflow.py
+    }
+
+
+def test_the_readmes_make_commands():
+    demo, test = shell_commands("README.md")
+    # Use this environment in place of a new one.
+    here = (
+        "-s",
+        "-f",
+        ROOT / "Makefile",
+        "VENV=venv",
+        "--assume-old=venv/.installed",
+        "BIN=" + str(Path(sys.executable).parent),
+    )
+    assert [row["length"] for row in parse(output_of(*demo, *here))] == ["48502", "9181", "210155"]
+    assert "/pytest " in output_of(*test, *here, "--dry-run")
+
+
+def test_the_benchmark_has_the_options_that_are_shown():
+    (bench,) = shell_commands("performance.md")
+    assert "-m benchmarks --genome" in output_of(*bench, "--dry-run", cwd=ROOT)
+    known = re.findall(r'add_argument\("(--[a-z]+)"', (ROOT / "benchmarks" / "__main__.py").read_text())
+    assert set(re.findall(r"--[a-z]+", bench[-1])) <= set(known)
+
+
+def test_the_recipe_for_cpg_human_gives_a_model_of_its_shape(cli, write):
+    cli.text("sample", "cpg-human", "--length", 5000, "-o", "first_half.fa")
+    write("sample1\t500\t900\tCpG:_31\nsample1\t3000\t3300\tCpG:_27\n", "first_half.bed")
+    ((_, *arguments),) = shell_commands("tutorial.md")
+    cli.text(*arguments)
+    made, shipped = (
+        sorted((state.label, state.order) for state in seqhmm.load(name).states)
+        for name in ("cpg-human.toml", "cpg-human")
+    )
+    assert made == shipped
+
+
+def test_the_workflows_settings_plan_training_and_shards(write):
+    ((_, settings),) = blocks("workflow.md", "yaml")
+    write(settings, "config.yaml")
+    write("sample\tpath\nreads\tdata/reads.fq.gz\n", "samples.tsv")
+    plan = output_of("snakemake", "-s", "workflows/Snakefile", "--configfile", "config.yaml", "--dry-run", "-p")
+    for expected in "--order=6", "--per-file", "results/model.npz", "--best", "19.shard":
+        assert expected in plan
