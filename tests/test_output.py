@@ -4,12 +4,12 @@ import gzip
 import math
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -19,6 +19,7 @@ import seqhmm
 from seqhmm.cli import main
 from seqhmm.formats.table import to_tsv
 from tests.conftest import COMMAND, DATA, parse, run
+from tests.test_docs import blocks
 
 HEADER = "id\tlength\tmodel\tbits\tbits_per_residue\tlog_p\tlog_p_null\tfile\trecord\n"
 
@@ -47,11 +48,15 @@ def test_numbers_are_written_as_python_writes_them(fixed, whole, small):
     assert p in {f"{small * (1 + nudge):.6e}\n" for nudge in nudged}
 
 
-def test_ids_are_text(write, tmp_path):
+def test_ids_are_text(write, tmp_path, monkeypatch):
     ids = ['"a', 'b"', "NA", "1e5", "007", "=1+1", "x" * 100]
     path = write("".join(f">{name}\tx y\nCCC\n" for name in ids), 'odd\t"name".fa')
     seqhmm.score("splice", path, output=tmp_path / "scores.tsv")
-    table = pd.read_csv(tmp_path / "scores.tsv", sep="\t", dtype={"id": str}, keep_default_na=False)
+    ((_, recipe),) = blocks("commands.md", "python")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.sub(r"seqhmm\.score.*", "", recipe), names)  # the manual's way to read it
+    table = names["table"]
     assert table["id"].tolist() == ids
     assert set(table["file"]) == {str(path)}
     assert (table["bits"] == -math.inf).all()
@@ -63,6 +68,23 @@ def test_parquet_and_compressed_tables(cli, write, tmp_path):
         assert parquet.read_table(tmp_path / "x.parquet") == seqhmm.score("cpg", path)
         cli.text("score", "cpg", path, "-o", tmp_path / "x.tsv.gz")
         assert gzip.decompress((tmp_path / "x.tsv.gz").read_bytes()).decode() == cli.text("score", "cpg", path)
+
+
+def test_quotes_and_tabs_in_headers_leave_plain_lines(write, cli):
+    text = cli.text("score", "cpg", write(b'>"a\tx y\nAC\n>b"\nGT\n'))
+    assert [row["id"] for row in parse(text)] == ['"""a"', '"b"""']
+    assert all(field == field.strip() for line in text.splitlines() for field in line.split("\t"))
+
+
+def test_the_temporary_file_is_beside_the_output(write, tmp_path):
+    folder, seen = tmp_path / "out", set()
+    folder.mkdir()
+    seqhmm.score(
+        "cpg", write(">a\nACGT\n"), output=folder / "x.tsv", progress=lambda _: seen.update(os.listdir(folder))
+    )
+    (temporary,) = seen
+    assert temporary != "x.tsv"
+    assert os.listdir(folder) == ["x.tsv"]
 
 
 @pytest.mark.parametrize("name", ["old.tsv", "old.parquet"])
@@ -118,6 +140,7 @@ def test_a_closed_pipe_ends_quietly(write, cli):
     with subprocess.Popen([*COMMAND, "score", "cpg", path], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().decode() == HEADER
         process.stdout.close()
+        assert process.wait(10) in (0, 1)  # by itself, and not by a signal
         assert process.stderr.read() == b""
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import xml.etree.ElementTree as ET
 
@@ -59,6 +60,26 @@ def test_a_report_on_every_kind_of_table(cli, write, tmp_path):
     }
     assert first.items() >= expected.items()
     assert (empty["rows"], impossible["impossible"], impossible["median_bits"]) == ("0", "1", "")
+
+
+@pytest.mark.parametrize(("sequences", "rows"), [([], 0), (["CCC"], 2)], ids=["empty", "impossible"])
+def test_samples_with_nothing_to_show_keep_their_names_and_one_row_each(tmp_path, sequences, rows):
+    paths = [tmp_path / f"{name}.scores.tsv" for name in ("NA", "1e5")]
+    for path in paths:
+        seqhmm.score("splice,splice", sequences, output=path)
+    seqhmm.report(paths, output=tmp_path / "r.html", summary=tmp_path / "s.tsv", multiqc=tmp_path / "x_mqc.json")
+    assert ">1e5<" in (tmp_path / "r.html").read_text()
+    assert {row["sample"] for row in parse((tmp_path / "s.tsv").read_text())} == {"NA", "1e5"}
+    counts = {"rows": rows, "impossible": rows}
+    assert json.loads((tmp_path / "x_mqc.json").read_text())["data"] == {"NA": counts, "1e5": counts}
+
+
+def test_tables_of_one_name_stay_apart_for_multiqc(tmp_path):
+    paths = [tmp_path / "s.tsv", tmp_path / "s.parquet", tmp_path / "s.tsv"]
+    for path in paths:
+        seqhmm.score("cpg", [], output=path)
+    seqhmm.report(paths, output=io.BytesIO(), multiqc=tmp_path / "x_mqc.json")
+    assert len(json.loads((tmp_path / "x_mqc.json").read_text())["data"]) == 3
 
 
 def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
