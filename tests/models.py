@@ -11,6 +11,10 @@ from seqhmm.engines import viterbi
 from seqhmm.engines.smoothing import edges, rescaled
 
 SHAPES = ["any", "left-to-right", "periodic", "sticky", "band"]
+TOY_STATES = {
+    "H": {"emit": [0.1, 0.4, 0.4, 0.1], "next": {"H": 0.7, "L": 0.2, "end": 0.1}},
+    "L": {"emit": [0.3, 0.2, 0.2, 0.3], "next": {"H": 0.3, "L": 0.5, "end": 0.2}},
+}
 
 
 @contextmanager
@@ -26,11 +30,7 @@ def small_blocks(wanted):
 
 
 def toy(**changes):
-    states = {
-        "H": {"emit": [0.1, 0.4, 0.4, 0.1], "next": {"H": 0.7, "L": 0.2, "end": 0.1}},
-        "L": {"emit": [0.3, 0.2, 0.2, 0.3], "next": {"H": 0.3, "L": 0.5, "end": 0.2}},
-    }
-    return HMM(**{"name": "toy", "alphabet": "dna", "begin": {"H": 0.6, "L": 0.4}, "states": states} | changes)
+    return HMM(**{"name": "toy", "alphabet": "dna", "begin": {"H": 0.6, "L": 0.4}, "states": TOY_STATES} | changes)
 
 
 def one_state(emit, alphabet="dna", name="one", order=0):

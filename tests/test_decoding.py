@@ -15,7 +15,7 @@ import seqhmm
 from seqhmm import HMM, runs
 from tests import reference
 from tests.conftest import DATA, SHARED, needs_shared
-from tests.models import SHAPES, never_switching, random_model, random_sequence, small_blocks, toy
+from tests.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
 from tests.test_published import ICE_CREAMS, ROLLS, SPLICE
 
 seeds = st.integers(0, 2**32)
@@ -98,10 +98,18 @@ def test_a_state_that_underflows_and_is_needed_later(in_blocks):
         assert set(model.viterbi("0" * 400 + "1" * 401)) == {"1"}
 
 
-def test_toy():
-    path = toy().viterbi("ACGT")
+@pytest.mark.parametrize(("zeros", "ones", "first"), [(400, 800, 0), (338, 800, 0), (338, 339, 0.1), (400, 400, 0.5)])
+def test_posteriors_through_subnormals(zeros, ones, first):
+    posterior = never_switching().posterior("0" * zeros + "1" * ones)
+    assert_allclose(posterior, [[first, 1 - first]] * (zeros + ones), rtol=1e-9, atol=1e-300)
+
+
+@pytest.mark.parametrize("order", ["HL", "LH"])
+def test_toy(order):
+    model = toy(states={name: TOY_STATES[name] for name in order})
+    path = model.viterbi("ACGT")
     assert (list(path), path[-1], path.log_p) == (list("HHHL"), "L", approx(-9.782191))
-    assert_allclose(toy().posterior("ACGT")["H"], [0.434558, 0.720534, 0.691486, 0.282805], atol=1e-6)
+    assert_allclose(model.posterior("ACGT")["H"], [0.434558, 0.720534, 0.691486, 0.282805], atol=1e-6)
 
 
 def test_a_path_through_silent_states():

@@ -1,5 +1,7 @@
 """The chain of trust: all paths, then the log-space reference, then every engine."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +13,7 @@ from seqhmm import HMM
 from seqhmm.engines.scaled import Rescaled
 from seqhmm.parallel import ALONE
 from tests import reference
-from tests.models import SHAPES, random_model, random_sequence
+from tests.models import SHAPES, one_state, random_model, random_sequence
 
 # Around words, periods, vector runs and the blocks of 256 steps of every word length.
 LENGTHS = [*range(20), 31, 32, 33, 47, 48, 49, 50, 63, 64, 65, 66, 127, 128, 129, 255, 256, 257, 258]
@@ -143,3 +145,46 @@ def test_engines_agree_on_empty_input():
     nothing = np.empty(0, np.uint8), np.empty((0, 3), np.int64), ALONE
     for states in 1, 2, 200:
         assert random_model(np.random.default_rng(0), states, shape="band").engine.log_probs(*nothing).shape == (0,)
+
+
+def model_for(engine):
+    rng = np.random.default_rng(0)
+    return {
+        "letters": one_state([0.4, 0.3, 0.2, 0.1]),
+        "chain": random_model(rng, 1, order=2),
+        "words": random_model(rng, 2),
+        "wide": HMM(alphabet="dna", begin=[1, 0], transitions=[[1, 1e-200], [0, 1]], emissions=[[0.25] * 4] * 2),
+    }[engine]
+
+
+@pytest.mark.parametrize("engine", ["letters", "chain", "words", "wide"])
+def test_working_memory_does_not_follow_the_length(engine):
+    model, codes = model_for(engine), np.zeros(8_000_000, np.uint8)
+    model.log_prob("A" * 100_000)  # compiles, and makes the tables
+    tracemalloc.start()  # kernels cannot allocate, so this sees all their memory
+    try:
+        (log_p,) = model.engine.log_probs(codes, np.array([[0, 0, len(codes)]]), ALONE)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert log_p == pytest.approx(80 * model.log_prob("A" * 100_000), rel=1e-4)
+    assert peak < len(codes) / 50
+
+
+@pytest.mark.parametrize("engine", ["letters", "chain", "words", "wide"])
+def test_positions_past_32_bits(engine):
+    model, sequence, start = model_for(engine), "GATTACA" * 5000, 2**32 - 1000
+    codes = np.zeros(start + len(sequence), np.uint8)  # pages that are never touched take no memory
+    codes[start:] = model.alphabet.codes(sequence)
+    assert model.engine.log_probs(codes, np.array([[start, start, len(codes)]]), ALONE) == [model.log_prob(sequence)]
+
+
+def test_counters_in_the_table_have_64_bits():
+    schema = seqhmm.score("cpg", ["ACGT"], window=2).schema
+    assert {str(schema.field(name).type) for name in ("length", "record", "start", "end")} == {"int64"}
+
+
+def test_a_sum_of_impossible_paths_is_impossible():
+    model = HMM(alphabet="dna", begin=[0.5, 0.5], transitions=[[0.5, 0.5]] * 2, emissions=[[0.5, 0.25, 0.25, 0]] * 2)
+    assert np.isneginf(model.forward("ATCA").values[:, 2:]).all()
+    assert np.isneginf(model.backward("ACTA").values[1:-1, :3]).all()

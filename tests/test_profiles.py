@@ -140,6 +140,35 @@ def test_columns_and_nulls(cli):
     assert "--force-alphabet" in cli.error(FN3, DATA / "hiv1.fa")
 
 
+def test_a_final_stop_is_dropped(cli, write):
+    stopped, plain = cli.rows(FN3, write(">p\nMKV*\n>p\nMKV\n"))
+    assert stopped | {"record": "2"} == plain
+    assert stopped["length"] == "3"
+
+
+def one_node(match):
+    uniform = "1.38629 " * 4
+    return (
+        "HMMER3/f\nNAME one\nLENG 1\nALPH DNA\nHMM A C G T\nm->m m->i m->d i->m i->i d->m d->d\n"
+        f"{uniform}\n0 * * 0 * 0 *\n1 {match} - a - - -\n{uniform}\n0 * * 0 * 0 *\n//\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("match", "sequences", "log_odds"),
+    [
+        ("1.38629 1.38629 1.38629 1.38629", "ACGTN", [0] * 5),
+        ("0.69315 1.38629 1.38629 *", "ACT", [math.log(2), 0, -math.inf]),
+        ("0.35667 2.30259 2.30259 2.30259", "ACN", [math.log(2.8), math.log(0.4), -0.429813]),
+    ],
+    ids=["rounded row", "star is zero", "N is the mean of the log-odds"],
+)
+def test_the_numbers_of_a_match_state(write, match, sequences, log_odds):
+    # One residue has one path. It enters (3/4), ends (1/2) and leaves (3/4), and null1 gives its length 1/4.
+    expected = np.array(log_odds) + math.log(9 / 8)
+    assert_allclose(bits(write(one_node(match), "x.hmm"), list(sequences)) * math.log(2), expected, atol=2e-5)
+
+
 def test_views_and_selection(cli):
     (row,) = cli.rows(f"{FN3},{PKINASE}", DATA / "7LESS_DROME.faa", "--best")
     assert (row["model"], float(row["margin"])) == ("fn3", approx(np.diff(bits([PKINASE, FN3], [SEVENLESS]))[0]))
@@ -156,6 +185,8 @@ def test_p_values_use_the_files_calibration(cli, write):
         assert "cannot be computed" in cli.error(FN3, DATA / "globins45.faa", "--p-values", *options)
     uncalibrated = write(re.sub("STATS.*\n", "", FN3.read_text()), "x.hmm")
     assert "no STATS LOCAL" in cli.error(uncalibrated, DATA / "globins45.faa", "--p-values")
+    flat = write(re.sub(r"(STATS LOCAL FORWARD +\S+).*", r"\1 0", FN3.read_text()), "x.hmm")
+    assert "positive slope" in cli.error(flat, DATA / "globins45.faa", "--p-values")
     with pytest.raises(seqhmm.ModelError, match="positive slope"):
         seqhmm.score(dataclasses.replace(profile, statistics={"FORWARD": (1, 0)}), ["W"], p_values=True)
 

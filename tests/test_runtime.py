@@ -1,7 +1,9 @@
 """The compile cache, threads, forks and signals."""
 
+import importlib
 import multiprocessing
 import os
+import pkgutil
 import shutil
 import signal
 import subprocess
@@ -12,9 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numba.core.dispatcher import Dispatcher
 
 import seqhmm
-from seqhmm import parallel
+from seqhmm import kernels, parallel
 from tests.conftest import COMMAND, DATA, ROOT, parse, run
 from tests.models import random_model
 
@@ -58,15 +61,15 @@ def test_a_damaged_cache_is_mended(tmp_path, suffix):
         assert path.stat().st_size > size * 0.9
 
 
-def test_an_edit_to_an_imported_helper_is_used(tmp_path, package_copy):
+def test_an_edit_to_an_imported_helper_or_constant_is_used(tmp_path, package_copy):
     options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
     assert small_job(**options) == 8
     simd = package_copy / "kernels" / "simd.py"
-    reads_the_first_item = (
-        "\nget = _operation(lambda a, i: a.dtype)(lambda c, b, s, a, i: _read(c, b, s, a, i.type(0)))\n"
-    )
-    simd.write_text(simd.read_text() + reads_the_first_item)
+    reads_one_item = "get = _operation(lambda a, i: a.dtype)(lambda c, b, s, a, i: _read(c, b, s, a, i.type(ITEM)))"
+    simd.write_text(f"{simd.read_text()}\nITEM = 0\n{reads_one_item}\n")
     assert small_job(**options) == 4
+    simd.write_text(simd.read_text().replace("ITEM = 0", "ITEM = 1"))
+    assert small_job(**options) == 16
 
 
 def test_concurrent_writers_and_mixed_processors(tmp_path):
@@ -81,6 +84,19 @@ def test_concurrent_writers_and_mixed_processors(tmp_path):
     bits = [[float(row["bits"]) for row in parse(done.stdout.decode())] for done in (generic, ninth)]
     assert len(bits[0]) == 501
     assert bits[0] == pytest.approx(bits[1], abs=2e-6)
+
+
+def test_kernels_are_serial_release_the_gil_and_keep_to_ieee_arithmetic():
+    modules = [
+        importlib.import_module(f"seqhmm.kernels.{found.name}") for found in pkgutil.iter_modules(kernels.__path__)
+    ]
+    compiled = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
+    assert len(compiled) > 50
+    for function in compiled:
+        assert function.targetoptions["nogil"]
+        assert not {"parallel", "fastmath"} & set(function.targetoptions)
+    for path in (ROOT / "seqhmm").rglob("*.py"):
+        assert "guvectorize" not in path.read_text("utf-8")  # its cache breaks under concurrent writers
 
 
 def score_with_threads(_=None):
@@ -130,6 +146,16 @@ def test_default_thread_count(monkeypatch, tmp_path):
         assert parallel.default_threads() == expected
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
     assert parallel.default_threads() == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs affinity masks")
+def test_one_allowed_core_means_one_thread():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})  # as taskset does
+    try:
+        assert parallel.default_threads() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def test_one_thread_means_one_even_for_compressed_input():

@@ -157,6 +157,22 @@ def test_a_p_value_is_the_same_in_any_company(cli):
     assert "e-" in cli.rows("cpg-plus", DATA / "reads.fq.gz", "--p-values", "--min-bits", "0")[0]["p_value"]
 
 
+def test_a_p_value_is_the_same_in_any_shard(tmp_path):
+    sequences = ["GGCACT" * n for n in (1, 2, 3, 4, 5)]
+    shards = seqhmm.split(toy(), sequences, shards=3, output=tmp_path)
+    assert np.concatenate([p_values(toy(), shard) for shard in shards]).tolist() == p_values(toy(), sequences).tolist()
+
+
+def test_a_calibration_serves_only_its_own_model_and_null():
+    sequence, gc, at = ["G" * 15 + "A" * 5], [0.15, 0.35, 0.35, 0.15], [0.35, 0.15, 0.15, 0.35]
+    model, namesake = one_state(gc), one_state(at)
+    expected = [math.exp(binomial_tail(20, 15)), math.exp(binomial_tail(20, 5))]
+    assert_allclose(p_values([model, namesake], sequence), expected, rtol=0.1)
+    assert_allclose(p_values(model, sequence), expected[0], rtol=0.1)
+    against_at = sum(math.comb(20, k) * 0.3**k * 0.7 ** (20 - k) for k in range(15, 21))
+    assert_allclose(p_values(model, sequence, null=namesake), against_at, rtol=0.1)
+
+
 @pytest.mark.parametrize(("end", "silent", "order"), [(False, 0, 0), (True, 0, 0), (False, 3, 1), (True, 3, 2)])
 def test_the_sampler_draws_the_models_distribution(end, silent, order):
     model = random_model(np.random.default_rng(silent), 3, end=end, silent=silent, order=order, zeros=0.4)

@@ -31,6 +31,11 @@ def test_chains_count_within_records_and_not_across_ambiguity(write):
         seqhmm.train(["ACG"], order=8)
 
 
+def test_pseudocounts_fill_every_context(write):
+    table = seqhmm.train(write(">a\nAC\n>b\nGT\n"), order=1).states[0].emit
+    assert_allclose(table, [[0.2, 0.4, 0.2, 0.2], [0.25] * 4, [0.2, 0.2, 0.2, 0.4], [0.25] * 4])
+
+
 def test_periodic_chains_and_both_strands():
     model = seqhmm.train(["ATG" * 1000, "ATGA", "AT"], period=3, pseudocount=0)
     assert model.log_prob("ATGATGA") == 0
@@ -134,6 +139,14 @@ def test_underflow_does_not_change_the_counts(in_blocks):
         fitted = seqhmm.train(["01", "0" * 400 + "1" * 401], start=never_switching(), iterations=1)
     assert_allclose(fitted.transition_matrix()[-1, :2], [0.3, 0.7])
     assert_allclose(emissions(fitted)[0], np.array([40.5, 40.6]) / 81.1)
+
+
+def test_subnormals_do_not_change_the_counts():
+    fitted = seqhmm.train(["0" * 338 + "1" * 800, "0" * 338 + "1" * 339], start=never_switching(), iterations=1)
+    assert fitted.training.log_likelihoods[0] == approx(-863.255321 + np.log(0.5) + 338 * np.log(0.09), abs=1e-6)
+    assert_allclose(fitted.transition_matrix()[-1, :2], [0.05, 0.95])
+    counts = np.array([[0.1 * 338, 0.1 * 339], [1.9 * 338, 800 + 0.9 * 339]])
+    assert_allclose(emissions(fitted), counts / counts.sum(axis=1, keepdims=True))
 
 
 def test_an_unvisited_state_keeps_its_rows(tmp_path):
