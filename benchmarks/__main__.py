@@ -8,12 +8,16 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, decoding, general, genomes, profiles, recipes, search
+from benchmarks import calls, commands, decoding, general, genomes, growth, profiles, reading, recipes, search, shapes
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
     "hmmlearn": general.against_hmmlearn,
     "sparse": general.sparse,
+    "shapes": shapes.against_hmmlearn,
+    "reading": reading.floors,
+    "calls": calls.short_strings,
+    "many": calls.many,
     "chains": genomes.chains,
     "views": genomes.views,
     "p-values": genomes.p_values,
@@ -24,6 +28,7 @@ SECTIONS = {
     "recipes": recipes.accuracy,
     "threads": general.threads,
     "commands": commands.whole_commands,
+    "growth": growth.tenfold,
     "reports": commands.reports,
     "startup": commands.startup,
 }

@@ -13,10 +13,13 @@ from benchmarks.measure import fastest, header, row
 SEQHMM = str(Path(sys.executable).with_name("seqhmm"))
 
 # A child starts with its parent's peak memory, so a small process goes between.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))"
-)
+_MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024))
+"""
 
 
 def run(*command: object, **environment: str) -> bytes:
@@ -24,9 +27,14 @@ def run(*command: object, **environment: str) -> bytes:
     return subprocess.run(arguments, check=True, capture_output=True, env=os.environ | environment).stdout
 
 
+def seconds_and_megabytes(*arguments: object) -> tuple[float, int]:
+    """Of one run of seqhmm."""
+    seconds, peak = run(sys.executable, "-c", _MEASURED, SEQHMM, *arguments).split()
+    return float(seconds), int(peak) // 10**6
+
+
 def report(name: str, *arguments: object) -> None:
-    (seconds,) = fastest(partial(run, SEQHMM, *arguments), rounds=3)
-    row(name, seconds, int(run(sys.executable, "-c", PEAK, SEQHMM, *arguments)) // 10**6)
+    row(name, *min(seconds_and_megabytes(*arguments) for _ in range(4)))
 
 
 def whole_commands(inputs: Inputs) -> None:
@@ -49,9 +57,7 @@ def reports(inputs: Inputs) -> None:
         ("Windows under two models", [inputs.fasta("chromosome.fa", [inputs.chromosome]), "--window=100", "--step=12"]),
     ]:
         run(SEQHMM, "score", "cpg-plus,cpg-minus", *arguments, "-o", table)
-        start = time.perf_counter()
-        peak = int(run(sys.executable, "-c", PEAK, SEQHMM, "report", table, "-o", page))
-        row(name, time.perf_counter() - start, f"{peak // 10**6:,}", page.stat().st_size // 1000)
+        row(name, *seconds_and_megabytes("report", table, "-o", page), page.stat().st_size // 1000)
 
 
 def startup(inputs: Inputs) -> None:

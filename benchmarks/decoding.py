@@ -3,11 +3,9 @@
 import logging
 from functools import partial
 
-import numpy as np
-
 import seqhmm
-from benchmarks.general import as_hmmlearn
-from benchmarks.inputs import Inputs, with_transitions
+from benchmarks.general import as_column, as_hmmlearn
+from benchmarks.inputs import Inputs, sticky_model
 from benchmarks.measure import fastest, header, row
 
 
@@ -15,7 +13,7 @@ def _compare(model: seqhmm.HMM, name: str, sequences: list[bytes], inputs: Input
     residues, states = sum(map(len, sequences)), len(model.states)
     path = inputs.fasta(f"{name} {residues}.fa", sequences)
     sample = [sequence[: 2_000_000 // states] for sequence in sequences[: 13_000 // states]]
-    column, lengths = model.alphabet.codes(b"".join(sample)).astype(int)[:, None], list(map(len, sample))
+    column, lengths = as_column(model, sample)
     peer = as_hmmlearn(model)
     work = {
         "Viterbi": (partial(seqhmm.decode, model, path), peer.decode),
@@ -36,7 +34,7 @@ def against_hmmlearn(inputs: Inputs) -> None:
     logging.getLogger("seqhmm").setLevel(logging.ERROR)  # one iteration does not converge
     header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio", "Two threads")
     for states in 2, 8, 32:
-        model = with_transitions(np.random.default_rng(states).dirichlet(np.ones(states), states) + 9 * np.eye(states))
+        model = sticky_model(states)
         residues = 64_000_000 // max(states, 4)
         _compare(model, "one record", [inputs.bases[:residues]], inputs)
         _compare(model, "reads", inputs.reads(residues // 150), inputs)

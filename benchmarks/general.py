@@ -16,17 +16,22 @@ def as_hmmlearn(model: seqhmm.HMM, implementation: str = "scaling") -> Categoric
         states, n_features=model.alphabet.size, implementation=implementation, n_iter=1, init_params=""
     )
     peer.startprob_, peer.transmat_ = a[-1, :states], a[:states, :states]
-    peer.emissionprob_ = np.array([state.emit[0] for state in model.states if state.emit is not None])
+    peer.emissionprob_ = np.concatenate(model.emissions)
     return peer
+
+
+def as_column(model: seqhmm.HMM, sequences: list) -> tuple[np.ndarray, list[int]]:
+    """hmmlearn's input: the unambiguous letters end to end, and each sequence's count of them."""
+    parts = [codes[codes < model.alphabet.size] for codes in map(model.alphabet.codes, sequences)]
+    return np.concatenate(parts, dtype=int)[:, None], list(map(len, parts))
 
 
 def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], implementation: str = "scaling") -> None:
     """hmmlearn gets only `sample`, since whole inputs would take it hours; both are stated as rates."""
     peer = as_hmmlearn(model, implementation)
-    parts = [codes[codes < model.alphabet.size] for s in sample for codes in [np.array(list(model.alphabet.encode(s)))]]
-    column, lengths = np.concatenate(parts)[:, None], list(map(len, parts))
-    letters = np.array(model.alphabet.symbols)
-    ours = seqhmm.score(model, ["".join(letters[part]) for part in parts])["log_p"].to_numpy().sum()
+    column, lengths = as_column(model, sample)
+    texts = map(model.alphabet.decode, np.split(column.ravel().astype(np.uint8), np.cumsum(lengths)[:-1]))
+    ours = seqhmm.score(model, texts)["log_p"].to_numpy().sum()
     np.testing.assert_allclose(ours, peer.score(column, lengths), rtol=1e-9)
 
     residues = seqhmm.score(model, path)["length"].to_numpy().sum()

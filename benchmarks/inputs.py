@@ -61,6 +61,24 @@ class Inputs:
         starts = np.random.default_rng(3).integers(len(self.bases) - 150, size=count)
         return [self.bases[start : start + 150] for start in starts]
 
+    def long_reads(self, count: int) -> list[bytes]:
+        rng = np.random.default_rng(8)
+        lengths = rng.lognormal(8, 1.1, count).astype(int) + 100
+        return [
+            self.bases[start : start + n]
+            for start, n in zip(rng.integers(len(self.bases) - lengths), lengths, strict=True)
+        ]
+
+    def fastq(self, name: str, sequences: list[bytes]) -> Path:
+        qualities = np.random.default_rng(9).choice(list(b"FFFFFF:,#"), 1 << 22).astype(np.uint8).tobytes()
+        with xopen(self.folder / name, "wb") as stream:
+            for number, sequence in enumerate(sequences, 1):
+                start = number * 151 % (len(qualities) - len(sequence))
+                stream.write(
+                    b"@read%d 1:N:0\n%s\n+\n%s\n" % (number, sequence, qualities[start : start + len(sequence)])
+                )
+        return self.folder / name
+
     def fasta(self, name: str, sequences: list[bytes], width: int = 60) -> Path:
         path = self.folder / name
         return path if path.exists() else write_fasta(path, sequences, width)
@@ -69,6 +87,30 @@ class Inputs:
 def dense_model(states: int, alphabet: str = "dna") -> HMM:
     rng = np.random.default_rng(states)
     return with_transitions(rng.dirichlet(np.ones(states), states), alphabet)
+
+
+def sticky_model(states: int, alphabet: str = "dna") -> HMM:
+    """It stays in a state nine times in ten."""
+    return with_transitions(
+        np.random.default_rng(states).dirichlet(np.ones(states), states) + 9 * np.eye(states), alphabet
+    )
+
+
+def banded(count: int) -> HMM:
+    """A ring in which each state leads to itself and the next two."""
+    emissions = np.random.default_rng(count).dirichlet(np.ones(4), count)
+    moves = [{k: 0.8, (k + 1) % count: 0.15, (k + 2) % count: 0.05} for k in range(count)]
+    return HMM(alphabet="dna", begin={0: 1}, transitions=moves, emissions=emissions)
+
+
+def with_order(model: HMM, order: int) -> HMM:
+    """The same transitions, with random emissions of this order."""
+    rng, a = np.random.default_rng(order), model.transition_matrix()[:, :-2]
+    states = {
+        state.name: {"order": order, "emit": rng.dirichlet(np.ones(4), 4**order), "next": row}
+        for state, row in zip(model.states, a, strict=False)
+    }
+    return HMM(alphabet="dna", begin=a[-1], states=states)
 
 
 def with_transitions(a: np.ndarray, alphabet: str = "dna") -> HMM:

@@ -23,6 +23,6 @@ def header(*names: str) -> None:
 
 def row(*cells: object) -> None:
     def shown(cell: object) -> str:
-        return (f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell)
+        return cell if isinstance(cell, str) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
 
     print(f"| {' | '.join(map(shown, cells))} |", flush=True)

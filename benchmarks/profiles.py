@@ -1,15 +1,13 @@
 """HMMER3 profiles against HMMER itself."""
 
 import itertools
-import sys
-import time
 from functools import partial
 
 import pyhmmer
 from xopen import xopen
 
 import seqhmm
-from benchmarks.commands import PEAK, SEQHMM, run
+from benchmarks.commands import seconds_and_megabytes
 from benchmarks.inputs import Inputs
 from benchmarks.measure import fastest, header, row
 from seqhmm.library import as_library
@@ -17,12 +15,15 @@ from tests.hmmer_oracle import forward_seconds
 
 
 def forward(inputs: Inputs) -> None:
-    header("Profiles on the proteome", "seqhmm, Gcell/s", "HMMER, Gcell/s", "Ratio", "Two threads", "`glocal`, Gcell/s")
+    header(
+        "Profiles on the proteome", "seqhmm, Gcell/s", "HMMER, Gcell/s", "Ratio", "Two threads", "`unihit`", "`glocal`"
+    )
     path, proteins = inputs.fasta("p.faa", inputs.proteins), [protein.decode() for protein in inputs.proteins]
     for file in inputs.library, *inputs.profiles:
         library = as_library(file)
         nodes, sample = sum(profile.nodes for profile in library), proteins[:: 1 + len(library) // 20]
-        (seconds,) = fastest(partial(seqhmm.score, library, path, threads=1), rounds=3)
+        modes = (partial(seqhmm.score, library, path, threads=1, mode=mode) for mode in ("local", "unihit"))
+        seconds, unihit = fastest(*modes, rounds=3)
         longer = path if len(library) > 1 else inputs.fasta("ten.faa", inputs.proteins * 10)
         one, two = fastest(*(partial(seqhmm.score, library, longer, threads=n) for n in (1, 2)), rounds=2)
         (glocal,) = fastest(partial(seqhmm.score, library, sample, threads=1, mode="glocal"), rounds=1)
@@ -33,7 +34,15 @@ def forward(inputs: Inputs) -> None:
             if len(library) == 1
             else f"{len(library)} profiles, M = {nodes:,} in all"
         )
-        row(name, cells / seconds, peer, f"{cells / seconds / peer:.1f}x", f"{one / two:.2f}x", sample_cells / glocal)
+        row(
+            name,
+            cells / seconds,
+            peer,
+            f"{cells / seconds / peer:.1f}x",
+            f"{one / two:.2f}x",
+            cells / unihit,
+            sample_cells / glocal,
+        )
 
 
 def libraries(inputs: Inputs) -> None:
@@ -47,7 +56,6 @@ def libraries(inputs: Inputs) -> None:
     ours, peer = fastest(partial(seqhmm.load, small), lambda: list(pyhmmer.plan7.HMMFile(small)), rounds=2)
     row("Loading 2,000: `seqhmm.load`", ours, "")
     row("Loading 2,000: pyhmmer", peer, "")
-    proteins, start = inputs.fasta("some.faa", inputs.proteins[:400]), time.perf_counter()
-    peak = int(run(sys.executable, "-c", PEAK, SEQHMM, "score", large, proteins, "--best"))
-    row("`seqhmm score --best`: 25,000 on 400 proteins, all cores", time.perf_counter() - start, peak // 10**6)
+    measured = seconds_and_megabytes("score", large, inputs.fasta("some.faa", inputs.proteins[:400]), "--best")
+    row("`seqhmm score --best`: 25,000 on 400 proteins, all cores", *measured)
     large.unlink()

@@ -46,6 +46,9 @@ class Library(Sequence[Model], Keeper):
     def __len__(self) -> int:
         return len(self._models)
 
+    def __contains__(self, item: object) -> bool:
+        return item in (self._positions if isinstance(item, str) else self._models)
+
     def __iter__(self) -> Iterator[Model]:
         return iter(self._models)
 

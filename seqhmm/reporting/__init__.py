@@ -19,7 +19,7 @@ from seqhmm.formats.files import Destination, PathLike, open_output, refuse_one_
 from seqhmm.formats.table_reader import read_scores, standardised
 from seqhmm.reporting import plots
 from seqhmm.reporting.digest import Digest, ModelSummary
-from seqhmm.sequences import Strings, distinct_names
+from seqhmm.sequences import Text, distinct_names
 
 # These keep the page small and quick, whatever the tables.
 MOST_SECTIONS = 16
@@ -53,7 +53,7 @@ def _summary_tsv(summaries: list[ModelSummary]) -> bytes:
     rows: dict[str, Any] = {}
     for name, column in zip(ModelSummary._fields, zip(*summaries, strict=True), strict=True):
         is_text = isinstance(column[0], str)
-        rows[name] = table.Text(Strings.of(column), np.arange(len(column))) if is_text else np.array(column)
+        rows[name] = Text.of(column) if is_text else np.array(column)
     return table.tsv_header(rows) + table.to_tsv(rows)
 
 

@@ -1,0 +1,47 @@
+"""Every algorithm on models of awkward sizes and shapes."""
+
+import copy
+import logging
+from functools import partial
+
+import seqhmm
+from benchmarks.general import as_column, as_hmmlearn
+from benchmarks.inputs import Inputs, banded, left_to_right, mixture, sticky_model, with_order
+from benchmarks.measure import fastest, header, row
+
+
+def _ratios(model: seqhmm.HMM, like: seqhmm.HMM, mode: str, sequences: list[bytes], inputs: Inputs) -> list[str]:
+    """hmmlearn runs the model `like`, on a leading sample."""
+    residues, share = sum(map(len, sequences)), 1 + len(like.states) // 2
+    path, peer = inputs.fasta(f"{len(sequences)} {residues}.fa", sequences), as_hmmlearn(like, mode)
+    sample = as_column(like, sequences[::share] if len(sequences) > 1 else [sequences[0][: residues // share]])
+    work = [
+        (partial(seqhmm.score, model, path), peer.score),
+        (partial(seqhmm.decode, model, path), peer.decode),
+        (partial(seqhmm.decode, model, path, method="posterior"), peer.predict_proba),
+        (partial(seqhmm.train, path, start=model, iterations=1), lambda *data: copy.deepcopy(peer).fit(*data)),
+    ]
+    times = (fastest(partial(ours, threads=1), partial(theirs, *sample), rounds=2) for ours, theirs in work)
+    return [f"{theirs / len(sample[0]) / (ours / residues):,.1f}x" for ours, theirs in times]
+
+
+def against_hmmlearn(inputs: Inputs) -> None:
+    for name in "seqhmm", "hmmlearn":
+        logging.getLogger(name).setLevel(logging.ERROR)  # one iteration does not converge
+    header("Model, and hmmlearn's mode", "Input", "Score", "Viterbi", "Posterior decoding", "Baum-Welch")
+    cases = [(f"{n} states", sticky_model(n), None, "scaling") for n in (3, 5, 13, 50)]
+    cases += [(f"{n} states, protein", sticky_model(n, "protein"), None, "scaling") for n in (3, 13)]
+    cases += [(f"{n} states of order 2", with_order(sticky_model(n), 2), sticky_model(n), "scaling") for n in (3, 13)]
+    cases += [(f"{n} states, left to right", left_to_right(n), None, "log") for n in (5, 50)]
+    cases += [
+        ("2 states that never switch", mixture(2, 1), None, "log"),
+        ("300 states, sparse", banded(300), None, "scaling"),
+    ]
+    for name, model, like, mode in cases:
+        residues = 20_000_000 // max(len(model.states), 10)
+        if model.alphabet.name == "protein":
+            data = {"Proteome": inputs.proteins}
+        else:
+            data = {"One record": [inputs.bases[:residues]], "Reads": inputs.reads(residues // 150)}
+        for kind, sequences in data.items():
+            row(f"{name} (`{mode}`)", kind, *_ratios(model, like or model, mode, sequences, inputs))
