@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqhmm.kernels.jit import kernel
-from seqhmm.kernels.simd import get, lane_bits, largest, load, put, signed, splat, trailing_zeros
+from seqhmm.kernels.simd import float_bits, get, lane_bits, largest, load, put, signed, splat, trailing_zeros
 
 _RUN = 32
 
@@ -12,7 +12,7 @@ _RUN = 32
 def best_states(posterior: np.ndarray, lanes: tuple, out: np.ndarray) -> None:
     """The state with the most posterior, the first on a tie; `lanes` has an item for each column."""
     for i in range(len(out)):
-        shares = load(posterior, i * len(lanes), lanes)
+        shares = float_bits(load(posterior, i * len(lanes), lanes))  # from 0 up, floats sort as their bits do
         put(out, i, trailing_zeros(lane_bits(shares == splat(largest(shares), lanes))))
 
 

@@ -258,10 +258,8 @@ def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> An
 
 @_operation(lambda a: a.dtype)
 def largest(context: Any, builder: Any, signature: Any, a: Any) -> Any:
-    """Of lanes that hold no NaN."""
+    """Of integers."""
     vector = signature.args[0]
-    if isinstance(vector.dtype, types.Float):
-        return _call(builder, f"llvm.vector.reduce.fmax.{_suffix(vector)}", a.type.element, a, fastmath=("nnan",))
     return _call(builder, f"llvm.vector.reduce.{'us'[vector.dtype.signed]}max.{_suffix(vector)}", a.type.element, a)
 
 

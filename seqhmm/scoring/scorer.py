@@ -20,7 +20,7 @@ from seqhmm.hmm import HMM
 from seqhmm.library import Library, load
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
-from seqhmm.significance import Calibration
+from seqhmm.significance.calibration import Calibration
 
 Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
 Null = HMM | str
