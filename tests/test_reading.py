@@ -85,6 +85,8 @@ BAD = {
     "foreign letter, CR": (b">a\rAC\r>b\rAC\rGET\r", "line 5, record 2 ('b'), position 4"),
     "NUL": (b">a\nAC\n>b\nAC\nG\x00T\n", "record 2 ('b'), position 4: found '\\x00'"),
     "stray byte": (b">a\nAC\n>b\nAC\nG\xc3T\n", "record 2 ('b'), position 4: found the byte 0xc3"),
+    "overlong blank": (b">a\nA\xe0\x82\xa0C\n", "position 2: found the byte 0xe0"),
+    "swallowed record": (b"@a\nACGTACGT\n+\nIII\n@b\nA\n+\nI\n", "line 8, record 1 ('a'): its qualities seem too few"),
     "stop in DNA": (b">a\nAC*\n", "position 3: found '*'"),
     "endless id": (b">" + b"x" * 2_000_000, "longer than the limit"),
 }

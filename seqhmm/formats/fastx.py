@@ -23,6 +23,8 @@ _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
 
 
 def _check_fits_a_file(alphabet: Alphabet) -> None:
+    if alphabet.dtype != np.uint8:
+        raise InputError(f"the alphabet has {alphabet.size:,} symbols; the limit in sequence files is {fastx.GAP - 1}")
     if not alphabet.is_text or {">", "\n", "\r"} & set(alphabet.symbols):
         raise InputError(f"a sequence file cannot hold {alphabet}: it needs one character other than '>' per symbol")
 
@@ -118,6 +120,10 @@ class _Reader:
                 return f"{line}, {record}: the '+' line names another id than the header"
             case fastx.TOO_MANY_QUALITIES:
                 return f"{line}, {record}: the number of qualities differs from the {length + state['gaps']} letters"
+            case fastx.SWALLOWED_RECORD:
+                return (
+                    f"{line}, {record}: its qualities seem too few, as their uneven lines hold what reads as a record"
+                )
             case fastx.CUT_SHORT:
                 return f"{record}: the file ends before the record's qualities do; it may be truncated"
         return f"{line}, {record}: the id is longer than the limit of {MAX_ID:,} bytes"

@@ -17,7 +17,7 @@ LINE_START, BEFORE_ID, ID, REST_OF_LINE, LETTERS, PLUS_ID, QUALITIES = range(7)
 # What the lines belong to.
 NO_RECORD, FASTA, FASTQ, FASTQ_QUALITIES = range(4)
 # Outcomes.
-FINE, NO_HEADER, FOREIGN_LETTER, OTHER_ID, TOO_MANY_QUALITIES, CUT_SHORT = range(6)
+FINE, NO_HEADER, FOREIGN_LETTER, OTHER_ID, TOO_MANY_QUALITIES, CUT_SHORT, SWALLOWED_RECORD = range(7)
 
 STATE = np.dtype(
     [
@@ -26,6 +26,7 @@ STATE = np.dtype(
             *("mode", "section", "outcome", "line_feeds", "returns"),
             *("records", "residues", "id_bytes"),  # how much of the output is filled; `records` counts finished ones
             *("gaps", "matched", "qualities", "inner_blanks", "trailing_blanks"),  # within the open record
+            *("line_start", "line_width", "uneven", "marks"),  # within its qualities, if they take several lines
         )
     ]
 )
@@ -64,6 +65,8 @@ def _classify(letters: Letters, text: np.ndarray, i: int) -> tuple[int, int]:
         if lead < 0xC0 or get(text, j) >> 6 != 2:
             return FOREIGN, 1
         point = point << 6 | get(text, j) & 0x3F
+    if lead >= 0xF8 or point < 1 << max(5 * size - 4, 7):  # not UTF-8, which takes only the shortest form
+        return FOREIGN, 1
     for row in range(len(letters.others)):
         if letters.others[row, 0] == point:
             return letters.others[row, 1], size
@@ -132,6 +135,23 @@ def _close_record(state: np.void, out: Output, stop: int) -> None:
 
 
 @inline
+def _watch_wrapping(state: np.void, first: int) -> None:
+    """Note a line of qualities that starts with the byte `first`.
+
+    Too few qualities can be made up exactly by the next record's lines. That leaves two marks, a line that starts with
+    `@` and a later one with `+`. Wrapped qualities can have both by chance, but then their lines are of one width.
+    """
+    if not state["qualities"]:
+        state["line_start"] = state["line_width"] = state["uneven"] = 0
+        state["marks"] = first == AT
+        return
+    width = state["qualities"] - state["line_start"]
+    state["uneven"] |= state["line_width"] != 0 and state["line_width"] != width
+    state["line_start"], state["line_width"] = state["qualities"], width
+    state["marks"] += (state["marks"] == 0 and first == AT) or (state["marks"] == 1 and first == PLUS)
+
+
+@inline
 def _end_line(state: np.void, out: Output, stop: int) -> None:
     """Close a FASTQ record once it has a quality for every letter and gap. Qualities can start with `@` or `+`."""
     state["mode"] = LINE_START
@@ -140,7 +160,10 @@ def _end_line(state: np.void, out: Output, stop: int) -> None:
         if missing < 0:
             state["outcome"] = TOO_MANY_QUALITIES
         elif missing <= state["inner_blanks"]:  # a blank among qualities may be one, or may only space them out
-            _close_record(state, out, stop)
+            if state["marks"] == 2 and state["uneven"]:
+                state["outcome"] = SWALLOWED_RECORD
+            else:
+                _close_record(state, out, stop)
 
 
 @kernel
@@ -191,7 +214,10 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 i += 1
             else:
                 stop = _skip_visible(text, i + 1)
-                state["inner_blanks"] += state["trailing_blanks"] if mode == QUALITIES else 0
+                if mode == QUALITIES:
+                    state["inner_blanks"] += state["trailing_blanks"]
+                else:
+                    _watch_wrapping(state, byte)
                 state["trailing_blanks"] = 0
                 state["mode"], state["qualities"], i = QUALITIES, state["qualities"] + stop - i, stop
         elif byte >= 0x80 and i + 4 > size and not last:
