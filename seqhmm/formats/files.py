@@ -24,6 +24,8 @@ Progress = Callable[[int], object]
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _DEVICE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
+_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0(..)", re.DOTALL)  # ends with the block's size less 1
+_BGZF_MAX_BLOCK = 1 << 16
 
 
 class _Reads(io.RawIOBase):
@@ -39,19 +41,36 @@ class _Reads(io.RawIOBase):
         return self._read_into(buffer)
 
 
+def _check_bgzf_end(tail: bytearray) -> None:
+    """BGZF cut between two blocks is still valid gzip; only the lack of its empty last block gives it away."""
+    for header in _BGZF_HEADER.finditer(tail):
+        is_last = header.start() + int.from_bytes(header[1], "little") + 1 == len(tail)
+        if is_last and any(tail[-4:]):  # the size of its content
+            raise EOFError("BGZF's end-of-file block is missing")
+
+
 @contextmanager
 def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.BufferedReader]:
     """Open a file, a pipe or `-` once and decompress it. `progress` is told the bytes taken from the file."""
+    tail, is_gzip = bytearray(), None  # the tail is kept as it passes, since a pipe cannot seek
 
     def read_raw(buffer: Any) -> int:
+        nonlocal is_gzip
         size = raw.readinto(buffer)
+        if is_gzip is None:
+            is_gzip = bytes(buffer[:size][:2]) == b"\x1f\x8b"
+        if is_gzip:
+            tail.extend(buffer[:size][-_BGZF_MAX_BLOCK:])
+            del tail[:-_BGZF_MAX_BLOCK]
         if progress:
             progress(size)
         return size
 
     def read_plain(buffer: Any) -> int:
         try:
-            return plain.readinto(buffer)
+            if not (size := plain.readinto(buffer)):
+                _check_bgzf_end(tail)
+            return size
         except Exception as error:
             # Each back end has an error class of its own, with no common base.
             if not isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error) and (
