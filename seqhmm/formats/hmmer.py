@@ -12,10 +12,12 @@ import numpy as np
 from seqhmm.alphabet import DNA, PROTEIN, RNA, Alphabet
 from seqhmm.errors import ModelError
 from seqhmm.kernels import hmmer_text
+from seqhmm.models.distributions import check_sums
 from seqhmm.models.profile import MAX_NODES, match_odds
 
 _ALPHABETS = {"amino": PROTEIN, "dna": DNA, "rna": RNA}
 _ANNOTATIONS = {"a": 3, "b": 3, "c": 3, "d": 3, "e": 4, "f": 5}  # words after the match emissions
+_TRANSITIONS = {"match": slice(0, 3), "insert": slice(3, 5), "delete": slice(5, 7)}  # the columns that leave a state
 _CHUNK = 1 << 20
 _MAX_MODEL_BYTES = 1000 * MAX_NODES
 
@@ -49,13 +51,13 @@ def is_hmmer(head: bytes) -> bool:
     return bool(first and first[1])
 
 
-def _pair(words: list[str], tag: str) -> tuple[float, float]:
+def _pair(words: list[str], tag: str, one_will_do: bool = True) -> tuple[float, float]:
     try:
         values = [float(word.rstrip(";")) for word in words if word != ";"]
     except ValueError:
         values = []
-    if not 1 <= len(values) <= 2 or not all(map(math.isfinite, values)):
-        raise ModelError(f"{tag} needs one or two numbers, found {' '.join(words)!r}")
+    if not 2 - one_will_do <= len(values) <= 2 or not all(map(math.isfinite, values)):
+        raise ModelError(f"{tag} needs {'one or ' * one_will_do}two numbers, found {' '.join(words)!r}")
     return values[0], values[-1]
 
 
@@ -75,8 +77,8 @@ def _read_header(text: str) -> tuple[dict[str, Any], Alphabet, int]:
         tag, value = [*line.split(None, 1), "", ""][:2]
         words = value.split()
         if tag == "STATS" and len(words) > 1:
-            statistics[words[1]] = _pair(words[2:], f"STATS LOCAL {words[1]}")
-        elif tag.startswith("HMMER") and tags:
+            statistics[words[1]] = _pair(words[2:], f"STATS LOCAL {words[1]}", words[1] in ("VLAMBDA", "VMU", "FTAU"))
+        elif (tag.startswith("HMMER") and tags) or (tag == "NAME" and tag in tags):
             raise ModelError("another model starts inside it; it may be truncated")
         elif tag and tag[0] != "#":
             tags[tag] = value.strip()
@@ -97,6 +99,21 @@ def _read_header(text: str) -> tuple[dict[str, Any], Alphabet, int]:
     return arguments, _ALPHABETS[tags["ALPH"].lower()], int(tags["LENG"])
 
 
+def _check_rows(matches: np.ndarray, inserts: np.ndarray, transitions: np.ndarray) -> None:
+    """Refuse probabilities that are no distribution. They are not renormalised, since HMMER takes them as they are."""
+
+    def check(rows: np.ndarray, first_node: int, what: str) -> None:
+        check_sums(rows, lambda row: f"node {first_node + row}, {what}: ")
+
+    if not np.isnan(matches[0, 0]):
+        check_sums(matches[:1], lambda _: "COMPO: ")
+    check(matches[1:], 1, "match emissions")
+    check(inserts, 0, "insert emissions")
+    for state, columns in _TRANSITIONS.items():
+        first_node = int(state == "delete")  # node 0 has none
+        check(transitions[first_node:, columns], first_node, f"transitions from the {state} state")
+
+
 class _Fault(ModelError):
     position = 0
 
@@ -114,8 +131,8 @@ def _read_model(text: bytearray) -> dict[str, Any]:
         raise ModelError("the two lines of column headings, from HMM on, are missing")
     arguments, alphabet, nodes = _read_header(text[first.start(1) : headings.start()].decode(errors="backslashreplace"))
     matches, t = np.full((nodes + 1, 1 + alphabet.size), np.nan), np.empty((nodes + 1, 7))
-    body = np.frombuffer(text, np.uint8, offset=headings.end())
-    outcome, position = hmmer_text.read_body(body, _ANNOTATIONS[version[7:]], matches, np.empty(alphabet.size), t)
+    inserts, body = np.empty((nodes + 1, alphabet.size)), np.frombuffer(text, np.uint8, offset=headings.end())
+    outcome, position = hmmer_text.read_body(body, _ANNOTATIONS[version[7:]], matches, inserts, t)
     if outcome:
         word = (body[position : position + 30].tobytes().decode(errors="replace").split() or [""])[0]
         problems = {
@@ -128,11 +145,13 @@ def _read_model(text: bytearray) -> dict[str, Any]:
         fault = _Fault(problems[outcome])
         fault.position = headings.end() + position
         raise fault
+    emissions, transitions = np.exp(-matches[:, 1:]), np.exp(-t)
+    _check_rows(emissions, np.exp(-inserts), transitions)
     return arguments | {
         "alphabet": alphabet,
         "odds": match_odds(alphabet, -matches[1:, 1:]),
-        "transitions": np.exp(-t).astype(np.float32),
-        "composition": None if np.isnan(matches[0, 1]) else np.exp(-matches[0, 1:]),
+        "transitions": transitions.astype(np.float32),
+        "composition": None if np.isnan(emissions[0, 0]) else emissions[0].copy(),
     }
 
 
@@ -159,7 +178,7 @@ def read_hmmer(stream: io.BufferedReader) -> Iterator[dict[str, Any]]:
             start, line, number = end.end(), line + model.count(hmmer_text.LF), number + 1
         text = text[start:]
         if len(text) > _MAX_MODEL_BYTES:
-            break
+            raise ModelError(f"{place(text, 0)}: no closing // within the limit of {_MAX_MODEL_BYTES:,} bytes")
     if re.sub(rb"#[^\n]*", b"", text.replace(codecs.BOM_UTF8, b"")).strip():
         raise ModelError(
             f"{place(text, len(text))}: the model has no closing //; the file may be truncated, so fetch it again"

@@ -41,11 +41,13 @@ def _number(text: np.ndarray, i: int) -> tuple[float, int]:
     start, digits, divisor = i, 0.0, 1.0
     while 0 <= signed(get(text, i)) - ZERO <= 9:
         digits, i = digits * 10 + (get(text, i) - ZERO), i + 1
+    has_digits = i > start
     if get(text, i) == POINT:
         i += 1
         while 0 <= signed(get(text, i)) - ZERO <= 9:
             digits, divisor, i = digits * 10 + (get(text, i) - ZERO), divisor * 10, i + 1
-    if i == start or get(text, i) > SPACE or (negative and digits > 1e-4 * divisor):  # -0.00000 is common
+    has_digits |= divisor > 1
+    if not has_digits or get(text, i) > SPACE or (negative and digits > 1e-4 * divisor):  # -0.00000 is common
         return math.nan, i
     return digits / divisor, i
 
@@ -76,7 +78,7 @@ def read_body(
     """Read the lines between a model's column headings and its `//`. `text` must end with a line feed.
 
     matches (M + 1, 1 + K)  the node's number, then its match emissions; row 0 gets the COMPO line if there is one
-    inserts (K,)            scratch
+    inserts (M + 1, K)      the insert emissions
     t       (M + 1, 7)      the transitions
 
     Return the outcome, and the position of a fault.
@@ -93,7 +95,7 @@ def read_body(
                 i += 1
             outcome, i = _read_line(text, i, matches[0, 1:], no_words)
         if outcome == FINE:
-            outcome, i = _read_line(text, i, inserts, no_words)
+            outcome, i = _read_line(text, i, inserts[k], no_words)
         if outcome == FINE:
             outcome, i = _read_line(text, i, t[k], no_words)
         if outcome != FINE:

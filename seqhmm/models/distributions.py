@@ -29,18 +29,23 @@ def numbers(values: Iterable[Any]) -> np.ndarray:
     return np.array([_number(value) for value in values], float)
 
 
+def check_sums(rows: np.ndarray, name_row: Callable[[int], str]) -> np.ndarray:
+    """The sum of each row, which must be 1 but for rounding."""
+    sums = np.einsum("ij->i", rows)
+    if (wrong := np.abs(sums - 1) > TOLERANCE + 1e-12).any():
+        row = int(wrong.argmax())
+        raise ModelError(f"{name_row(row)}the probabilities sum to {sums[row]:.6g}, not 1")
+    return sums
+
+
 def normalised(rows: np.ndarray, name_row: Callable[[int], str] = lambda _: "") -> np.ndarray:
     """Check that each row is a distribution, and make it sum to 1 in place."""
     if rows.size and not rows.min() >= 0:
         row, column = np.argwhere(~(rows >= 0))[0]
         raise ModelError(f"{name_row(row)}{rows[row, column]} is not a probability")
-    sums = np.einsum("ij->i", rows)
-    error = np.abs(sums - 1)
-    if not error.max() <= TOLERANCE + 1e-12:
-        row = int(np.argmax(error > TOLERANCE + 1e-12))
-        raise ModelError(f"{name_row(row)}the probabilities sum to {sums[row]:.6g}, not 1")
+    sums = check_sums(rows, name_row)
     # Rows that are right but for rounding stay as they are, so a saved model loads back bit for bit.
-    rounded = error > 1e-14
+    rounded = np.abs(sums - 1) > 1e-14
     rows[rounded] /= sums[rounded, None]
     return rows
 
