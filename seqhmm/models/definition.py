@@ -99,6 +99,8 @@ class Definition:
         self.states = self._check_states(states)
         self.starts_stationary = isinstance(begin, str)
         self._check_moves([state["next"] for state in states.values()], begin)
+        if len(self.emitting) < len(self.states):
+            self.graph = self.new_graph()  # now, so that a model past the limit on silent cycles is refused as it loads
         self.null = self._check_null(null)
 
     def _check_states(self, states: Mapping[Hashable, Any]) -> tuple[State, ...]:
