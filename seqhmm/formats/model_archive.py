@@ -6,14 +6,15 @@ tables end to end. In the JSON each `emit` is the offset at which its table star
 
 import io
 import json
+import math
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.lib import format as npy
 
-from seqhmm.alphabet import as_alphabet
+from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import ModelError, SeqhmmError
 from seqhmm.formats.files import Destination, PathLike, open_output
 from seqhmm.formats.model_file import check_document, describe
@@ -23,6 +24,7 @@ from seqhmm.models.emission_tables import table_size
 FORMAT = 1
 MAGIC = b"PK\x03\x04"
 MAX_BYTES = 1 << 33
+MAX_MODELS = 1_000_000
 
 
 class _Onward(io.RawIOBase):
@@ -58,34 +60,59 @@ def write_archive(models: Sequence[Definition], path: Destination) -> None:
         np.savez(_Onward(stream), format=FORMAT, models=text, emissions=np.concatenate(tables))
 
 
+def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """NumPy would allocate whatever a header declares, and stop before the checksum if that is too little."""
+    member = archive.getinfo(f"{name}.npy")
+    with archive.open(member) as stream:
+        is_first_version = npy.read_magic(stream) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(stream)
+        declared, held = math.prod(shape) * dtype.itemsize, member.file_size - stream.tell()
+        if declared != held:
+            raise ValueError(f"{name!r} declares {declared:,} bytes, but holds {held:,}")
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
+
+
+def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
+    """Replace each offset by its table."""
+    if not isinstance(documents, list) or not documents or emissions.ndim != 1:
+        raise ValueError("expected a list of models and one row of emissions")
+    if len(documents) > MAX_MODELS:
+        raise ModelError(f"the file holds {len(documents):,} models; the limit is {MAX_MODELS:,}")
+    alphabets: dict[str, Alphabet] = {}  # shared, since one of thousands of symbols is large
+    total = 0
+    for document in documents:
+        check_document(document)
+        _check_version(document.pop("format", FORMAT))
+        if (spelling := repr(document["alphabet"])) not in alphabets:
+            alphabets[spelling] = as_alphabet(document["alphabet"])
+        alphabet = document["alphabet"] = alphabets[spelling]
+        for state in _emitting_states(document):
+            offset, size = state["emit"], table_size(alphabet, state.get("order", 0))
+            if type(offset) is not int or not 0 <= offset <= len(emissions) - size:
+                raise ValueError(f"no table of {size:,} emissions starts at {str(offset)[:50]}")
+            table, total = emissions[offset : offset + size], total + size
+            state["emit"] = table.reshape(-1, alphabet.size) if state.get("order") else table
+    _check_size(8 * total)  # states may share a table here, but each gets a copy
+
+
+def _check_version(version: object) -> None:
+    if version != FORMAT:
+        raise ModelError(f"binary format {version!r} is not known; this version of seqhmm reads {FORMAT}")
+
+
 def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:
     """The arguments of each model in the file."""
     try:
-        with np.load(file, allow_pickle=False) as archive:
-            _check_size(sum(member.file_size for member in archive.zip.infolist()))
-            if "format" not in archive:
+        with zipfile.ZipFile(file) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+            if "format.npy" not in archive.namelist():
                 raise ModelError("this archive is not a seqhmm model file")
-            if (version := archive["format"].tolist()) != FORMAT:
-                raise ModelError(f"binary format {version!r} is not known; this version of seqhmm reads {FORMAT}")
-            documents, emissions = json.loads(archive["models"].tobytes()), archive["emissions"]
-        for document in documents:
-            check_document(document)
-            alphabet = document["alphabet"] = as_alphabet(document["alphabet"])
-            for state in _emitting_states(document):
-                table = emissions[state["emit"] :][: table_size(alphabet, state.get("order", 0))]
-                state["emit"] = table.reshape(-1, alphabet.size) if state.get("order") else table
-    except SeqhmmError:
+            _check_version(_read_member(archive, "format").tolist())
+            documents = json.loads(_read_member(archive, "models").tobytes())
+            _attach_tables(documents, _read_member(archive, "emissions"))
+    except (SeqhmmError, MemoryError):
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-    ) as error:
+    except Exception as error:  # zipfile, its decompressors and NumPy's header parser have no common base
         raise ModelError(f"the binary model file is damaged or truncated ({error})") from None
     return documents

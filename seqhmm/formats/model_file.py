@@ -1,5 +1,7 @@
 """Model files in TOML."""
 
+import codecs
+import re
 import tomllib
 from importlib import resources
 from pathlib import Path
@@ -16,6 +18,12 @@ FORMAT = 1
 MAX_BYTES = 1 << 28
 MAX_EMISSIONS = 1 << 23  # in a file to be written; more would pass MAX_BYTES
 
+# tomllib takes memory by the square of the number of parts in a key.
+_MAX_KEY_PARTS = 100
+_DEEP_KEY = re.compile(
+    rb"""\n[ \t\[]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){%d}""" % _MAX_KEY_PARTS
+)
+
 
 def builtin_models() -> dict[str, Path]:
     folder = Path(str(resources.files("seqhmm.models") / "builtin"))
@@ -26,6 +34,8 @@ def parse_toml(data: bytes) -> dict[str, Any]:
     """The arguments of the model that a file describes."""
     if len(data) > MAX_BYTES:
         raise ModelError(f"a TOML model is limited to {MAX_BYTES:,} bytes")
+    if _DEEP_KEY.search(b"\n" + data.removeprefix(codecs.BOM_UTF8)):
+        raise ModelError(f"a key has more than the limit of {_MAX_KEY_PARTS} dotted parts")
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
