@@ -1,13 +1,15 @@
 """Shards: encoded parts of an input that remember their file and record numbers. They are for one run, not for keeping.
 
 After the first line comes a line of JSON on the whole input, then for each batch a line of JSON and its five arrays.
+Each line of JSON starts with its own checksum, and a batch's line holds that of its arrays.
 """
 
 import io
 import json
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,23 +19,42 @@ from seqhmm.sequences import Batch, Names, Strings, Whole
 
 MAGIC = b"seqhmm shard 1\n"
 _END = b"end\n"
+_MAX_LINE = 1 << 24
 
 
 def _identity(alphabet: Alphabet) -> str:
     return "nucleotides" if alphabet.complement is not None else alphabet.name or repr(alphabet.symbols)
 
 
+def _checksum(parts: Iterable[Any]) -> str:
+    value = 0
+    for part in parts:
+        value = zlib.crc32(part, value)
+    return f"{value:08x}"
+
+
+def _line(fields: list[Any]) -> bytes:
+    text = json.dumps(fields).encode() + b"\n"
+    return _checksum([text]).encode() + text
+
+
+def _fields(line: bytes) -> list[Any]:
+    if line[:8] != _checksum([line[8:]]).encode():
+        raise ValueError
+    return json.loads(line[8:])
+
+
 def write_start(stream: BinaryIO, alphabet: Alphabet, whole: Whole) -> None:
-    stream.write(MAGIC + json.dumps([_identity(alphabet), *whole]).encode() + b"\n")
+    stream.write(MAGIC + _line([_identity(alphabet), *whole]))
 
 
 def write_batch(stream: BinaryIO, batch: Batch) -> None:
     """Its records must be of one file."""
-    sizes = len(batch.codes), len(batch.names.ids), len(batch.names.ids.data)
-    stream.write(json.dumps([*batch.names[0][1:], *sizes]).encode() + b"\n")
-    for array in batch.codes, batch.offsets, batch.names.ids.offsets, batch.gapped:
-        stream.write(array.data)
-    stream.write(batch.names.ids.data)
+    ids, (_, file, first_record) = batch.names.ids, batch.names[0]
+    parts = batch.codes.data, batch.offsets.data, ids.offsets.data, batch.gapped.data, ids.data
+    stream.write(_line([file, first_record, len(batch.codes), len(ids), len(ids.data), _checksum(parts)]))
+    for part in parts:
+        stream.write(part)
 
 
 def write_end(stream: BinaryIO) -> None:
@@ -41,13 +62,11 @@ def write_end(stream: BinaryIO) -> None:
 
 
 def _read_batch(stream: io.BufferedIOBase, line: bytes, alphabet: Alphabet) -> Batch:
-    file, first_record, residues, records, id_bytes = json.loads(line)
+    file, first_record, residues, records, id_bytes, checksum = _fields(line)
     codes, ids = np.empty(residues, alphabet.dtype), bytearray(id_bytes)
     (offsets, id_offsets), gapped = np.empty((2, records + 1), np.int64), np.empty(records, bool)
-    is_whole = all(
-        stream.readinto(part) == memoryview(part).nbytes
-        for part in (codes.data, offsets.data, id_offsets.data, gapped.data, ids)
-    )
+    parts = codes.data, offsets.data, id_offsets.data, gapped.data, ids
+    is_whole = all(stream.readinto(part) == memoryview(part).nbytes for part in parts) and _checksum(parts) == checksum
     # Kernels trust their input, so it is checked as if it were a user's.
     for bounds, size in (offsets, residues), (id_offsets, id_bytes):
         is_whole = is_whole and bounds[0] == 0 and bounds[-1] == size and bool((np.diff(bounds) >= 0).all())
@@ -60,11 +79,11 @@ def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]
     """The first batch is empty, so that even an empty shard tells of the whole."""
     try:
         stream.readline()
-        identity, *whole = json.loads(stream.readline())
+        identity, *whole = _fields(stream.readline(_MAX_LINE))
         if identity != _identity(alphabet):
             raise InputError(f"the shard was made for another alphabet than {alphabet}")
         yield replace(Batch.empty(), whole=Whole(*whole))
-        while (line := stream.readline()) != _END:
+        while (line := stream.readline(_MAX_LINE)) != _END:
             yield replace(_read_batch(stream, line, alphabet), whole=Whole(*whole))
         if stream.read(1):
             raise ValueError
