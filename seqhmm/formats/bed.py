@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,12 @@ from seqhmm.formats.files import PathLike, open_input, refuse_utf16
 
 Regions = PathLike | Iterable[Sequence[Any]]
 
+MAX_LINE = 1 << 24  # characters
+
 _STRANDS = ("+", "-", ".")
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(\.0+)?")
+_WITH_EXPONENT = re.compile(r"[0-9.]+[eE]\+?[0-9]+")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 class Region(NamedTuple):
@@ -24,9 +30,10 @@ class Region(NamedTuple):
 
 def _position(field: Any, what: str) -> int:
     text = str(field)
-    if not (text.isascii() and text.isdigit()) or len(text) > 18:
-        raise InputError(f"the {what} must be a whole number from 0 up, found {text[:50]!r}")
-    return int(text)
+    if number := _WHOLE_NUMBER.fullmatch(text):
+        return int(number[1])
+    hint = "; an exponent may hide rounding, so write all digits" * bool(_WITH_EXPONENT.fullmatch(text))
+    raise InputError(f"the {what} must be a whole number from 0 up, found {text[:50]!r}{hint}")
 
 
 def _region(fields: Sequence[Any], place: str) -> Region:
@@ -46,12 +53,24 @@ def _region(fields: Sequence[Any], place: str) -> Region:
     return Region(str(fields[0]), start, end, name, strand, place)
 
 
+def _unquoted(fields: list[str]) -> list[str]:
+    """BED has no quoting, but R quotes all text by default. Unless both id and name are so, quotes are part of them."""
+    if not all(map(_QUOTED.fullmatch, fields[:1] + fields[3:4])):
+        return fields
+    return [field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field for field in fields]
+
+
 def _lines(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     with located(path), open_input(path) as stream:
         refuse_utf16(stream.peek(1))
-        for number, line in enumerate(io.TextIOWrapper(stream, "utf-8", errors="backslashreplace"), 1):
+        text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace")
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
             line = line.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()
             fields = [field.strip() for field in line.split("\t")] if line.count("\t") > 1 else line.split()
+            if '"' in line:
+                fields = _unquoted(fields)
             is_setting = line.split()[:1] in (["track"], ["browser"]) and not "".join(fields[1:3]).isdigit()
             is_header = len(fields) > 2 and fields[1].lower().endswith("start") and fields[2].lower().endswith("end")
             if line and not (line[0] == "#" or is_setting or is_header):
