@@ -143,6 +143,7 @@ def test_lint():
         ("model: cpg", "sample,path\na,x\n", "tab-separated columns"),
         ("model: cpg", "sample\tpath\na\tx\na\ty\n", "line 3: the sample 'a' is listed twice"),
         ("model: cpg", "sample\tpath\n../a\tx\n", "line 2: expected a name"),
+        ("model: cpg", 'sample\tpath\tnote\na\tx\t"old\nb\ty\t\n', "line 2: a cell that starts with a quote"),
     ],
 )
 def test_bad_settings(write, settings, sheet, message):

@@ -35,12 +35,19 @@ else:
 
 def read_samples(sheet):
     """Each sample's path. Every cell is text, so 007 and NA are names like any other."""
+    rows, number = [], 1
     try:
         with open(sheet, encoding="utf-8-sig", newline="") as stream:
-            lines = [[cell.strip() for cell in cells] for cells in csv.reader(stream, delimiter="\t")]
+            # Strict, or an unclosed quote in a note would take in the samples below it.
+            reader = csv.reader(stream, delimiter="\t", strict=True)
+            for cells in reader:
+                if "".join(cells).strip():
+                    rows.append((number, [cell.strip() for cell in cells]))
+                number = reader.line_num + 1
+    except csv.Error as error:
+        raise WorkflowError(f"{sheet}, line {number}: a cell that starts with a quote must end with one ({error})") from None
     except (OSError, UnicodeError) as error:
         raise WorkflowError(f"{sheet}: cannot be read as UTF-8 text: {error}") from None
-    rows = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells)]
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if header.count("sample") != 1 or header.count("path") != 1 or len(rows) < 2:
         raise WorkflowError(f"{sheet}: expected the tab-separated columns `sample` and `path`, and at least one row")
