@@ -14,7 +14,7 @@ from seqhmm.engines.stretches import all_of
 from seqhmm.engines.viterbi import Viterbi
 from seqhmm.errors import InputError
 from seqhmm.formats import model_archive, model_file, overview
-from seqhmm.formats.files import PathLike, format_suffix
+from seqhmm.formats.paths import PathLike, format_suffix
 from seqhmm.keeping import Keeper
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition

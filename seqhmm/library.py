@@ -1,6 +1,5 @@
 """Finding and reading models, one or many."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,13 +9,14 @@ from typing import Any, overload
 
 from seqhmm.errors import ModelError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
-from seqhmm.formats.files import PathLike, format_suffix, open_input, refuse_utf16, stem
+from seqhmm.formats.model_archive import MAX_MODELS
+from seqhmm.formats.paths import PathLike, format_suffix, stem
+from seqhmm.formats.sources import open_input, refuse_utf16
 from seqhmm.hmm import HMM
 from seqhmm.keeping import Keeper
 from seqhmm.profile import Profile
 from seqhmm.sequences import distinct_names
 
-MAX_MODELS = 1_000_000
 SUFFIXES = (".toml", ".npz", ".hmm")
 
 Model = HMM | Profile
@@ -81,7 +81,7 @@ Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
 def _read_file(path: PathLike) -> list[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
-        refuse_utf16(head)
+        refuse_utf16(head, ModelError)
         if not head.strip():
             raise ModelError("the file is empty")
         if head.startswith((b">", b"@")):
@@ -89,8 +89,7 @@ def _read_file(path: PathLike) -> list[Model]:
         if hmmer.is_hmmer(head):
             return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(model_archive.MAGIC):
-            seekable = os.path.isfile(path) and Path(path).suffix == ".npz"
-            documents = model_archive.read_archive(path if seekable else io.BytesIO(stream.read()))
+            documents = model_archive.read_archive(model_archive.seekable(path, stream))
         else:
             documents = [model_file.parse_toml(stream.read(model_file.MAX_BYTES + 1))]
     models: list[Model] = []

@@ -10,7 +10,8 @@ from seqhmm.engines.sampler import Sampler
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats import features
 from seqhmm.formats.fastx import write_fasta
-from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.outputs import open_output, refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.paths import Destination, format_suffix
 from seqhmm.formats.table import PARQUET_SUFFIXES
 from seqhmm.hmm import HMM
 from seqhmm.library import Models, model_files, one_general_model

@@ -4,7 +4,8 @@ import os
 
 from seqhmm.errors import OptionError, located
 from seqhmm.formats import diagram, model_file, overview, table
-from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
+from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.paths import Destination, format_suffix
 from seqhmm.hmm import HMM
 from seqhmm.library import Library, Model, Models, as_library, model_files, one_general_model
 

@@ -13,8 +13,10 @@ import numpy as np
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats import shards as shard_files
 from seqhmm.formats.bed import Regions, read_regions
-from seqhmm.formats.files import PathLike, Progress, open_output, refuse_overwriting
 from seqhmm.formats.inputs import read_inputs
+from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.paths import PathLike
+from seqhmm.formats.sources import Progress
 from seqhmm.library import Models, as_library
 from seqhmm.sequences import Batch, Whole
 from seqhmm.views import RegionFinder, window_counts

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,16 @@ def run(*arguments, **options):
 def parse(text):
     header, *lines = (line.split("\t") for line in text.removesuffix("\n").split("\n"))
     return [dict(zip(header, line, strict=True)) for line in lines]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_cluster(tmp_path_factory):
+    """Snakemake's SLURM plugin runs scontrol as it is imported, and waits for seconds if no controller answers."""
+    stubs = tmp_path_factory.mktemp("stubs")
+    (stubs / "scontrol").symlink_to(shutil.which("false"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(stubs), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -45,10 +44,6 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for name in "data", "workflows":
         Path(name).symlink_to(ROOT / name)
-    # Snakemake's SLURM plugin runs scontrol as it is imported, and waits for seconds if no controller answers.
-    Path("stubs").mkdir()
-    Path("stubs/scontrol").symlink_to(shutil.which("false"))
-    monkeypatch.setenv("PATH", str(tmp_path / "stubs"), prepend=os.pathsep)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, *SELF_CONTAINED)])

@@ -1,7 +1,9 @@
 """Input that can be read only once, that is empty, or that comes in blocks."""
 
 import gzip
+import io
 import os
+import shlex
 import subprocess
 import threading
 
@@ -10,7 +12,7 @@ from Bio import bgzf
 from xopen import xopen
 
 import seqhmm
-from tests.conftest import DATA
+from tests.conftest import COMMAND, DATA
 from tests.test_output import HEADER
 
 
@@ -70,3 +72,26 @@ def test_decompression_takes_no_thread_or_process_of_its_own(tmp_path, monkeypat
         )
         assert seen
         assert len(seen - before) <= allowed
+
+
+def test_a_stream_that_takes_part_of_each_write_gets_every_row():
+    class Narrow(io.RawIOBase):
+        taken = b""
+
+        def write(self, data):
+            self.taken += bytes(data[:1000])
+            return min(len(data), 1000)
+
+    narrow, wide = Narrow(), io.BytesIO()
+    for stream in narrow, wide:
+        seqhmm.score("cpg", DATA / "reads.fq.gz", output=stream)
+    assert narrow.taken == wide.getvalue()
+
+
+def test_a_full_disk_is_an_error_on_unbuffered_standard_output(tmp_path):
+    script = f"ulimit -f 8; {shlex.join([*COMMAND, 'score', 'cpg', str(DATA / 'reads.fq.gz')])} > cut.tsv"
+    done = subprocess.run(
+        ["bash", "-c", script], cwd=tmp_path, capture_output=True, env=os.environ | {"PYTHONUNBUFFERED": "1"}
+    )
+    assert done.returncode == 1
+    assert b"standard output: File too large" in done.stderr

@@ -7,8 +7,10 @@ from seqhmm.decoding.general import MIN_GAP, LabelDecoder
 from seqhmm.decoding.profiles import DomainDecoder
 from seqhmm.errors import OptionError
 from seqhmm.formats import features, table, tracks
-from seqhmm.formats.files import Destination, Progress, format_suffix, open_output, refuse_overwriting
 from seqhmm.formats.inputs import filled, read_inputs
+from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.paths import Destination, format_suffix
+from seqhmm.formats.sources import Progress
 from seqhmm.library import Models, as_library, model_files, one_general_model
 from seqhmm.profile import Profile
 

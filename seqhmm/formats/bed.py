@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from seqhmm.errors import InputError, located
-from seqhmm.formats.files import PathLike, open_input, refuse_utf16
+from seqhmm.formats.paths import PathLike
+from seqhmm.formats.sources import open_input, refuse_utf16
 
 Regions = PathLike | Iterable[Sequence[Any]]
 

@@ -12,9 +12,9 @@ from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
 from seqhmm.formats import shards
 from seqhmm.formats.fastx import read_fastx
-from seqhmm.formats.files import Progress, open_input, refuse_utf16
 from seqhmm.formats.flatfile import is_flatfile, read_flatfile
 from seqhmm.formats.objects import read_objects
+from seqhmm.formats.sources import Progress, open_input, refuse_utf16
 from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.

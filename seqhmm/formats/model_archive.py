@@ -7,6 +7,7 @@ tables end to end. In the JSON each `emit` is the offset at which its table star
 import io
 import json
 import math
+import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -16,8 +17,9 @@ from numpy.lib import format as npy
 
 from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import ModelError, SeqhmmError
-from seqhmm.formats.files import Destination, PathLike, open_output
 from seqhmm.formats.model_file import check_document, describe
+from seqhmm.formats.outputs import open_output
+from seqhmm.formats.paths import Destination, PathLike
 from seqhmm.models.definition import Definition
 from seqhmm.models.emission_tables import table_size
 
@@ -99,6 +101,18 @@ def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
 def _check_version(version: object) -> None:
     if version != FORMAT:
         raise ModelError(f"binary format {version!r} is not known; this version of seqhmm reads {FORMAT}")
+
+
+def seekable(path: PathLike, stream: BinaryIO) -> PathLike | BinaryIO:
+    """The file itself if it is a plain archive; else its content, from a pipe or a decompressor."""
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            if file.read(len(MAGIC)) == MAGIC:
+                return path
+    content = io.BytesIO()
+    while content.write(stream.read(1 << 20)):
+        _check_size(content.tell())
+    return content
 
 
 def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:

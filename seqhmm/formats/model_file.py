@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.formats.files import Destination, open_output
+from seqhmm.formats.outputs import open_output
+from seqhmm.formats.paths import Destination
 from seqhmm.models.definition import Definition, check_keys
 from seqhmm.models.emission_tables import context_name
 

@@ -108,7 +108,7 @@ def write_parquet(stream: BinaryIO, template: Rows, parts: Iterable["pa.RecordBa
 
     schema = to_arrow(template).schema
     repetitive = [name for name in ("model", "file", "strand", "length") if name in template]
-    with parquet.ParquetWriter(stream, schema, use_dictionary=repetitive) as writer:
+    with parquet.ParquetWriter(stream, schema, use_dictionary=repetitive, write_page_checksum=True) as writer:
         group, rows = [], 0
         for part in parts:
             group.append(part)

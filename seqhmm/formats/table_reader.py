@@ -4,7 +4,8 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from seqhmm.errors import InputError, located
-from seqhmm.formats.files import PathLike, open_input, refuse_utf16
+from seqhmm.formats.paths import PathLike
+from seqhmm.formats.sources import open_input, refuse_utf16
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
@@ -47,7 +48,7 @@ def standardised(table: pa.Table) -> pa.Table:
 def _read_parquet(content: pa.Buffer) -> pa.Table:
     wanted = _wanted(parquet.ParquetFile(content).schema_arrow.names)
     try:
-        file = parquet.ParquetFile(content, read_dictionary=[wanted["model"]])
+        file = parquet.ParquetFile(content, read_dictionary=[wanted["model"]], page_checksum_verification=True)
     except KeyError:
         raise InputError("the column 'model' is not plain text") from None
     return file.read(list(wanted.values()))

@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from seqhmm.errors import OptionError
 from seqhmm.formats import table
-from seqhmm.formats.files import Destination, PathLike, open_output, refuse_one_file_twice, refuse_overwriting, stem
+from seqhmm.formats.outputs import open_output, refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.paths import Destination, PathLike, stem
 from seqhmm.formats.table_reader import read_scores, standardised
 from seqhmm.reporting import plots
 from seqhmm.reporting.digest import Digest, ModelSummary

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 from seqhmm.errors import OptionError, check_keywords
 from seqhmm.formats import table, tracks
-from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting
+from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.paths import Destination, format_suffix
 from seqhmm.library import Models, model_files
 from seqhmm.scoring.job import Job
 from seqhmm.scoring.options import ScoreOptions

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.bed import Regions
-from seqhmm.formats.files import PathLike, Progress
+from seqhmm.formats.paths import PathLike
+from seqhmm.formats.sources import Progress
 from seqhmm.hmm import HMM
 from seqhmm.profile import check_mode
 

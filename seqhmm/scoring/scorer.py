@@ -14,8 +14,8 @@ from seqhmm.engines.letters import IndependentLetters, OwnComposition
 from seqhmm.engines.profiles import ProfileGroup
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import ModelError, OptionError, located, unknown
-from seqhmm.formats.files import PathLike
 from seqhmm.formats.model_file import builtin_models
+from seqhmm.formats.paths import PathLike
 from seqhmm.hmm import HMM
 from seqhmm.library import Library, load
 from seqhmm.parallel import Workers

@@ -6,7 +6,8 @@ from typing import Any
 
 from seqhmm.errors import OptionError, check_keywords
 from seqhmm.formats import model_archive, model_file
-from seqhmm.formats.files import Destination, format_suffix, open_output, refuse_overwriting, stem
+from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.paths import Destination, format_suffix, stem
 from seqhmm.library import Library
 from seqhmm.parallel import Workers
 from seqhmm.training.options import TrainOptions

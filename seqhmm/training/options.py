@@ -6,7 +6,8 @@ from typing import Any
 
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.bed import Regions
-from seqhmm.formats.files import PathLike, Progress
+from seqhmm.formats.paths import PathLike
+from seqhmm.formats.sources import Progress
 from seqhmm.hmm import HMM
 
 
