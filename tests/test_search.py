@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import seqhmm
-from seqhmm import search, sequences
+from seqhmm import sequences
 from seqhmm.alphabet import DNA, PROTEIN
 from seqhmm.engines import domains
 from seqhmm.kernels import ungapped
+from seqhmm.search import prefilter
 from tests.conftest import DATA, SHARED, needs_shared, parse, run
 from tests.models import random_sequence
 from tests.test_profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
@@ -44,7 +45,7 @@ def test_the_prefilter_finds_the_best_diagonal(seed, nodes, alphabet):
     for code in codes:
         row[1:] = np.clip(row[:-1] + scores[:, code], 0, 255)
         expected = max(expected, row.max())
-    ungapped.best_ungapped(search._prefilter_table(profile), codes, np.array([[0, 0, len(codes)]]), found)
+    ungapped.best_ungapped(prefilter._table(profile), codes, np.array([[0, 0, len(codes)]]), found)
     assert found[0] == expected
 
 

@@ -33,7 +33,7 @@ class DomainDecoder:
         self._alphabet, self._names = library.alphabet, Strings.of(library.names)
         self._stranded = library.alphabet.complement is not None
         max_evalue = MAX_EVALUE if max_evalue is None and not cutoff else max_evalue
-        self._search = Search(library, max_evalue, cutoff, targets, self._stranded)
+        self._search = Search(library, max_evalue, cutoff, targets, self._stranded, exact=False)
 
     def _views(self, batches: Iterator[Batch]) -> Iterator[views.Views]:
         for batch in batches:

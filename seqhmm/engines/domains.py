@@ -12,6 +12,7 @@ from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.kernels.striped import DD, DM, II, IM, MD, MI, MM, W
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.parallel import Workers
+from seqhmm.sequences import offsets_of
 
 _BLOCK_ROWS = 1 << 18
 _BLOCK_MATCHES = 1 << 22  # cells
@@ -87,15 +88,23 @@ class DomainFinder:
             log_p[0] = log_p[0] if start else backward.log_odds[0]
             yield start, forward.run(start, stop, matches[0]), behind, matches
 
-    def _envelopes(self, codes: np.ndarray, workers: Workers) -> list[list[int]]:
-        state, log_p, found = np.full(4, -1.0), np.empty(1), []
-        for start, forward, backward, _ in self._blocks(codes, len(codes), log_p, False, workers):
+    def _envelopes(self, codes: np.ndarray, length: int, workers: Workers) -> tuple[np.ndarray, float]:
+        """Rows (start, end), and the log-odds. `codes` may be only parts of a sequence of this length."""
+        state, log_p, found = np.full(4, -1.0), np.empty(1), [np.empty((0, 2), np.int64)]
+        for start, forward, backward, _ in self._blocks(codes, length, log_p, False, workers):
             out = np.empty((len(forward) + 1, 2), np.int64)
             if log_p[0] > -np.inf:
-                found += out[
-                    : domains.find_envelopes(forward, backward, start, len(codes), log_p[0], state, out)
-                ].tolist()
-        return found
+                count = domains.find_envelopes(forward, backward, start, len(codes), length, log_p[0], state, out)
+                found.append(out[:count].copy())
+        return np.concatenate(found), log_p[0] - (length - len(codes)) * math.log1p(3 / length)
+
+    def _envelopes_within(self, codes: np.ndarray, windows: np.ndarray, workers: Workers) -> tuple[np.ndarray, float]:
+        """The windows are decoded end to end, and an envelope stays in the one that holds its middle."""
+        parts = [codes[start:stop] for start, stop in windows]
+        envelopes, log_odds = self._envelopes(np.concatenate(parts), len(codes), workers)
+        offsets = offsets_of(parts)
+        own = np.searchsorted(offsets, envelopes.sum(axis=1, keepdims=True) // 2, "right") - 1
+        return np.minimum(np.maximum(envelopes - offsets[own], 0) + windows[own, 0], windows[own, 1]), log_odds
 
     def _domain(self, codes: np.ndarray, start: int, end: int, adjoins: bool, workers: Workers) -> Domain | None:
         piece, length, usage, log_p = codes[start:end], len(codes), np.zeros(len(self._mirror)), np.empty(1)
@@ -117,8 +126,14 @@ class DomainFinder:
             start, end, used[0], used[-1] + 1, log_p[0] + as_one_hit, np.log(null2)[:, piece].sum(axis=1).max()
         )
 
-    def find(self, codes: np.ndarray, workers: Workers) -> list[Domain]:
-        envelopes = self._envelopes(codes, workers)
+    def find(self, codes: np.ndarray, windows: np.ndarray | None, workers: Workers) -> tuple[list[Domain], float]:
+        """The domains, and Forward's log-odds. With `windows`, rows (start, stop), both leave out any other domains."""
+        places, log_odds = (
+            self._envelopes(codes, len(codes), workers)
+            if windows is None
+            else self._envelopes_within(codes, windows, workers)
+        )
+        envelopes = places.tolist()
         cuts = {start for start, _ in envelopes} & {end for _, end in envelopes}
         found = (self._domain(codes, start, end, start in cuts or end in cuts, workers) for start, end in envelopes)
-        return list(filter(None, found))
+        return list(filter(None, found)), log_odds

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from math import inf
-from operator import call
 
 import numpy as np
 
@@ -126,10 +125,17 @@ class ProfileGroup:
 
     def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
         """(stretches, profiles)."""
+        log_odds, letters = workers.map(
+            lambda run: run(codes, stretches, workers), [self.log_odds, self._letters.log_probs]
+        )
+        return np.add(log_odds, letters, out=log_odds).T
+
+    def log_odds(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+        """(profiles, stretches): ln of P over the letters' background."""
         order = np.argsort(lengths(stretches), kind="stable")
         starts, sizes = stretches[order, 1], lengths(stretches)[order]
         short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
-        log_p = np.empty((len(self._profiles), len(order)))
+        log_odds = np.empty((len(self._profiles), len(order)))
 
         row_cells = [(profile.nodes + 50) * (10 if "glocal" in self._mode else 1) for profile in self._profiles]
         # A small job is cut finer, so that the threads end together.
@@ -145,14 +151,10 @@ class ProfileGroup:
                 cuts += (short - (short - marks) // 8 * 8).tolist()  # whole groups, counted from the longest
             return [slice(*bounds) for bounds in pairwise(sorted(set(cuts)))][::-1]
 
-        def run(column: int, part: slice) -> None:
+        def run(item: tuple[int, slice]) -> None:
+            column, part = item
             forward = ProfileForward(self._profiles[column], self._mode, alone=part.stop - part.start == 1)
-            log_p[column, order[part]] = forward.log_odds(codes, starts[part], sizes[part], workers)
+            log_odds[column, order[part]] = forward.log_odds(codes, starts[part], sizes[part], workers)
 
-        letters = np.empty(len(order))
-        work: list[Callable[[], None]]
-        work = [partial(run, column, part) for column, cells in enumerate(row_cells) for part in parts(cells)]
-        work.append(lambda: np.copyto(letters, self._letters.log_probs(codes, stretches, workers)))
-        workers.each(call, work)
-        log_p += letters
-        return log_p.T
+        workers.each(run, [(column, part) for column, cells in enumerate(row_cells) for part in parts(cells)])
+        return log_odds

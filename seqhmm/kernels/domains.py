@@ -24,10 +24,18 @@ START, HIGHEST, ENDED, SPLIT_AT = range(4)
 
 @kernel
 def find_envelopes(
-    forward: np.ndarray, backward: np.ndarray, first: int, length: int, log_p: float, state: np.ndarray, out: np.ndarray
+    forward: np.ndarray,
+    backward: np.ndarray,
+    first: int,
+    rows: int,
+    length: int,
+    log_p: float,
+    state: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """Go through the residues from `first` on, put the envelopes that close into out (n, 2), and return their count.
 
+    There are `rows` residues in all, under the length model for `length`.
     Where domains adjoin, an envelope is cut as the expected number of domains that have ended passes a half.
     """
     move = 3 / (length + 3)
@@ -37,7 +45,7 @@ def find_envelopes(
         log_scale = before[RESCALINGS] * LOG_RESCALE - log_p
         # The residue is emitted by N or J, with a domain to come, or by C.
         outside = before[N_AND_J] * after[J] * math.exp(log_scale + after[RESCALINGS] * LOG_RESCALE)
-        outside += before[J] * math.exp(log_scale + (length - 1 - i) * log_loop)
+        outside += before[J] * math.exp(log_scale + (rows - 1 - i) * log_loop)
         inside = 1 - outside * move * (1 - move)
         if inside >= INSIDE:
             if state[START] < 0:
@@ -52,7 +60,7 @@ def find_envelopes(
                     out[count, 0], out[count, 1] = state[START], state[SPLIT_AT]
                     state[START], count = state[SPLIT_AT], count + 1
                 state[ENDED], state[SPLIT_AT] = state[ENDED] - 1, i + 1
-        if state[START] >= 0 and (inside < INSIDE or i == length - 1):
+        if state[START] >= 0 and (inside < INSIDE or i == rows - 1):
             if state[HIGHEST] >= PEAK:
                 out[count, 0], out[count, 1] = state[START], i + (inside >= INSIDE)
                 count += 1

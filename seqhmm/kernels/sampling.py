@@ -41,6 +41,8 @@ def _next_random(state: int) -> tuple[int, float, float]:
 @inline
 def _choose(cumulative: np.ndarray, start: int, count: int, uniform: float) -> int:
     """The first of `count` entries above `uniform`. Within 64 entries, no branch depends on the outcome."""
+    if count <= 8:
+        return trailing_zeros(lane_bits(load(cumulative, start, 8) > splat(uniform, 8)))
     skipped = 0
     while count - skipped > 64 and get(cumulative, start + skipped + 63) <= uniform:
         skipped += 64

@@ -18,7 +18,7 @@ class SearchJob(Job):
     def __init__(self, models: Models, inputs: tuple[Any, ...], options: ScoreOptions) -> None:
         super().__init__(models, inputs, options)
         self._search = Search(
-            self.library, options.max_evalue, options.cutoff, options.targets, self.strand != "forward"
+            self.library, options.max_evalue, options.cutoff, options.targets, self.strand != "forward", exact=True
         )
         self._scorer.require_calibration("a search")
         self._extra_columns |= {"bias": True, "e_value": True}

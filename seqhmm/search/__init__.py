@@ -10,22 +10,21 @@ import numpy as np
 
 from seqhmm.engines.domains import Domain, DomainFinder
 from seqhmm.engines.letters import IndependentLetters
-from seqhmm.engines.profiles import ProfileForward
+from seqhmm.engines.profiles import ProfileGroup
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import InputError, ModelError, OptionError, check_number, unknown
-from seqhmm.kernels import ungapped
 from seqhmm.kernels.scaled import LN2
-from seqhmm.kernels.simd import REGISTER_BYTES
 from seqhmm.library import Library
 from seqhmm.models.profile import log_null1
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
+from seqhmm.search import prefilter
+from seqhmm.search.windows import find_windows, shortest_windowed
 from seqhmm.views import Views
 
 CUTOFFS = ("ga", "tc", "nc")
-PREFILTER_P = 0.02  # the share of unrelated pairs that the prefilter lets through, as in hmmsearch
 _NULL2_PRIOR = 1 / 256
-_UNITS = 3 / math.log(2)  # of the prefilter's bytes in a nat
+_ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
 _READ_AHEAD = 1 << 26  # bytes
 
 
@@ -50,17 +49,6 @@ def _bias(log_null2: float) -> float:
     return float(np.logaddexp(0, math.log(_NULL2_PRIOR) + log_null2))
 
 
-def _prefilter_table(profile: Profile) -> np.ndarray:
-    def scores() -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            return np.maximum(np.round(np.log(profile.odds.T) * _UNITS), -128).astype(np.int8)
-
-    # Two nodes of -128 bring any score back to 0.
-    ring = np.full((profile.odds.shape[1], -(-(profile.nodes + 2) // REGISTER_BYTES) * REGISTER_BYTES), -128, np.int8)
-    ring[:, : profile.nodes] = profile.prepared(_prefilter_table, scores)
-    return np.tile(ring, ungapped.STRIP // ring.shape[1] + 2)[:, : ring.shape[1] + ungapped.STRIP].copy()
-
-
 @dataclass(frozen=True)
 class _Strand:
     """One strand of some views, by rising length."""
@@ -71,22 +59,36 @@ class _Strand:
     codes: np.ndarray
     stretches: np.ndarray
     log_null1: np.ndarray
-    prefilter_costs: np.ndarray  # in its units: what entering and leaving the profile cost, and null1
+    prefilter_costs: np.ndarray
 
     @classmethod
     def of(cls, pieces: Views, minus: bool, chosen: np.ndarray) -> "_Strand":
         views = chosen[np.argsort((pieces.ends - pieces.starts)[chosen], kind="stable")]
         codes, stretches = pieces.on_strand(minus, views)
-        null1, move = log_null1(lengths(stretches)), np.round(np.log((lengths(stretches) + 3) / 3) * _UNITS)
-        return cls(pieces, minus, views, codes, stretches, null1, 2 * move + 3 + (3 + null1) * _UNITS)
+        sizes = lengths(stretches)
+        return cls(pieces, minus, views, codes, stretches, log_null1(sizes), prefilter.length_costs(sizes))
+
+
+class _Candidate(NamedTuple):
+    row: int  # in a `_Strand`
+    log_odds: float | None  # Forward against the letters' background, unless it has been left out
+    windows: np.ndarray | None  # in a long record
 
 
 class Search:
     """One search of a whole input. An E-value needs the number of targets, which is known only at the end."""
 
     def __init__(
-        self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None, both_strands: bool
+        self,
+        library: Library,
+        max_evalue: float | None,
+        cutoff: str | None,
+        targets: int | None,
+        both_strands: bool,
+        exact: bool,
     ) -> None:
+        """Unless `exact`, a long record's score leaves out what lies between its windows, which is far quicker."""
+        self._exact = exact
         check_number("max-evalue", max_evalue, 0, whole=False)
         check_number("targets", targets, 1, 10**18)
         if cutoff is not None and cutoff not in CUTOFFS:
@@ -128,14 +130,6 @@ class Search:
             return bits >= self.profiles[model].cutoffs[self.cutoff][0]
         return (self.e_values(p_values) <= (self._max_evalue or 0)) & (p_values < 1)  # 1 stands for any poor score
 
-    def _survivors(self, profile: Profile, strand: _Strand) -> np.ndarray:
-        best = np.empty(len(strand.views), np.int64)
-        ungapped.best_ungapped(_prefilter_table(profile), strand.codes, strand.stretches, best)
-        location, slope = profile.calibration("MSV")
-        needed = 3 * (location - math.log(-math.log1p(-PREFILTER_P)) / slope)
-        needed += round(math.log(profile.nodes * (profile.nodes + 1) / 2) * _UNITS)
-        return np.flatnonzero((best >= np.minimum(needed + strand.prefilter_costs, 255)) & (best > 0))
-
     def _corrected(self, domains: Iterable[Domain], bits: float, length: int, null1: float) -> tuple[float, list]:
         """The bias in bits, and each domain with its own corrected score."""
 
@@ -151,30 +145,59 @@ class Search:
             bias = min(bias, max(bits - score(good), 0))
         return bias, [(domain, score([domain])) for domain in domains]
 
+    def _may_pass(self, model: int, log_odds: np.ndarray, null1: np.ndarray, slack: float = 0) -> list[int]:
+        """The correction only lowers a score and the count only grows, so this drops nothing that could still pass."""
+        bits = (log_odds - null1) / LN2 + slack
+        return np.flatnonzero(
+            self._passes(model, bits, self.profiles[model].p_values(bits)) & (bits > -np.inf)
+        ).tolist()
+
+    def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
+        return ProfileGroup([self.profiles[model]], "local").log_odds(strand.codes, strand.stretches[rows], workers)[0]
+
+    def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[_Candidate]:
+        """Among the first `count` rows."""
+        stretches, costs = strand.stretches[:count], strand.prefilter_costs[:count]
+        if not count or not len(
+            rows := prefilter.passing(self.profiles[model], strand.codes, stretches, costs, workers)
+        ):
+            return []
+        log_odds = self._forward(model, strand, rows, workers)
+        return [_Candidate(rows[i], log_odds[i], None) for i in self._may_pass(model, log_odds, strand.log_null1[rows])]
+
+    def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[_Candidate]:
+        """Among the rows from `first` on."""
+        if not len(records := strand.stretches[first:]):
+            return []
+        windows = find_windows(self.profiles[model], strand.codes, records, workers)
+        rows = self._may_pass(model, windows.estimates(lengths(records)), strand.log_null1[first:], _ESTIMATE_SLACK)
+        exact = (
+            self._forward(model, strand, np.array(rows, int) + first, workers) if self._exact else [None] * len(rows)
+        )
+        return [_Candidate(first + row, log_odds, windows.of(row)) for row, log_odds in zip(rows, exact, strict=True)]
+
     def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
-        profile = self.profiles[model]
-        if not len(rows := self._survivors(profile, strand)):
+        profile, pieces = self.profiles[model], strand.pieces
+        short = int(np.searchsorted(lengths(strand.stretches), shortest_windowed(profile)))
+        candidates = self._taken_whole(model, strand, short, workers)
+        candidates += self._taken_in_windows(model, strand, short, workers)
+        if not candidates:
             return []
-        stretches = strand.stretches[rows]
-        forward = ProfileForward(profile, "local", alone=len(rows) == 1)
-        log_odds = forward.log_odds(strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
-        bits = (log_odds - strand.log_null1[rows]) / LN2
-        # The correction only lowers a score and the count only grows, so this drops nothing that could still pass.
-        hopeful = np.flatnonzero(self._passes(model, bits, profile.p_values(bits)) & (bits > -np.inf)).tolist()
-        if not hopeful:
-            return []
-        finder, pieces = DomainFinder(profile), strand.pieces
+        finder = DomainFinder(profile)
 
-        def hit(i: int) -> Hit:
-            view, null1 = int(strand.views[rows[i]]), strand.log_null1[rows[i]]
-            codes = strand.codes[stretches[i, 1] : stretches[i, 2]]
-            bias, domains = self._corrected(finder.find(codes, workers), bits[i], len(codes), null1)
+        def hit(candidate: _Candidate) -> Hit:
+            view, null1 = int(strand.views[candidate.row]), strand.log_null1[candidate.row]
+            codes = strand.codes[slice(*strand.stretches[candidate.row, 1:])]
+            found, in_windows = finder.find(codes, candidate.windows, workers)
+            log_odds = in_windows if candidate.log_odds is None else candidate.log_odds
+            bits = (log_odds - null1) / LN2
+            bias, domains = self._corrected(found, bits, len(codes), null1)
             place = pieces.strands.batch.names[pieces.records[view]], pieces.starts[view], pieces.ends[view]
-            log_letters, p_value = self._letters.log_prob(codes), float(profile.p_values(bits[i] - bias))
-            logs = log_odds[i] + log_letters, null1 + log_letters
-            return Hit(view, strand.minus, model, *place, *logs, bits[i], bias, p_value, domains)
+            log_letters, p_value = self._letters.log_prob(codes), float(profile.p_values(bits - bias))
+            logs = log_odds + log_letters, null1 + log_letters
+            return Hit(view, strand.minus, model, *place, *logs, bits, bias, p_value, domains)
 
-        return workers.map(hit, hopeful)
+        return workers.map(hit, candidates)
 
     def _hopeful(self, pieces: Views, workers: Workers) -> list[Hit]:
         """The hits that may pass once the count is known."""
