@@ -37,7 +37,7 @@ class Spare(Generic[Item]):
 
     def __init__(self, make: Callable[[], Item]) -> None:
         self._make, self._kept = make, deque[Item](maxlen=1)
-        self.give_back = self._kept.append
+        self.give_back, self.clear = self._kept.append, self._kept.clear
 
     def take(self) -> Item:
         try:

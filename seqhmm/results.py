@@ -79,7 +79,7 @@ class Posterior(_Values):
         labels = [state.label for state in self.emitting_states]
         if label not in labels:
             raise KeyError(unknown("label", label, labels))
-        return self.values[:, np.equal(labels, label)].sum(axis=1)
+        return self.values[:, [own == label for own in labels]].sum(axis=1)
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

@@ -18,7 +18,7 @@ from seqhmm.library import Models, model_files, one_general_model
 from seqhmm.parallel import ALONE
 from seqhmm.results import Path
 from seqhmm.runs import find_runs, to_rows
-from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings, offsets_of
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings
 
 MAX_LENGTH = 1 << 31
 
@@ -32,26 +32,25 @@ class Sample:
     path: Path
 
 
-def _draw(model: HMM, n: int, length: int | None, seed: int) -> Iterator[tuple[Batch, np.ndarray]]:
-    """Batches, with the emitting state of each residue."""
-    sampler, rng, done = Sampler(model), np.random.default_rng(seed), 0
+def _draw(model: HMM, n: int, length: int | None, seed: int, paths: bool) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Batches, with the emitting state of each residue if asked for."""
+    sampler, rng, done, drawn = Sampler(model), np.random.default_rng(seed), 0, 0
     while done < n:
-        codes, states, size = [], [], 0
-        if length is not None:
-            seeds = rng.integers(1 << 63, size=min(n - done, BATCH_RECORDS, BATCH_RESIDUES // max(length, 1) + 1))
-            codes, states = map(list, sampler.of_length(seeds, length, ALONE, paths=True))
-        while length is None and size < BATCH_RESIDUES and len(codes) < min(n - done, BATCH_RECORDS):
-            if not (walk := sampler.to_the_end(int(rng.integers(1 << 63)), MAX_LENGTH)):
-                raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
-            codes.append(walk[0])
-            states.append(walk[1])
-            size += len(walk[0])
-        ids = Strings.of(f"sample{number}" for number in range(done + 1, done + len(codes) + 1))
-        yield (
-            Batch(np.concatenate(codes), offsets_of(codes), Names.of_file(ids, "", done + 1), np.zeros(len(ids), bool)),
-            np.concatenate(states),
+        # Where the end state decides, the lengths so far tell how many will fill a batch.
+        mean, most = (drawn / max(done, 1), 8 * done + 1) if length is None else (length, n)
+        seeds = rng.integers(1 << 63, size=min(n - done, most, BATCH_RECORDS, int(BATCH_RESIDUES / max(mean, 1)) + 1))
+        lengths = sampler.lengths(seeds, MAX_LENGTH) if length is None else np.full(len(seeds), length)
+        if lengths.max() > MAX_LENGTH:
+            raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
+        offsets = np.append(0, np.cumsum(lengths))
+        codes, states = (
+            sampler.to_the_end(seeds, offsets, paths)
+            if length is None
+            else sampler.of_length(seeds, length, ALONE, paths)
         )
-        done += len(codes)
+        ids = Strings.of(f"sample{number}" for number in range(done + 1, done + len(seeds) + 1))
+        yield Batch(codes, offsets, Names.of_file(ids, "", done + 1), np.zeros(len(ids), bool)), states
+        done, drawn = done + len(seeds), drawn + len(codes)
 
 
 def sample(
@@ -91,7 +90,7 @@ def sample(
         fasta, truth = (None if file is None else stack.enter_context(open_output(file)) for file in (output, path))
         if truth:
             truth.write(features.GFF_HEADER * is_gff)
-        for batch, states in _draw(hmm, n, length, seed):
+        for batch, states in _draw(hmm, n, length, seed, paths=bool(truth or not fasta)):
             for runs in find_runs(hmm.labels[1][states], batch.offsets) if truth else []:
                 rows = to_rows(batch, runs, "label", Strings.of(hmm.labels[0]))
                 truth.write(features.to_gff(rows) if is_gff else features.to_bed(rows))  # type: ignore[union-attr]

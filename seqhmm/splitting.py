@@ -18,8 +18,9 @@ from seqhmm.formats.outputs import open_output, refuse_overwriting
 from seqhmm.formats.paths import PathLike
 from seqhmm.formats.sources import Progress
 from seqhmm.library import Models, as_library
+from seqhmm.regions import RegionFinder
 from seqhmm.sequences import Batch, Whole
-from seqhmm.views import RegionFinder, window_counts
+from seqhmm.views import window_counts
 
 MAX_SHARDS = 10_000
 
@@ -71,7 +72,7 @@ def split(
         records = pieces = work = 0
         for batch in read_inputs(inputs, alphabet, force_alphabet, progress):
             if finder:
-                pieces += len(finder.find(batch))
+                pieces += len(finder.find(batch)[0])
             elif window:
                 pieces += int(window_counts(np.diff(batch.offsets), window, step or window).sum())
             if batch.records:

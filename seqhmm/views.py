@@ -1,19 +1,18 @@
 """Which parts of each record are scored: the whole, windows or regions, on either strand."""
 
 import threading
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.engines.stretches import whole
-from seqhmm.errors import InputError, unknown
-from seqhmm.formats.bed import Region
+from seqhmm.formats.bed import MINUS
 from seqhmm.kernels import letters
-from seqhmm.sequences import Batch, place
-
-_NAMES_TO_SUGGEST = 1000
+from seqhmm.regions import RegionFinder
+from seqhmm.sequences import Batch
 
 
 def reverse_complement(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:
@@ -30,6 +29,13 @@ class Strands:
         self.batch, self._alphabet = batch, alphabet
         self._minus: np.ndarray | None = None
         self._lock = threading.Lock()
+
+    @cached_property
+    def without_partial_codes(self) -> "Strands | None":
+        """With every ambiguity code as the one for any letter; None if that changes nothing."""
+        if self.batch.codes.max(initial=0) <= self._alphabet.any:
+            return None
+        return Strands(replace(self.batch, codes=np.minimum(self.batch.codes, self._alphabet.any)), self._alphabet)
 
     def codes(self, minus: bool) -> np.ndarray:
         if not minus:
@@ -77,45 +83,9 @@ def windows(strands: Strands, size: int, step: int, at_once: int) -> Iterator[Vi
         yield Views(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
 
 
-def _misfit(region: Region, batch: Batch, record: int, length: int) -> str:
-    identifier, file, number = batch.names[record]
-    name = place(number, identifier) + f" of {file}" * bool(file)
-    if batch.gapped[record]:
-        return f"{name} has gaps, so its positions are ambiguous; remove them"
-    return f"{identifier}:{region.start}-{region.end} reaches past the end of {name}, at {length}"
-
-
-class RegionFinder:
-    """Matches regions to records as they pass. A region applies to every record with its id."""
-
-    def __init__(self, regions: dict[str, list[Region]]) -> None:
-        self._regions, self._unseen = regions, dict(regions)
-        self._seen: list[str] = []
-
-    def find(self, batch: Batch) -> list[tuple[int, Region]]:
-        found = []
-        if batch.whole:
-            self._unseen.clear()
-        ids = list(batch.names.ids)
-        self._seen += ids[: _NAMES_TO_SUGGEST - len(self._seen)]
-        lengths, gapped = np.diff(batch.offsets).tolist(), batch.gapped.tolist()
-        for record, identifier in enumerate(ids):
-            if identifier not in self._regions:
-                continue
-            self._unseen.pop(identifier, None)
-            for region in self._regions[identifier]:
-                if gapped[record] or region.end > lengths[record]:
-                    raise InputError(f"{region.place}: {_misfit(region, batch, record, lengths[record])}")
-                found.append((record, region))
-        return found
-
-    def check_all_found(self) -> None:
-        for identifier, regions in self._unseen.items():
-            raise InputError(f"{regions[0].place}: not in the input: {unknown('id', identifier, self._seen)}")
-
-
-def regions(strands: Strands, found: Iterable[tuple[int, Region]], at_once: int) -> Iterator[Views]:
-    table = np.array([(record, region.start, region.end, region.strand == "-") for record, region in found], np.int64)
-    for first in range(0, len(table), at_once):
-        records, starts, ends, minus = table[first : first + at_once].T
-        yield Views(strands, records, starts, ends, minus > 0, first + at_once >= len(table))
+def regions(strands: Strands, finder: RegionFinder, at_once: int) -> Iterator[Views]:
+    table, (records, rows) = finder.regions, finder.find(strands.batch)
+    for first in range(0, len(rows), at_once):
+        own, is_last = rows[first : first + at_once], first + at_once >= len(rows)
+        minus = table.strands[own] == MINUS
+        yield Views(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)

@@ -289,7 +289,7 @@ BED = b"track name=x\nchrom\tstart\tend\na\t0\t10\tisland\t0\t+\nb\t5\t25\topen 
 
 def test_damaged_bed(write):
     for regions in survivors(write, BED, bed.read_regions):
-        assert all(0 <= r.start <= r.end and r.strand in "+-." for listed in regions.values() for r in listed)
+        assert ((regions.starts >= 0) & (regions.starts <= regions.ends)).all()
 
 
 def test_limits_that_keep_memory_small(write, monkeypatch):
@@ -307,7 +307,8 @@ def test_limits_that_keep_memory_small(write, monkeypatch):
 
 def test_bed_from_r_and_pandas(write):
     found = bed.read_regions(write('"chrom"\t"start"\t"end"\n"a"\t0.0\t10.0\t"5"" end"\t0\t"-"\n"b"\t1\t2\tx\n'))
-    assert [r[:5] for (r,) in found.values()] == [("a", 0, 10, '5" end', "-"), ('"b"', 1, 2, "x", ".")]
+    assert (found.id_names, found.name_list) == (["a", '"b"'], ['5" end', "x"])
+    assert [list(column) for column in (found.starts, found.ends, found.strands)] == [[0, 1], [10, 2], [1, 2]]
     with pytest.raises(InputError, match=r"line 1: .*write all digits"):
         bed.read_regions(write("a\t0\t1.23E+08\n"))
 

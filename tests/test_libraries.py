@@ -108,7 +108,7 @@ def mixed_library(rng, count):
 def test_each_model_of_a_library_scores_as_it_does_alone(count, monkeypatch):
     monkeypatch.setattr(job, "_SCORES_AT_ONCE", 100)
     monkeypatch.setattr(job, "_ROWS_AT_ONCE", 50)
-    monkeypatch.setattr(scorer, "_KEPT_ENGINES", 5)
+    monkeypatch.setattr(scorer, "_KEPT_TABLES", 5)
     rng = np.random.default_rng(count)
     models = mixed_library(rng, count)
     models[0].null = random_model(rng, 1, order=1)

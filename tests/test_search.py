@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import seqhmm
-from seqhmm import sequences
+from seqhmm import search, sequences
 from seqhmm.alphabet import DNA, PROTEIN
 from seqhmm.engines import domains
 from seqhmm.kernels import ungapped
@@ -150,6 +150,31 @@ def test_made1_on_both_strands(cli, tmp_path):
     third = (tmp_path / "x.gff3").read_text().splitlines()[3].split("\t")
     assert third[2:7] == ["match", str(int(rows[2][1]) + 1), rows[2][2], rows[2][4], "+"]
     assert third[8].startswith("Name=MADE1;Target=MADE1 2 80;evalue=")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_windows_of_long_records_give_the_domains_and_hits_of_the_whole(seed, monkeypatch):
+    rng, hit = np.random.default_rng(seed), consensus(seqhmm.load(MADE1))
+    copies = [hit, hit * 2, hit[:45], hit[:30] + random_sequence(rng, 40) + hit[30:], reverse_complement(hit[:50])]
+    gaps = [random_sequence(rng, n, ambiguous=0.01) for n in rng.integers(0, 9000, 16)]
+    sequences = [
+        hit + "".join(gap + str(rng.choice(copies)) for gap in gaps),
+        "".join(gaps),
+        gaps[0][:99] + hit,
+        "N" * 6000,
+    ]
+
+    def found():
+        hits = seqhmm.score(MADE1, sequences, max_evalue=1e-3, strand="both").to_pydict()
+        return seqhmm.decode(MADE1, sequences).to_pydict(), hits
+
+    domains, hits = found()
+    monkeypatch.setattr(search, "shortest_windowed", lambda _: np.inf)
+    all_domains, all_hits = found()
+    assert len(domains["start"]) > 16
+    assert domains == all_domains
+    assert (hits["record"], hits["strand"], hits["bits"]) == (all_hits["record"], all_hits["strand"], all_hits["bits"])
+    assert hits["bias"] == approx(all_hits["bias"], abs=0.1)
 
 
 def test_a_nucleotide_search_takes_the_better_strand():

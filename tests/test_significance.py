@@ -176,7 +176,9 @@ def test_a_calibration_serves_only_its_own_model_and_null():
 @pytest.mark.parametrize(("end", "silent", "order"), [(False, 0, 0), (True, 0, 0), (False, 3, 1), (True, 3, 2)])
 def test_the_sampler_draws_the_models_distribution(end, silent, order):
     model = random_model(np.random.default_rng(silent), 3, end=end, silent=silent, order=order, zeros=0.4)
-    codes = Sampler(model).of_length(np.random.default_rng(0).integers(1 << 63, size=200_000), 3, ALONE)[0]
+    codes = (
+        Sampler(model).of_length(np.random.default_rng(0).integers(1 << 63, size=200_000), 3, ALONE)[0].reshape(-1, 3)
+    )
     counts = Counter(map(bytes, codes))
     words = list(itertools.product(range(4), repeat=3))
     expected = np.exp([reference.log_prob(model, ["ACGT"[code] for code in word]) for word in words])

@@ -25,6 +25,9 @@ class Engine(ABC):
         """Sequences above `longest_uncut`."""
         raise NotImplementedError
 
+    def release(self) -> None:  # noqa: B027
+        """Free what is large and quick to make again. Other threads may be running the engine."""
+
     def log_prob(self, codes: np.ndarray) -> float:
         if len(codes) <= self.longest_uncut:
             return self._uncut(codes, all_of(codes)).item()

@@ -8,6 +8,7 @@ import numpy as np
 
 from seqhmm.engines.edges import WideEdges
 from seqhmm.kernels import sampling
+from seqhmm.kernels.sampling import NODE, PLACE, RANDOM
 from seqhmm.models.definition import Definition
 from seqhmm.models.graph import Edges
 from seqhmm.parallel import Workers
@@ -69,40 +70,41 @@ class Sampler:
         for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
             yield first, stop - first, self._moves(engine.log_ahead(column, unknown, [0, first, stop]))
 
-    def _walkers(self, seeds: np.ndarray) -> np.ndarray:
-        walkers = np.zeros((len(seeds), 3), np.int64)
-        walkers[:, sampling.NODE], walkers[:, sampling.RANDOM] = self._model.graph.begin, seeds
+    def _walkers(self, seeds: np.ndarray, places: np.ndarray | int) -> np.ndarray:
+        walkers = np.zeros((len(seeds), sampling.FIELDS), np.int64)
+        walkers[:, NODE], walkers[:, RANDOM], walkers[:, PLACE] = self._model.graph.begin, seeds, places
         return walkers
+
+    def _room(self, residues: int, paths: bool) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty(residues, self._model.alphabet.dtype), np.empty(residues * paths, np.uint16)
 
     def of_length(
         self, seeds: np.ndarray, length: int, workers: Workers, paths: bool = False
-    ) -> tuple[np.ndarray, ...]:
-        """Codes (seeds, length), and the emitting states if asked for. The model must be able to have this length."""
-        walkers = self._walkers(seeds)
-        codes = np.empty((len(seeds), length), self._model.alphabet.dtype)
-        states = np.empty((len(seeds) * paths, length), np.uint16)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Codes end to end, and their emitting states if asked for. The model must be able to have this length."""
+        walkers, room = self._walkers(seeds, np.arange(len(seeds)) * length), self._room(len(seeds) * length, paths)
         at_once = max(_WALKERS, _LONGEST_BLOCK * 4 // max(length, 1))
 
         def run(first: int, count: int, moves: np.ndarray, start: int) -> None:
-            part = slice(start, start + at_once)
-            sampling.walk(self._dice, moves, first, count, walkers[part], codes[part], states[part])
+            sampling.walk(self._dice, moves, first, count, walkers[start : start + at_once], *room)
 
         for block in self._blocks(length):
             workers.each(partial(run, *block), range(0, len(seeds), at_once))
-        return codes, states
+        return room
 
-    def to_the_end(self, seed: int, limit: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The codes and emitting states of one walk from begin to end; None if it gets longer than `limit`."""
-        walkers, done = self._walkers(np.array([seed])), 0
-        codes, states = np.empty((1, 0), self._model.alphabet.dtype), np.empty((1, 0), np.uint16)
-        while done <= limit:
-            count = min(max(done, 256), 1 << 22)
-            if done + count > codes.shape[1]:
-                codes, states = (
-                    np.hstack([row, np.empty((1, max(done, count)), row.dtype)]) for row in (codes, states)
-                )
-            emitted = sampling.walk(self._dice, self._free_moves, done, count, walkers, codes, states)
-            done += emitted
-            if emitted < count:
-                return codes[0, :done], states[0, :done]
-        return None
+    def _walk_on(self, walkers: np.ndarray, limit: int, codes: np.ndarray, states: np.ndarray) -> None:
+        for some in np.split(walkers, range(_WALKERS, len(walkers), _WALKERS)):
+            for first in range(0, limit + 1, _LONGEST_BLOCK):
+                sampling.walk(self._dice, self._free_moves, first, _LONGEST_BLOCK, some, codes, states)
+                if (some[:, NODE] == self._model.graph.end).all():
+                    break
+
+    def lengths(self, seeds: np.ndarray, limit: int) -> np.ndarray:
+        """Of the walks from begin to end. One that passes the limit is given up soon after."""
+        self._walk_on(walkers := self._walkers(seeds, 0), limit, *self._room(0, False))
+        return walkers[:, PLACE]
+
+    def to_the_end(self, seeds: np.ndarray, offsets: np.ndarray, paths: bool) -> tuple[np.ndarray, np.ndarray]:
+        """As `of_length`, for the walks whose `lengths` gave these offsets."""
+        self._walk_on(self._walkers(seeds, offsets[:-1]), offsets[-1], *(room := self._room(offsets[-1], paths)))
+        return room

@@ -46,6 +46,11 @@ class Rescaled(Engine):
         possible = self._log_a[:, :-1] > -np.inf
         return StateSupport(possible[-1], possible[:-1], self._width)
 
+    def release(self) -> None:
+        self._steps.release()
+        self._scratch.clear()
+        vars(self).pop("_wide", None)
+
     def _new_scratch(self) -> tuple:
         vectors = aligned_zeros((2 * scaled.CHAINS, self._width))
         steps, chains = np.empty(scaled.CHAINS * scaled.SLOTS, np.int32), np.empty((7, scaled.CHAINS), np.int64)

@@ -12,6 +12,7 @@ from seqhmm.models.definition import Definition
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
 TABLE_BYTES = 600_000  # a word table should stay in the second-level cache
 TABLE_MATRICES = 8000  # and take less than a millisecond to build
+_LARGEST_PRODUCT = 1 << 16  # multiplications; more could start BLAS's threads, whose number can change the rounding
 
 
 def _padded(states: int, multiple: int) -> int:
@@ -63,27 +64,33 @@ def word_table(matrices: np.ndarray, rows: np.ndarray, letters: int, length: int
 
 class Words:
     def __init__(self, model: Definition, log_a: np.ndarray, length: int) -> None:
-        a, states, letters = np.exp(log_a[:-1, :-1]), len(log_a) - 1, model.alphabet.size
-        self.width = width = word_width(states)
-        self.residues_per_step = length
+        self.width = width = word_width(len(log_a) - 1)
+        self.residues_per_step, self._letters = length, model.alphabet.size
         self.cost = (2 + width**2 / 20) / length
         self.ends = _ends(model, log_a, width)
+        self._a, self._rows = np.zeros((width, width)), Lookup(model, width).new_rows()
+        self._a[: len(log_a) - 1, : len(log_a) - 1] = np.exp(log_a[:-1, :-1])
+        self._table: words.WordTable | None = None
 
-        rows = Lookup(model, width).new_rows()
-        first = prefix_bounds(letters, length)
+    def _new_table(self) -> words.WordTable:
+        a, width, letters, length = self._a, self.width, self._letters, self.residues_per_step
+        first = prefix_bounds(letters, length).tolist()
         matrices = aligned_zeros((first[-1], width, width))
-        used = matrices[:, :states, :states]
-        used[0], used[words.UNKNOWN_RUN], used[first[0]] = np.eye(states), a, a
-        emit_then_move = rows[1 : letters + 1, :states, None] * a
+        matrices[0], matrices[words.UNKNOWN_RUN], matrices[first[0]] = np.eye(width), a, a
+        emit_then_move, stacked = (self._rows[1 : letters + 1, :, None] * a)[:, None], 1
         for n in range(1, length):
-            # Products this small never start BLAS's threads, whose number could change the rounding.
-            used[words.UNKNOWN_RUN] = used[words.UNKNOWN_RUN] @ a
-            longer = used[None, first[n - 1] : first[n]] @ emit_then_move[:, None]
-            used[first[n] : first[n + 1]] = longer.reshape(-1, states, states)
-        self._table = word_table(matrices, rows, letters, length)
+            shorter = matrices[first[n - 1] : first[n]].reshape(-1, stacked * width, width)
+            np.matmul(shorter, emit_then_move, out=matrices[first[n] : first[n + 1]].reshape(letters, *shorter.shape))
+            matrices[words.UNKNOWN_RUN] = matrices[words.UNKNOWN_RUN] @ a
+            stacked *= letters if stacked * letters * width**3 <= _LARGEST_PRODUCT else 1
+        return word_table(matrices, self._rows, letters, length)
 
     def for_kernel(self) -> words.WordTable:
-        return self._table
+        self._table = table = self._table or self._new_table()
+        return table
+
+    def release(self) -> None:
+        self._table = None
 
 
 class Dense:
@@ -102,6 +109,9 @@ class Dense:
     def for_kernel(self) -> dense.DenseMatrix:
         rows = self._lookup.new_rows(scaled.CHAINS * scaled.SLOTS)
         return dense.DenseMatrix(self._strips, self._lookup.tables, rows, (0,) * dense.STRIP)
+
+    def release(self) -> None:
+        """Nothing here is large."""
 
 
 def safe_steps(log_a: np.ndarray, smallest_emission: float, floor: float = scaled.FLOOR) -> int:

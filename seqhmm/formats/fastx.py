@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -149,10 +150,9 @@ def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iter
 def write_fasta(stream: BinaryIO, batch: Batch, alphabet: Alphabet) -> None:
     """Write a batch without ambiguity codes."""
     _check_fits_a_file(alphabet)
-    text = batch.codes.tobytes().decode("latin-1").translate(list(map(str, alphabet.symbols)))
-    bounds = batch.offsets.tolist()
-    for name, start, stop in zip(batch.names.ids, bounds, bounds[1:], strict=False):
+    symbols, at_once = list(map(str, alphabet.symbols)), LINE << 12
+    for name, (start, stop) in zip(batch.names.ids, pairwise(batch.offsets.tolist()), strict=True):
         stream.write(f">{name}\n".encode())
-        for first in range(start, stop, LINE << 12):
-            lines = (text[i : min(i + LINE, stop)] for i in range(first, min(first + (LINE << 12), stop), LINE))
-            stream.write(("\n".join(lines) + "\n").encode())
+        for first in range(start, stop, at_once):
+            text = str(batch.codes.data[first : min(first + at_once, stop)], "latin-1").translate(symbols)
+            stream.write("".join([text[i : i + LINE] + "\n" for i in range(0, len(text), LINE)]).encode())

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.formats.bed import Region
+from seqhmm.formats.bed import RegionTable
 from seqhmm.formats.table import Rows, select_rows, to_tsv, write_lines
 from seqhmm.sequences import place
 
@@ -20,12 +19,12 @@ def bedgraph_header(name: str) -> bytes:
     return f'track type=bedGraph name="{plain_name}"\n'.encode()
 
 
-def sort_for_track(regions: dict[str, list[Region]]) -> None:
-    for listed in regions.values():
-        listed.sort(key=lambda region: region.start)
-        for before, after in pairwise(region for region in listed if region.end > region.start):
-            if after.start < before.end:
-                raise InputError(f"{after.place}: overlaps {before.place}, which a bedGraph cannot show")
+def sorted_for_track(regions: RegionTable) -> RegionTable:
+    regions = regions.take(np.lexsort((regions.starts, regions.ids)))
+    drawn = regions.take(regions.ends > regions.starts)
+    for row in np.flatnonzero((drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1]))[:1]:
+        raise InputError(f"{drawn.place(row + 1)}: overlaps {drawn.place(row)}, which a bedGraph cannot show")
+    return regions
 
 
 def score_track(rows: Any, window: int, step: int) -> Rows:

@@ -10,7 +10,8 @@ from seqhmm.kernels.simd import get, lane_bits, load, put, signed, splat, traili
 SLACK = 8  # entries that may be read past a cumulative table
 
 # Columns of a walker.
-NODE, RANDOM, HISTORY = range(3)
+NODE, RANDOM, HISTORY, PLACE = range(4)
+FIELDS = 4
 
 
 class Dice(NamedTuple):
@@ -55,46 +56,48 @@ def _choose(cumulative: np.ndarray, start: int, count: int, uniform: float) -> i
 @kernel
 def walk(
     dice: Dice, moves: np.ndarray, first: int, count: int, walkers: np.ndarray, codes: np.ndarray, states: np.ndarray
-) -> int:
-    """Let every walker emit `count` residues, from position `first` on, into its row of `codes`.
+) -> None:
+    """Let every walker emit `count` residues from position `first` on, or fewer if it reaches the end state.
 
     moves   (1 or count, edges)  cumulative probabilities of each node's edges: one row for all, or one per position
-    walkers (n, 3)               the node, the random state, and the last residues as one number
-    states                       like `codes`, receives the emitting states if it has rows
-
-    Return how many residues were emitted: fewer as soon as one walker reaches the end state.
+    walkers (n, FIELDS)          the node, the random state, the last residues as one number, and the place to write to
+    codes, states                receive the residues and their emitting states, unless they are empty
     """
     letters, memory = dice.letters, 1
     for contexts in dice.contexts:
         memory = max(memory, contexts)
     for i in range(count):
-        row = min(i, len(moves) - 1) * moves.shape[1]
+        row, walking = min(i, len(moves) - 1) * moves.shape[1], False
         for w in range(len(walkers)):
-            node, random = get(walkers, 3 * w + NODE), get(walkers, 3 * w + RANDOM)
-            while True:
+            node, random, for_letter = get(walkers, FIELDS * w + NODE), get(walkers, FIELDS * w + RANDOM), 0.0
+            while node != dice.end:
                 random, for_move, for_letter = _next_random(random)
                 edge = get(dice.bounds, node)
                 edge += _choose(moves, row + edge, get(dice.bounds, node + 1) - edge, for_move)
                 node = get(dice.targets, edge)
-                if node < dice.emitting or node == dice.end:
+                if node < dice.emitting:
                     break
-            put(walkers, 3 * w + NODE, node)
-            put(walkers, 3 * w + RANDOM, random)
+            put(walkers, FIELDS * w + NODE, node)
+            put(walkers, FIELDS * w + RANDOM, random)
             if node == dice.end:
-                return i
+                continue
             if memory == 1:
                 letter = _choose(dice.emissions, get(dice.offsets, node), letters, for_letter)
             else:
-                history = np.uint32(get(walkers, 3 * w + HISTORY))
+                history = np.uint32(get(walkers, FIELDS * w + HISTORY))
                 table = get(dice.offsets, node) + signed(history % np.uint32(get(dice.contexts, node))) * letters
                 letter = _choose(
                     dice.emissions, table if first + i >= get(dice.orders, node) else 0, letters, for_letter
                 )
-                put(walkers, 3 * w + HISTORY, np.uint32(signed(history) * letters + letter) % np.uint32(memory))
-            put(codes, w * codes.shape[1] + first + i, letter)
+                put(walkers, FIELDS * w + HISTORY, np.uint32(signed(history) * letters + letter) % np.uint32(memory))
+            place, walking = get(walkers, FIELDS * w + PLACE), True
+            put(walkers, FIELDS * w + PLACE, place + 1)
+            if len(codes):
+                put(codes, place, letter)
             if len(states):
-                put(states, w * codes.shape[1] + first + i, node)
-    return count
+                put(states, place, node)
+        if not walking:
+            return
 
 
 @kernel

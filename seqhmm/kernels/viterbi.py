@@ -57,16 +57,19 @@ def _best_edges(
 
 
 @inline
-def _dense_step(
-    dense: tuple, states: int, rows: np.ndarray, e_x: int, values: np.ndarray, origins: np.ndarray, pointing: bool
+def _dense_steps(
+    dense: tuple, states: int, scratch: tuple, order: range, done: int, column: tuple, pointing: bool
 ) -> None:
-    """Each vector runs on into the nodes that follow, which are worked out after it."""
-    log_a, lanes = dense
-    store(values, 0, load(values, states, lanes) + load(rows, e_x, lanes))
-    best, sources = _best_moves(log_a, 0, values, states, lanes, pointing)
-    store(values, states, best)
-    if pointing:
-        store(origins, states, sources)
+    """Take the steps in this order. Each vector runs on into the nodes that follow, which are worked out after it."""
+    (log_a, lanes), (rows, steps, pointers), (values, origins) = dense, scratch, column
+    inflow, sources = load(values, states, lanes), load(origins, states, lanes)
+    for row, j in enumerate(order, done):
+        if pointing:
+            store(pointers, row * len(lanes), convert(sources, pointers))
+        store(values, 0, inflow + load(rows, get(steps, j) * len(lanes), lanes))
+        inflow, sources = _best_moves(log_a, 0, values, states, lanes, pointing)
+    store(values, states, inflow)
+    store(origins, states, sources)
 
 
 @kernel
@@ -160,20 +163,20 @@ def over_edges(
             find_rows(
                 emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
             )
-            for j in range(count):
-                e_x, is_last = get(steps, count - 1 - j if backwards else j) * width, start + done + j + 1 == stop
-                if dense is None:
+            order = range(count - 1, -1, -1) if backwards else range(0, count, 1)
+            is_last = done + count == stop - start
+            if dense is None:
+                for row, j in enumerate(order, done):
                     for l in range(states):
-                        put(values, l, get(values, inflow + l) + get(rows, e_x + l))
-                        put(pointers, (done + j) * width + l, get(origins, inflow + l))
+                        put(values, l, get(values, inflow + l) + get(rows, get(steps, j) * width + l))
+                        put(pointers, row * width + l, get(origins, inflow + l))
                     _best_edges(circuit, log_weights, states, end, values, origins)
-                elif last == NO_TRACE and not is_last:
-                    _dense_step(dense, states, rows, e_x, values, origins, False)
-                else:
-                    store(pointers, (done + j) * width, convert(load(origins, inflow, dense[1]), pointers))
-                    _dense_step(dense, states, rows, e_x, values, origins, True)
-                if is_last:
-                    _best_edges(circuit, log_weights, end, end + 1, values, origins)
+            elif last == NO_TRACE and not is_last:
+                _dense_steps(dense, states, scratch, order, done, column, False)
+            else:
+                _dense_steps(dense, states, scratch, order, done, column, True)
+            if is_last:
+                _best_edges(circuit, log_weights, end, end + 1, values, origins)
         log_p[i], state = values[end], origins[end] if last == BEST_END else last
         for j in range(stop - start - 1 if last != NO_TRACE else -1, -1, -1):
             put(path, stop - 1 - j if backwards else start + j, state)

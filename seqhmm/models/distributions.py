@@ -13,6 +13,8 @@ TOLERANCE = 0.01  # published tables are rounded
 
 
 def _number(value: Any) -> float:
+    if type(value) is float:  # the usual case, at a tenth of the cost
+        return value
     with suppress(ValueError, ArithmeticError):
         if isinstance(value, str):
             numerator, slash, denominator = value.partition("/")

@@ -29,7 +29,7 @@ def _write_track(job: Job, stream: BinaryIO) -> None:
     options = job.options
     if job.strand == "both" or (len(job.library) > 1 and not options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
-    tracks.sort_for_track(job.regions or {})
+    job.regions = job.regions and tracks.sorted_for_track(job.regions)
     name, window = job.library.names[0] if len(job.library) == 1 else "best model", options.window or 0
     with closing(job.parts(lambda rows: tracks.score_track(rows, window, options.step or window))) as parts:
         tracks.write_bedgraph(stream, f"{name} bits", "bits", parts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from seqhmm import views
 from seqhmm.errors import OptionError
-from seqhmm.formats.bed import read_regions
+from seqhmm.formats.bed import STRANDS, read_regions
 from seqhmm.formats.inputs import filled, read_inputs
 from seqhmm.formats.table import Rows
 from seqhmm.grouping import grouped
@@ -18,6 +18,7 @@ from seqhmm.kernels import letters
 from seqhmm.library import Models, as_library
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
+from seqhmm.regions import RegionFinder
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.scorer import Scorer
 from seqhmm.sequences import BATCH_RECORDS, Batch, Names, Strings, Text
@@ -60,7 +61,7 @@ class Job:
         self.library = library = as_library(models)
         searches_dna = options.is_search and library.alphabet.complement is not None
         self.regions = None if options.regions is None else read_regions(options.regions)
-        strands = {region.strand for listed in (self.regions or {}).values() for region in listed}
+        strands = {STRANDS[strand] for strand in np.unique(self.regions.strands)} if self.regions else set()
         self.strand = options.strand or ("best" if searches_dna and not strands - {"."} else "forward")
         self._scorer, self._names = Scorer(library, options.null, options.mode), Strings.of(library.names)
         if options.best:
@@ -84,13 +85,13 @@ class Job:
 
     def _views(self, at_once: int, on_shard: Callable[[int | None], None] | None = None) -> Iterator[Views]:
         options, alphabet = self.options, self.library.alphabet
-        finder = None if self.regions is None else views.RegionFinder(self.regions)
+        finder = None if self.regions is None else RegionFinder(self.regions)
 
         def of_batch(batch: Batch) -> Iterator[Views]:
             if on_shard and batch.whole:
                 on_shard(batch.whole.targets(options.window, options.step, finder is not None))
             if finder:
-                return views.regions(Strands(batch, alphabet), finder.find(batch), at_once)
+                return views.regions(Strands(batch, alphabet), finder, at_once)
             window = options.window or 0
             return views.windows(Strands(batch, alphabet), window, options.step or window, at_once)
 
@@ -144,15 +145,14 @@ class Job:
 
     def _evidence(self, pieces: Views, view: np.ndarray, columns: dict[str, np.ndarray], workers: Workers) -> dict:
         """What a general model's p-value goes by: the informative length, and the score without partial codes."""
-        alphabet, batch, model = self.library.alphabet, pieces.strands.batch, columns["model"]
+        alphabet, model = self.library.alphabet, columns["model"]
         evidence, known_bits = np.zeros(len(view), np.int64), columns["bits"]
         contexts = np.array([calibration.context if calibration else -1 for calibration in self._calibrations])
         for context in set(contexts.tolist()) - {-1}:
             counts = np.empty(len(pieces), np.int64)
             letters.count_evidence(*pieces.on_strand(False), alphabet.size, context, counts)
             np.copyto(evidence, counts[view], where=contexts[model] == context)
-        if contexts.max() >= 0 and batch.codes.max(initial=0) > alphabet.any:
-            masked = Strands(replace(batch, codes=np.minimum(batch.codes, alphabet.any)), alphabet)
+        if contexts.max() >= 0 and (masked := pieces.strands.without_partial_codes):
             bits = _bits(*self._log_probs(replace(pieces, strands=masked), workers))
             strand = columns["strand"] if self.strand == "both" else 0
             known_bits = bits.max(axis=1)[view, model] if self.strand == "best" else bits[view, strand, model]

@@ -9,7 +9,6 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.engines.chains import WIDTHS, Chains, is_chain
-from seqhmm.engines.choice import engine_for
 from seqhmm.engines.letters import IndependentLetters, OwnComposition
 from seqhmm.engines.profiles import ProfileGroup
 from seqhmm.engines.stretches import lengths
@@ -26,11 +25,13 @@ Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
 Null = HMM | str
 
 _NULL_WORDS = ("background", "composition")
-_KEPT_ENGINES = 500  # each can hold 600 KB of tables; further models are prepared again for every batch
+_KEPT_TABLES = 200  # models; each can have 600 KB, and further ones make theirs again for every batch
 
 
-def _run_unkept(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-    return engine_for(model).log_probs(codes, stretches, workers)
+def _run_and_release(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+    log_p = model.engine.log_probs(codes, stretches, workers)
+    model.engine.release()
+    return log_p
 
 
 def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
@@ -44,7 +45,9 @@ def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
         elif is_chain(model) and len(library) > 1:
             chains.setdefault(model.order, {})[column] = model
         else:
-            passes.append(([column], model.engine.log_probs if column < _KEPT_ENGINES else partial(_run_unkept, model)))
+            passes.append(
+                ([column], model.engine.log_probs if column < _KEPT_TABLES else partial(_run_and_release, model))
+            )
     for alike in chains.values():
         for first in range(0, len(alike), WIDTHS[-1]):
             group = list(alike)[first : first + WIDTHS[-1]]

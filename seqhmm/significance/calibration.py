@@ -69,7 +69,7 @@ class Calibration:
         seeds = np.random.default_rng([SEED, side, length]).integers(1 << 63, size=count)
         sampler, parts = Sampler(self._model if side else self._null), []
         for chunk in np.array_split(seeds, -(-count * length // _RESIDUES_AT_ONCE)):
-            strands = [sampler.of_length(chunk, length, workers)[0]]
+            strands = [sampler.of_length(chunk, length, workers)[0].reshape(-1, length)]
             if self._best_strand:
                 strands.append(reverse_complement(strands[0].ravel(), self._model.alphabet).reshape(-1, length)[::-1])
             log_p, log_null = (
@@ -123,7 +123,7 @@ class Calibration:
             for i, power in enumerate(_POWERS):
                 sharp = _sharpened(self._model, self._null, power)
                 seeds = np.random.default_rng([SEED, 2 + i, length]).integers(1 << 63, size=_SHARP_SAMPLES)
-                codes = Sampler(sharp).of_length(seeds, length, workers)[0]
+                codes = Sampler(sharp).of_length(seeds, length, workers)[0].reshape(-1, length)
                 log_p, log_null, log_q = (
                     self._log_given_length(m, codes, workers) for m in (self._model, self._null, sharp)
                 )

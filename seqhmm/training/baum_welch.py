@@ -21,7 +21,7 @@ _log = logging.getLogger("seqhmm")
 
 def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts | None, workers: Workers) -> float:
     """Add the expected counts, if they are wanted, and return the log-likelihood."""
-    allowed = np.equal.outer(np.array(labels, object), [state.label for state in model.emitting_states]).astype(float)
+    allowed = np.array([[state.label == label for state in model.emitting_states] for label in labels], float)
     unsupervised = Smoother(model, counting=True) if data[0].labels is None else None
     log_p = [np.empty(0)] * len(data)
 
