@@ -3,7 +3,9 @@
 For K letters, codes 0 to K - 1 are the letters, code K stands for any letter, and other ambiguity codes follow.
 """
 
+from array import array
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -103,6 +105,11 @@ class Alphabet:
         table = bytes(self.characters.get(chr(byte), FOREIGN) if byte < 128 else FOREIGN for byte in range(256))
         return table, bytes(byte for byte in range(128) if table[byte] in (GAP, BLANK))
 
+    @cached_property
+    def _of_number(self) -> np.ndarray:
+        """The code of each small whole number, or -1."""
+        return np.array([self._codes.get(n, self._codes.get(str(n), -1)) for n in range(MAX_SYMBOLS + 1)], np.int16)
+
     def encode(self, sequence: object) -> bytes:
         """The codes of a str, bytes, Seq, SeqRecord or iterable of tokens, as items of `dtype`."""
         if not isinstance(sequence, str | bytes | bytearray):
@@ -136,6 +143,16 @@ class Alphabet:
             sequence = sequence.decode(errors="surrogateescape")
         if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
             sequence = sequence.split()
+        if isinstance(sequence, np.ndarray) and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
+            known = self._of_number.take(sequence.astype(np.intp, copy=False), mode="clip")
+            if known.min() >= 0 and 0 <= sequence.min() <= sequence.max() < len(self._of_number):
+                return known.astype(self.dtype).tobytes()
+        if isinstance(sequence, list | tuple | str | np.ndarray):
+            with suppress(KeyError, TypeError):  # a token that has to be spelt, dropped or refused
+                found = map(
+                    self._codes.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
+                )
+                return bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes()
         codes: list[int] = []
         for token in sequence:
             code = self._codes.get(token) if isinstance(token, Hashable) else None

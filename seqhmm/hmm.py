@@ -15,7 +15,6 @@ from seqhmm.engines.viterbi import Viterbi
 from seqhmm.errors import InputError
 from seqhmm.formats import model_archive, model_file, overview
 from seqhmm.formats.paths import PathLike, format_suffix
-from seqhmm.keeping import Keeper
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import ALONE, Workers
@@ -24,7 +23,7 @@ from seqhmm.results import Path, Posterior, StateMatrix, Training
 MAX_MATRIX_CELLS = 1 << 29
 
 
-class HMM(Definition, Keeper):
+class HMM(Definition):
     """A hidden Markov model, from the tables of a model file or from matrices.
 
     >>> coin = HMM(

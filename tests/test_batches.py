@@ -10,7 +10,7 @@ import seqhmm
 from seqhmm import sequences
 from seqhmm.formats import inputs
 from tests.conftest import DATA
-from tests.models import random_model, toy
+from tests.models import one_state, random_model, toy
 from tests.test_profiles import FN3, SEVENLESS
 
 MEMBRANE = seqhmm.load("membrane")
@@ -77,3 +77,15 @@ def test_posteriors_on_the_edges_for_records_with_others_between():
         labels = [row["label"] for row in table if row["record"] == record for _ in range(row["start"], row["end"])]
         assert labels == [f"s{k}" for k in model.posterior(text).values.argmax(axis=1)]
     assert "_on_edges" in vars(model.smoother)
+
+
+@pytest.mark.parametrize(
+    "symbols", [[3, 0, 7], ["3", "0", "7"], [3, 0, 7, *range(10, 300)], [3, 0, 7, -1, 4096, 10**6]]
+)
+def test_whole_numbers_are_symbols_and_not_positions(symbols):
+    model = one_state([0.5, 0.3, 0.2, *[0] * (len(symbols) - 3)], symbols)
+    for kind in list, tuple, iter, np.array, np.uint8, np.uint64:
+        assert model.log_prob(kind([0, 3, 7, 3])) == pytest.approx(np.log(0.3 * 0.5 * 0.2 * 0.5))
+    for wrong in 1, -2, 5000:
+        with pytest.raises(seqhmm.InputError, match="position 2"):
+            model.log_prob(np.array([0, wrong]))

@@ -71,6 +71,22 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks)
     assert posterior.log_p == approx(model.log_prob(sequence), rel=1e-10)
 
 
+@pytest.mark.parametrize(("states", "order"), [(33, 1), (261, 0)])
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_many_dense_states(states, order, in_blocks):
+    rng = np.random.default_rng(states)
+    model = random_model(rng, states, end=True, order=order, shape="left-to-right" if order else "any")
+    sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the wide numbers to change depth
+    with small_blocks(in_blocks):
+        path, posterior = model.viterbi(sequence), model.posterior(sequence)
+        fitted = seqhmm.train([sequence], start=model, iterations=1)
+    best = reference.viterbi_log_prob(model, sequence)
+    assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
+    assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
+    moves = reference.expected_moves(model, sequence)[:states]
+    assert_allclose(fitted.transition_matrix()[:states], moves / moves.sum(axis=1, keepdims=True), rtol=1e-8)
+
+
 @pytest.mark.parametrize(
     ("states", "alphabet"), [(2, "dna"), (8, "dna"), (20, "dna"), (32, "dna"), (5, "protein"), (70, "protein")]
 )

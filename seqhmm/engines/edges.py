@@ -24,6 +24,14 @@ def _logs(column: Column) -> np.ndarray:
     return logs(column[0], column[1] * -wide.LOG_UNIT)
 
 
+def in_vectors(bounds: np.ndarray, nodes: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """For each run of edges, how many at its start can go in vectors of eight: nodes that count up, and depth 0."""
+    breaks = np.append(np.flatnonzero((np.diff(nodes, prepend=-2) != 1) | (depths != 0)), len(nodes))
+    firsts = np.minimum(bounds[:-1], len(nodes) - 1)
+    counts = np.minimum(breaks[np.searchsorted(breaks, firsts, "right")], bounds[1:]) - bounds[:-1]
+    return np.where((counts >= 16) & (depths[firsts] == 0), counts // 8 * 8, 0).astype(np.int32)
+
+
 def edge_cost(graph: Graph) -> float:
     return 0.7 * len(graph.edges.sources) + 1.5 * graph.end
 
@@ -44,7 +52,9 @@ class Layout:
         unfed = np.setdiff1d(summed_at, edges.targets)
         edges = Edges.joined([edges, Edges(np.zeros_like(unfed), unfed, np.full(len(unfed), -np.inf))])
         (_, sources, self.log_weights), bounds = edges.flipped().by_source(nodes)
-        self.circuit = wide.Circuit(graph.emitting, bounds, sources.astype(np.int32), *split(self.log_weights))
+        mantissas, depths = split(self.log_weights)
+        runs = in_vectors(bounds, sources, depths)
+        self.circuit = wide.Circuit(graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, runs)
 
 
 class WideEdges(Wide):

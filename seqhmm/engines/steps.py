@@ -56,20 +56,21 @@ def prefix_bounds(letters: int, length: int) -> np.ndarray:
     return np.cumsum([2, *(letters**n for n in range(length))])
 
 
-def word_table(matrices: np.ndarray, rows: np.ndarray, letters: int, length: int) -> words.WordTable:
+def word_table(matrices: np.ndarray, rows: np.ndarray, states: int, letters: int, length: int) -> words.WordTable:
     pair_weights = sum(letters**digit << 48 - 8 * digit for digit in range(0, length - 1, 2))
     first = prefix_bounds(letters, length)[:-1]
-    return words.WordTable(matrices, rows, first, letters, pair_weights, (0,) * rows.shape[1])
+    return words.WordTable(matrices, rows, first, letters, pair_weights, states, (0,) * rows.shape[1])
 
 
 class Words:
     def __init__(self, model: Definition, log_a: np.ndarray, length: int) -> None:
-        self.width = width = word_width(len(log_a) - 1)
+        self._states = states = len(log_a) - 1
+        self.width = width = word_width(states)
         self.residues_per_step, self._letters = length, model.alphabet.size
         self.cost = (2 + width**2 / 20) / length
         self.ends = _ends(model, log_a, width)
         self._a, self._rows = np.zeros((width, width)), Lookup(model, width).new_rows()
-        self._a[: len(log_a) - 1, : len(log_a) - 1] = np.exp(log_a[:-1, :-1])
+        self._a[:states, :states] = np.exp(log_a[:-1, :-1])
         self._table: words.WordTable | None = None
 
     def _new_table(self) -> words.WordTable:
@@ -83,7 +84,7 @@ class Words:
             np.matmul(shorter, emit_then_move, out=matrices[first[n] : first[n + 1]].reshape(letters, *shorter.shape))
             matrices[words.UNKNOWN_RUN] = matrices[words.UNKNOWN_RUN] @ a
             stacked *= letters if stacked * letters * width**3 <= _LARGEST_PRODUCT else 1
-        return word_table(matrices, self._rows, letters, length)
+        return word_table(matrices, self._rows, self._states, letters, length)
 
     def for_kernel(self) -> words.WordTable:
         self._table = table = self._table or self._new_table()

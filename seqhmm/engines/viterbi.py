@@ -19,6 +19,7 @@ from seqhmm.models.graph import Graph
 from seqhmm.parallel import Spare, Workers
 
 _POINTERS = 1 << 21  # in one block
+_STRIP = 32  # states that a dense step takes together
 
 
 def _padded(logs: np.ndarray, width: int) -> np.ndarray:
@@ -57,7 +58,7 @@ class _OverWords:
             best[longer], inner[longer] = extended(best[shorter], inner[shorter], rows[1 : letters + 1])
         sizes = np.repeat([length, *range(1, length + 1)], np.diff([0, *first]))
         ends = scaled.Ends(begin + rows[1:], end, float(log_a[-1, -1]))
-        self._model = word_table(best, rows, letters, length), ends, inner | np.arange(width) << 56, sizes
+        self._model = word_table(best, rows, states, letters, length), ends, inner | np.arange(width) << 56, sizes
 
     def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
         """Return the state before the block, the column after it, and ln P. `column` is None at a sequence's end."""
@@ -89,7 +90,11 @@ class _OverEdges:
         graph = graph.reversed() if backwards else graph
         self._backwards, self._states, self._layout = backwards, graph.emitting, Layout(graph)
         self.cost = 8 + graph.emitting * width / 8 if width else edge_cost(graph)
-        self._dense = (_padded(graph.without_silent_states()[:-1, :-1], width), (0,) * width) if width else None
+        self._dense = None
+        if width:
+            lanes, log_a = min(width, _STRIP), _padded(graph.without_silent_states()[:-1, :-1], width)
+            self._dense = aligned_zeros((width // lanes, width, lanes)), (0,) * lanes
+            self._dense[0][:] = log_a.reshape(width, -1, lanes).swapaxes(0, 1)
         self._width, self._room = width or graph.emitting, len(self._layout.first_logs) + (width or 0)
         self._lookup = Lookup(model, self._width, in_logs=True)
         self._rows = Spare(lambda: self._lookup.new_rows(wide.BLOCK))
@@ -115,13 +120,16 @@ class _OverEdges:
 class Viterbi:
     def __init__(self, model: Definition) -> None:
         graph = model.new_graph(best_path=True)
-        width = 1 << max(graph.emitting - 1, 1).bit_length()  # LLVM compares other widths lane by lane
-        is_dense = width <= 32 or (width <= 256 and width**2 / 20 < edge_cost(graph))
-        length = longest_word(model, width) if is_dense else 0
+        states = graph.emitting
+        width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
+        in_strips = max(width, 4) if width <= _STRIP else -(-states // _STRIP) * _STRIP
+        is_dense = width <= _STRIP or in_strips**2 / 20 < edge_cost(graph)
+        has_silent = graph.end > states
+        length = longest_word(model, width) if is_dense and width <= (256 if has_silent else _STRIP) else 0
         self._make: Callable[[bool], Any] = (
             partial(_OverWords, model, graph, width, length)
             if length
-            else partial(_OverEdges, model, graph, max(width, 4) if is_dense and graph.end == graph.emitting else None)
+            else partial(_OverEdges, model, graph, in_strips if is_dense and not has_silent else None)
         )
         self._forward, self._dtype = self._make(False), np.uint8 if graph.emitting <= 256 else np.uint16
         self._block = max(int(min(_POINTERS // graph.emitting, 10 * TASK_NANOSECONDS / self._forward.cost)), 64)

@@ -26,6 +26,7 @@ class Chain(NamedTuple):
     ends: np.ndarray  # (2, width) begin and end
     log_empty: float
     period: int  # steps between rescalings, a power of two
+    states: int
     lanes: tuple  # its length is the width
 
 
@@ -49,7 +50,7 @@ def _moved(chain: Chain, side: int, v: Any, stored: np.ndarray, offset: int) -> 
         first = splat(pick(v, 0), lanes) * load(chain.moves, matrix, lanes)
         return fma(splat(pick(v, 1), lanes), load(chain.moves, matrix + width, lanes), first)
     even = odd = splat(0.0, lanes)
-    for k in range(0, width, 2):
+    for k in range(0, chain.states if width > 16 else width, 2):  # a short loop is better unrolled
         even = fma(splat(get(stored, offset + k), lanes), load(chain.moves, matrix + k * width, lanes), even)
         odd = fma(splat(get(stored, offset + k + 1), lanes), load(chain.moves, matrix + (k + 1) * width, lanes), odd)
     return even + odd
@@ -118,12 +119,8 @@ def find_boundaries(
     states, width = trial.shape
     for i in chosen:
         neighbour = i + 1 if side else i - 1
-        origin, start, stop, end = (
-            pieces[neighbour, 0],
-            pieces[neighbour, 1],
-            pieces[neighbour, 2],
-            pieces[neighbour, 3],
-        )
+        piece = pieces[neighbour]
+        origin, start, stop, end = piece[0], piece[1], piece[2], piece[3]
         if not reach:
             outermost = stop == end if side else start == origin
             store(vectors, i * width, load(chain.ends[side] if outermost else vectors[neighbour], 0, chain.lanes))
@@ -146,9 +143,9 @@ def find_boundaries(
 
 
 @inline
-def _add_moves(f: np.ndarray, ahead: np.ndarray, first: int, stop: int, lanes: tuple, sums: np.ndarray) -> None:
-    width = len(lanes)
-    for k in range(0, width, 2):
+def _add_moves(chain: Chain, f: np.ndarray, ahead: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
+    lanes, width = chain.lanes, len(chain.lanes)
+    for k in range(0, chain.states, 2):
         even = odd = splat(0.0, lanes)
         for i in range(first, stop):
             v = load(ahead, i * width, lanes)
@@ -226,7 +223,7 @@ def smooth(
                 if len(sums):
                     store(ahead, j * width, load(ahead, j * width, lanes) * share)
             if len(sums):
-                _add_moves(f, ahead, first, chunk.stop, lanes, sums)
+                _add_moves(chain, f, ahead, first, chunk.stop, sums)
                 for j in chunk:
                     store(f, j * width, load(b, j * width, lanes))
         for side in range(2 if len(sums) and count else 0):

@@ -36,7 +36,9 @@ def _best_moves(log_a: np.ndarray, matrix: int, column: np.ndarray, states: int,
 @inline
 def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
     lanes, width = table.lanes, len(table.lanes)
-    best, sources = _best_moves(table.matrices, word >> 8, column, width, lanes, pointing)
+    best, sources = _best_moves(
+        table.matrices, word >> 8, column, table.states if width > 16 else width, lanes, pointing
+    )
     if pointing:
         store(pointers, row * width, convert(sources, pointers))
     store(column, 0, best + load(table.rows, (word & 255) * width, lanes))
@@ -62,11 +64,20 @@ def _dense_steps(
 ) -> None:
     """Take the steps in this order. Each vector runs on into the nodes that follow, which are worked out after it."""
     (log_a, lanes), (rows, steps, pointers), (values, origins) = dense, scratch, column
-    inflow, sources = load(values, states, lanes), load(origins, states, lanes)
+    width, strip = rows.shape[1], log_a.shape[1]
+    inflow, sources = load(values, states, lanes), load(origins, states, lanes)  # the first strip stays in registers
     for row, j in enumerate(order, done):
+        e_x = get(steps, j) * width
+        store(values, 0, inflow + load(rows, e_x, lanes))
         if pointing:
-            store(pointers, row * len(lanes), convert(sources, pointers))
-        store(values, 0, inflow + load(rows, get(steps, j) * len(lanes), lanes))
+            store(pointers, row * width, convert(sources, pointers))
+        for l in range(len(lanes), width, len(lanes)):
+            store(values, l, load(values, states + l, lanes) + load(rows, e_x + l, lanes))
+            store(pointers, row * width + l, convert(load(origins, states + l, lanes), pointers))
+        for l in range(len(lanes), width, len(lanes)):
+            inflow, sources = _best_moves(log_a, l * strip, values, states, lanes, True)
+            store(values, states + l, inflow)
+            store(origins, states + l, sources)
         inflow, sources = _best_moves(log_a, 0, values, states, lanes, pointing)
     store(values, states, inflow)
     store(origins, states, sources)
@@ -147,8 +158,8 @@ def over_edges(
     """`column` holds each node's value and the emitting state it comes from; it starts as `first` if that is given.
 
     `emissions` and the rows are in logarithms. Scratch is rows, steps, and pointers (residues, row width).
-    A model without silent states may bring `dense`: ln a_kl, padded to a square of the row width, and lanes for that.
-    The column then needs so much room after its last node.
+    A model without silent states may bring `dense`: ln a_kl, padded to a square of the row width and cut into strips of
+    columns, and lanes for one strip. The column then needs a strip of room after its last node.
     """
     rows, steps, pointers = scratch
     values, origins = column

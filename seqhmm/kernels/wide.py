@@ -11,7 +11,7 @@ import numpy as np
 
 from seqhmm.kernels.emissions import SLACK, Emissions, find_rows
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import float_bits, get, lane_bits, load, put, splat, store
+from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, put, splat, store, total
 
 UNIT_BITS = 256
 UNIT = 2.0**UNIT_BITS
@@ -34,6 +34,7 @@ class Circuit(NamedTuple):
     sources: np.ndarray
     mantissas: np.ndarray  # of the edges' weights
     depths: np.ndarray
+    in_vectors: np.ndarray  # per node, how many of its first edges come from neighbouring nodes and have depth 0
 
 
 @inline
@@ -64,14 +65,28 @@ def add(a: float, a_depth: int, b: float, b_depth: int) -> tuple[float, int]:
 
 
 @inline
+def have_one_depth(depths: np.ndarray, first: int, count: int) -> bool:
+    others = 0
+    for node in range(first, first + count, 8):
+        others |= lane_bits(load(depths, node, 8) != splat(get(depths, first), 8))
+    return others == 0
+
+
+@inline
 def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
     edge = get(circuit.bounds, first)
     for node in range(first, stop):
         source = get(circuit.sources, edge)  # every node has an edge, if only one of weight 0
         value = get(mantissas, source) * get(circuit.mantissas, edge)
         depth = get(depths, source) + get(circuit.depths, edge)
-        edge += 1
-        last = get(circuit.bounds, node + 1)
+        last, run = get(circuit.bounds, node + 1), get(circuit.in_vectors, node)
+        if run and have_one_depth(depths, source, run):
+            sums = splat(0.0, 8)
+            for i in range(0, run, 8):
+                sums = fma(load(mantissas, source + i, 8), load(circuit.mantissas, edge + i, 8), sums)
+            value, edge = total(sums), edge + run
+        else:
+            edge += 1
         while edge < last:
             source = get(circuit.sources, edge)
             term = get(mantissas, source) * get(circuit.mantissas, edge)

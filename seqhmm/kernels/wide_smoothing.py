@@ -7,8 +7,8 @@ import numpy as np
 
 from seqhmm.kernels.emissions import Emissions
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import get, power_of_two, put
-from seqhmm.kernels.wide import LOG_UNIT, UNIT_BITS, Circuit, Column, add, carry, normalised
+from seqhmm.kernels.simd import fma, get, load, power_of_two, put, splat, store
+from seqhmm.kernels.wide import LOG_UNIT, UNIT_BITS, Circuit, Column, add, carry, have_one_depth, normalised
 
 
 class Moves(NamedTuple):
@@ -17,10 +17,12 @@ class Moves(NamedTuple):
     The node after a column's last stands for begin going forwards, and for end going backwards.
     """
 
-    sources: np.ndarray
+    sources: np.ndarray  # source k has the moves from bounds[k] to bounds[k + 1]
+    bounds: np.ndarray
     targets: np.ndarray
     mantissas: np.ndarray
     depths: np.ndarray
+    in_vectors: np.ndarray  # as in a `Circuit`
 
 
 @inline
@@ -32,6 +34,25 @@ def _plain(mantissa: float, depth: int) -> float:
 @inline
 def _product(f: Column, here: int, b: Column, there: int) -> tuple[float, int]:
     return get(f[0], here) * get(b[0], there), get(f[1], here) + get(b[1], there)
+
+
+@inline
+def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over_p: tuple, counts: np.ndarray) -> None:
+    """Add f_k * a_kl * (all that follows from entering l) / P(x) at one place."""
+    for k, source in enumerate(moves.sources):
+        share, depth = get(f[0], here + source) * over_p[0], get(f[1], here + source) + over_p[1]
+        first, run = get(moves.bounds, k), get(moves.in_vectors, k)
+        ahead = there + get(moves.targets, first) if run else 0
+        if run and have_one_depth(b[1], ahead, run):
+            scale = splat(_plain(1.0, depth + get(b[1], ahead)), 8)
+            for i in range(0, run, 8):
+                terms = splat(share, 8) * load(moves.mantissas, first + i, 8) * load(b[0], ahead + i, 8)
+                store(counts, first + i, fma(terms, scale, load(counts, first + i, 8)))
+            first += run
+        for move in range(first, get(moves.bounds, k + 1)):
+            ahead = there + get(moves.targets, move)
+            term = share * get(moves.mantissas, move) * get(b[0], ahead)
+            put(counts, move, get(counts, move) + _plain(term, depth + get(moves.depths, move) + get(b[1], ahead)))
 
 
 @kernel
@@ -79,7 +100,5 @@ def smooth(
             for l in range(states if j < count else 0):
                 term, depth = _product(f, here + inflow + l, b, there + l)
                 put(posterior, first_cell + j * states + l, _plain(term * share, depth - p_depth))
-            for move in range(len(counts)):
-                term, depth = _product(f, here + get(moves.sources, move), b, there + get(moves.targets, move))
-                used = _plain(term * get(moves.mantissas, move) * share, depth + get(moves.depths, move) - p_depth)
-                put(counts, move, get(counts, move) + used)
+            if len(counts):
+                _count_moves(moves, f, here, b, there, (share, -p_depth), counts)

@@ -40,6 +40,7 @@ class WordTable(NamedTuple):
     first: np.ndarray
     letters: int
     pair_weights: int  # multiplying four 16-bit pairs of digits by it leaves the prefix's number in the top 16 bits
+    states: int
     lanes: tuple  # its length is the width, which makes the width a compile-time constant
 
     def width(self) -> int:

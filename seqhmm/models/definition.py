@@ -1,8 +1,9 @@
 """The parameters of a hidden Markov model."""
 
+import copy
 import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import ModelError, located, unknown
+from seqhmm.keeping import Keeper
 from seqhmm.models.distributions import entries, normalised
 from seqhmm.models.emission_tables import emission_table, table_size
 from seqhmm.models.graph import Edges, Graph, can_reach
@@ -68,12 +70,12 @@ def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any
     return states
 
 
-class Definition:
+class Definition(Keeper):
     """A checked model. It does not change once made, since what is prepared for scoring it is kept.
 
     Attributes:
         states: Every state but begin and end, in the order given.
-        moves: The non-zero transitions. Among n states, n is the end state and n + 1 the begin state.
+        moves: The non-zero transitions, by source. Among n states, n is the end state and n + 1 the begin state.
         has_end: Whether P(x) includes a step into the end state.
     """
 
@@ -153,12 +155,7 @@ class Definition:
                 raise ModelError(f"the model has more than the limit of {MAX_TRANSITIONS:,} non-zero transitions")
         self.moves = Edges.joined(parts)
 
-        goal = [n] if self.has_end else self.emitting
-        if self.has_end or len(self.emitting) < n:
-            stuck = np.flatnonzero(~can_reach(self.moves, goal, n + 2)[:n])
-            if len(stuck):
-                problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
-                raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
+        self._check_ways_out()
         if self.starts_stationary:
             with located('begin = "stationary"'):
                 if self.has_end:
@@ -166,6 +163,27 @@ class Definition:
                 shares = stationary_distribution(self.new_graph())
             first = Edges(np.full(len(shares), n + 1), self.emitting, shares)
             self.moves = Edges.joined([self.moves, first.where(shares > 0)])
+
+    def _check_ways_out(self) -> None:
+        n = len(self.states)
+        goal = [n] if self.has_end else self.emitting
+        if self.has_end or len(self.emitting) < n:
+            stuck = np.flatnonzero(~can_reach(self.moves, goal, n + 2)[:n])
+            if len(stuck):
+                problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
+                raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
+
+    def refitted(self, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Self:
+        """A copy with these weights for `moves` and these `emissions`, which must be distributions."""
+        model, states = copy.copy(self), list(self.states)
+        for position, table in zip(self.emitting, tables, strict=True):
+            table.flags.writeable = False
+            states[position] = replace(states[position], emit=table)
+        model.states, model.moves = tuple(states), self.moves._replace(weights=weights).where(weights > 0)
+        model.starts_stationary = False
+        if not weights.all():
+            model._check_ways_out()
+        return model
 
     def _check_null(self, null: "Self | Mapping[str, Any] | None") -> "Self | None":
         if null is None:

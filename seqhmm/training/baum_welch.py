@@ -13,7 +13,7 @@ from seqhmm.errors import InputError
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
 from seqhmm.results import Training
-from seqhmm.training.counting import emitting, to_probabilities
+from seqhmm.training.counting import to_probabilities
 from seqhmm.training.labels import Labelled
 
 _log = logging.getLogger("seqhmm")
@@ -45,24 +45,16 @@ def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts 
 
 def _maximise(model: HMM, counts: Counts, pseudocount: float) -> HMM:
     """Zeros stay zeros, and a row that was never used stays as it was."""
-    names, moves = [*(state.name for state in model.states), "end"], model.moves
-    used = counts.moves + pseudocount
+    used, moves = counts.moves + pseudocount, model.moves
     totals = np.bincount(moves.sources, used)[moves.sources]
     weights = np.where(totals > 0, used / np.where(totals > 0, totals, 1), moves.weights)
-    rows: list[dict[str, float]] = [{} for _ in range(len(names) + 1)]
-    for source, target, weight in zip(moves.sources.tolist(), moves.targets.tolist(), weights.tolist(), strict=True):
-        rows[source][names[target]] = weight
-    states, offset = {}, 0
-    for state, row in zip(model.states, rows, strict=False):
-        states[state.name] = {"label": state.label, "next": row}
-        if state.emit is not None:
-            seen = counts.emissions[offset : offset + state.emit.size].reshape(state.emit.shape)
-            states[state.name] |= emitting(
-                to_probabilities(seen + pseudocount * (state.emit > 0), state.emit), state.order
-            )
-            offset += state.emit.size
-    # Also for a stationary start: tying it to the new transitions is no EM step, and can lower the likelihood.
-    return HMM(name=model.name, alphabet=model.alphabet, begin=rows[-1], states=states, null=model.null)
+    seen = np.split(counts.emissions, np.cumsum([table.size for table in model.emissions[:-1]], dtype=int))
+    tables = (
+        to_probabilities(own.reshape(table.shape) + pseudocount * (table > 0), table)
+        for own, table in zip(seen, model.emissions, strict=True)
+    )
+    # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
+    return model.refitted(weights, tables)
 
 
 def baum_welch(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqhmm.engines.edges import WideEdges, split
+from seqhmm.engines.edges import WideEdges, in_vectors, split
 from seqhmm.engines.emissions import Supervision
 from seqhmm.engines.smoothing.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.smoothing.counts import Counts, Tally, in_shares
@@ -27,8 +27,11 @@ class EdgeSmoother:
         # Counts belong to the model's own edges, not to those of the unrolled graph.
         holders = np.append(graph.node_of_state, [nodes, nodes])
         entries = np.append(self._engine.node_ahead[graph.entry_of_state], nodes)
-        sources, targets, weights = model.moves
-        self._moves = wide_smoothing.Moves(holders[sources], entries[targets], *split(np.log(weights)))
+        bounds = np.searchsorted(model.moves.sources, np.arange(len(holders) + 1))
+        targets, (mantissas, depths) = entries[model.moves.targets], split(np.log(model.moves.weights))
+        self._moves = wide_smoothing.Moves(
+            holders, bounds, targets, mantissas, depths, in_vectors(bounds, targets, depths)
+        )
 
     def _arriving(self, codes: np.ndarray, blocks: Blocks, workers: Workers) -> tuple[Column, np.ndarray]:
         """Columns, and which of them come to each piece from the left and from the right."""

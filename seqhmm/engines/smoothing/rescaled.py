@@ -25,7 +25,7 @@ class RescaledSmoother:
         self._block = max(BLOCK_CELLS // max(width, 4), _SHORTEST_BLOCK)
         a, moves, ends = np.exp(log_a), aligned_zeros((2, width, width)), aligned_zeros((2, width))
         moves[:, :states, :states], ends[:, :states] = (a[:-1, :-1], a[:-1, :-1].T), (a[-1, :-1], a[:-1, -1])
-        self._chain = forward_backward.Chain(moves, ends, float(log_a[-1, -1]), period, (0,) * width)
+        self._chain = forward_backward.Chain(moves, ends, float(log_a[-1, -1]), period, states, (0,) * width)
         self._lookup, self._local = Lookup(model, width, supervision), threading.local()
 
     def _arguments(self) -> tuple[forward_backward.Chain, Emissions | None, tuple]:
