@@ -120,12 +120,11 @@ class Alphabet:
                 sequence = str(sequence)
             elif not isinstance(sequence, Iterable):
                 raise InputError(f"expected a sequence, found {type(sequence).__name__}")
-        codes: Any = b"\xff"
-        if self.is_text and isinstance(sequence, str | bytes | bytearray):
-            raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
-            codes = raw.translate(*self._translation)
-        if FOREIGN in codes:
-            codes = self._encode_tokens(sequence)
+        codes = self._from_text(sequence)
+        if codes is None:
+            codes = self._from_plain_tokens(sequence)
+        if codes is None:
+            codes = self._from_any_tokens(sequence)
         return codes[:-1] if codes and codes[-1] == self.stop else codes
 
     def codes(self, sequence: object) -> np.ndarray:
@@ -138,21 +137,33 @@ class Alphabet:
             return [self.symbols[code] for code in codes.tolist()]
         return codes.tobytes().decode("latin-1").translate(self.symbols)  # type: ignore[arg-type]
 
-    def _encode_tokens(self, sequence: Iterable) -> bytes:
-        if isinstance(sequence, bytes | bytearray):
-            sequence = sequence.decode(errors="surrogateescape")
-        if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
-            sequence = sequence.split()
+    def _from_text(self, sequence: object) -> Any:
+        """The quick way for ASCII; None for anything else."""
+        if not (self.is_text and isinstance(sequence, str | bytes | bytearray)):
+            return None
+        raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
+        codes = raw.translate(*self._translation)
+        return None if FOREIGN in codes else codes
+
+    def _from_plain_tokens(self, sequence: object) -> bytes | None:
+        """The quick way for tokens of which none has to be spelt, dropped or refused."""
         if isinstance(sequence, np.ndarray) and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
             known = self._of_number.take(sequence.astype(np.intp, copy=False), mode="clip")
             if known.min() >= 0 and 0 <= sequence.min() <= sequence.max() < len(self._of_number):
                 return known.astype(self.dtype).tobytes()
-        if isinstance(sequence, list | tuple | str | np.ndarray):
-            with suppress(KeyError, TypeError):  # a token that has to be spelt, dropped or refused
+        if isinstance(sequence, list | tuple | np.ndarray) or (isinstance(sequence, str) and self.is_text):
+            with suppress(KeyError, TypeError):
                 found = map(
                     self._codes.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
                 )
                 return bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes()
+        return None
+
+    def _from_any_tokens(self, sequence: Iterable) -> bytes:
+        if isinstance(sequence, bytes | bytearray):
+            sequence = sequence.decode(errors="surrogateescape")
+        if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
+            sequence = sequence.split()
         codes: list[int] = []
         for token in sequence:
             code = self._codes.get(token) if isinstance(token, Hashable) else None

@@ -51,9 +51,13 @@ def check_keywords(keywords: Iterable[str], options: type) -> None:
             raise TypeError(unknown("option", name, options.__annotations__))
 
 
-def check_number(option: str, value: Any, least: int, most: int | None = None, whole: bool = True) -> None:
-    """Refuse an option's value that is out of its range. None, for the default, passes."""
+def check_number(
+    option: str, value: Any, least: int, most: int | None = None, *, whole: bool = True, optional: bool = False
+) -> None:
+    """Refuse an option's value that is out of its range. An `optional` one may be None."""
     is_number = isinstance(value, Integral if whole else Real)
-    if value is not None and not (is_number and least <= value < math.inf and (most is None or value <= most)):
+    if not (is_number and least <= value < math.inf and (most is None or value <= most)) and not (
+        optional and value is None
+    ):
         limits = f"at least {least}" if most is None else f"from {least} to {most:,}"
         raise OptionError(f"--{option} must be a {'whole ' * whole}number, {limits}; found {value!r}")

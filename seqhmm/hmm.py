@@ -1,6 +1,5 @@
 """The model as users hold it."""
 
-from contextlib import closing
 from functools import cached_property
 
 import numpy as np
@@ -123,7 +122,7 @@ class HMM(Definition):
         if len(codes) * len(self.emitting) > 2 * MAX_MATRIX_CELLS:
             raise InputError(f"the posterior would pass the limit of {2 * MAX_MATRIX_CELLS:,} cells; use `decode`")
         values = aligned_zeros((len(codes), self.smoother.width))
-        with closing(Workers(threads)) as workers:
+        with Workers(threads) as workers:
             (log_p,) = self.smoother.run(codes, all_of(codes), values, None, workers)
         self._require_possible(log_p)
         return Posterior(values[:, : len(self.emitting)], self.emitting_states, float(log_p))

@@ -11,13 +11,13 @@ class Keeper:
     """Keeps tables and simulations for as long as it lives. They suit one processor, so a pickle leaves them out."""
 
     @cached_property
-    def kept(self) -> dict[Hashable, Any]:
+    def _kept(self) -> dict[Hashable, Any]:
         return {}
 
     def prepared(self, key: Hashable, make: Callable[[], Prepared]) -> Prepared:
-        if key not in self.kept:
-            self.kept[key] = make()
-        return self.kept[key]
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
-from seqhmm.errors import ModelError, located, unknown
+from seqhmm.errors import ModelError, SeqhmmError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
 from seqhmm.formats.model_archive import MAX_MODELS
 from seqhmm.formats.paths import PathLike, format_suffix, stem
@@ -15,7 +15,7 @@ from seqhmm.formats.sources import open_input, refuse_utf16
 from seqhmm.hmm import HMM
 from seqhmm.keeping import Keeper
 from seqhmm.profile import Profile
-from seqhmm.sequences import distinct_names
+from seqhmm.strings import distinct_names
 
 SUFFIXES = (".toml", ".npz", ".hmm")
 
@@ -81,7 +81,7 @@ Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
 def _read_file(path: PathLike) -> list[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
-        refuse_utf16(head, ModelError)
+        refuse_utf16(head)
         if not head.strip():
             raise ModelError("the file is empty")
         if head.startswith((b">", b"@")):
@@ -127,8 +127,10 @@ def model_files(*given: object) -> Iterator[PathLike]:
 
 
 def _read_located(path: PathLike) -> list[Model]:
-    with located(path):
+    try:
         return _read_file(path)
+    except SeqhmmError as error:  # also what opening any file can raise
+        raise ModelError(f"{path}: {error}") from None
 
 
 def load(source: PathLike) -> Any:
@@ -156,14 +158,7 @@ def as_library(given: Models) -> Library:
         return Library([given])
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise ModelError(f"expected a model, a name, a path or a list of them, found {type(given).__name__}")
-    models = [model for item in given for model in ([item] if isinstance(item, Model) else as_library(item))]
-    if not models:
-        return Library(models)
-    # The same list often comes again, and preparing it can take longer than scoring.
-    last = models[0].kept.get(Library)
-    if last is None or list(last) != models or list(last.names) != list(distinct_names([m.name for m in models])):
-        last = models[0].kept[Library] = Library(models)
-    return last
+    return Library(model for item in given for model in ([item] if isinstance(item, Model) else as_library(item)))
 
 
 def one_general_model(given: Models, task: str) -> HMM:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from seqhmm.errors import check_number
 
@@ -59,13 +59,16 @@ class Workers:
     """The threads of one call. No pool outlives the call, so a forked child never inherits one."""
 
     def __init__(self, threads: int | None = 1) -> None:
-        check_number("threads", threads, 1, MAX_THREADS)
+        check_number("threads", threads, 1, MAX_THREADS, optional=True)
         self.threads = threads or default_threads()
         self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
         self._closed, self._changed = threading.Event(), threading.Condition()
         self._rounds: list[_Round] = []  # those with items waiting
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         """Stop all work at its next `checkpoint`, and wait for that."""
         self._closed.set()
         if self._pool:

@@ -25,8 +25,8 @@ class RegionFinder:
         self._seen += ids[: _NAMES_TO_SUGGEST - len(self._seen)]
         numbers = np.array([self._numbers.get(identifier, -1) for identifier in ids], np.int64)
         named = np.flatnonzero(numbers >= 0)
-        self._unseen[slice(None) if batch.whole else numbers[named]] = (
-            False  # a shard's whole was checked as it was cut
+        self._unseen[slice(None) if batch.shard else numbers[named]] = (
+            False  # a shard's whole was checked for them as it was cut
         )
         firsts, stops = self._bounds[numbers[named]], self._bounds[numbers[named] + 1]
         records = named.repeat(stops - firsts)

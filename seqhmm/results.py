@@ -1,4 +1,4 @@
-"""What a model says of one sequence."""
+"""Results as users hold them: matrices, paths, and the course of a training."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

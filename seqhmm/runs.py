@@ -7,7 +7,8 @@ import numpy as np
 
 from seqhmm.formats.table import Rows
 from seqhmm.kernels import labels
-from seqhmm.sequences import Batch, Strings, Text
+from seqhmm.sequences import Batch
+from seqhmm.strings import Strings, Text
 
 _RUNS_AT_ONCE = 1 << 14
 

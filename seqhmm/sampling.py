@@ -18,7 +18,8 @@ from seqhmm.library import Models, model_files, one_general_model
 from seqhmm.parallel import ALONE
 from seqhmm.results import Path
 from seqhmm.runs import find_runs, to_rows
-from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
+from seqhmm.strings import Strings
 
 MAX_LENGTH = 1 << 31
 
@@ -75,9 +76,9 @@ def sample(
     hmm = one_general_model(model, "sampling")
     if length is None and not hmm.has_end:
         raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
-    for name, value in ("count", n), ("seed", seed):
-        check_number(name, value, 0)
-    check_number("length", length, 0, MAX_LENGTH)
+    check_number("count", n, 0)
+    check_number("seed", seed, 0, optional=True)
+    check_number("length", length, 0, MAX_LENGTH, optional=True)
     if length is not None and hmm.log_length_probs(np.array([length]))[0] == -np.inf:
         raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
     refuse_one_file_twice([output, path])

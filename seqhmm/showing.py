@@ -42,15 +42,16 @@ def show(model: Models | None = None, *, forward: object = None, output: Destina
     refuse_overwriting(output, model_files(model))
     if suffix in (".png", ".pdf", ".jpg", ".html"):
         raise OptionError(f"{output}: a diagram is written as .svg or .dot")
-    drawn = {".svg": diagram.to_svg, ".dot": diagram.to_dot, ".toml": model_file.to_toml}
-    if (suffix in (*drawn, ".npz") or forward is not None) and model is None:
+    drawn = {".svg": diagram.to_svg, ".dot": diagram.to_dot}
+    if (suffix in (*drawn, ".toml", ".npz") or forward is not None) and model is None:
         raise OptionError("name a model to show")
-    if suffix in (*drawn, ".npz") and forward is not None:
+    if suffix in (*drawn, ".toml", ".npz") and forward is not None:
         raise OptionError(f"--forward writes a table, not {suffix}")
     if model is None:
         text = _builtin_list()
-    elif suffix == ".npz":
-        return as_library(model).save(os.fspath(output))  # type: ignore[arg-type]
+    elif suffix in (".toml", ".npz"):
+        saved = as_library(model) if suffix == ".npz" else one_general_model(model, "a .toml file")
+        return saved.save(os.fspath(output))  # type: ignore[arg-type]
     elif suffix in drawn:
         text = drawn[suffix](one_general_model(model, f"a {suffix} file"))
     elif forward is not None:

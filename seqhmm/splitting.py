@@ -12,15 +12,14 @@ import numpy as np
 
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats import shards as shard_files
-from seqhmm.formats.bed import Regions, read_regions
+from seqhmm.formats.bed import Regions
 from seqhmm.formats.inputs import read_inputs
-from seqhmm.formats.outputs import open_output, refuse_overwriting
+from seqhmm.formats.outputs import blamed_on, open_output, refuse_overwriting
 from seqhmm.formats.paths import PathLike
 from seqhmm.formats.sources import Progress
 from seqhmm.library import Models, as_library
-from seqhmm.regions import RegionFinder
-from seqhmm.sequences import Batch, Whole
-from seqhmm.views import window_counts
+from seqhmm.selection import Selection
+from seqhmm.sequences import Batch, Shard
 
 MAX_SHARDS = 10_000
 
@@ -55,8 +54,7 @@ def split(
     E-values.
     """
     check_number("shards", shards, 1, MAX_SHARDS)
-    check_number("window", window, 1)
-    check_number("step", step, 1)
+    selection = Selection(window, step, regions)
     alphabet, paths = as_library(model).alphabet, [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)
@@ -64,22 +62,17 @@ def split(
         raise OptionError(
             f"{stale} is left from another split, and would mix with these; remove it or name a new folder"
         )
-    finder = None if regions is None else RegionFinder(read_regions(regions))
     os.makedirs(output, exist_ok=True)
     # The total must be known before the first cut, and a pipe cannot be read twice.
-    with tempfile.TemporaryFile(dir=output) as spool:
-        shard_files.write_start(spool, alphabet, Whole(0, 0, None, None, False))
-        records = pieces = work = 0
+    with blamed_on(output), tempfile.TemporaryFile(dir=output) as spool:
+        shard_files.write_start(spool, alphabet, Shard(0, 0, ""))
+        records = selected = work = 0
         for batch in read_inputs(inputs, alphabet, force_alphabet, progress):
-            if finder:
-                pieces += len(finder.find(batch)[0])
-            elif window:
-                pieces += int(window_counts(np.diff(batch.offsets), window, step or window).sum())
             if batch.records:
                 shard_files.write_batch(spool, batch)
-            records, work = records + batch.records, work + len(batch.codes) + batch.records
-        if finder:
-            finder.check_all_found()
+            records, selected = records + batch.records, selected + selection.count(batch)
+            work += len(batch.codes) + batch.records
+        selection.check_all_found()
         shard_files.write_end(spool)
         spool.seek(0)
 
@@ -87,9 +80,7 @@ def split(
         home, batches = next(parts, (shards, iter(())))
         for number, path in enumerate(paths):
             with open_output(path) as stream:
-                shard_files.write_start(
-                    stream, alphabet, Whole(records, pieces, window, step or window, finder is not None)
-                )
+                shard_files.write_start(stream, alphabet, Shard(records, selected, selection.key))
                 if number == home:
                     for _, batch in batches:
                         shard_files.write_batch(stream, batch)

@@ -1,7 +1,6 @@
-"""Which parts of each record are scored: the whole, windows or regions, on either strand."""
+"""Parts of the records of a batch on either strand, as engines take them."""
 
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,9 +8,7 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.engines.stretches import whole
-from seqhmm.formats.bed import MINUS
 from seqhmm.kernels import letters
-from seqhmm.regions import RegionFinder
 from seqhmm.sequences import Batch
 
 
@@ -65,27 +62,3 @@ class Views:
         codes, origins = self.strands.codes(minus), self.strands.batch.offsets[self.records[chosen]]
         starts, stops = origins + self.starts[chosen], origins + self.ends[chosen]
         return codes, whole(len(codes) - stops, len(codes) - starts) if minus else whole(starts, stops)
-
-
-def window_counts(lengths: np.ndarray, size: int, step: int) -> np.ndarray:
-    return np.maximum(lengths - size, 0) // step + 1
-
-
-def windows(strands: Strands, size: int, step: int, at_once: int) -> Iterator[Views]:
-    """Whole windows only, but one for a record that is shorter. With size 0, whole records."""
-    lengths = np.diff(strands.batch.offsets)
-    bounds = np.append(0, np.cumsum(window_counts(lengths, size, step))) if size else np.arange(len(lengths) + 1)
-    for first in range(0, bounds[-1], at_once):
-        numbers = np.arange(first, min(first + at_once, bounds[-1]))
-        records = np.searchsorted(bounds, numbers, "right") - 1 if size else numbers
-        starts = (numbers - bounds[records]) * step
-        ends = np.minimum(starts + size, lengths[records]) if size else lengths[records]
-        yield Views(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
-
-
-def regions(strands: Strands, finder: RegionFinder, at_once: int) -> Iterator[Views]:
-    table, (records, rows) = finder.regions, finder.find(strands.batch)
-    for first in range(0, len(rows), at_once):
-        own, is_last = rows[first : first + at_once], first + at_once >= len(rows)
-        minus = table.strands[own] == MINUS
-        yield Views(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)

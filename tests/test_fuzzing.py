@@ -170,7 +170,7 @@ def test_flat_files(write, name):
 
 def test_shards_are_read_as_written_or_not_at_all(tmp_path, write):
     def everything(path):
-        places = {(*batch.names[0][1:], batch.whole) for batch in read_inputs([path], DNA) if batch.records}
+        places = {(*batch.names[0][1:], batch.shard) for batch in read_inputs([path], DNA) if batch.records}
         return read(path), places
 
     (shard,) = seqhmm.split("cpg", write(">a\nACGTACGT\n>b\nGGN\n"), output=tmp_path / "shards", shards=1)

@@ -14,7 +14,7 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM, Library, ModelError
 from seqhmm.engines.edges import WideEdges
-from seqhmm.scoring import job, scorer
+from seqhmm.scoring import full_job, job, scorer
 from tests import reference
 from tests.conftest import DATA, ROOT, parse, run
 from tests.models import one_state, random_model, random_sequence, toy
@@ -106,7 +106,7 @@ def mixed_library(rng, count):
 
 @pytest.mark.parametrize("count", [2, 7, 60])
 def test_each_model_of_a_library_scores_as_it_does_alone(count, monkeypatch):
-    monkeypatch.setattr(job, "_SCORES_AT_ONCE", 100)
+    monkeypatch.setattr(full_job, "_SCORES_AT_ONCE", 100)
     monkeypatch.setattr(job, "_ROWS_AT_ONCE", 50)
     monkeypatch.setattr(scorer, "_KEPT_TABLES", 5)
     rng = np.random.default_rng(count)

@@ -173,8 +173,8 @@ def test_nested_work_uses_every_thread_and_passes_errors_on():
         if heavy:
             workers.each(lambda _: meeting.wait(), range(2))
 
-    for order in [False, True], [True, False]:
-        assert list(workers.in_order(lambda items: workers.each(outer, items), [order], len, 10)) == [None]
-    with pytest.raises(ZeroDivisionError):
-        workers.each(lambda n: workers.each(lambda m: 1 / (n * m), [1, 2]), [1, 0, 2])
-    workers.close()
+    with workers:
+        for order in [False, True], [True, False]:
+            assert list(workers.in_order(lambda items: workers.each(outer, items), [order], len, 10)) == [None]
+        with pytest.raises(ZeroDivisionError):
+            workers.each(lambda n: workers.each(lambda m: 1 / (n * m), [1, 2]), [1, 0, 2])

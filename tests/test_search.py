@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import seqhmm
-from seqhmm import search, sequences
+from seqhmm import sequences
 from seqhmm.alphabet import DNA, PROTEIN
 from seqhmm.engines import domains
 from seqhmm.kernels import ungapped
-from seqhmm.search import prefilter
+from seqhmm.search import pipeline, prefilter
 from tests.conftest import DATA, SHARED, needs_shared, parse, run
 from tests.models import random_sequence
 from tests.test_profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
@@ -169,7 +169,7 @@ def test_windows_of_long_records_give_the_domains_and_hits_of_the_whole(seed, mo
         return seqhmm.decode(MADE1, sequences).to_pydict(), hits
 
     domains, hits = found()
-    monkeypatch.setattr(search, "shortest_windowed", lambda _: np.inf)
+    monkeypatch.setattr(pipeline, "shortest_windowed", lambda _: np.inf)
     all_domains, all_hits = found()
     assert len(domains["start"]) > 16
     assert domains == all_domains

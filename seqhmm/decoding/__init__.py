@@ -7,7 +7,7 @@ from seqhmm.decoding.general import MIN_GAP, LabelDecoder
 from seqhmm.decoding.profiles import DomainDecoder
 from seqhmm.errors import OptionError
 from seqhmm.formats import features, table, tracks
-from seqhmm.formats.inputs import filled, read_inputs
+from seqhmm.formats.inputs import coalesced, read_inputs
 from seqhmm.formats.outputs import open_output, refuse_overwriting
 from seqhmm.formats.paths import Destination, format_suffix
 from seqhmm.formats.sources import Progress
@@ -51,6 +51,8 @@ def decode(
 
     A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
     """
+    if not inputs:
+        raise TypeError("nothing to decode: give a path or an iterable of sequences")
     suffix = "" if output is None else format_suffix(output)
     library, track = as_library(model), track or suffix in tracks.BEDGRAPH_SUFFIXES
     decoder: DomainDecoder | LabelDecoder
@@ -62,7 +64,7 @@ def decode(
         raise OptionError("--max-evalue, --cutoff and --targets are for HMMER3 profiles")
     else:
         decoder = LabelDecoder(one_general_model(library, "decoding"), method or "viterbi", label, track, min_gap)
-    batches = filled(read_inputs(inputs, library.alphabet, force_alphabet, progress))
+    batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
     if output is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
     if track and suffix in (*features.GFF_SUFFIXES, ".bed"):

@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 
-from seqhmm.engines.steps import WIDTHS
+from seqhmm.engines.smoothing.counts import PADDED_WIDTHS
 from seqhmm.engines.stretches import records
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.table import Rows
@@ -15,7 +14,8 @@ from seqhmm.hmm import HMM
 from seqhmm.kernels import labels
 from seqhmm.parallel import Workers
 from seqhmm.runs import Runs, find_runs, to_rows
-from seqhmm.sequences import Batch, Strings
+from seqhmm.sequences import Batch
+from seqhmm.strings import Strings
 
 METHODS = ("viterbi", "posterior")
 MIN_GAP = 50
@@ -52,7 +52,7 @@ class LabelDecoder:
             out = values[start : start + len(posterior)]
             if self._track:
                 out[:] = sum(posterior[:, k] for k in np.flatnonzero(of_state == self._label)) * _TRACK_STEPS + 0.5
-            elif one_each and posterior.shape[1] in WIDTHS:
+            elif one_each and posterior.shape[1] in PADDED_WIDTHS[:5]:  # up to 32, as a comparison gives one bit a lane
                 labels.best_states(posterior, (0,) * posterior.shape[1], out)
             else:
                 labels.best_labels(posterior, *by_label, out)
@@ -107,5 +107,5 @@ class LabelDecoder:
             if count > _NAMED_IN_WARNINGS:
                 _log.warning("warning: %s records in all are impossible, and have no path", f"{count:,}")
 
-        with closing(Workers(threads)) as workers:
+        with Workers(threads) as workers:
             yield from workers.in_order(lambda item: convert(self.rows(*item)), runs(), lambda _: 1, 8)

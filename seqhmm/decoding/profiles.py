@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqhmm import views
+from seqhmm.formats.bed import STRANDS
 from seqhmm.formats.table import Rows
 from seqhmm.library import Library
 from seqhmm.parallel import Workers
-from seqhmm.search import Hit, Search
-from seqhmm.sequences import BATCH_RECORDS, Batch, Names, Strings, Text
+from seqhmm.search.pipeline import Hit, Search
+from seqhmm.search.threshold import Threshold
+from seqhmm.selection import Selection
+from seqhmm.sequences import Batch, Names
+from seqhmm.strings import Strings, Text
 
 MAX_EVALUE = 0.01  # hmmsearch's default for including a sequence, and a domain in it
 
@@ -22,7 +24,7 @@ class _Row(NamedTuple):
     end: int
     label: int
     bits: float
-    strand: int  # a position in "+-."
+    strand: int  # a position in STRANDS
     profile_start: int
     profile_end: int
     e_value: float
@@ -30,41 +32,38 @@ class _Row(NamedTuple):
 
 class DomainDecoder:
     def __init__(self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None) -> None:
-        self._alphabet, self._names = library.alphabet, Strings.of(library.names)
+        self._names = Strings.of(library.names)
         self._stranded = library.alphabet.complement is not None
         max_evalue = MAX_EVALUE if max_evalue is None and not cutoff else max_evalue
-        self._search = Search(library, max_evalue, cutoff, targets, self._stranded, exact=False)
-
-    def _views(self, batches: Iterator[Batch]) -> Iterator[views.Views]:
-        for batch in batches:
-            if batch.whole:
-                self._search.use_count_of_whole(batch.whole.records)
-            yield from views.windows(views.Strands(batch, self._alphabet), 0, 0, BATCH_RECORDS)
-            del batch  # or it would stay in memory while the next one is read
+        self._threshold = Threshold(max_evalue, cutoff, targets, self._stranded)
+        self._search = Search(library, self._threshold, exact=False)
 
     def _domains(self, hit: Hit, hit_sequences: int) -> Iterator[_Row]:
-        profile, cutoff = self._search.profiles[hit.model], self._search.cutoff
+        profile, cutoff = self._search.profiles[hit.model], self._threshold.cutoff
         for domain, bits in hit.domains:
             p = float(profile.p_values(np.array(bits)))
             # A domain is judged among the sequences that are hits, so that a family's weak repeats are kept.
             if bits >= profile.cutoffs[cutoff][1] if cutoff else p * hit_sequences <= MAX_EVALUE:
                 start, end = (hit.end - domain.end, hit.end - domain.start) if hit.minus else domain[:2]
-                strand, e_value = hit.minus if self._stranded else 2, float(self._search.e_values(p))
+                strand, e_value = (
+                    hit.minus if self._stranded else STRANDS.index("."),
+                    float(self._threshold.e_values(p)),
+                )
                 yield _Row(start, end, hit.model, bits, strand, domain.profile_start, domain.profile_end, e_value)
 
     def _rows(self, found: list[tuple[Hit, _Row]]) -> Rows:
         first, late = Names.of([hit.record for hit, _ in found]).columns(np.arange(len(found)))
         kinds = _Row.__annotations__.items()
         rows = {name: np.array([getattr(row, name) for _, row in found], kind) for name, kind in kinds}
-        texts = {"label": Text(self._names, rows["label"]), "strand": Text(Strings.of("+-."), rows["strand"])}
+        texts = {"label": Text(self._names, rows["label"]), "strand": Text(Strings.of(STRANDS), rows["strand"])}
         return {**first, **rows, **texts, **late}
 
     def template(self) -> Rows:
         return self._rows([])
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
-        with closing(Workers(threads)) as workers:
-            found = self._search.run(self._views(batches), workers)
+        with Workers(threads) as workers:
+            found = self._search.run(batches, Selection(), workers)
         hit_sequences = Counter(hit.model for hits in found for hit in hits)
         for hits in found:
             if rows := [(hit, row) for hit in hits for row in self._domains(hit, hit_sequences[hit.model])]:

@@ -1,1 +1,1 @@
-"""Models prepared for a kernel: each engine builds its tables once, then turns stretches of codes into ln P."""
+"""Models prepared for a kernel: their tables, and how the work on stretches of codes is divided."""

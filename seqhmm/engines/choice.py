@@ -1,4 +1,4 @@
-"""The one place where an engine is picked for a model. The choice depends on the model alone."""
+"""Which engine runs Forward for a general model. The choice depends on the model alone."""
 
 from seqhmm.engines.chains import Chains, is_chain
 from seqhmm.engines.edges import WideEdges, edge_cost

@@ -12,7 +12,7 @@ from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.kernels.striped import DD, DM, II, IM, MD, MI, MM, W
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.parallel import Workers
-from seqhmm.sequences import offsets_of
+from seqhmm.strings import offsets_of
 
 _BLOCK_ROWS = 1 << 18
 _BLOCK_MATCHES = 1 << 22  # cells

@@ -7,14 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.emissions import Lookup, Supervision
-from seqhmm.engines.wide import Column, Wide, logs
+from seqhmm.engines.wide import Wide, logs
 from seqhmm.kernels import wide
+from seqhmm.kernels.wide import Column
 from seqhmm.models.definition import Definition
 from seqhmm.models.graph import Edges, Graph
 from seqhmm.parallel import ALONE, Spare, Workers
 
 
-def split(values: np.ndarray) -> Column:
+def to_wide(values: np.ndarray) -> Column:
     """Logarithms as wide numbers."""
     depths = np.floor(-np.where(values > -np.inf, values, 0) / wide.LOG_UNIT)
     return np.exp(values + depths * wide.LOG_UNIT), depths.astype(np.int64)
@@ -45,14 +46,14 @@ class Layout:
         summed_at = np.array([*range(silent_stop, nodes - 1), *range(graph.emitting, silent_stop), nodes - 1])
         self.first_logs = np.full(nodes, -np.inf)
         self.first_logs[summed_at] = graph.flow([graph.begin])[0]
-        self.first = split(self.first_logs)
+        self.first = to_wide(self.first_logs)
 
         edges = graph.edges.where(graph.edges.sources != graph.begin)
         edges = edges._replace(targets=summed_at[edges.targets])
         unfed = np.setdiff1d(summed_at, edges.targets)
         edges = Edges.joined([edges, Edges(np.zeros_like(unfed), unfed, np.full(len(unfed), -np.inf))])
         (_, sources, self.log_weights), bounds = edges.flipped().by_source(nodes)
-        mantissas, depths = split(self.log_weights)
+        mantissas, depths = to_wide(self.log_weights)
         runs = in_vectors(bounds, sources, depths)
         self.circuit = wide.Circuit(graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, runs)
 
@@ -85,7 +86,8 @@ class WideEdges(Wide):
         layout, scratch = self.layout(backwards), self.scratch.take()
         model, before = (layout.circuit, self.lookup.tables, scratch), column or layout.first
         wide.advance(*model, codes, np.array([stretch]), backwards, before, trace, np.empty(1))
-        after = scratch[2].copy(), scratch[3].copy()
+        *_, mantissas, depths = scratch
+        after = mantissas.copy(), depths.copy()
         self.scratch.give_back(scratch)
         return after
 

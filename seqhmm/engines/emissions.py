@@ -7,7 +7,7 @@ import numpy as np
 from seqhmm.kernels.emissions import Emissions
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
-from seqhmm.sequences import offsets_of
+from seqhmm.strings import offsets_of
 
 _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay in the second-level cache
 

@@ -1,4 +1,4 @@
-"""HMMER3 profiles. They are laid out afresh for each task, which takes microseconds and keeps libraries small."""
+"""HMMER3 profiles. In a group they are laid out for each task, which takes microseconds and keeps libraries small."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -72,7 +72,7 @@ class ProfileForward:
 
     def __init__(self, profile: ProfileDefinition, mode: str, alone: bool) -> None:
         self._profile, self._mode = profile, mode
-        smallest = profile.transitions[1:-1, MM : MD + 1 : MD - MM].min(initial=1)
+        smallest = profile.transitions[1:-1, [MM, MD]].min(initial=1)
         is_striped = "glocal" not in mode and smallest >= SMALLEST_TRANSITION
         self._kernel = _striped(profile, mode, alone) if is_striped else _wide(profile, mode)
         self._has_ceiling = is_striped and mode == "unihit"

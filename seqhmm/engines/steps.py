@@ -112,7 +112,7 @@ class Dense:
         return dense.DenseMatrix(self._strips, self._lookup.tables, rows, (0,) * dense.STRIP)
 
     def release(self) -> None:
-        """Nothing here is large."""
+        """The matrix is no larger than the model itself."""
 
 
 def safe_steps(log_a: np.ndarray, smallest_emission: float, floor: float = scaled.FLOOR) -> int:

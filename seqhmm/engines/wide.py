@@ -10,10 +10,9 @@ from seqhmm.engines.engine import Engine
 from seqhmm.engines.steps import Words
 from seqhmm.engines.stretches import TASK_NANOSECONDS
 from seqhmm.kernels import scaled, wide_words
+from seqhmm.kernels.wide import Column
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import Workers
-
-Column = tuple[np.ndarray, np.ndarray]  # mantissas, and depths or exponents
 
 
 class Wide(Engine):

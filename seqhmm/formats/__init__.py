@@ -1,1 +1,1 @@
-"""Readers and writers, one file a format."""
+"""Readers and writers, and the opening of their files."""

@@ -11,7 +11,8 @@ import numpy as np
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
 from seqhmm.kernels import fastx
-from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, Strings, place
+from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, place
+from seqhmm.strings import Strings
 
 CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
 LINE = 60  # residues, when writing

@@ -8,7 +8,8 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.formats.table import Rows, to_tsv
-from seqhmm.sequences import Strings, Text, place
+from seqhmm.sequences import place
+from seqhmm.strings import Strings, Text
 
 GFF_SUFFIXES = (".gff", ".gff3")
 GFF_HEADER = b"##gff-version 3\n"

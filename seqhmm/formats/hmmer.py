@@ -151,7 +151,6 @@ def _read_model(text: bytearray) -> dict[str, Any]:
         "alphabet": alphabet,
         "odds": match_odds(alphabet, -matches[1:, 1:]),
         "transitions": transitions.astype(np.float32),
-        "composition": None if np.isnan(emissions[0, 0]) else emissions[0].copy(),
     }
 
 

@@ -92,12 +92,12 @@ def read_inputs(
                 yield from files(items) if are_paths else objects(enumerate(items, 1))
 
 
-def filled(batches: Iterable[Batch]) -> Iterator[Batch]:
+def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Join the small batches that many small files give, since every model pays some Python for every batch."""
     waiting: list[Batch] = []
     residues = records = 0
     for batch in batches:
-        is_small = len(batch.codes) < BATCH_RESIDUES // 4 and batch.records < BATCH_RECORDS // 4 and not batch.whole
+        is_small = len(batch.codes) < BATCH_RESIDUES // 4 and batch.records < BATCH_RECORDS // 4 and not batch.shard
         if is_small:
             waiting.append(replace(batch, codes=batch.codes.copy()))  # without the reader's spare room
             residues, records = residues + len(batch.codes), records + batch.records

@@ -53,7 +53,7 @@ def check_document(document: Any) -> None:
     check_keys(document, ["alphabet", "begin", "states"], ["name", "null", "format"])
 
 
-def describe_states(model: Definition) -> dict[str, Any]:
+def _describe_states(model: Definition) -> dict[str, Any]:
     names = [*(state.name for state in model.states), "end"]
     moves, bounds = model.moves.by_source(len(names) + 1)
 
@@ -77,8 +77,8 @@ def describe(model: Definition) -> dict[str, Any]:
     for symbol in model.alphabet.symbols:
         if not isinstance(symbol, str | int):
             raise ModelError(f"a model file can hold only text and whole numbers as symbols, not {symbol!r}")
-    document = {"alphabet": model.alphabet.name or list(model.alphabet.symbols), **describe_states(model)}
-    return document | {"null": describe_states(model.null)} if model.null else document
+    document = {"alphabet": model.alphabet.name or list(model.alphabet.symbols), **_describe_states(model)}
+    return document | {"null": _describe_states(model.null)} if model.null else document
 
 
 def _inline(value: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from seqhmm import sequences
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
-from seqhmm.sequences import Batch, Names, Strings, offsets_of, place
+from seqhmm.sequences import Batch, Names, place
+from seqhmm.strings import Strings, offsets_of
 
 
 class _Encoded(NamedTuple):

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, cast
 from xopen import xopen
 
 from seqhmm.errors import OptionError
-from seqhmm.formats.paths import COMPRESSION_SUFFIXES, Destination, format_suffix
+from seqhmm.formats.paths import COMPRESSION_SUFFIXES, Destination, PathLike, format_suffix
 
 _DEVICE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
@@ -30,6 +30,17 @@ class _WholeWrites(io.RawIOBase):
         while rest:
             rest = rest[self._raw.write(rest) :]
         return size
+
+
+@contextmanager
+def blamed_on(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
+    """Name `path` in a failure to write that names no file, or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename in (None, str(stand_in)):
+            error.filename = os.fspath(path)
+        raise
 
 
 @contextmanager
@@ -51,19 +62,16 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
     direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS
     written = given if direct else target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
     try:
-        with ExitStack() as stack:
-            stream: BinaryIO = stack.enter_context(open(written, "ab" if direct else "xb"))
-            if (suffix := given.suffix.lower()) in COMPRESSION_SUFFIXES:
-                stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=suffix[1:]))
-            yield stream
-        if not direct:
-            if target.exists():
-                written.chmod(stat.S_IMODE(target.stat().st_mode))
-            written.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(written)):
-            error.filename = os.fspath(path)
-        raise
+        with blamed_on(path, written):
+            with ExitStack() as stack:
+                stream: BinaryIO = stack.enter_context(open(written, "ab" if direct else "xb"))
+                if (suffix := given.suffix.lower()) in COMPRESSION_SUFFIXES:
+                    stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=suffix[1:]))
+                yield stream
+            if not direct:
+                if target.exists():
+                    written.chmod(stat.S_IMODE(target.stat().st_mode))
+                written.replace(target)
     finally:
         if not direct and written.exists():
             written.unlink()

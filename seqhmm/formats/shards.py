@@ -15,7 +15,8 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
-from seqhmm.sequences import Batch, Names, Strings, Whole
+from seqhmm.sequences import Batch, Names, Shard
+from seqhmm.strings import Strings
 
 MAGIC = b"seqhmm shard 1\n"
 _END = b"end\n"
@@ -44,7 +45,7 @@ def _fields(line: bytes) -> list[Any]:
     return json.loads(line[8:])
 
 
-def write_start(stream: BinaryIO, alphabet: Alphabet, whole: Whole) -> None:
+def write_start(stream: BinaryIO, alphabet: Alphabet, whole: Shard) -> None:
     stream.write(MAGIC + _line([_identity(alphabet), *whole]))
 
 
@@ -82,9 +83,9 @@ def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]
         identity, *whole = _fields(stream.readline(_MAX_LINE))
         if identity != _identity(alphabet):
             raise InputError(f"the shard was made for another alphabet than {alphabet}")
-        yield replace(Batch.empty(), whole=Whole(*whole))
+        yield replace(Batch.empty(), shard=Shard(*whole))
         while (line := stream.readline(_MAX_LINE)) != _END:
-            yield replace(_read_batch(stream, line, alphabet), whole=Whole(*whole))
+            yield replace(_read_batch(stream, line, alphabet), shard=Shard(*whole))
         if stream.read(1):
             raise ValueError
     except InputError:

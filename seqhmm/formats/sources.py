@@ -4,14 +4,13 @@ import bz2
 import io
 import lzma
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from xopen import xopen
 
-from seqhmm.errors import InputError, SeqhmmError
+from seqhmm.errors import InputError
 from seqhmm.formats.paths import PathLike
 
 Progress = Callable[[int], object]
@@ -63,12 +62,9 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
             if not (size := plain.readinto(buffer)):
                 _check_bgzf_end(tail)
             return size
-        except Exception as error:
-            # Each back end has an error class of its own, with no common base.
-            if not isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error) and (
-                type(error).__name__ not in ("IsalError", "ZstdError", "error")
-            ):
-                raise
+        except MemoryError:
+            raise
+        except Exception as error:  # each back end has an error class of its own, with no common base
             raise InputError(f"the file is damaged or truncated ({error})") from None
 
     with ExitStack() as stack:
@@ -85,6 +81,6 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
         yield io.BufferedReader(_Reads(read_plain))
 
 
-def refuse_utf16(head: bytes, error: type[SeqhmmError] = InputError) -> None:
+def refuse_utf16(head: bytes) -> None:
     if head[:2] in (b"\xff\xfe", b"\xfe\xff") or re.match(rb"([ -~]\0){2}|(\0[ -~]){2}", head):
-        raise error("the file is UTF-16 text; save it as UTF-8")
+        raise InputError("the file is UTF-16 text; save it as UTF-8")

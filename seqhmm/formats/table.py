@@ -1,4 +1,4 @@
-"""Score tables: in memory as Arrow, on disk as TSV or Parquet."""
+"""Tables: in memory as Arrow, on disk as TSV or Parquet."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.kernels import tsv
-from seqhmm.sequences import Strings, Text
+from seqhmm.strings import Strings, Text
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -21,7 +21,7 @@ class Emissions(NamedTuple):
     tables: np.ndarray  # e_l(letter | context) at context * K + letter
     members: np.ndarray  # (codes, K)
     background: np.ndarray  # (codes,)
-    in_logs: bool  # whether `tables` holds logarithms, and the rows are to
+    in_logs: bool  # whether `tables` holds logarithms; the rows then do too
     labels: np.ndarray  # in supervised training, the label of every residue; else empty
     allowed: np.ndarray  # (labels, N) 1 where a state has the label
     order: int  # the highest

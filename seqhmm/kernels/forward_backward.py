@@ -21,7 +21,7 @@ UNKNOWN, KNOWN, UNSAFE = range(3)
 _CHUNK = 128  # positions whose vectors stay in the nearest cache while counts are summed
 
 
-class Chain(NamedTuple):
+class DenseModel(NamedTuple):
     moves: np.ndarray  # (2, width, width) the transitions, and their transpose for going backwards
     ends: np.ndarray  # (2, width) begin and end
     log_empty: float
@@ -30,29 +30,38 @@ class Chain(NamedTuple):
     lanes: tuple  # its length is the width
 
 
+class Scratch(NamedTuple):
+    rows: np.ndarray  # and steps, as `find_rows` wants them for a whole piece
+    steps: np.ndarray
+    trial: np.ndarray  # (N, width)
+    b: np.ndarray  # (longest piece, width) b_k(i)
+    ahead: np.ndarray  # likewise e_l(x_i+1) b_l(i+1)
+    posterior: np.ndarray  # for the caller: twice as long
+
+
 @inline
-def _moved(chain: Chain, side: int, v: Any, stored: np.ndarray, offset: int) -> Any:
+def _moved(model: DenseModel, side: int, v: Any, stored: np.ndarray, offset: int) -> Any:
     """The vector v, which `stored` also holds at `offset`, times the matrix of that side."""
-    lanes, width = chain.lanes, len(chain.lanes)
+    lanes, width = model.lanes, len(model.lanes)
     matrix = side * width * width
     if width in (4, 8):  # from the register and in four sums, since few states wait on latency
-        s0 = splat(pick(v, 0), lanes) * load(chain.moves, matrix, lanes)
-        s1 = splat(pick(v, 1), lanes) * load(chain.moves, matrix + width, lanes)
-        s2 = splat(pick(v, 2 % width), lanes) * load(chain.moves, matrix + 2 * width, lanes)
-        s3 = splat(pick(v, 3 % width), lanes) * load(chain.moves, matrix + 3 * width, lanes)
+        s0 = splat(pick(v, 0), lanes) * load(model.moves, matrix, lanes)
+        s1 = splat(pick(v, 1), lanes) * load(model.moves, matrix + width, lanes)
+        s2 = splat(pick(v, 2 % width), lanes) * load(model.moves, matrix + 2 * width, lanes)
+        s3 = splat(pick(v, 3 % width), lanes) * load(model.moves, matrix + 3 * width, lanes)
         for k in range(4, width, 4):
-            s0 = fma(splat(pick(v, k), lanes), load(chain.moves, matrix + k * width, lanes), s0)
-            s1 = fma(splat(pick(v, k + 1), lanes), load(chain.moves, matrix + (k + 1) * width, lanes), s1)
-            s2 = fma(splat(pick(v, k + 2), lanes), load(chain.moves, matrix + (k + 2) * width, lanes), s2)
-            s3 = fma(splat(pick(v, k + 3), lanes), load(chain.moves, matrix + (k + 3) * width, lanes), s3)
+            s0 = fma(splat(pick(v, k), lanes), load(model.moves, matrix + k * width, lanes), s0)
+            s1 = fma(splat(pick(v, k + 1), lanes), load(model.moves, matrix + (k + 1) * width, lanes), s1)
+            s2 = fma(splat(pick(v, k + 2), lanes), load(model.moves, matrix + (k + 2) * width, lanes), s2)
+            s3 = fma(splat(pick(v, k + 3), lanes), load(model.moves, matrix + (k + 3) * width, lanes), s3)
         return (s0 + s1) + (s2 + s3)
     if width == 2:
-        first = splat(pick(v, 0), lanes) * load(chain.moves, matrix, lanes)
-        return fma(splat(pick(v, 1), lanes), load(chain.moves, matrix + width, lanes), first)
+        first = splat(pick(v, 0), lanes) * load(model.moves, matrix, lanes)
+        return fma(splat(pick(v, 1), lanes), load(model.moves, matrix + width, lanes), first)
     even = odd = splat(0.0, lanes)
-    for k in range(0, chain.states if width > 16 else width, 2):  # a short loop is better unrolled
-        even = fma(splat(get(stored, offset + k), lanes), load(chain.moves, matrix + k * width, lanes), even)
-        odd = fma(splat(get(stored, offset + k + 1), lanes), load(chain.moves, matrix + (k + 1) * width, lanes), odd)
+    for k in range(0, model.states if width > 16 else width, 2):  # a short loop is better unrolled
+        even = fma(splat(get(stored, offset + k), lanes), load(model.moves, matrix + k * width, lanes), even)
+        odd = fma(splat(get(stored, offset + k + 1), lanes), load(model.moves, matrix + (k + 1) * width, lanes), odd)
     return even + odd
 
 
@@ -66,16 +75,16 @@ def _rescaling(v: Any, lanes: tuple) -> tuple[Any, int, bool]:
 
 @inline
 def _sweep(
-    chain: Chain, side: int, count: int, rows: np.ndarray, steps: np.ndarray, vectors: np.ndarray, moved: bool
+    model: DenseModel, side: int, count: int, rows: np.ndarray, steps: np.ndarray, vectors: np.ndarray, moved: bool
 ) -> bool:
     """Carry vectors across `count` residues whose emissions have been found. Return whether the guard tripped."""
-    lanes, width, unsafe = chain.lanes, len(chain.lanes), False
+    lanes, width, unsafe = model.lanes, len(model.lanes), False
     for j in range(count):
         e_x = load(rows, get(steps, count - 1 - j if side else j) * width, lanes)
         for offset in range(0, vectors.size, width):
             v = load(vectors, offset, lanes)
-            v = (v if moved and j == 0 else _moved(chain, side, v, vectors, offset)) * e_x
-            if j & (chain.period - 1) == 0 or j == count - 1:
+            v = (v if moved and j == 0 else _moved(model, side, v, vectors, offset)) * e_x
+            if j & (model.period - 1) == 0 or j == count - 1:
                 factor, _, tripped = _rescaling(v, lanes)
                 v, unsafe = v * factor, unsafe | tripped
             store(vectors, offset, v)
@@ -99,9 +108,9 @@ def _common_direction(vectors: np.ndarray, lanes: tuple, out: np.ndarray) -> boo
 
 @kernel
 def find_boundaries(
-    chain: Chain,
+    model: DenseModel,
     emissions: Emissions | None,
-    scratch: tuple,
+    scratch: Scratch,
     side: int,
     reach: int,
     codes: np.ndarray,
@@ -115,7 +124,7 @@ def find_boundaries(
     With a `reach`, try it from at most so many neighbouring residues: if every state's unit vector comes out of them in
     the same direction, so does the true vector, whatever it was. Without, carry it across the whole neighbour.
     """
-    rows, steps, trial = scratch[0], scratch[1], scratch[2]
+    rows, steps, trial = scratch.rows, scratch.steps, scratch.trial
     states, width = trial.shape
     for i in chosen:
         neighbour = i + 1 if side else i - 1
@@ -123,29 +132,31 @@ def find_boundaries(
         origin, start, stop, end = piece[0], piece[1], piece[2], piece[3]
         if not reach:
             outermost = stop == end if side else start == origin
-            store(vectors, i * width, load(chain.ends[side] if outermost else vectors[neighbour], 0, chain.lanes))
+            store(vectors, i * width, load(model.ends[side] if outermost else vectors[neighbour], 0, model.lanes))
             find_rows(emissions, codes, origin, start, stop - start, steps, 0, rows)
-            unsafe = _sweep(chain, side, stop - start, rows, steps, vectors[i : i + 1], outermost)
+            unsafe = _sweep(model, side, stop - start, rows, steps, vectors[i : i + 1], outermost)
             status[i] = UNSAFE if unsafe else KNOWN
             if unsafe:
                 return
         count = 32
         while count <= min(reach, stop - start) and status[i] == UNKNOWN:
             for k in range(states):
-                store(trial, k * width, splat(0.0, chain.lanes))
+                store(trial, k * width, splat(0.0, model.lanes))
                 trial[k, k] = 1
             find_rows(emissions, codes, origin, start if side else stop - count, count, steps, 0, rows)
-            if _sweep(chain, side, count, rows, steps, trial, count > 0):
+            if _sweep(
+                model, side, count, rows, steps, trial, count > 0
+            ):  # as a literal True, it would be compiled a second time
                 break
-            if _common_direction(trial, chain.lanes, vectors[i]):
+            if _common_direction(trial, model.lanes, vectors[i]):
                 status[i] = KNOWN
             count *= 2
 
 
 @inline
-def _add_moves(chain: Chain, f: np.ndarray, ahead: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
-    lanes, width = chain.lanes, len(chain.lanes)
-    for k in range(0, chain.states, 2):
+def _add_moves(model: DenseModel, f: np.ndarray, ahead: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
+    lanes, width = model.lanes, len(model.lanes)
+    for k in range(0, model.states, 2):
         even = odd = splat(0.0, lanes)
         for i in range(first, stop):
             v = load(ahead, i * width, lanes)
@@ -157,9 +168,9 @@ def _add_moves(chain: Chain, f: np.ndarray, ahead: np.ndarray, first: int, stop:
 
 @kernel
 def smooth(
-    chain: Chain,
+    model: DenseModel,
     emissions: Emissions | None,
-    scratch: tuple,
+    scratch: Scratch,
     codes: np.ndarray,
     pieces: np.ndarray,
     from_left: np.ndarray,
@@ -173,21 +184,21 @@ def smooth(
     log_p  NaN on entry skips a piece. It receives ln P(piece | what came before), or NaN if the guard trips.
     sums   (width + 2, width) or empty: gains sum_i f_k(i) e_l(x_i+1) b_l(i+1) / P, then the first and last posteriors
     """
-    rows, steps, b, ahead = scratch[0], scratch[1], scratch[3], scratch[4]
-    lanes, width = chain.lanes, len(chain.lanes)
+    rows, steps, b, ahead = scratch.rows, scratch.steps, scratch.b, scratch.ahead
+    lanes, width = model.lanes, len(model.lanes)
     ahead_stride = width if len(sums) else 0
     for i in range(len(pieces)):
         origin, start, stop, end = pieces[i, 0], pieces[i, 1], pieces[i, 2], pieces[i, 3]
         count, f = stop - start, posterior[start - pieces[0, 1] :]
         if not count and not math.isnan(log_p[i]):
-            log_p[i] = chain.log_empty
+            log_p[i] = model.log_empty
         elif not math.isnan(log_p[i]):
             find_rows(emissions, codes, origin, start, count, steps, 0, rows)
             left, right = load(from_left, i * width, lanes), load(from_right, i * width, lanes)
             before = 1.0 if start == origin else total(left)
-            left_moved = load(chain.ends, 0, lanes) if start == origin else _moved(chain, 0, left, from_left, i * width)
+            left_moved = load(model.ends, 0, lanes) if start == origin else _moved(model, 0, left, from_left, i * width)
             right_moved = (
-                load(chain.ends, width, lanes) if stop == end else _moved(chain, 1, right, from_right, i * width)
+                load(model.ends, width, lanes) if stop == end else _moved(model, 1, right, from_right, i * width)
             )
             store(ahead, (count - 1) * ahead_stride, splat(0.0, lanes) if stop == end else right)
             scale, unsafe = 0, False
@@ -195,18 +206,18 @@ def smooth(
                 back = count - 1 - j
                 store(b, back * width, right_moved)
                 e_left, e_right = load(rows, get(steps, j) * width, lanes), load(rows, get(steps, back) * width, lanes)
-                if j and j & (chain.period - 1) == 0:  # judged by the step before, so that this one need not wait
+                if j and j & (model.period - 1) == 0:  # judged by the step before, so that this one need not wait
                     left_factor, exponent, left_tripped = _rescaling(left, lanes)
                     right_factor, _, right_tripped = _rescaling(right, lanes)
                     e_left, e_right = e_left * left_factor, e_right * right_factor
                     scale, unsafe = scale + exponent, unsafe | left_tripped | right_tripped
                 left, right = left_moved * e_left, right_moved * e_right
                 store(f, j * width, left)
-                left_moved = _moved(chain, 0, left, f, j * width)
+                left_moved = _moved(model, 0, left, f, j * width)
                 if back:
                     store(ahead, (back - 1) * ahead_stride, right)
-                    right_moved = _moved(chain, 1, right, ahead, (back - 1) * ahead_stride)
-            after = total(left * load(chain.ends, width, lanes)) if stop == end else total(left)
+                    right_moved = _moved(model, 1, right, ahead, (back - 1) * ahead_stride)
+            after = total(left * load(model.ends, width, lanes)) if stop == end else total(left)
             log_p[i] = math.nan if unsafe else math.log(after / before) + scale * LN2 if after else -math.inf
             if log_p[i] > -math.inf and not total(left * load(b, (count - 1) * width, lanes)):
                 log_p[i] = -math.inf  # what follows cannot follow this piece
@@ -223,7 +234,7 @@ def smooth(
                 if len(sums):
                     store(ahead, j * width, load(ahead, j * width, lanes) * share)
             if len(sums):
-                _add_moves(chain, f, ahead, first, chunk.stop, sums)
+                _add_moves(model, f, ahead, first, chunk.stop, sums)
                 for j in chunk:
                     store(f, j * width, load(b, j * width, lanes))
         for side in range(2 if len(sums) and count else 0):

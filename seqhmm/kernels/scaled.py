@@ -102,7 +102,7 @@ def advance(
     stretches (n, 3)      where the sequence begins, and the start and stop of the residues to take
     log_p     (n,)        receives ln P as if the sequence ended with the stretch; NaN where the guard tripped
     vectors   (n, width)  f before a stretch that starts inside its sequence; receives f / 2 ** exponent after it
-    exponents (n,)        both may have no rows if every stretch is a whole sequence
+    exponents (n,)        receives that exponent; both may have no rows if every stretch is a whole sequence
     scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * SLOTS,); chains (7, CHAINS)
 
     Return whether the guard tripped at all.

@@ -1,6 +1,6 @@
 """The prefilter of a profile search: the best ungapped local match, in saturating bytes.
 
-The profile is closed into a ring, with at least one node between its end and its start that sets every score back.
+The profile is closed into a ring, with at least two nodes between its end and its start that set every score back.
 Each lane follows one diagonal round that ring, so nothing is stored and no value changes lane.
 """
 

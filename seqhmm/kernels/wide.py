@@ -19,7 +19,7 @@ LOG_UNIT = math.log(UNIT)
 BLOCK = 64  # residues whose emissions are looked up at a time
 SLOTS = BLOCK + SLACK
 
-Column = tuple[np.ndarray, np.ndarray]  # mantissas and depths
+Column = tuple[np.ndarray, np.ndarray]  # mantissas, and depths or powers of two
 
 
 class Circuit(NamedTuple):

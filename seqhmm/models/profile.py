@@ -19,7 +19,6 @@ class ProfileDefinition:
     Attributes:
         odds: (M, codes) match emissions over the background; an ambiguity code has its letters' mean log-odds.
         transitions: (M + 1, 7) MM, MI, MD, IM, II, DM and DD of each node from 0.
-        composition: The mean match emissions, if the file gives them.
         statistics: The location and the slope of the null scores, under "MSV", "VITERBI" and "FORWARD".
         cutoffs: The sequence and domain thresholds in bits, under "ga", "tc" and "nc".
     """
@@ -30,7 +29,6 @@ class ProfileDefinition:
     transitions: np.ndarray
     accession: str = ""
     description: str = ""
-    composition: np.ndarray | None = None
     statistics: dict[str, tuple[float, float]] = field(default_factory=dict)
     cutoffs: dict[str, tuple[float, float]] = field(default_factory=dict)
 

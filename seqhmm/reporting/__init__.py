@@ -20,7 +20,7 @@ from seqhmm.formats.paths import Destination, PathLike, stem
 from seqhmm.formats.table_reader import read_scores, standardised
 from seqhmm.reporting import plots
 from seqhmm.reporting.digest import Digest, ModelSummary
-from seqhmm.sequences import Text, distinct_names
+from seqhmm.strings import Text, distinct_names
 
 # These keep the page small and quick, whatever the tables.
 MOST_SECTIONS = 16

@@ -9,6 +9,7 @@ from seqhmm.formats import table, tracks
 from seqhmm.formats.outputs import open_output, refuse_overwriting
 from seqhmm.formats.paths import Destination, format_suffix
 from seqhmm.library import Models, model_files
+from seqhmm.scoring.full_job import FullJob
 from seqhmm.scoring.job import Job
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.search_job import SearchJob
@@ -19,19 +20,17 @@ if TYPE_CHECKING:
 __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
-def _job(model: Models, inputs: tuple[Any, ...], options: dict[str, Any]) -> Job:
+def _job(model: Models, inputs: tuple[Any, ...], options: dict[str, Any], track: bool = False) -> Job:
     check_keywords(options, ScoreOptions)
     settings = ScoreOptions(**options)
-    return (SearchJob if settings.is_search else Job)(model, inputs, settings)
+    return (SearchJob if settings.is_search else FullJob)(model, inputs, settings, track)
 
 
 def _write_track(job: Job, stream: BinaryIO) -> None:
-    options = job.options
-    if job.strand == "both" or (len(job.library) > 1 and not options.best):
+    if job.strand == "both" or (len(job.library) > 1 and not job.options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
-    job.regions = job.regions and tracks.sorted_for_track(job.regions)
-    name, window = job.library.names[0] if len(job.library) == 1 else "best model", options.window or 0
-    with closing(job.parts(lambda rows: tracks.score_track(rows, window, options.step or window))) as parts:
+    name = job.library.names[0] if len(job.library) == 1 else "best model"
+    with closing(job.parts(lambda rows: tracks.score_track(rows, job.selection.window, job.selection.step))) as parts:
         tracks.write_bedgraph(stream, f"{name} bits", "bits", parts)
 
 
@@ -67,12 +66,13 @@ def score(model: Models, *inputs: Any, output: Destination | None = None, **opti
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
-    job = _job(model, inputs, options)
+    is_track = output is not None and format_suffix(output) in tracks.BEDGRAPH_SUFFIXES
+    job = _job(model, inputs, options, is_track)
     if output is None:
         return table.to_table(job.template, job.parts(table.to_arrow))
     refuse_overwriting(output, [*model_files(model, job.options.null), job.options.regions, *inputs])
     with open_output(output) as stream:
-        if format_suffix(output) in tracks.BEDGRAPH_SUFFIXES:
+        if is_track:
             _write_track(job, stream)
         else:
             _write_table(job, stream, format_suffix(output) in table.PARQUET_SUFFIXES)

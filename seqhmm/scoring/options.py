@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from seqhmm.errors import OptionError, check_number, unknown
+from seqhmm.errors import OptionError, unknown
 from seqhmm.formats.bed import Regions
 from seqhmm.formats.paths import PathLike
 from seqhmm.formats.sources import Progress
@@ -11,7 +11,6 @@ from seqhmm.hmm import HMM
 from seqhmm.profile import check_mode
 
 STRANDS = ("forward", "both", "best")
-MAX_WINDOW = 1 << 40
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,6 @@ class ScoreOptions:
         check_mode(self.mode)
         if self.strand not in (*STRANDS, None):
             raise OptionError(unknown("strand", self.strand, STRANDS))
-        for name, value in ("window", self.window), ("step", self.step):
-            check_number(name, value, 1, MAX_WINDOW)
-        if self.step and not self.window:
-            raise OptionError("--step needs --window")
-        if self.window and self.regions is not None:
-            raise OptionError("--window and --regions exclude each other")
         if self.min_bits is not None and math.isnan(self.min_bits):
             raise OptionError("--min-bits must be a number")
         if self.p_values and self.null == "composition":

@@ -16,16 +16,23 @@ from seqhmm.errors import ModelError, OptionError, located, unknown
 from seqhmm.formats.model_file import builtin_models
 from seqhmm.formats.paths import PathLike
 from seqhmm.hmm import HMM
+from seqhmm.kernels.scaled import LN2
 from seqhmm.library import Library, load
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
 from seqhmm.significance.calibration import Calibration
+from seqhmm.views import Views
 
 Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
 Null = HMM | str
 
 _NULL_WORDS = ("background", "composition")
 _KEPT_TABLES = 200  # models; each can have 600 KB, and further ones make theirs again for every batch
+
+
+def to_bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.where(log_p > -np.inf, (log_p - log_p_null) / LN2, -np.inf)
 
 
 def _run_and_release(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
@@ -117,6 +124,19 @@ class Scorer:
         workers.each(fill, self._runs)
         for columns in self._columns_by_length_term:
             log_p[1, columns] += self.library[columns[0]].log_length_probs(lengths(stretches), workers)
+        return log_p
+
+    def of_views(self, views: Views, both_strands: bool, workers: Workers) -> np.ndarray:
+        """(model or null, views, strands, models)."""
+        if both_strands:
+            strands = [self.log_probs(*views.on_strand(minus), workers) for minus in (False, True)]
+            return np.stack(strands, axis=1).transpose(0, 3, 1, 2)
+        if not views.minus.any():
+            return self.log_probs(*views.on_strand(False), workers)[:, None].transpose(0, 3, 1, 2)
+        log_p = np.empty((2, len(views), 1, len(self.library)))
+        for minus in False, True:
+            chosen = views.minus == minus
+            log_p[:, chosen, 0] = self.log_probs(*views.on_strand(minus, chosen), workers).swapaxes(1, 2)
         return log_p
 
     @cached_property

@@ -10,18 +10,17 @@ from seqhmm.library import Models
 from seqhmm.parallel import Workers
 from seqhmm.scoring.job import Job, Scores
 from seqhmm.scoring.options import ScoreOptions
-from seqhmm.search import Hit, Search
-from seqhmm.sequences import BATCH_RECORDS, Names
+from seqhmm.search.pipeline import Hit, Search
+from seqhmm.search.threshold import Threshold
+from seqhmm.sequences import Names
 
 
 class SearchJob(Job):
-    def __init__(self, models: Models, inputs: tuple[Any, ...], options: ScoreOptions) -> None:
-        super().__init__(models, inputs, options)
-        self._search = Search(
-            self.library, options.max_evalue, options.cutoff, options.targets, self.strand != "forward", exact=True
-        )
+    def __init__(self, models: Models, inputs: tuple[Any, ...], options: ScoreOptions, track: bool) -> None:
+        super().__init__(models, inputs, options, track)
+        self._threshold = Threshold(options.max_evalue, options.cutoff, options.targets, self.strand != "forward")
+        self._search = Search(self.library, self._threshold, exact=True)
         self._scorer.require_calibration("a search")
-        self._extra_columns |= {"bias": True, "e_value": True}
 
     def _selected(self, hits: list[Hit]) -> Iterator[tuple[Hit, float]]:
         """The hits that the options keep, each with its margin over the next model's hit."""
@@ -35,12 +34,12 @@ class SearchJob(Job):
                     yield hit, margin
 
     def _all_scores(self, workers: Workers) -> Iterator[Scores]:
-        for found in self._search.run(self._views(BATCH_RECORDS, self._search.use_count_of_whole), workers):
+        for found in self._search.run(self._batches(), self.selection, workers):
             if not (selected := list(self._selected(found))):
                 continue
             hits, margins = zip(*selected, strict=True)
             fields = "start", "end", "minus", "model", "log_p", "log_p_null", "bits", "bias", "p_value"
             columns = {field: np.array([getattr(hit, field) for hit in hits]) for field in fields}
             columns |= {"record": np.arange(len(hits)), "strand": columns.pop("minus"), "margin": np.array(margins)}
-            columns["e_value"] = np.asarray(self._search.e_values(columns.pop("p_value")))
+            columns["e_value"] = np.asarray(self._threshold.e_values(columns.pop("p_value")))
             yield Scores(Names.of([hit.record for hit in hits]), columns)

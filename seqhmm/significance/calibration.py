@@ -16,7 +16,6 @@ import numpy as np
 
 from seqhmm.engines.sampler import Sampler
 from seqhmm.engines.stretches import whole
-from seqhmm.formats.model_file import describe_states
 from seqhmm.grouping import grouped
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
@@ -39,15 +38,14 @@ def _sharpened(model: HMM, null: HMM, power: float) -> HMM:
     """The model with its emissions' odds against the null raised to a power: for one state, the exact tilt."""
     is_letters = len(null.emitting) == 1 and not null.order
     base: Any = null.emitting_states[0].emit if is_letters else model.alphabet.background[: model.alphabet.size]
-    description = describe_states(model)
-    for state in description["states"].values():
-        if "emit" in state:
-            with np.errstate(all="ignore"):
-                logs = np.where(state["emit"] * base > 0, power * np.log(state["emit"] / base) + np.log(base), -1e9)
-            table = np.exp(logs - logs.max(axis=1, keepdims=True))
-            table /= table.sum(axis=1, keepdims=True)
-            state["emit"] = table if state.get("order") else table[0]
-    return HMM(alphabet=model.alphabet, **description)
+
+    def tilted(emit: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            logs = np.where(emit * base > 0, power * np.log(emit / base) + np.log(base), -1e9)
+        table = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return table / table.sum(axis=1, keepdims=True)
+
+    return model.refitted(model.moves.weights, map(tilted, model.emissions))
 
 
 class Calibration:

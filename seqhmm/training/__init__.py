@@ -1,7 +1,7 @@
 """Fitting models to sequences."""
 
 import os
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 from seqhmm.errors import OptionError, check_keywords
@@ -32,7 +32,7 @@ def train(*inputs: Any, output: Destination | None = None, **options: Any) -> An
     """
     check_keywords(options, TrainOptions)
     settings, is_binary = TrainOptions(**options), output is not None and format_suffix(output) == ".npz"
-    with closing(Workers(settings.threads)) as workers:
+    with Workers(settings.threads) as workers:
         trainer = Trainer(settings, workers)
         if output is not None:
             refuse_overwriting(output, [settings.labels, *inputs])

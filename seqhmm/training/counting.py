@@ -26,7 +26,7 @@ def to_probabilities(counts: np.ndarray, unseen: np.ndarray) -> np.ndarray:
     return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), unseen)
 
 
-def emitting(table: np.ndarray, order: int) -> dict:
+def emit_keys(table: np.ndarray, order: int) -> dict:
     """A state's keys for a table (contexts, letters)."""
     return {"order": order, "emit": table if order else table[0]}
 
@@ -42,7 +42,7 @@ def train_chain(
         raise InputError(f"nothing to train {name!r} on: no run of {order + 1} unambiguous residues")
     names = ["chain"] if period == 1 else [f"phase{phase}" for phase in range(1, period + 1)]
     states = {
-        state: emitting(to_probabilities(table + pseudocount, alphabet.background[: alphabet.size]), order)
+        state: emit_keys(to_probabilities(table + pseudocount, alphabet.background[: alphabet.size]), order)
         | {"next": {names[(phase + 1) % period]: 1}}
         for phase, (state, table) in enumerate(zip(names, counts, strict=True))
     }

@@ -59,11 +59,11 @@ class TrainOptions:
     def __post_init__(self) -> None:
         counts = self.states.values() if isinstance(self.states, Mapping) else [self.states]
         for count in counts:
-            check_number("states", count, 1)
+            check_number("states", count, 1, optional=count is self.states)
         for name, least in ("period", 1), ("restarts", 1), ("iterations", 1), ("seed", 0):
-            check_number(name, getattr(self, name), least)
+            check_number(name, getattr(self, name), least, optional=name in ("restarts", "seed"))
         for name in "pseudocount", "tolerance":
-            check_number(name, getattr(self, name), 0, whole=False)
+            check_number(name, getattr(self, name), 0, whole=False, optional=name == "pseudocount")
         if self.strand not in ("forward", "both"):
             raise OptionError(unknown("strand", self.strand, ("forward", "both")))
         for name in ("states", "order", "alphabet", "restarts") if self.start is not None else ():

@@ -6,7 +6,7 @@ from seqhmm.alphabet import Alphabet
 from seqhmm.engines.stretches import whole
 from seqhmm.hmm import HMM
 from seqhmm.kernels import letters
-from seqhmm.training.counting import count_kmers, emitting, to_probabilities
+from seqhmm.training.counting import count_kmers, emit_keys, to_probabilities
 from seqhmm.training.labels import Labelled
 
 _LONGEST_WINDOW = 1000
@@ -20,10 +20,13 @@ def _windows(data: list[Labelled], alphabet: Alphabet, size: int) -> list[np.nda
         counts = np.zeros((len(starts), len(alphabet.members)), np.int64)
         letters.count_codes(item.batch.codes, whole(starts, np.minimum(starts + size, len(item.batch.codes))), counts)
         shares.append(to_probabilities(counts[:, : alphabet.size], np.full(alphabet.size, np.nan)))
-    known = np.concatenate(shares)
-    known = known[~np.isnan(known[:, 0])]
-    axis = np.linalg.svd((known - known.mean(axis=0))[:: len(known) // 5000 + 1], full_matrices=False)[2][0]
-    axis = np.array([0, 1, 1, 0]) if alphabet.complement is not None else axis * np.sign(axis[np.abs(axis).argmax()])
+    if alphabet.complement is not None:
+        axis = np.array([0, 1, 1, 0])
+    else:
+        known = np.concatenate(shares)
+        known = known[~np.isnan(known[:, 0])]
+        axis = np.linalg.svd((known - known.mean(axis=0))[:: len(known) // 5000 + 1], full_matrices=False)[2][0]
+        axis *= np.sign(axis[np.abs(axis).argmax()])
     return [share @ axis for share in shares]
 
 
@@ -69,7 +72,7 @@ def starting_models(
             transitions = rng.dirichlet(np.ones(len(names)), len(names)) + np.eye(len(names)) * 10 ** rng.uniform(-1, 2)
         emissions, transitions = (table / table.sum(axis=-1, keepdims=True) for table in (emissions, transitions))
         states = {
-            state: emitting(emissions[k], order) | {"next": transitions[k], "label": label if supervised else state}
+            state: emit_keys(emissions[k], order) | {"next": transitions[k], "label": label if supervised else state}
             for k, (state, label) in enumerate(names)
         }
         models.append(HMM(name=name, alphabet=alphabet, begin=np.full(len(names), 1 / len(names)), states=states))

@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import InputError, OptionError, unknown
 from seqhmm.formats.bed import read_regions
-from seqhmm.formats.inputs import filled, read_inputs
+from seqhmm.formats.inputs import coalesced, read_inputs
 from seqhmm.hmm import HMM
 from seqhmm.library import one_general_model
 from seqhmm.models.definition import MAX_EMISSIONS
@@ -66,7 +66,7 @@ class Trainer:
 
     def train(self, inputs: tuple, name: str) -> HMM:
         options, alphabet = self._options, self._alphabet
-        batches = filled(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))
+        batches = coalesced(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))
         if options.is_chain:
             strands = (strand.batch for batch in batches for strand in self._strands(Labelled(batch, None)))
             return train_chain(strands, alphabet, self._order, options.period, self._pseudocount, name)

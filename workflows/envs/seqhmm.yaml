@@ -8,6 +8,8 @@ dependencies:
   - jinja2 >=3.1
   - matplotlib-base >=3.8
   - numba >=0.63,<0.69
+  - numpy >=1.26
+  - pillow >=9.1
   - pyarrow >=16
   - rich >=13
   - tomli-w >=1.0

@@ -1,4 +1,4 @@
-"""Expected counts, and how work is shared so that they round alike at any thread count."""
+"""Expected counts, summed from posteriors in shares that round alike at any thread count."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqhmm.engines.edges import WideEdges, in_vectors, split
+from seqhmm.engines.edges import WideEdges, in_vectors, to_wide
 from seqhmm.engines.emissions import Supervision
 from seqhmm.engines.smoothing.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.smoothing.counts import Counts, Tally, in_shares
@@ -28,7 +28,7 @@ class EdgeSmoother:
         holders = np.append(graph.node_of_state, [nodes, nodes])
         entries = np.append(self._engine.node_ahead[graph.entry_of_state], nodes)
         bounds = np.searchsorted(model.moves.sources, np.arange(len(holders) + 1))
-        targets, (mantissas, depths) = entries[model.moves.targets], split(np.log(model.moves.weights))
+        targets, (mantissas, depths) = entries[model.moves.targets], to_wide(np.log(model.moves.weights))
         self._moves = wide_smoothing.Moves(
             holders, bounds, targets, mantissas, depths, in_vectors(bounds, targets, depths)
         )

@@ -1,7 +1,5 @@
 """Rescaled Forward-Backward for dense models, with a guard against underflow."""
 
-import threading
-
 import numpy as np
 
 from seqhmm.engines.emissions import Lookup, Supervision
@@ -9,11 +7,11 @@ from seqhmm.engines.smoothing.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.smoothing.counts import PADDED_WIDTHS, Counts, Tally, in_shares
 from seqhmm.engines.stretches import lengths
 from seqhmm.kernels import forward_backward
-from seqhmm.kernels.emissions import SLACK, Emissions
+from seqhmm.kernels.emissions import SLACK
 from seqhmm.kernels.forward_backward import KNOWN, UNKNOWN, UNSAFE
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
-from seqhmm.parallel import Workers
+from seqhmm.parallel import Spare, Workers
 
 _SHORTEST_BLOCK = 2048
 
@@ -25,23 +23,17 @@ class RescaledSmoother:
         self._block = max(BLOCK_CELLS // max(width, 4), _SHORTEST_BLOCK)
         a, moves, ends = np.exp(log_a), aligned_zeros((2, width, width)), aligned_zeros((2, width))
         moves[:, :states, :states], ends[:, :states] = (a[:-1, :-1], a[:-1, :-1].T), (a[-1, :-1], a[:-1, -1])
-        self._chain = forward_backward.Chain(moves, ends, float(log_a[-1, -1]), period, states, (0,) * width)
-        self._lookup, self._local = Lookup(model, width, supervision), threading.local()
+        self._dense = forward_backward.DenseModel(moves, ends, float(log_a[-1, -1]), period, states, (0,) * width)
+        self._lookup, self._scratch = Lookup(model, width, supervision), Spare(self._new_scratch)
 
-    def _arguments(self) -> tuple[forward_backward.Chain, Emissions | None, tuple]:
-        if not hasattr(self._local, "scratch"):
-            steps, trial = (
-                np.empty(self._block + SLACK, np.int32),
-                aligned_zeros((len(self._model.emitting), self.width)),
-            )
-            self._local.scratch = (
-                self._lookup.new_rows(self._block),
-                steps,
-                trial,
-                *aligned_zeros((2, self._block, self.width)),
-            )
-            self._local.posterior = aligned_zeros((2 * self._block, self.width))
-        return self._chain, self._lookup.tables, self._local.scratch
+    def _new_scratch(self) -> forward_backward.Scratch:
+        vectors = aligned_zeros((4 * self._block, self.width))
+        return forward_backward.Scratch(
+            self._lookup.new_rows(self._block),
+            np.empty(self._block + SLACK, np.int32),
+            aligned_zeros((len(self._model.emitting), self.width)),
+            *np.split(vectors, [self._block, 2 * self._block]),
+        )
 
     def _boundaries(self, codes: np.ndarray, pieces: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """The vectors that come to each piece from either side, and the pieces where that was unsafe."""
@@ -51,9 +43,10 @@ class RescaledSmoother:
         status = np.where([pieces[:, 0] == pieces[:, 1], pieces[:, 2] == pieces[:, 3]], KNOWN, UNKNOWN)
 
         def find(side: int, chosen: np.ndarray, reach: int) -> None:
-            forward_backward.find_boundaries(
-                *self._arguments(), side, reach, codes, pieces, chosen, vectors[side], status[side]
-            )
+            scratch, results = self._scratch.take(), (vectors[side], status[side])
+            model = self._dense, self._lookup.tables, scratch
+            forward_backward.find_boundaries(*model, side, reach, codes, pieces, chosen, *results)
+            self._scratch.give_back(scratch)
 
         def carry(item: tuple[int, np.ndarray]) -> None:
             side, chosen = item
@@ -80,7 +73,7 @@ class RescaledSmoother:
     def _edge_counts(self, sums: np.ndarray, empty: int) -> np.ndarray:
         moves, states, width = self._model.moves, len(self._model.states), self.width
         counts = np.zeros((states + 2, states + 2))
-        counts[:states, :states] = (sums[:width] * self._chain.moves[0])[:states, :states]
+        counts[:states, :states] = (sums[:width] * self._dense.moves[0])[:states, :states]
         counts[-1, :states], counts[:states, -2], counts[-1, -2] = sums[-2, :states], sums[-1, :states], empty
         return counts[moves.sources, moves.targets]
 
@@ -98,19 +91,18 @@ class RescaledSmoother:
         vectors, unsafe = self._boundaries(codes, pieces, workers)
 
         def run_share(share: range, own: Counts | None) -> None:
-            sums = aligned_zeros((self.width + 2 if counts else 0, self.width))
+            scratch, sums = self._scratch.take(), aligned_zeros((self.width + 2 if counts else 0, self.width))
             for task in tasks[share.start : share.stop]:
                 workers.checkpoint()
-                arguments, span = self._arguments(), blocks.span(task)
-                posterior = (
-                    use[span] if isinstance(use, np.ndarray) else self._local.posterior[: span.stop - span.start]
-                )
-                sides = vectors[0, task], vectors[1, task]
-                forward_backward.smooth(*arguments, codes, pieces[task], *sides, log_p[task], posterior, sums)
+                span, sides = blocks.span(task), (vectors[0, task], vectors[1, task])
+                posterior = use[span] if isinstance(use, np.ndarray) else scratch.posterior[: span.stop - span.start]
+                model = self._dense, self._lookup.tables, scratch
+                forward_backward.smooth(*model, codes, pieces[task], *sides, log_p[task], posterior, sums)
                 if callable(use):
                     use(span.start, posterior)
                 if own:
                     self._tally.add(codes, pieces[task], posterior, own)
+            self._scratch.give_back(scratch)
             if own:
                 mine = slice(tasks[share.start].start, tasks[share.stop - 1].stop)
                 own.moves += self._edge_counts(sums, np.sum((lengths(pieces[mine]) == 0) & (log_p[mine] > -np.inf)))

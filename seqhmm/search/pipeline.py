@@ -1,0 +1,169 @@
+"""The steps of a search: the prefilter, windows in long records, Forward, domains and their bias."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.engines.domains import Domain, DomainFinder
+from seqhmm.engines.letters import IndependentLetters
+from seqhmm.engines.profiles import ProfileGroup
+from seqhmm.engines.stretches import lengths
+from seqhmm.errors import OptionError
+from seqhmm.kernels.scaled import LN2
+from seqhmm.library import Library
+from seqhmm.models.profile import log_null1
+from seqhmm.parallel import Workers
+from seqhmm.profile import Profile
+from seqhmm.search import prefilter
+from seqhmm.search.bias import corrected
+from seqhmm.search.threshold import Threshold
+from seqhmm.search.windows import find_windows, shortest_windowed
+from seqhmm.selection import Selection
+from seqhmm.sequences import BATCH_RECORDS, Batch
+from seqhmm.views import Views
+
+_ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
+_READ_AHEAD = 1 << 26  # bytes
+
+
+class Hit(NamedTuple):
+    """It holds all that a table needs, so that its batch can be freed."""
+
+    view: int
+    minus: bool
+    model: int
+    record: tuple[str, str, int]  # id, file and number
+    start: int
+    end: int
+    log_p: float
+    log_p_null: float
+    bits: float
+    bias: float
+    p_value: float  # of bits - bias
+    domains: list[tuple[Domain, float]]  # each with its corrected bits
+
+
+@dataclass(frozen=True)
+class _Strand:
+    """One strand of some views, by rising length."""
+
+    views: Views
+    minus: bool
+    positions: np.ndarray  # among the views
+    codes: np.ndarray
+    stretches: np.ndarray
+    log_null1: np.ndarray
+    prefilter_costs: np.ndarray
+
+    @classmethod
+    def of(cls, views: Views, minus: bool, chosen: np.ndarray) -> "_Strand":
+        positions = chosen[np.argsort((views.ends - views.starts)[chosen], kind="stable")]
+        codes, stretches = views.on_strand(minus, positions)
+        sizes = lengths(stretches)
+        return cls(views, minus, positions, codes, stretches, log_null1(sizes), prefilter.length_costs(sizes))
+
+
+class _Candidate(NamedTuple):
+    row: int  # in a `_Strand`
+    log_odds: float | None  # Forward against the letters' background, unless it has been left out
+    windows: np.ndarray | None  # in a long record
+
+
+class Search:
+    def __init__(self, library: Library, threshold: Threshold, exact: bool) -> None:
+        """Unless `exact`, a long record's score leaves out what lies between its windows, which is far quicker."""
+        self.profiles: list[Profile] = []
+        for model in library:
+            if not isinstance(model, Profile):
+                raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; see --p-values")
+            threshold.check(model)
+            self.profiles.append(model)
+        self._threshold, self._exact, self._alphabet = threshold, exact, library.alphabet
+        self._letters = IndependentLetters(library.alphabet.background)
+
+    def _may_pass(self, model: int, log_odds: np.ndarray, null1: np.ndarray, slack: float = 0) -> np.ndarray:
+        """The correction only lowers a score and the count only grows, so this drops nothing that could still pass."""
+        bits = (log_odds - null1) / LN2 + slack
+        return np.flatnonzero(self._threshold.passes(self.profiles[model], bits) & (bits > -np.inf))
+
+    def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
+        return ProfileGroup([self.profiles[model]], "local").log_odds(strand.codes, strand.stretches[rows], workers)[0]
+
+    def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[_Candidate]:
+        """Among the first `count` rows."""
+        profile, costs = self.profiles[model], strand.prefilter_costs[:count]
+        if not count or not len(
+            rows := prefilter.passing(profile, strand.codes, strand.stretches[:count], costs, workers)
+        ):
+            return []
+        log_odds = self._forward(model, strand, rows, workers)
+        return [_Candidate(rows[i], log_odds[i], None) for i in self._may_pass(model, log_odds, strand.log_null1[rows])]
+
+    def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[_Candidate]:
+        """Among the rows from `first` on."""
+        if not len(records := strand.stretches[first:]):
+            return []
+        windows = find_windows(self.profiles[model], strand.codes, records, workers)
+        rows = self._may_pass(model, windows.estimates(lengths(records)), strand.log_null1[first:], _ESTIMATE_SLACK)
+        exact = self._forward(model, strand, rows + first, workers) if self._exact else [None] * len(rows)
+        return [_Candidate(first + row, log_odds, windows.of(row)) for row, log_odds in zip(rows, exact, strict=True)]
+
+    def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
+        profile, views = self.profiles[model], strand.views
+        short = int(np.searchsorted(lengths(strand.stretches), shortest_windowed(profile)))
+        candidates = self._taken_whole(model, strand, short, workers)
+        candidates += self._taken_in_windows(model, strand, short, workers)
+        if not candidates:
+            return []
+        finder = DomainFinder(profile)
+
+        def hit(candidate: _Candidate) -> Hit:
+            view, null1 = int(strand.positions[candidate.row]), strand.log_null1[candidate.row]
+            codes = strand.codes[slice(*strand.stretches[candidate.row, 1:])]
+            found, in_windows = finder.find(codes, candidate.windows, workers)
+            log_odds = in_windows if candidate.log_odds is None else candidate.log_odds
+            bits = (log_odds - null1) / LN2
+            bias, own_bits = corrected(found, bits, len(codes), null1)
+            place = views.strands.batch.names[views.records[view]], views.starts[view], views.ends[view]
+            log_letters, p_value = self._letters.log_prob(codes), float(profile.p_values(bits - bias))
+            logs = log_odds + log_letters, null1 + log_letters
+            return Hit(
+                view, strand.minus, model, *place, *logs, bits, bias, p_value, list(zip(found, own_bits, strict=True))
+            )
+
+        return workers.map(hit, candidates)
+
+    def _provisional_hits(self, views: Views, workers: Workers) -> list[Hit]:
+        """The hits that may pass once the count is known."""
+        chosen = {
+            minus: np.flatnonzero(self._threshold.both_strands | (views.minus == minus)) for minus in (False, True)
+        }
+        strands = [_Strand.of(views, minus, own) for minus, own in chosen.items() if len(own)]
+        work = [(model, strand) for model in range(len(self.profiles)) for strand in strands]
+        found = workers.map(lambda item: self._search(*item, workers), work)
+        return sorted(chain.from_iterable(found), key=lambda hit: (hit.view, hit.minus, hit.model))
+
+    def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> list[list[Hit]]:
+        """The significant hits in parts, each by view, strand and model."""
+
+        def with_shard_noted(batch: Batch) -> Batch:
+            if batch.shard:
+                self._threshold.use_count_of_whole(selection.count_in_whole(batch.shard))
+            return batch
+
+        def counted(views: Views) -> Views:
+            self._threshold.count(len(views))
+            return views
+
+        def held(views: Views) -> int:
+            return 2 * len(views.strands.batch.codes) * views.is_last
+
+        def is_significant(hit: Hit) -> bool:
+            return bool(self._threshold.passes(self.profiles[hit.model], hit.bits - hit.bias))
+
+        parts = map(counted, selection.views(map(with_shard_noted, batches), self._alphabet, BATCH_RECORDS))
+        found = list(workers.in_order(lambda views: self._provisional_hits(views, workers), parts, held, _READ_AHEAD))
+        return [kept for hits in found if (kept := list(filter(is_significant, hits)))]
