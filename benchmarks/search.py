@@ -9,7 +9,7 @@ from xopen import xopen
 
 import seqhmm
 from benchmarks.commands import SEQHMM, run
-from benchmarks.inputs import Inputs
+from benchmarks.inputs import DATA, Inputs
 from benchmarks.measure import fastest, header, row
 
 _PYHMMER = """
@@ -70,3 +70,15 @@ def against_hmmer(inputs: Inputs) -> None:
     header("At E ≤ 1e-5", "HMMER's hits", "Of those, found", "Of ours, among those", "Their domains overlapped")
     for cells in shares:
         row(*cells)
+
+
+def against_nhmmer(inputs: Inputs) -> None:
+    header("MADE1 on the chromosome, both strands", "`seqhmm decode`, s", "nhmmer, s", "Ratio")
+    work = DATA / "models" / "MADE1.hmm", inputs.fasta("chromosome.fa", [inputs.chromosome])
+    for threads in (1, 2) if shutil.which("nhmmer") else ():
+        ours, theirs = fastest(
+            partial(run, SEQHMM, "decode", *work, "--threads", threads),
+            partial(run, "nhmmer", "--noali", "--cpu", threads * (threads > 1), *work),
+            rounds=3,
+        )
+        row(f"{threads} thread{'s' * (threads > 1)}", ours, theirs, f"{theirs / ours:.1f}x")

@@ -12,7 +12,8 @@ from benchmarks.measure import fastest, header, row
 
 def _ratios(model: seqhmm.HMM, like: seqhmm.HMM, mode: str, sequences: list[bytes], inputs: Inputs) -> list[str]:
     """hmmlearn runs the model `like`, on a leading sample."""
-    residues, share = sum(map(len, sequences)), 1 + len(like.states) // 2
+    residues = sum(map(len, sequences))
+    share = 1 + residues // max(10**7 // len(like.states) ** 2, 1500)
     path, peer = inputs.fasta(f"{len(sequences)} {residues}.fa", sequences), as_hmmlearn(like, mode)
     sample = as_column(like, sequences[::share] if len(sequences) > 1 else [sequences[0][: residues // share]])
     work = [
@@ -29,7 +30,7 @@ def against_hmmlearn(inputs: Inputs) -> None:
     for name in "seqhmm", "hmmlearn":
         logging.getLogger(name).setLevel(logging.ERROR)  # one iteration does not converge
     header("Model, and hmmlearn's mode", "Input", "Score", "Viterbi", "Posterior decoding", "Baum-Welch")
-    cases = [(f"{n} states", sticky_model(n), None, "scaling") for n in (3, 5, 13, 50)]
+    cases = [(f"{n} states", sticky_model(n), None, "scaling") for n in (3, 5, 13, 50, 300)]
     cases += [(f"{n} states, protein", sticky_model(n, "protein"), None, "scaling") for n in (3, 13)]
     cases += [(f"{n} states of order 2", with_order(sticky_model(n), 2), sticky_model(n), "scaling") for n in (3, 13)]
     cases += [(f"{n} states, left to right", left_to_right(n), None, "log") for n in (5, 50)]
@@ -38,7 +39,7 @@ def against_hmmlearn(inputs: Inputs) -> None:
         ("300 states, sparse", banded(300), None, "scaling"),
     ]
     for name, model, like, mode in cases:
-        residues = 20_000_000 // max(len(model.states), 10)
+        residues = min(8_000_000, 10**10 // 4 // max(len(model.moves.sources), 100 * len(model.states)))
         if model.alphabet.name == "protein":
             data = {"Proteome": inputs.proteins}
         else:

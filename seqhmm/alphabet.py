@@ -147,7 +147,7 @@ class Alphabet:
 
     def _from_plain_tokens(self, sequence: object) -> bytes | None:
         """The quick way for tokens of which none has to be spelt, dropped or refused."""
-        if isinstance(sequence, np.ndarray) and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
+        if type(sequence) is np.ndarray and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
             known = self._of_number.take(sequence.astype(np.intp, copy=False), mode="clip")
             if known.min() >= 0 and 0 <= sequence.min() <= sequence.max() < len(self._of_number):
                 return known.astype(self.dtype).tobytes()

@@ -86,6 +86,8 @@ def test_whole_numbers_are_symbols_and_not_positions(symbols):
     model = one_state([0.5, 0.3, 0.2, *[0] * (len(symbols) - 3)], symbols)
     for kind in list, tuple, iter, np.array, np.uint8, np.uint64:
         assert model.log_prob(kind([0, 3, 7, 3])) == pytest.approx(np.log(0.3 * 0.5 * 0.2 * 0.5))
+    with pytest.raises(seqhmm.InputError, match="position 2"):
+        model.log_prob(np.ma.array([0, 3], mask=[0, 1]))
     for wrong in 1, -2, 5000:
         with pytest.raises(seqhmm.InputError, match="position 2"):
             model.log_prob(np.array([0, wrong]))

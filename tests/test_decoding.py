@@ -128,6 +128,10 @@ def test_toy(order):
     assert_allclose(model.posterior("ACGT")["H"], [0.434558, 0.720534, 0.691486, 0.282805], atol=1e-6)
 
 
+def test_a_tiny_posterior_is_not_rounded_to_zero():
+    assert never_switching().posterior("0" * 300).values[0, 1] == approx(9.0**-300, rel=1e-9, abs=0)
+
+
 def test_a_path_through_silent_states():
     states = {"X": {"emit": {"A": 1}, "next": {"S": 1}}, "S": {"next": {"X": 0.5, "end": 0.5}}}
     path = HMM(alphabet="dna", begin={"X": 1}, states=states).viterbi("AAAAA")

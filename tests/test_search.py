@@ -174,7 +174,16 @@ def test_windows_of_long_records_give_the_domains_and_hits_of_the_whole(seed, mo
     assert len(domains["start"]) > 16
     assert domains == all_domains
     assert (hits["record"], hits["strand"], hits["bits"]) == (all_hits["record"], all_hits["strand"], all_hits["bits"])
-    assert hits["bias"] == approx(all_hits["bias"], abs=0.1)
+    assert np.subtract(hits["bias"], all_hits["bias"]) == approx(2, abs=2.01)  # faint matches count as bias
+
+
+def test_composition_over_a_long_record_is_no_hit():
+    rng = np.random.default_rng(0)
+    records = [
+        rng.choice(np.frombuffer(b"ACGT", np.uint8), 1_000_000, p=[0.34, 0.16, 0.16, 0.34]).tobytes() for _ in range(3)
+    ]
+    assert seqhmm.score(MADE1, records, p_values=True)["p_value"].to_numpy().max() < 1e-3
+    assert len(seqhmm.score(MADE1, records, max_evalue=0.01)) == 0
 
 
 def test_a_nucleotide_search_takes_the_better_strand():

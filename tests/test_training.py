@@ -271,3 +271,8 @@ def test_samples_that_cannot_be_drawn():
     ]:
         with pytest.raises(seqhmm.OptionError, match=message):
             seqhmm.sample(model, **options)
+
+
+def test_an_ambiguity_code_is_shared_among_letters_of_subnormal_probability():
+    start = HMM(alphabet="dna", begin=[1], transitions=[[1]], emissions=[[1e-310, 0.5, 3e-310, 0.5]])
+    assert_allclose(seqhmm.train(["RC"], start=start, iterations=1).emissions[0], [[0.125, 0.5, 0.375, 0]])

@@ -26,9 +26,14 @@ class Moves(NamedTuple):
 
 
 @inline
+def _half_scale(depth: int) -> float:
+    """The root of UNIT ** -depth, which itself may be out of range. The depth of a zero can be anything."""
+    return power_of_two(min(max(-UNIT_BITS // 2 * depth, -1023), 1023))
+
+
+@inline
 def _plain(mantissa: float, depth: int) -> float:
-    """A wide number that is not huge. The depth of a zero can be anything."""
-    return mantissa * power_of_two(min(max(-UNIT_BITS * depth, -1023), 1023))
+    return mantissa * _half_scale(depth) * _half_scale(depth)
 
 
 @inline
@@ -44,10 +49,10 @@ def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over
         first, run = get(moves.bounds, k), get(moves.in_vectors, k)
         ahead = there + get(moves.targets, first) if run else 0
         if run and have_one_depth(b[1], ahead, run):
-            scale = splat(_plain(1.0, depth + get(b[1], ahead)), 8)
+            scale = splat(_half_scale(depth + get(b[1], ahead)), 8)
             for i in range(0, run, 8):
                 terms = splat(share, 8) * load(moves.mantissas, first + i, 8) * load(b[0], ahead + i, 8)
-                store(counts, first + i, fma(terms, scale, load(counts, first + i, 8)))
+                store(counts, first + i, fma(terms * scale, scale, load(counts, first + i, 8)))
             first += run
         for move in range(first, get(moves.bounds, k + 1)):
             ahead = there + get(moves.targets, move)

@@ -18,7 +18,7 @@ from seqhmm.models.profile import log_null1
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
 from seqhmm.search import prefilter
-from seqhmm.search.bias import corrected
+from seqhmm.search.bias import Correction
 from seqhmm.search.threshold import Threshold
 from seqhmm.search.windows import find_windows, shortest_windowed
 from seqhmm.selection import Selection
@@ -65,16 +65,13 @@ class _Strand:
         sizes = lengths(stretches)
         return cls(views, minus, positions, codes, stretches, log_null1(sizes), prefilter.length_costs(sizes))
 
-
-class _Candidate(NamedTuple):
-    row: int  # in a `_Strand`
-    log_odds: float | None  # Forward against the letters' background, unless it has been left out
-    windows: np.ndarray | None  # in a long record
+    def sequence(self, row: int) -> np.ndarray:
+        return self.codes[self.stretches[row, 1] : self.stretches[row, 2]]
 
 
 class Search:
     def __init__(self, library: Library, threshold: Threshold, exact: bool) -> None:
-        """Unless `exact`, a long record's score leaves out what lies between its windows, which is far quicker."""
+        """Unless `exact`, a long record's `bits` leave out what lies between its windows, which is far quicker."""
         self.profiles: list[Profile] = []
         for model in library:
             if not isinstance(model, Profile):
@@ -92,49 +89,58 @@ class Search:
     def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
         return ProfileGroup([self.profiles[model]], "local").log_odds(strand.codes, strand.stretches[rows], workers)[0]
 
-    def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[_Candidate]:
+    def _hit(self, model: int, strand: _Strand, row: int, log_odds: float, score: float, domains: list) -> Hit:
+        """`score` is in bits, after the correction."""
+        views, view, null1 = strand.views, int(strand.positions[row]), strand.log_null1[row]
+        place = views.strands.batch.names[views.records[view]], views.starts[view], views.ends[view]
+        log_letters, bits = self._letters.log_prob(strand.sequence(row)), (log_odds - null1) / LN2
+        logs, bias = (log_odds + log_letters, null1 + log_letters), max(bits - score, 0)
+        p_value = float(self.profiles[model].p_values(bits - bias))
+        return Hit(view, strand.minus, model, *place, *logs, bits, bias, p_value, domains)
+
+    def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[Hit]:
         """Among the first `count` rows."""
         profile, costs = self.profiles[model], strand.prefilter_costs[:count]
-        if not count or not len(
-            rows := prefilter.passing(profile, strand.codes, strand.stretches[:count], costs, workers)
-        ):
+        if not len(rows := prefilter.passing(profile, strand.codes, strand.stretches[:count], costs, workers)):
             return []
         log_odds = self._forward(model, strand, rows, workers)
-        return [_Candidate(rows[i], log_odds[i], None) for i in self._may_pass(model, log_odds, strand.log_null1[rows])]
-
-    def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[_Candidate]:
-        """Among the rows from `first` on."""
-        if not len(records := strand.stretches[first:]):
-            return []
-        windows = find_windows(self.profiles[model], strand.codes, records, workers)
-        rows = self._may_pass(model, windows.estimates(lengths(records)), strand.log_null1[first:], _ESTIMATE_SLACK)
-        exact = self._forward(model, strand, rows + first, workers) if self._exact else [None] * len(rows)
-        return [_Candidate(first + row, log_odds, windows.of(row)) for row, log_odds in zip(rows, exact, strict=True)]
-
-    def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
-        profile, views = self.profiles[model], strand.views
-        short = int(np.searchsorted(lengths(strand.stretches), shortest_windowed(profile)))
-        candidates = self._taken_whole(model, strand, short, workers)
-        candidates += self._taken_in_windows(model, strand, short, workers)
-        if not candidates:
+        if not (hopeful := self._may_pass(model, log_odds, strand.log_null1[rows]).tolist()):
             return []
         finder = DomainFinder(profile)
 
-        def hit(candidate: _Candidate) -> Hit:
-            view, null1 = int(strand.positions[candidate.row]), strand.log_null1[candidate.row]
-            codes = strand.codes[slice(*strand.stretches[candidate.row, 1:])]
-            found, in_windows = finder.find(codes, candidate.windows, workers)
-            log_odds = in_windows if candidate.log_odds is None else candidate.log_odds
-            bits = (log_odds - null1) / LN2
-            bias, own_bits = corrected(found, bits, len(codes), null1)
-            place = views.strands.batch.names[views.records[view]], views.starts[view], views.ends[view]
-            log_letters, p_value = self._letters.log_prob(codes), float(profile.p_values(bits - bias))
-            logs = log_odds + log_letters, null1 + log_letters
-            return Hit(
-                view, strand.minus, model, *place, *logs, bits, bias, p_value, list(zip(found, own_bits, strict=True))
-            )
+        def hit(i: int) -> Hit:
+            codes = strand.sequence(rows[i])
+            found, _ = finder.find(codes, None, workers)
+            correction = Correction(found, len(codes), strand.log_null1[rows[i]])
+            return self._hit(model, strand, rows[i], log_odds[i], correction.of_whole(log_odds[i]), correction.domains)
 
-        return workers.map(hit, candidates)
+        return workers.map(hit, hopeful)
+
+    def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[Hit]:
+        """Among the rows from `first` on."""
+        profile, records = self.profiles[model], strand.stretches[first:]
+        windows = find_windows(profile, strand.codes, records, workers)
+        estimates = windows.estimates(lengths(records))
+        if not (hopeful := self._may_pass(model, estimates, strand.log_null1[first:], _ESTIMATE_SLACK).tolist()):
+            return []
+        finder = DomainFinder(profile)
+
+        def hit(record: int) -> Hit | None:
+            row, codes = first + record, strand.sequence(first + record)
+            found, log_odds = finder.find(codes, windows.of(record), workers)
+            correction = Correction(found, len(codes), strand.log_null1[row])
+            if not self._threshold.passes(profile, score := correction.of_clear_domains(log_odds)):
+                return None
+            if self._exact:
+                log_odds = self._forward(model, strand, np.array([row]), workers)[0]
+            return self._hit(model, strand, row, log_odds, score, correction.domains)
+
+        return list(filter(None, workers.map(hit, hopeful)))
+
+    def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
+        short = int(np.searchsorted(lengths(strand.stretches), shortest_windowed(self.profiles[model])))
+        hits = self._taken_whole(model, strand, short, workers) if short else []
+        return hits + (self._taken_in_windows(model, strand, short, workers) if short < len(strand.positions) else [])
 
     def _provisional_hits(self, views: Views, workers: Workers) -> list[Hit]:
         """The hits that may pass once the count is known."""

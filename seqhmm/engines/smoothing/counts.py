@@ -62,8 +62,7 @@ class Tally:
         by_code, letters = by_code[:, : len(model.emitting)], model.alphabet.size
         counts.emissions += by_code[:letters].T.ravel()
         if by_code[letters + 1 :].any():
-            e = without_context(model)
-            ratios = np.divide(by_code, e, out=np.zeros_like(e), where=e > 0)[letters + 1 :]
-            counts.emissions += (
-                np.einsum("ck,cx->kx", ratios, model.alphabet.members[letters + 1 :]) * e[:letters].T
-            ).ravel()
+            e, partial = without_context(model), slice(letters + 1, None)
+            covered = model.alphabet.members[partial, None] * e[:letters].T  # (codes, N, letters)
+            shares = covered / np.where(e[partial] > 0, e[partial], 1)[..., None]
+            counts.emissions += np.einsum("ck,ckx->kx", by_code[partial], shares).ravel()

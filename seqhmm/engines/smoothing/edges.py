@@ -22,7 +22,7 @@ class EdgeSmoother:
         self._model, self._engine, self._tally = model, WideEdges(model, supervision), Tally(model)
         graph, self._layouts = model.graph, (self._engine.layout(False), self._engine.layout(True))
         self._nodes = nodes = len(self._layouts[0].first_logs)
-        block = max(BLOCK_CELLS // 8 // nodes, min(_READ, 8 * BLOCK_CELLS // nodes))
+        block = max(BLOCK_CELLS // 8 // nodes, min(_READ, 4 * BLOCK_CELLS // nodes))
         self._block = max(min(block, int(1e8 / self._engine.cost)), 16)
         # Counts belong to the model's own edges, not to those of the unrolled graph.
         holders = np.append(graph.node_of_state, [nodes, nodes])
