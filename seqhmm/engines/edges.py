@@ -55,7 +55,8 @@ class Layout:
         (_, sources, self.log_weights), bounds = edges.flipped().by_source(nodes)
         mantissas, depths = to_wide(self.log_weights)
         runs = in_vectors(bounds, sources, depths)
-        self.circuit = wide.Circuit(graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, runs)
+        wanted = runs if runs[:-1].any() else None  # end is summed only once
+        self.circuit = wide.Circuit(graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, wanted)
 
 
 class WideEdges(Wide):

@@ -125,7 +125,7 @@ class Viterbi:
         in_strips = max(width, 4) if width <= _STRIP else -(-states // _STRIP) * _STRIP
         is_dense = width <= _STRIP or in_strips**2 / 20 < edge_cost(graph)
         has_silent = graph.end > states
-        length = longest_word(model, width) if is_dense and width <= (256 if has_silent else _STRIP) else 0
+        length = longest_word(model, width) if is_dense and width <= (256 if has_silent else 2 * _STRIP) else 0
         self._make: Callable[[bool], Any] = (
             partial(_OverWords, model, graph, width, length)
             if length

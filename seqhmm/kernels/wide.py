@@ -11,7 +11,7 @@ import numpy as np
 
 from seqhmm.kernels.emissions import SLACK, Emissions, find_rows
 from seqhmm.kernels.jit import inline, kernel
-from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, put, splat, store, total
+from seqhmm.kernels.simd import float_bits, fma, get, lane_bits, load, put, signed, splat, store, total
 
 UNIT_BITS = 256
 UNIT = 2.0**UNIT_BITS
@@ -34,7 +34,7 @@ class Circuit(NamedTuple):
     sources: np.ndarray
     mantissas: np.ndarray  # of the edges' weights
     depths: np.ndarray
-    in_vectors: np.ndarray  # per node, how many of its first edges come from neighbouring nodes and have depth 0
+    in_vectors: np.ndarray | None  # per node, how many of its first edges come from neighbouring nodes at depth 0
 
 
 @inline
@@ -73,13 +73,22 @@ def have_one_depth(depths: np.ndarray, first: int, count: int) -> bool:
 
 
 @inline
+def _run_of(in_vectors: np.ndarray | None, node: int) -> int:
+    # As an argument, None is known when compiling, and sparse models pay nothing.
+    if in_vectors is None:
+        return 0
+    return signed(get(in_vectors, node))
+
+
+@inline
 def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
     edge = get(circuit.bounds, first)
     for node in range(first, stop):
         source = get(circuit.sources, edge)  # every node has an edge, if only one of weight 0
         value = get(mantissas, source) * get(circuit.mantissas, edge)
         depth = get(depths, source) + get(circuit.depths, edge)
-        last, run = get(circuit.bounds, node + 1), get(circuit.in_vectors, node)
+        last = get(circuit.bounds, node + 1)
+        run = _run_of(circuit.in_vectors, node)
         if run and have_one_depth(depths, source, run):
             sums = splat(0.0, 8)
             for i in range(0, run, 8):

@@ -62,7 +62,8 @@ def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over
 
 @kernel
 def smooth(
-    circuits: tuple[Circuit, Circuit],
+    forward: Circuit,
+    backward: Circuit,
     emissions: Emissions | None,
     moves: Moves,
     scratch: tuple,
@@ -88,8 +89,8 @@ def smooth(
     for i in range(len(pieces)):
         piece, left, right = pieces[i], arriving[i, 0], arriving[i, 1]
         count, first_cell = piece[2] - piece[1], (piece[1] - pieces[0, 1]) * states
-        carry(circuits[0], emissions, scratch, codes, piece, False, (columns[0][left], columns[1][left]), f)
-        carry(circuits[1], emissions, scratch, codes, piece, True, (columns[0][right], columns[1][right]), b)
+        carry(forward, emissions, scratch, codes, piece, False, (columns[0][left], columns[1][left]), f)
+        carry(backward, emissions, scratch, codes, piece, True, (columns[0][right], columns[1][right]), b)
         f[0][0, outer], b[0][0, outer] = piece[1] == piece[0], piece[2] == piece[3]
 
         p, p_depth = (0.0, 0) if count else (f[0][0, outer - 1], f[1][0, outer - 1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.engines.domains import Domain, DomainFinder
 from seqhmm.engines.letters import IndependentLetters
-from seqhmm.engines.profiles import ProfileGroup
+from seqhmm.engines.profiles import ProfileForward
 from seqhmm.engines.stretches import lengths
 from seqhmm.errors import OptionError
 from seqhmm.kernels.scaled import LN2
@@ -87,7 +87,8 @@ class Search:
         return np.flatnonzero(self._threshold.passes(self.profiles[model], bits) & (bits > -np.inf))
 
     def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
-        return ProfileGroup([self.profiles[model]], "local").log_odds(strand.codes, strand.stretches[rows], workers)[0]
+        forward, stretches = ProfileForward(self.profiles[model], "local", alone=len(rows) == 1), strand.stretches[rows]
+        return forward.log_odds(strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
 
     def _hit(self, model: int, strand: _Strand, row: int, log_odds: float, score: float, domains: list) -> Hit:
         """`score` is in bits, after the correction."""

@@ -14,7 +14,7 @@ from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
 from seqhmm.search.prefilter import length_costs, passing
 
-_LEAST_ODDS = 0.02  # of a domain in a window against none; an envelope needs about 1 / 3
+_LEAST_ODDS = 0.5  # of a domain in a window against none; one of 0 bits has about 3
 
 
 class Windows(NamedTuple):

@@ -63,7 +63,7 @@ class EdgeSmoother:
         self, codes: np.ndarray, blocks: Blocks, use: Use | None, counts: Counts | None, workers: Workers
     ) -> np.ndarray:
         engine, log_p = self._engine, np.empty(len(blocks.pieces))
-        model = (self._layouts[0].circuit, self._layouts[1].circuit), engine.lookup.tables, self._moves
+        model = self._layouts[0].circuit, self._layouts[1].circuit, engine.lookup.tables, self._moves
         columns, arriving = self._arriving(codes, blocks, workers)
 
         def run_share(share: range, own: Counts | None) -> None:
