@@ -186,6 +186,14 @@ def test_composition_over_a_long_record_is_no_hit():
     assert len(seqhmm.score(MADE1, records, max_evalue=0.01)) == 0
 
 
+@pytest.mark.parametrize("tracts", [0, 1, 10])
+def test_biased_repeats_do_not_pull_down_the_domains_of_a_long_record(tracts):
+    rng, parts = np.random.default_rng(0), [consensus(seqhmm.load(MADE1))] * 3 + ["GCAAAAGTAATT" * 50] * tracts
+    record = "".join(random_sequence(rng, 2000) + part for part in parts)
+    (row,) = seqhmm.score(MADE1, [record], max_evalue=1e-5).to_pylist()
+    assert row["bits"] - row["bias"] > 2.5 * max(seqhmm.decode(MADE1, [record])["bits"].to_pylist()) > 200
+
+
 def test_a_nucleotide_search_takes_the_better_strand():
     hit = consensus(seqhmm.load(MADE1))[:40]
     assert seqhmm.score(MADE1, [hit, reverse_complement(hit), ""], max_evalue=1e-3)["strand"].to_pylist() == ["+", "-"]
