@@ -197,6 +197,15 @@ def test_damaged_gzip(write, cli):
         assert "in.fa: " in cli.error("cpg", write(damaged))
 
 
+def test_an_error_in_progress_is_not_taken_for_damage(write):
+    def cancel_at_the_end(size):
+        if not size:
+            raise RuntimeError("cancelled")
+
+    with pytest.raises(RuntimeError, match="cancelled"):
+        seqhmm.score("cpg", write(">a\nACGT\n" * 10_000), progress=cancel_at_the_end)
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
 def test_several_members(write, compress):
     path = write(compress(b">a\nAC") + compress(b"") + compress(b"GT\n>b\nA\n"))

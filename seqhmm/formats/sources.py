@@ -4,6 +4,7 @@ import bz2
 import io
 import lzma
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -40,6 +41,12 @@ def _check_bgzf_end(tail: bytearray) -> None:
             raise EOFError("BGZF's end-of-file block is missing")
 
 
+def _is_damage(error: Exception) -> bool:
+    """Each back end has an error class of its own, with no common base, and some may not be installed."""
+    is_standard = isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error)
+    return is_standard or type(error).__name__ in ("IsalError", "ZstdError", "error")
+
+
 @contextmanager
 def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.BufferedReader]:
     """Open a file, a pipe or `-` once and decompress it. `progress` is told the bytes taken from the file."""
@@ -62,10 +69,10 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
             if not (size := plain.readinto(buffer)):
                 _check_bgzf_end(tail)
             return size
-        except MemoryError:
+        except Exception as error:
+            if _is_damage(error):
+                raise InputError(f"the file is damaged or truncated ({error})") from None
             raise
-        except Exception as error:  # each back end has an error class of its own, with no common base
-            raise InputError(f"the file is damaged or truncated ({error})") from None
 
     with ExitStack() as stack:
         try:
