@@ -1,5 +1,8 @@
 """Matching regions to the records of an input as they pass."""
 
+import hashlib
+from functools import cached_property
+
 import numpy as np
 
 from seqhmm.errors import InputError, unknown
@@ -19,15 +22,21 @@ class RegionFinder:
         self._unseen = np.ones(len(self._numbers), bool)
         self._seen: list[str] = []
 
+    @cached_property
+    def key(self) -> str:
+        """Tells whether the input of a shard was checked and counted for the same regions as it was cut."""
+        counts = sorted(zip(self.regions.id_names, np.diff(self._bounds).tolist(), strict=True))
+        return hashlib.sha256(ascii(counts).encode()).hexdigest()
+
     def find(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a record and a row of the regions, by record and then in the regions' order."""
         ids = list(batch.names.ids)
         self._seen += ids[: _NAMES_TO_SUGGEST - len(self._seen)]
         numbers = np.array([self._numbers.get(identifier, -1) for identifier in ids], np.int64)
         named = np.flatnonzero(numbers >= 0)
-        self._unseen[slice(None) if batch.shard else numbers[named]] = (
-            False  # a shard's whole was checked for them as it was cut
-        )
+        self._unseen[numbers[named]] = False
+        if batch.shard and batch.shard.selection == self.key:
+            self._unseen[:] = False
         firsts, stops = self._bounds[numbers[named]], self._bounds[numbers[named] + 1]
         records = named.repeat(stops - firsts)
         rows = self._by_id[np.arange(len(records)) + (stops - np.cumsum(stops - firsts)).repeat(stops - firsts)]

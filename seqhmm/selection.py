@@ -1,8 +1,6 @@
 """Which parts of each record are scored: the whole, windows or regions."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -36,14 +34,10 @@ class Selection:
         self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."} if table else set()
         self.takes_parts = bool(window or table)
 
-    @cached_property
+    @property
     def key(self) -> str:
         """Tells a shard's reader whether the whole input was checked and counted for the same parts."""
-        if not self._finder:
-            return f"{self.window} {self.step}"
-        regions = self._finder.regions
-        counts = sorted(zip(regions.id_names, np.bincount(regions.ids).tolist(), strict=True))
-        return hashlib.sha256(ascii(counts).encode()).hexdigest()
+        return self._finder.key if self._finder else f"{self.window} {self.step}"
 
     def _window_counts(self, batch: Batch) -> np.ndarray:
         """Whole windows only, but one for a record that is shorter."""

@@ -41,6 +41,16 @@ def test_checks_are_made_on_the_whole(tmp_path):
         seqhmm.split("membrane", DATA / "lambda.fa", **options)
 
 
+def test_labels_for_shards_must_be_in_the_input(tmp_path):
+    records, labels = {"a": "ACGT" * 50, "b": "GGCA" * 50}, [("a", 0, 20, "x"), ("b", 40, 90, "x")]
+    shards = seqhmm.split("cpg", records, shards=2, output=tmp_path)
+    whole = seqhmm.train(records, labels=labels)
+    assert seqhmm.train(shards, labels=labels).log_prob("ACGGT") == pytest.approx(whole.log_prob("ACGGT"))
+    assert seqhmm.train(shards, states=2, iterations=1).log_prob("ACGGT") < 0
+    with pytest.raises(seqhmm.InputError, match="not in the input"):
+        seqhmm.train(shards, labels=[*labels, ("c", 0, 9, "x")])
+
+
 def test_old_shards_do_not_mix_with_new(tmp_path):
     seqhmm.split("cpg", ["A"], shards=2, output=tmp_path)
     with pytest.raises(seqhmm.OptionError, match=r"1\.shard is left"):

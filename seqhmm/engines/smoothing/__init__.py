@@ -47,6 +47,8 @@ class Smoother:
         workers: Workers,
     ) -> np.ndarray:
         """ln P of each sequence. Posteriors go to a function, or into an array (codes, width); counts are added."""
+        if not len(whole):  # as in a shard's first batch
+            return np.empty(0)
         log_p = (
             self._rescaled.run(codes, whole, use, counts, workers) if self._rescaled else np.full(len(whole), np.nan)
         )
