@@ -49,7 +49,7 @@ class RegionTable:
 
 def _position(field: Any, what: str) -> int:
     text = str(field)
-    if text.isascii() and text.isdigit() and len(text) <= 18:  # the usual case, at a third of the cost
+    if text.isascii() and text.isdigit() and len(text) <= 18:  # the usual case needs no pattern
         return int(text)
     if number := _WHOLE_NUMBER.fullmatch(text):
         return int(number[1])

@@ -13,7 +13,7 @@ TOLERANCE = 0.01  # published tables are rounded
 
 
 def _number(value: Any) -> float:
-    if type(value) is float:  # the usual case, at a tenth of the cost
+    if type(value) is float:  # the usual case skips the slower checks
         return value
     with suppress(ValueError, ArithmeticError):
         if isinstance(value, str):

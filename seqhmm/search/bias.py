@@ -16,7 +16,7 @@ def _bias(log_null2: Any) -> Any:
 
 
 class Correction:
-    """For one sequence. Corrected scores are in bits, and never above those of the `log_odds` of its Forward.
+    """For one sequence. Scores are in bits; that of the sequence is never above its Forward's.
 
     Attributes:
         domains: Each with its own corrected score.
