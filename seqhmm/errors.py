@@ -55,9 +55,9 @@ def check_number(
     option: str, value: Any, least: int, most: int | None = None, *, whole: bool = True, optional: bool = False
 ) -> None:
     """Refuse an option's value that is out of its range. An `optional` one may be None."""
+    if optional and value is None:
+        return
     is_number = isinstance(value, Integral if whole else Real)
-    if not (is_number and least <= value < math.inf and (most is None or value <= most)) and not (
-        optional and value is None
-    ):
+    if not (is_number and least <= value < math.inf and (most is None or value <= most)):
         limits = f"at least {least}" if most is None else f"from {least} to {most:,}"
         raise OptionError(f"--{option} must be a {'whole ' * whole}number, {limits}; found {value!r}")

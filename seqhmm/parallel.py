@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
+READ_AHEAD = 1 << 26  # bytes that may wait for the threads while more are read
 CGROUPS = Path("/sys/fs/cgroup")
 
 

@@ -45,10 +45,8 @@ class DomainDecoder:
             # A domain is judged among the sequences that are hits, so that a family's weak repeats are kept.
             if bits >= profile.cutoffs[cutoff][1] if cutoff else p * hit_sequences <= MAX_EVALUE:
                 start, end = (hit.end - domain.end, hit.end - domain.start) if hit.minus else domain[:2]
-                strand, e_value = (
-                    hit.minus if self._stranded else STRANDS.index("."),
-                    float(self._threshold.e_values(p)),
-                )
+                strand = hit.minus if self._stranded else STRANDS.index(".")
+                e_value = float(self._threshold.e_values(p))
                 yield _Row(start, end, hit.model, bits, strand, domain.profile_start, domain.profile_end, e_value)
 
     def _rows(self, found: list[tuple[Hit, _Row]]) -> Rows:

@@ -33,10 +33,8 @@ class _Pass:
     """One direction over one piece of sequence, which can be set back to an earlier row."""
 
     def __init__(self, layout: tuple[np.ndarray, np.ndarray], codes: np.ndarray, length: int) -> None:
-        self._model, self._sequence = (
-            (*layout, True, (0,), (0,) * W),
-            (codes, np.zeros(1, np.int64), np.array([length])),
-        )
+        self._model = *layout, True, (0,), (0,) * W
+        self._sequence = codes, np.zeros(1, np.int64), np.array([length])
         self.state = aligned_zeros((len(layout[0]) * 2, W), np.float32), np.array([[1.0], [0], [0], [0]])
         self.log_odds = np.empty(1)
 

@@ -52,11 +52,8 @@ def _arrow(start: complex, end: complex, p: float, title: str, labelled: bool) -
     else:  # bent to the left, so that the way back is a line of its own
         bend = (start + end) / 2 - (end - start) * 0.12j
         tail, tip = (point + (bend - point) / abs(bend - point) * _RADIUS for point in (start, end))
-        curve, middle, heading = (
-            f"M{_at(tail)} Q{_at(bend)} {_at(tip)}",
-            bend - (end - start) / abs(end - start) * 4j,
-            tip - bend,
-        )
+        curve = f"M{_at(tail)} Q{_at(bend)} {_at(tip)}"
+        middle, heading = bend - (end - start) / abs(end - start) * 4j, tip - bend
     head = " ".join(_at(tip - heading / abs(heading) * side) for side in (0, 9 + 3.5j, 9 - 3.5j))
     return (
         f'<g opacity="{0.2 + 0.8 * p**0.5:.2f}"><title>{escape(title)}</title><polygon points="{head}"/>'

@@ -35,10 +35,8 @@ def to_bed(rows: Any) -> memoryview:
 def to_gff(rows: Any) -> memoryview:
     """A label is the feature's type and its name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
-    nothing, label = (
-        Text.constant(".", len(rows["start"])),
-        _changed(rows["label"], lambda text: quote(text, " +:'()/")),
-    )
+    nothing = Text.constant(".", len(rows["start"]))
+    label = _changed(rows["label"], lambda text: quote(text, " +:'()/"))
     kind, attributes = label, _changed(label, "Name={}".format)
     if "bits" in rows:
         values = zip(label.indexes, rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)

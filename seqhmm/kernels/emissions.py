@@ -123,11 +123,8 @@ def find_rows(
         for i in range(count):
             put(steps, slot + i, get(codes, start + i) + 1)
     else:
-        letters, ready, scratch = (
-            emissions.members.shape[1],
-            emissions.ready,
-            1 + emissions.ready * len(emissions.allowed),
-        )
+        letters, ready = emissions.members.shape[1], emissions.ready
+        scratch = 1 + ready * len(emissions.allowed)
         regular = index_kmers(codes, origin, start, count, emissions.order, letters, steps[slot:])
         regular = regular if ready and not len(emissions.labels) else count
         for i in range(regular):

@@ -144,9 +144,8 @@ def find_boundaries(
                 store(trial, k * width, splat(0.0, model.lanes))
                 trial[k, k] = 1
             find_rows(emissions, codes, origin, start if side else stop - count, count, steps, 0, rows)
-            if _sweep(
-                model, side, count, rows, steps, trial, count > 0
-            ):  # as a literal True, it would be compiled a second time
+            # For a literal True in place of `count > 0`, _sweep would be compiled a second time.
+            if _sweep(model, side, count, rows, steps, trial, count > 0):
                 break
             if _common_direction(trial, model.lanes, vectors[i]):
                 status[i] = KNOWN

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqhmm.parallel import Workers
-from seqhmm.scoring.job import READ_AHEAD, Job, Scores
+from seqhmm.parallel import READ_AHEAD, Workers
+from seqhmm.scoring.job import Job, Scores
 from seqhmm.scoring.scorer import to_bits
 from seqhmm.sequences import BATCH_RECORDS
 from seqhmm.views import Views

@@ -12,7 +12,7 @@ from seqhmm.formats.bed import STRANDS
 from seqhmm.formats.inputs import coalesced, read_inputs
 from seqhmm.formats.table import Rows
 from seqhmm.library import Models, as_library
-from seqhmm.parallel import Workers
+from seqhmm.parallel import READ_AHEAD, Workers
 from seqhmm.scoring.options import ScoreOptions
 from seqhmm.scoring.p_values import PValues
 from seqhmm.scoring.scorer import Scorer
@@ -22,7 +22,6 @@ from seqhmm.strings import Strings, Text
 
 Part = TypeVar("Part")
 
-READ_AHEAD = 1 << 26  # bytes that may wait for the threads while more are read
 _ROWS_AT_ONCE = 1 << 15
 _STRAND_NAMES = Strings.of(STRANDS)
 

@@ -15,7 +15,7 @@ from seqhmm.errors import OptionError
 from seqhmm.kernels.scaled import LN2
 from seqhmm.library import Library
 from seqhmm.models.profile import log_null1
-from seqhmm.parallel import Workers
+from seqhmm.parallel import READ_AHEAD, Workers
 from seqhmm.profile import Profile
 from seqhmm.search import prefilter
 from seqhmm.search.bias import Correction
@@ -26,7 +26,6 @@ from seqhmm.sequences import BATCH_RECORDS, Batch
 from seqhmm.views import Views
 
 _ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
-_READ_AHEAD = 1 << 26  # bytes
 
 
 class Hit(NamedTuple):
@@ -172,5 +171,5 @@ class Search:
             return bool(self._threshold.passes(self.profiles[hit.model], hit.bits - hit.bias))
 
         parts = map(counted, selection.views(map(with_shard_noted, batches), self._alphabet, BATCH_RECORDS))
-        found = list(workers.in_order(lambda views: self._provisional_hits(views, workers), parts, held, _READ_AHEAD))
+        found = list(workers.in_order(lambda views: self._provisional_hits(views, workers), parts, held, READ_AHEAD))
         return [kept for hits in found if (kept := list(filter(is_significant, hits)))]

@@ -43,11 +43,8 @@ def _painted(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray) -> n
     found, origins = finder.regions.take(rows), batch.offsets[records]
     order = np.argsort(origins + found.starts, kind="stable")
     order = order[(found.ends > found.starts)[order]]
-    starts, ends, own = (
-        (origins + found.starts)[order],
-        (origins + found.ends)[order],
-        label_of_name[found.names[order]],
-    )
+    starts, ends = (origins + found.starts)[order], (origins + found.ends)[order]
+    own = label_of_name[found.names[order]]
     # Of the regions up to each, the one that reaches furthest.
     furthest = np.maximum.accumulate(np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0))[:-1]
     for i in np.flatnonzero((starts[1:] < ends[furthest]) & (own[1:] != own[furthest]))[:1]:
