@@ -9,9 +9,10 @@ from typing import Any, overload
 
 from seqhmm.errors import ModelError, SeqhmmError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
+from seqhmm.formats.foreign import refuse_foreign
 from seqhmm.formats.model_archive import MAX_MODELS
 from seqhmm.formats.paths import PathLike, format_suffix, stem
-from seqhmm.formats.sources import open_input, refuse_utf16
+from seqhmm.formats.sources import open_input
 from seqhmm.hmm import HMM
 from seqhmm.keeping import Keeper
 from seqhmm.profile import Profile
@@ -81,7 +82,7 @@ Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
 def _read_file(path: PathLike) -> list[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
-        refuse_utf16(head)
+        refuse_foreign(head, "model")
         if not head.strip():
             raise ModelError("the file is empty")
         if head.startswith((b">", b"@")):

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from seqhmm.errors import InputError, located
+from seqhmm.formats.foreign import refuse_foreign
 from seqhmm.formats.paths import PathLike
-from seqhmm.formats.sources import open_input, refuse_utf16
+from seqhmm.formats.sources import open_input
 
 Regions = PathLike | Iterable[Sequence[Any]]
 
@@ -87,7 +88,7 @@ def _unquoted(fields: list[str]) -> list[str]:
 
 def _lines(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     with located(path), open_input(path) as stream:
-        refuse_utf16(stream.peek(1))
+        refuse_foreign(stream.peek(1), "regions")
         text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace")
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
             if len(line) > MAX_LINE:

@@ -13,8 +13,9 @@ from seqhmm.errors import InputError, located
 from seqhmm.formats import shards
 from seqhmm.formats.fastx import read_fastx
 from seqhmm.formats.flatfile import is_flatfile, read_flatfile
+from seqhmm.formats.foreign import refuse_foreign
 from seqhmm.formats.objects import read_objects
-from seqhmm.formats.sources import Progress, open_input, refuse_utf16
+from seqhmm.formats.sources import Progress, open_input
 from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
@@ -52,7 +53,7 @@ def _checked(batches: Iterator[Batch], alphabet: Alphabet, force_alphabet: bool)
 def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iterator[Batch]:
     with open_input(path, progress) as stream:
         head = stream.peek(1)
-        refuse_utf16(head)
+        refuse_foreign(head, "sequences")
         if head.startswith(shards.MAGIC):
             yield from shards.read_shard(stream, alphabet)
         elif is_flatfile(head):

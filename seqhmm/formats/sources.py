@@ -86,8 +86,3 @@ def open_input(path: PathLike, progress: Progress | None = None) -> Iterator[io.
             # These take a damaged stream after the first for trailing rubbish, and would drop it without a word.
             plain._buffer.raw._trailing_error = ()  # type: ignore[union-attr]
         yield io.BufferedReader(_Reads(read_plain))
-
-
-def refuse_utf16(head: bytes) -> None:
-    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or re.match(rb"([ -~]\0){2}|(\0[ -~]){2}", head):
-        raise InputError("the file is UTF-16 text; save it as UTF-8")

@@ -4,8 +4,9 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from seqhmm.errors import InputError, located
+from seqhmm.formats.foreign import refuse_foreign
 from seqhmm.formats.paths import PathLike
-from seqhmm.formats.sources import open_input, refuse_utf16
+from seqhmm.formats.sources import open_input
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
@@ -57,7 +58,7 @@ def _read_parquet(content: pa.Buffer) -> pa.Table:
 def read_scores(path: PathLike) -> pa.Table:
     with located(path), open_input(path) as stream:
         head = stream.peek(1)
-        refuse_utf16(head)
+        refuse_foreign(head, "table")
         try:
             if head.startswith(b"PAR1"):
                 return standardised(_read_parquet(pa.py_buffer(stream.read())))
