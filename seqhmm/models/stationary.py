@@ -1,5 +1,7 @@
 """The stationary distribution over a model's emitting states."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seqhmm.errors import ModelError
@@ -22,25 +24,56 @@ def _recurrent_states(moves: np.ndarray) -> np.ndarray:
     return np.flatnonzero(ahead)
 
 
-def stationary_distribution(graph: Graph) -> np.ndarray:
-    """By state reduction (Grassmann, Taksar and Heyman), which never subtracts and so keeps rare states accurate."""
+class _Arithmetic(NamedTuple):
+    """Operations on probabilities, or on their logarithms."""
+
+    add: np.ufunc
+    multiply: np.ufunc
+    divide: np.ufunc
+    zero: float
+
+
+_LINEAR = _Arithmetic(np.add, np.multiply, np.divide, 0)
+_LOGARITHMIC = _Arithmetic(np.logaddexp, np.add, np.subtract, -np.inf)
+
+
+def _reduce_states(a: np.ndarray, numbers: _Arithmetic) -> np.ndarray:
+    """Take out the states from the last to the second, passing their transitions on to the others.
+
+    In the result, [k, l] with k < l is the expected number of visits to l for each one to k, by way of later states.
+    """
+    for last in range(len(a) - 1, 0, -1):
+        leaving = numbers.add.reduce(a[last, :last])
+        feeding = np.flatnonzero(a[:last, last] > numbers.zero)
+        rows = slice(last) if 2 * len(feeding) > last else feeding
+        a[rows, last] = numbers.divide(a[rows, last], leaving)
+        a[rows, :last] = numbers.add(a[rows, :last], numbers.multiply.outer(a[rows, last], a[last, :last]))
+    return a
+
+
+def log_stationary_distribution(graph: Graph) -> np.ndarray:
+    """Find ln of each emitting state's share in the long run.
+
+    State reduction (Grassmann, Taksar and Heyman) never subtracts, and so keeps rare states accurate.
+    """
     if graph.end > MAX_STATES:
         raise ModelError(f"the limit for a stationary distribution is {MAX_STATES:,} states")
-    moves = np.exp(graph.without_silent_states()[:-1, :-1])
-    recurrent = _recurrent_states(moves)
-    a = moves[np.ix_(recurrent, recurrent)]
-    leaving = np.ones(len(a))
-    for last in range(len(a) - 1, 0, -1):
-        leaving[last] = a[last, :last].sum()
-        feeding = np.flatnonzero(a[:last, last])
-        rows = slice(last) if 2 * len(feeding) > last else feeding
-        a[rows, :last] += a[rows, last][:, None] * (a[last, :last] / (leaving[last] or 1))
-    shares = np.zeros(len(a))
-    shares[0] = 1
-    for state in range(1, len(a)):
-        shares[state] = (shares[:state] * a[:state, state]).sum()
-        shares[:state] *= leaving[state]  # rather than dividing the new share, which could overflow
-        shares /= shares.sum()
-    distribution = np.zeros(len(moves))
-    distribution[recurrent] = shares
-    return distribution
+    log_a = graph.without_silent_states()[:-1, :-1]
+    recurrent = _recurrent_states(log_a > -np.inf)
+    log_a = log_a[np.ix_(recurrent, recurrent)]
+    try:  # plain numbers are many times quicker
+        with np.errstate(under="raise", over="raise", divide="ignore"):
+            log_visits = np.log(_reduce_states(np.exp(log_a), _LINEAR))
+    except FloatingPointError:
+        log_visits = _reduce_states(log_a, _LOGARITHMIC)
+    log_shares = np.zeros(len(recurrent))
+    for state in range(1, len(recurrent)):
+        log_shares[state] = np.logaddexp.reduce(log_shares[:state] + log_visits[:state, state])
+    log_distribution = np.full(graph.emitting, -np.inf)
+    log_distribution[recurrent] = log_shares - np.logaddexp.reduce(log_shares)
+    return log_distribution
+
+
+def stationary_distribution(graph: Graph) -> np.ndarray:
+    """Find each emitting state's share in the long run."""
+    return np.exp(log_stationary_distribution(graph))
