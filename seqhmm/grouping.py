@@ -1,4 +1,6 @@
-"""Rows that share a key."""
+"""Groups of rows: by key, or by size."""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -7,3 +9,12 @@ def grouped(keys: np.ndarray) -> list[np.ndarray]:
     """The positions of each distinct key, in order, by rising key."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
+
+
+def parts_by_size(sizes: np.ndarray, part_size: int) -> list[slice]:
+    """Cut rows into consecutive parts whose `sizes` sum to about `part_size`: at most that, plus one row."""
+    if not len(sizes):
+        return []
+    ends = np.cumsum(sizes)
+    cuts = np.searchsorted(ends, np.arange(part_size, ends[-1], part_size)) + 1
+    return [slice(*bounds) for bounds in pairwise(sorted({0, *cuts.tolist(), len(sizes)}))]

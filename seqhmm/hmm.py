@@ -135,6 +135,12 @@ class HMM(Definition):
         """ln P(L) for each length; 0 without an end state, where the length is taken as given."""
         return self._length_distribution.log_probs(lengths, workers) if self.has_end else np.zeros(len(lengths))
 
+    def release(self) -> None:
+        """Free the prepared tables that are large and quick to make again."""
+        self.engine.release()
+        if self.has_end:
+            self._length_distribution.release()
+
     def save(self, path: PathLike) -> None:
         """Write a model file that loads back to the same scores: TOML, or binary if the name ends in `.npz`."""
         if format_suffix(path) == ".npz":

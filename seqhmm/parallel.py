@@ -1,15 +1,12 @@
 """Threads for kernels that release the GIL."""
 
-import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 from seqhmm.errors import check_number
@@ -19,18 +16,24 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 READ_AHEAD = 1 << 26  # bytes that may wait for the threads while more are read
-CGROUPS = Path("/sys/fs/cgroup")
+# Where SLURM, Grid Engine, PBS Pro, Torque and LSF state a job's cores.
+SCHEDULER_VARIABLES = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",
+    "NCPUS",
+    "PBS_NUM_PPN",
+    "LSB_DJOB_NUMPROC",
+)
 
 
 def default_threads() -> int:
-    """The cores that this process may use, by its affinity, its SLURM allocation and its control group."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    with suppress(KeyError, ValueError):
-        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
-    with suppress(OSError, ValueError):  # a quota of "max" is no limit
-        quota, period = (CGROUPS / "cpu.max").read_text().split()
-        limits.append(math.ceil(int(quota) / int(period)))
-    return max(1, min(limits))
+    """Count the cores that this process may use, by its affinity, its control group and its scheduler."""
+    from loky import cpu_count
+
+    stated = [os.environ.get(variable, "").strip() for variable in SCHEDULER_VARIABLES]
+    allocations = [int(cores) for cores in stated if cores.isdecimal() and int(cores) > 0]
+    return min(cpu_count(), MAX_THREADS, *allocations)
 
 
 class Spare(Generic[Item]):
@@ -63,7 +66,10 @@ class Workers:
         check_number("threads", threads, 1, MAX_THREADS, optional=True)
         self.threads = threads or default_threads()
         self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
-        self._closed, self._changed = threading.Event(), threading.Condition()
+        self._closed = False
+        # Taken directly, since Ctrl-C within a Condition's `__enter__` can leave its lock held.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._rounds: list[_Round] = []  # those with items waiting
 
     def __enter__(self) -> Self:
@@ -71,13 +77,15 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         """Stop all work at its next `checkpoint`, and wait for that."""
-        self._closed.set()
+        self._closed = True
         if self._pool:
+            with self._lock:
+                self._changed.notify_all()  # an interrupted thread may have taken an item that others wait for
             self._pool.shutdown(cancel_futures=True)
 
     def checkpoint(self) -> None:
         """Long loops call this between kernels, since Ctrl-C reaches only the main thread."""
-        if self._closed.is_set():
+        if self._closed:
             raise CancelledError
 
     def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
@@ -88,7 +96,7 @@ class Workers:
                 task(item)
             return
         mine = _Round(deque(partial(task, item) for item in items), len(items))
-        with self._changed:
+        with self._lock:
             self._rounds.append(mine)
             self._changed.notify_all()
         for _ in range(min(self.threads, len(items)) - 1):
@@ -105,8 +113,9 @@ class Workers:
 
     def _work(self, own: _Round, to_the_end: bool) -> None:
         while True:
-            with self._changed:
+            with self._lock:
                 while to_the_end and own.unfinished and not self._rounds:
+                    self.checkpoint()
                     self._changed.wait()
                 if not (own.unfinished if to_the_end else own.waiting):
                     return
@@ -120,7 +129,7 @@ class Workers:
             except Exception as error:
                 current.error = current.error or error
             finally:
-                with self._changed:
+                with self._lock:
                     current.unfinished -= 1
                     if not current.unfinished:
                         self._changed.notify_all()
@@ -130,7 +139,11 @@ class Workers:
     ) -> Iterator[Result]:
         """Like `map`, but the next items are made while earlier ones run, as long as their sizes fit `room`."""
         if not self._pool:
-            yield from map(task, items)
+            # Not `map`, which would take a task's stray StopIteration for the end of the items.
+            for item in items:
+                results = [task(item)]
+                del item  # neither may stay in memory while the next one is made
+                yield results.pop()
             return
         running: deque[tuple[Future[Result], int]] = deque()
         for item in items:

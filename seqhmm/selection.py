@@ -19,9 +19,17 @@ class Selection:
     """For one pass over an input. `window` is 0 for whole records or regions."""
 
     def __init__(
-        self, window: int | None = None, step: int | None = None, regions: Regions | None = None, track: bool = False
+        self,
+        window: int | None = None,
+        step: int | None = None,
+        regions: Regions | None = None,
+        track: bool = False,
+        to_the_end: bool = False,
     ) -> None:
-        """For a `track`, regions are taken along each record and must not overlap."""
+        """For a `track`, regions are taken along each record and must not overlap.
+
+        With `to_the_end`, a shorter last window takes the residues that whole ones leave over.
+        """
         for name, value in ("window", window), ("step", step):
             check_number(name, value, 1, MAX_WINDOW, optional=True)
         if step and not window:
@@ -29,6 +37,7 @@ class Selection:
         if window and regions is not None:
             raise OptionError("--window and --regions exclude each other")
         self.window, self.step = window or 0, step or window or 0
+        self._to_the_end = to_the_end
         table = None if regions is None else read_regions(regions)
         self._finder = table and RegionFinder(sorted_for_track(table) if track else table)
         self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."} if table else set()
@@ -40,8 +49,10 @@ class Selection:
         return self._finder.key if self._finder else f"{self.window} {self.step}"
 
     def _window_counts(self, batch: Batch) -> np.ndarray:
-        """Whole windows only, but one for a record that is shorter."""
-        return np.maximum(np.diff(batch.offsets) - self.window, 0) // self.step + 1
+        """Count each record's windows. A record that is shorter than a window gets one."""
+        after_the_first = np.maximum(np.diff(batch.offsets) - self.window, 0)
+        rounding_up = self.step - 1 if self._to_the_end else 0
+        return (after_the_first + rounding_up) // self.step + 1
 
     def _found(self, finder: RegionFinder, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         if batch.shard and batch.shard.selection != self.key:

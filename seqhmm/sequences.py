@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.grouping import parts_by_size
 from seqhmm.strings import Strings, Text, joined_offsets, offsets_of
 
 # A batch is closed at the first record boundary past either size.
 BATCH_RESIDUES = 1 << 21
 BATCH_RECORDS = 1 << 15
+
+_PART_BYTES = 1 << 22
+_NUMBER_BYTES = 80  # of a typical row
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,14 @@ class Names:
     def __getitem__(self, i: int) -> tuple[str, str, int]:
         return self.ids[i], self.files.at(i), int(self.numbers[i])
 
+    def parts(self, records: np.ndarray, other_text: int) -> list[slice]:
+        """Cut rows on these records into parts of a few MB as text, however long their ids are.
+
+        `other_text` is the most bytes that a row's model or label can take.
+        """
+        rest_of_row = _NUMBER_BYTES + other_text + self.files.values.sizes.max(initial=0)
+        return parts_by_size(self.ids.sizes[records] + rest_of_row, _PART_BYTES)
+
     def columns(self, records: np.ndarray) -> tuple[dict[str, Text], dict[str, Text | np.ndarray]]:
         """For rows on these records: the column that comes first in a table, and the two that come late."""
         return {"id": Text(self.ids, records)}, {"file": self.files.take(records), "record": self.numbers[records]}
@@ -53,6 +65,9 @@ class Shard(NamedTuple):
     records: int
     parts: int  # its windows or regions
     selection: str  # the key of the `Selection` that counted them
+    split: str  # tells one split from another
+    number: int  # its place among the shards of that split, from 0
+    shards: int  # how many those are
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -54,7 +55,7 @@ def split(
     E-values.
     """
     check_number("shards", shards, 1, MAX_SHARDS)
-    selection = Selection(window, step, regions)
+    selection = Selection(window, step, regions, to_the_end=True)  # only a search needs the count
     alphabet, paths = as_library(model).alphabet, [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)
@@ -65,7 +66,7 @@ def split(
     os.makedirs(output, exist_ok=True)
     # The total must be known before the first cut, and a pipe cannot be read twice.
     with blamed_on(output), tempfile.TemporaryFile(dir=output) as spool:
-        shard_files.write_start(spool, alphabet, Shard(0, 0, ""))
+        shard_files.write_start(spool, alphabet, Shard(records=0, parts=0, selection="", split="", number=0, shards=1))
         records = selected = work = 0
         for batch in read_inputs(inputs, alphabet, force_alphabet, progress):
             if batch.records:
@@ -75,12 +76,15 @@ def split(
         selection.check_all_found()
         shard_files.write_end(spool)
         spool.seek(0)
+        split_id = uuid.uuid4().hex
 
         parts = groupby(_assigned(shard_files.read_shard(spool, alphabet), work, shards), itemgetter(0))
         home, batches = next(parts, (shards, iter(())))
         for number, path in enumerate(paths):
             with open_output(path) as stream:
-                shard_files.write_start(stream, alphabet, Shard(records, selected, selection.key))
+                shard_files.write_start(
+                    stream, alphabet, Shard(records, selected, selection.key, split_id, number, shards)
+                )
                 if number == home:
                     for _, batch in batches:
                         shard_files.write_batch(stream, batch)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -59,6 +60,11 @@ class Strings:
     def __iter__(self) -> Iterator[str]:
         spans = pairwise(self.offsets.tolist())
         return (self.data[start:stop].decode(errors="backslashreplace") for start, stop in spans)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The bytes of each string."""
+        return np.diff(self.offsets)
 
     def part(self, first: int, stop: int) -> "Strings":
         offsets = self.offsets[first : stop + 1]

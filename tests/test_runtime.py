@@ -1,6 +1,7 @@
 """The compile cache, threads, forks and signals."""
 
 import importlib
+import io
 import multiprocessing
 import os
 import pkgutil
@@ -136,17 +137,33 @@ def test_a_signal_stops_one_huge_record(tmp_path, cli, threads, shape, sent):
     assert not list(folder.iterdir())
 
 
-def test_default_thread_count(monkeypatch, tmp_path):
-    monkeypatch.setattr(parallel, "CGROUPS", tmp_path)
-    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
-    assert parallel.default_threads() == 1
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
-    for quota, expected in ("max 100000\n", 64), ("200000 100000\n", 2), ("350000 100000\n", 4):
-        (tmp_path / "cpu.max").write_text(quota)
+@pytest.mark.parametrize(
+    "variable", ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC"]
+)
+def test_a_scheduler_limits_the_default_threads(monkeypatch, variable):
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    for other in parallel.SCHEDULER_VARIABLES:
+        monkeypatch.delenv(other, raising=False)
+    for stated, expected in ("3", 3), ("128", 64), ("", 64), ("0", 64), ("many", 64):
+        monkeypatch.setenv(variable, stated)
         assert parallel.default_threads() == expected
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
-    assert parallel.default_threads() == 2
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"cpu.max": "50000 100000"}, {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}],
+    ids=["v2", "v1"],
+)
+def test_a_control_group_limits_the_default_threads(monkeypatch, files):
+    contents = {f"/sys/fs/cgroup/{name}": text for name, text in files.items()}
+    parallel.default_threads()  # imports what it needs
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "cpu_count", lambda: 64)
+        patch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+        patch.setattr(os.path, "exists", contents.__contains__)
+        patch.setattr("builtins.open", lambda path: io.StringIO(contents[path]))
+        threads = parallel.default_threads()
+    assert threads == 1
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs affinity masks")

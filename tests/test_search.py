@@ -234,3 +234,14 @@ def test_coiled_coils_are_no_smc_proteins():
     )
     assert not any("A0A096N0N1" in name for name in found["id"].to_pylist())  # MACF1: 387 bits, all of them composition
     assert 90 < len(found) < 115  # hmmsearch finds 97
+
+
+@given(st.integers(0, 400), st.integers(100, 300), st.integers(20, 100))
+def test_the_windows_of_a_search_reach_the_end_of_the_record(before, window, step):
+    record = "A" * before + consensus(seqhmm.load(FN3))[:70]
+    hits = seqhmm.score(FN3, [record], max_evalue=1e-3, window=window, step=min(step, window - 70))
+    assert hits["end"][-1].as_py() == len(record)
+
+
+def test_a_search_takes_no_step_that_skips_residues(cli):
+    assert "every residue" in cli.error(FN3, DATA / "globins45.faa", "--cutoff", "ga", "--window", 50, "--step", 51)

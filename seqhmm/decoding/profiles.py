@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqhmm.errors import InputError
 from seqhmm.formats.bed import STRANDS
 from seqhmm.formats.table import Rows
 from seqhmm.library import Library
@@ -62,6 +63,11 @@ class DomainDecoder:
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
         with Workers(threads) as workers:
             found = self._search.run(batches, Selection(), workers)
+        if self._threshold.lacks_shards() and not self._threshold.cutoff:
+            raise InputError(
+                "which domains are significant depends on the hits in all shards of a split;"
+                " decode them in one run, or use --cutoff"
+            )
         hit_sequences = Counter(hit.model for hits in found for hit in hits)
         for hits in found:
             if rows := [(hit, row) for hit in hits for row in self._domains(hit, hit_sequences[hit.model])]:

@@ -1,6 +1,5 @@
 """P(L), the length distribution of a model with an end state: what it gives a run of L fully ambiguous letters."""
 
-import threading
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from seqhmm.parallel import Workers
 
 _TABLE_NANOSECONDS = 3e7
 _MOST_STATES_TO_SQUARE = 32
+_SMALL_TABLE = 1 << 10  # lengths
 
 
 def _log_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -23,14 +23,17 @@ def _log_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 class LengthDistribution:
-    """Short lengths come from one sweep; long ones from squaring the matrix, or with many states from the engine."""
+    """Short lengths come from one sweep; long ones from squaring the matrix, or with many states from the engine.
+
+    Only finished results are kept, so neither an interrupt nor another thread can leave it half done.
+    """
 
     def __init__(self, model: Definition, engine: Engine) -> None:
-        self._model, self._engine = model, engine
+        self._model = model
+        self._engine = engine
         self._tabulated = min(int(_TABLE_NANOSECONDS / edge_cost(model.graph)), 1 << 16)
-        self._sweep = WideEdges(model).columns(self._unknown(self._tabulated))
-        self._table, self._long = np.empty(0), dict[int, float]()
-        self._lock = threading.Lock()
+        self._table = np.empty(0)
+        self._long: dict[int, float] = {}
 
     def _unknown(self, length: int) -> np.ndarray:
         return np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
@@ -39,13 +42,24 @@ class LengthDistribution:
     def _log_a(self) -> np.ndarray:
         return self._model.graph.without_silent_states()
 
+    def _table_up_to(self, length: int) -> np.ndarray:
+        table = self._table
+        if len(table) <= length:
+            reach = min(max(length, 2 * len(table)), self._tabulated)  # doubling, so that rising lengths sweep seldom
+            blocks = WideEdges(self._model).columns(self._unknown(reach))
+            table = np.concatenate([block[:, -1].copy() for block in blocks])
+            self._table = table
+        return table
+
+    def release(self) -> None:
+        """Free the table, if it is large."""
+        if len(self._table) > _SMALL_TABLE:
+            self._table = np.empty(0)
+
     def log_probs(self, lengths: np.ndarray, workers: Workers) -> np.ndarray:
         is_long = lengths > self._tabulated
         short = np.where(is_long, 0, lengths)
-        with self._lock:
-            while len(self._table) <= short.max(initial=0):
-                self._table = np.append(self._table, next(self._sweep)[:, -1])
-        log_p = self._table[short]
+        log_p = self._table_up_to(int(short.max(initial=0)))[short]
         if is_long.any():
             distinct, which = np.unique(lengths[is_long], return_inverse=True)
             if new := [length for length in distinct.tolist() if length not in self._long]:

@@ -6,8 +6,11 @@ Each line of JSON starts with its own checksum, and a batch's line holds that of
 
 import io
 import json
+import os
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -15,10 +18,12 @@ import numpy as np
 
 from seqhmm.alphabet import Alphabet
 from seqhmm.errors import InputError
+from seqhmm.formats.paths import format_suffix
+from seqhmm.formats.sources import open_input
 from seqhmm.sequences import Batch, Names, Shard
 from seqhmm.strings import Strings
 
-MAGIC = b"seqhmm shard 1\n"
+MAGIC = b"seqhmm shard 2\n"
 _END = b"end\n"
 _MAX_LINE = 1 << 24
 
@@ -92,3 +97,30 @@ def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]
         raise
     except (ValueError, TypeError):
         raise InputError("the shard is damaged or truncated; split the input again") from None
+
+
+def _peek_shard(path: object) -> Shard | None:
+    """Read what a shard file says of itself. Anything else, and any fault, is left to the reading proper."""
+    if isinstance(path, str | os.PathLike) and format_suffix(path) == ".shard" and os.path.isfile(path):
+        with suppress(ValueError, TypeError), open_input(path) as stream:
+            if stream.readline(len(MAGIC)) == MAGIC:
+                _, *whole = _fields(stream.readline(_MAX_LINE))
+                return Shard(*whole)
+    return None
+
+
+def in_split_order(inputs: Iterable[Any]) -> list[Any]:
+    """Put the shards of each split together and in order, where the first of them stands.
+
+    A shell sorts 10.shard before 2.shard. Shards that are named twice stand for their input named twice.
+    """
+    times_named = Counter[Shard]()
+    first_places: dict[tuple[str, int], int] = {}
+    ranked = []
+    for place, item in enumerate(inputs):
+        rank = place, 0
+        if shard := _peek_shard(item):
+            times_named[shard] += 1
+            rank = first_places.setdefault((shard.split, times_named[shard]), place), shard.number
+        ranked.append((rank, item))
+    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]

@@ -22,7 +22,6 @@ from seqhmm.strings import Strings, Text
 
 Part = TypeVar("Part")
 
-_ROWS_AT_ONCE = 1 << 15
 _STRAND_NAMES = Strings.of(STRANDS)
 
 
@@ -36,10 +35,9 @@ class Scores:
     def __len__(self) -> int:
         return len(self.columns["bits"])
 
-    def sliced(self) -> Iterator["Scores"]:
-        for first in range(0, len(self), _ROWS_AT_ONCE):
-            columns = {name: column[first : first + _ROWS_AT_ONCE] for name, column in self.columns.items()}
-            yield Scores(self.names, columns)
+    def sliced(self, longest_model_name: int) -> Iterator["Scores"]:
+        for part in self.names.parts(self.columns["record"], longest_model_name):
+            yield Scores(self.names, {name: column[part] for name, column in self.columns.items()})
 
 
 class Job(ABC):
@@ -47,7 +45,7 @@ class Job(ABC):
         if not inputs:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
         self.options, self._inputs = options, inputs
-        self.selection = selection = Selection(options.window, options.step, options.regions, track)
+        self.selection = selection = Selection(options.window, options.step, options.regions, track, options.is_search)
         self.library = library = as_library(models)
         is_nucleotide = library.alphabet.complement is not None
         takes_best = options.is_search and is_nucleotide and not selection.named_strands
@@ -102,7 +100,7 @@ class Job(ABC):
             for scores in self._all_scores(workers):
                 if self._p_values:
                     scores.columns["p_value"] = self._p_values.of(scores.columns, workers)
-                yield from scores.sliced()
+                yield from scores.sliced(self._names.sizes.max())
 
         with Workers(self.options.threads) as workers:
             yield from workers.in_order(lambda s: convert(self._rows(s)), slices(), lambda s: 128 * len(s), READ_AHEAD)

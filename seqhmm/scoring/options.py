@@ -59,6 +59,8 @@ class ScoreOptions:
     def __post_init__(self) -> None:
         if self.targets is not None and not self.is_search:
             raise OptionError("--targets needs --max-evalue or --cutoff")
+        if self.is_search and self.window and self.step and self.step > self.window:
+            raise OptionError("a search reads every residue, so its --step cannot be longer than its --window")
         check_mode(self.mode)
         if self.strand not in (*STRANDS, None):
             raise OptionError(unknown("strand", self.strand, STRANDS))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -37,8 +36,12 @@ def to_bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
 
 def _run_and_release(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
     log_p = model.engine.log_probs(codes, stretches, workers)
-    model.engine.release()
+    model.release()
     return log_p
+
+
+def _run_of(model: HMM, column: int) -> Run:
+    return model.engine.log_probs if column < _KEPT_TABLES else partial(_run_and_release, model)
 
 
 def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
@@ -52,9 +55,7 @@ def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
         elif is_chain(model) and len(library) > 1:
             chains.setdefault(model.order, {})[column] = model
         else:
-            passes.append(
-                ([column], model.engine.log_probs if column < _KEPT_TABLES else partial(_run_and_release, model))
-            )
+            passes.append(([column], _run_of(model, column)))
     for alike in chains.values():
         for first in range(0, len(alike), WIDTHS[-1]):
             group = list(alike)[first : first + WIDTHS[-1]]
@@ -109,8 +110,12 @@ class Scorer:
         alphabet = self.library.alphabet
         for columns in self._columns_by_null.values():
             null = self._nulls[columns[0]]
-            engine: Any = IndependentLetters(alphabet.background) if null == "background" else OwnComposition(alphabet)
-            runs.append((1, columns, (engine if isinstance(null, str) else null.engine).log_probs))
+            if isinstance(null, HMM):
+                runs.append((1, columns, _run_of(null, columns[0])))
+            elif null == "background":
+                runs.append((1, columns, IndependentLetters(alphabet.background).log_probs))
+            else:
+                runs.append((1, columns, OwnComposition(alphabet).log_probs))
         return runs
 
     def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
@@ -123,7 +128,10 @@ class Scorer:
 
         workers.each(fill, self._runs)
         for columns in self._columns_by_length_term:
-            log_p[1, columns] += self.library[columns[0]].log_length_probs(lengths(stretches), workers)
+            model = self.library[columns[0]]
+            log_p[1, columns] += model.log_length_probs(lengths(stretches), workers)
+            if isinstance(model, HMM) and columns[0] >= _KEPT_TABLES:
+                model.release()
         return log_p
 
     def of_views(self, views: Views, both_strands: bool, workers: Workers) -> np.ndarray:

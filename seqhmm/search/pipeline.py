@@ -1,6 +1,6 @@
 """The steps of a search: the prefilter, windows in long records, Forward, domains and their bias."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -155,14 +155,19 @@ class Search:
     def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> list[list[Hit]]:
         """The significant hits in parts, each by view, strand and model."""
 
-        def with_shard_noted(batch: Batch) -> Batch:
-            if batch.shard:
-                self._threshold.use_count_of_whole(selection.count_in_whole(batch.shard))
-            return batch
+        def with_shards_counted() -> Iterator[Batch]:
+            for batch in batches:
+                if batch.shard and not batch.records:  # a shard opens with its one empty batch
+                    self._threshold.count_shard(batch.shard, selection.count_in_whole(batch.shard))
+                yield batch
+                del batch  # or it would stay in memory while the next one is read
 
-        def counted(views: Views) -> Views:
-            self._threshold.count(len(views))
-            return views
+        def counted_views() -> Iterator[Views]:
+            for views in selection.views(with_shards_counted(), self._alphabet, BATCH_RECORDS):
+                if not views.strands.batch.shard:
+                    self._threshold.count(len(views))
+                yield views
+                del views
 
         def held(views: Views) -> int:
             return 2 * len(views.strands.batch.codes) * views.is_last
@@ -170,6 +175,6 @@ class Search:
         def is_significant(hit: Hit) -> bool:
             return bool(self._threshold.passes(self.profiles[hit.model], hit.bits - hit.bias))
 
-        parts = map(counted, selection.views(map(with_shard_noted, batches), self._alphabet, BATCH_RECORDS))
+        parts = counted_views()
         found = list(workers.in_order(lambda views: self._provisional_hits(views, workers), parts, held, READ_AHEAD))
-        return [kept for hits in found if (kept := list(filter(is_significant, hits)))]
+        return [kept for hits in found if (kept := [hit for hit in hits if is_significant(hit)])]

@@ -1,9 +1,12 @@
 """Which pairs of sequence and profile are significant."""
 
+from collections import Counter
+
 import numpy as np
 
 from seqhmm.errors import InputError, ModelError, OptionError, check_number, unknown
 from seqhmm.profile import Profile
+from seqhmm.sequences import Shard
 
 CUTOFFS = ("ga", "tc", "nc")
 
@@ -22,6 +25,8 @@ class Threshold:
             raise OptionError("--max-evalue and --cutoff exclude each other")
         self._max_evalue, self.cutoff, self.both_strands = max_evalue or 0, cutoff, both_strands
         self._targets, self._counting = targets or 0, targets is None
+        self._shards_read = Counter[Shard]()
+        self._splits_read = Counter[str]()  # how often each split's input is part of this one
 
     def check(self, profile: Profile) -> None:
         if self.cutoff and self.cutoff not in profile.cutoffs:
@@ -32,14 +37,21 @@ class Threshold:
     def count(self, targets: int) -> None:
         self._targets += targets * self._counting
 
-    def use_count_of_whole(self, targets: int | None) -> None:
-        """A shard brings the number of targets in the input that it was cut from."""
+    def count_shard(self, shard: Shard, targets: int | None) -> None:
+        """Count the `targets` of the input that a shard was cut from, once for all its shards."""
         if self._counting and targets is None:
             raise InputError(
                 "the shard was split with other windows or regions; split it with these, or give --targets"
             )
-        if self._counting:
-            self._targets, self._counting = targets or 0, False
+        self._shards_read[shard] += 1
+        if self._shards_read[shard] > self._splits_read[shard.split]:
+            self._splits_read[shard.split] += 1
+            self.count(targets or 0)
+
+    def lacks_shards(self) -> bool:
+        """Whether some shard was read without all the others of its split."""
+        read = Counter(shard.split for shard in self._shards_read.elements())
+        return any(read[shard.split] < shard.shards * self._splits_read[shard.split] for shard in self._shards_read)
 
     def e_values(self, p_values: Numbers) -> Numbers:
         """By the targets counted so far; each strand is one more try."""
