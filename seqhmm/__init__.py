@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from seqhmm.showing import show
     from seqhmm.splitting import split
     from seqhmm.training import TrainOptions, train
+    from seqhmm.workflow_copy import workflow
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
@@ -32,6 +33,7 @@ _MODULES = {
     "showing": ("show",),
     "splitting": ("split",),
     "training": ("TrainOptions", "train"),
+    "workflow_copy": ("workflow",),
 }
 
 __all__ = ["InputError", "ModelError", "OptionError", "SeqhmmError"]

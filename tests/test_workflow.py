@@ -168,3 +168,36 @@ def test_use_in_another_snakefile(number, cli, monkeypatch):
     )
     snakemake("-c2", "results/lambda.scores.tsv")
     assert table("lambda") == cli.text("score", "cpg", "data/lambda.fa")
+
+
+def test_a_module_with_a_prefix_scores_with_the_model_that_it_trained(write, cli):
+    sequences = write(">a\n" + "AACG" * 50 + "\n")
+    write("a\t0\t100\tx\n", "r.bed")
+    seqhmm.load("cpg-minus").save("null.toml")
+    Path("results").mkdir()
+    seqhmm.load("cpg").save("results/model.toml")  # another run's
+    configure({"s": sequences}, "")
+    settings = {"samples": "samples.tsv", "regions": "r.bed", "null": "null.toml", "shards": 2, "decode": True}
+    settings["train"] = {"sequences": str(sequences), "labels": "r.bed"}
+    Path("Snakefile").write_text(
+        f"module inner:\n    snakefile: {str(WORKFLOW[1])!r}\n    config: {settings!r}\n    prefix: 'sub'\n\n"
+        "use rule * from inner\n"
+    )
+    snakemake("-c2", "sub/results/s.scores.tsv", "sub/results/s.bed")
+    trained = "sub/results/model.toml", sequences
+    expected = cli.text("score", *trained, "--regions", "r.bed", "--null", "null.toml")
+    assert Path("sub/results/s.scores.tsv").read_text() == expected
+    assert Path("sub/results/s.bed").read_text() == cli.text("decode", *trained)
+
+
+def test_a_copy_is_the_checkouts_workflow_and_replaces_nothing():
+    seqhmm.workflow("copy")
+    for name in "Snakefile", "rules/score.smk", "profiles/local-cluster/submit":
+        assert Path("copy", name).read_bytes() == (ROOT / "workflows" / name).read_bytes()
+    assert os.access("copy/profiles/local-cluster/submit", os.X_OK)
+
+    Path("used").mkdir()
+    Path("used/samples.tsv").write_text("mine")
+    with pytest.raises(seqhmm.OptionError, match=r"samples\.tsv exists"):
+        seqhmm.workflow("used")
+    assert [path.read_text() for path in Path("used").iterdir()] == ["mine"]

@@ -18,6 +18,7 @@ from seqhmm.cli.score import score
 from seqhmm.cli.show import show
 from seqhmm.cli.split import split
 from seqhmm.cli.train import train
+from seqhmm.cli.workflow import workflow
 from seqhmm.errors import SeqhmmError
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in score, decode, train, sample, show, report, split:
+for _command in score, decode, train, sample, show, report, split, workflow:
     app.command()(_command)
 
 

@@ -1,4 +1,4 @@
-# What seqhmm depends on, for --software-deployment-method conda. seqhmm itself is run from this checkout.
+# What seqhmm depends on, for --software-deployment-method conda. seqhmm itself is linked in; see common.smk.
 channels:
   - conda-forge
   - nodefaults
@@ -6,6 +6,7 @@ dependencies:
   - python >=3.11
   - biopython >=1.83
   - jinja2 >=3.1
+  - loky >=3.4
   - matplotlib-base >=3.8
   - numba >=0.63,<0.69
   - numpy >=1.26

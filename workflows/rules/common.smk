@@ -1,8 +1,12 @@
+import contextlib
 import csv
+import hashlib
+import importlib.util
 import os
 import re
 import shutil
 import sysconfig
+from pathlib import Path
 
 from snakemake.utils import min_version, validate
 
@@ -18,15 +22,27 @@ THREADS = SETTINGS.get("threads", 4)
 MEM_MB = SETTINGS.get("mem_mb", 4000)
 TRAIN = SETTINGS.get("train")
 DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
-MODEL = "results/model.npz" if TRAIN and TRAIN.get("per_file") else "results/model.toml" if TRAIN else SETTINGS["model"]
+TRAINED_MODEL = "results/model.npz" if TRAIN and TRAIN.get("per_file") else "results/model.toml"
 
 WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode"}
 SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 
+
+def package_link():
+    """A folder that holds seqhmm and nothing else, so that a conda environment keeps its own dependencies."""
+    package = Path(str(workflow.current_basedir), "..", "..", "seqhmm").resolve()
+    if not (package / "__main__.py").is_file():  # a copy from `seqhmm workflow`, not a checkout
+        package = Path(importlib.util.find_spec("seqhmm").origin).parent
+    folder = Path(".snakemake", "seqhmm", hashlib.sha256(bytes(package)).hexdigest()[:16]).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        (folder / "seqhmm").symlink_to(package)
+    return folder
+
+
 if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
-    CHECKOUT = os.path.abspath(os.path.join(str(workflow.current_basedir), "..", ".."))
-    SEQHMM = ["env", f"PYTHONPATH={CHECKOUT}", "python", "-P", "-m", "seqhmm"]
+    SEQHMM = ["env", f"PYTHONPATH={package_link()}", "python", "-P", "-m", "seqhmm"]
 elif shutil.which("seqhmm", path=sysconfig.get_path("scripts")):  # works even if the environment is not activated
     SEQHMM = [os.path.join(sysconfig.get_path("scripts"), "seqhmm")]
 else:
@@ -81,8 +97,9 @@ def flags(options):
     for key, value in options.items():
         if isinstance(value, dict):
             value = ",".join(f"{label}={count}" for label, count in value.items())
-        if value is not None and value is not False:
-            words.append(f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}"))
+        for item in value if isinstance(value, list) else [value]:
+            if item is not None and item is not False:
+                words.append(f"--{key.replace('_', '-')}" + ("" if item is True else f"={item}"))
     return words
 
 
@@ -93,9 +110,19 @@ def files_among(*values):
         for path in [value] if os.path.exists(value) else value.split(","):
             if os.path.isdir(path):
                 files += sorted(entry.path for entry in os.scandir(path) if entry.is_file() and entry.name[0] != ".")
-            elif os.path.exists(path) or (TRAIN and path == MODEL):
+            elif os.path.exists(path):
                 files.append(path)
-    return files
+    return as_named(*files)
+
+
+def as_named(*paths):
+    """Inputs that a command is told of by their setting, so a module's `prefix` must not move them."""
+    return [local(path) for path in paths if path]
+
+
+def model_argument(input):
+    """The model that this workflow trained, wherever Snakemake has put it, or else the setting."""
+    return input.model[0] if TRAIN else SETTINGS["model"]
 
 
 def sample_path(wildcards):
@@ -105,7 +132,7 @@ def sample_path(wildcards):
 def memory(wildcards):
     """Asked as each job is sent off, so also the place to stop text that Snakemake would not quote for a cluster."""
     if workflow.executor_plugin is not None and workflow.non_local_exec:
-        for text in *SAMPLES, *SAMPLES.values(), *SCORE_FILES:
+        for text in *SAMPLES, *SAMPLES.values(), *MODEL_FILES, *SCORE_FILES:
             if "'" in text and set(text) & set('$`",'):
                 raise WorkflowError(f"{text!r}: on a cluster, a name or path with ' cannot also hold $, `, \" or a comma")
     return MEM_MB
@@ -116,6 +143,6 @@ def targets():
     return [*TABLES, *decoded, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
 
 
-MODEL_FILES = files_among(MODEL)
-REGION_FILES = [SETTINGS["regions"]] if "regions" in SETTINGS else []
-SCORE_FILES = [*MODEL_FILES, *REGION_FILES, *files_among(SETTINGS.get("null"))]
+MODEL_FILES = [TRAINED_MODEL] if TRAIN else files_among(SETTINGS["model"])
+REGION_FILES = as_named(SETTINGS.get("regions"))
+SCORE_FILES = [*REGION_FILES, *files_among(SETTINGS.get("null"))]

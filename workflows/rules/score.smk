@@ -1,6 +1,7 @@
 rule score:
     input:
         sequences=sample_path,
+        model=MODEL_FILES,
         others=SCORE_FILES,
     output:
         "results/{sample}.scores.tsv",
@@ -15,7 +16,7 @@ rule score:
         mem_mb=memory,
     params:
         seqhmm=lambda _: SEQHMM,
-        arguments=lambda _: [*flags(SCORE_OPTIONS), "--", MODEL],
+        arguments=lambda _, input: [*flags(SCORE_OPTIONS), "--", model_argument(input)],
     shell:
         "{params.seqhmm:q} score --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
 
@@ -23,7 +24,7 @@ rule score:
 rule decode:
     input:
         sequences=sample_path,
-        others=MODEL_FILES,
+        model=MODEL_FILES,
     output:
         "results/{sample}.bed",
     log:
@@ -37,7 +38,7 @@ rule decode:
         mem_mb=memory,
     params:
         seqhmm=lambda _: SEQHMM,
-        arguments=lambda _: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", MODEL],
+        arguments=lambda _, input: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", model_argument(input)],
     shell:
         "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
 
@@ -49,7 +50,8 @@ if SHARDS > 1:
     rule split:
         input:
             sequences=sample_path,
-            others=MODEL_FILES + REGION_FILES,
+            model=MODEL_FILES,
+            others=REGION_FILES,
         output:
             temp(expand("results/shards/{{sample}}/{shard}.shard", shard=range(SHARDS))),
         log:
@@ -64,10 +66,10 @@ if SHARDS > 1:
         params:
             seqhmm=lambda _: SEQHMM,
             folder=subpath(output[0], parent=True),
-            arguments=lambda _: [
+            arguments=lambda _, input: [
                 *flags(ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("shards", "regions", "window", "step")}),
                 "--",
-                MODEL,
+                model_argument(input),
             ],
         shell:
             "{params.seqhmm:q} split -o {params.folder:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
@@ -75,6 +77,7 @@ if SHARDS > 1:
     use rule score as score_shard with:
         input:
             sequences="results/shards/{sample}/{shard}.shard",
+            model=MODEL_FILES,
             others=SCORE_FILES,
         output:
             temp("results/shards/{sample}/{shard}.tsv"),

@@ -3,9 +3,9 @@ if TRAIN:
     rule train:
         input:
             sequences=lambda _: TRAIN["sequences"],
-            others=files_among(TRAIN.get("from")) + ([TRAIN["labels"]] if "labels" in TRAIN else []),
+            others=files_among(TRAIN.get("from")) + as_named(TRAIN.get("labels")),
         output:
-            MODEL,
+            TRAINED_MODEL,
         log:
             "logs/train.log",
         benchmark:

@@ -54,7 +54,7 @@ properties:
     additionalProperties: false
     properties:
       method: {enum: [viterbi, posterior]}
-      label: {type: string}
+      label: {type: [string, array], items: {type: string}}
       max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
       cutoff: {enum: [ga, tc, nc]}
       targets: {type: integer, minimum: 1}

@@ -1,0 +1,5 @@
+# Run `snakemake -c2` in this folder. schemas/config.schema.yaml lists every setting.
+samples: samples.tsv  # list your own files there
+model: cpg  # a built-in name, a model or HMMER3 file, or a folder of them
+threads: 2  # for each job
+shards: 1  # jobs for each sample
