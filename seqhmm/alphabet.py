@@ -4,19 +4,68 @@ For K letters, codes 0 to K - 1 are the letters, code K stands for any letter, a
 """
 
 from array import array
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqhmm.errors import InputError, ModelError, unknown
-from seqhmm.kernels.fastx import BLANK, FOREIGN, GAP
+from seqhmm.kernels.fastx import BLANK, FOREIGN, GAP, MAX_UNREAD, PLACEHOLDERS
 
 MAX_SYMBOLS = 4096
 
 _BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark
+_GAP_SIGNS = "-.~"
+_PLACEHOLDERS = frozenset(PLACEHOLDERS)
+
+
+class Encoded(NamedTuple):
+    """A sequence's codes, as items of the alphabet's `dtype`, and what became of its gap signs."""
+
+    codes: bytes
+    gapped: bool = False  # gaps were dropped
+    dotted: bool = False  # `.` was taken for a residue, and no quality said so
+
+
+def is_column(sequence: object) -> bool:
+    """Whether this is an (n, 1) array, which is how hmmlearn holds one sequence."""
+    return isinstance(sequence, np.ndarray) and sequence.shape[1:] == (1,)
+
+
+def is_record(sequence: object) -> bool:
+    """Whether this is a record with its letters in an attribute, as those of Biopython, pyhmmer and pysam are."""
+    return hasattr(sequence, "seq") or hasattr(sequence, "sequence")
+
+
+def _has_qualities(record: object) -> bool:
+    if any(key.endswith("_quality") for key in getattr(record, "letter_annotations", ())):
+        return True
+    return any(getattr(record, name, None) is not None for name in ("quality", "qualities"))
+
+
+def _letters_of(given: Any) -> Any:
+    """The text or tokens of an object. Other libraries' classes are known by their attributes, without an import."""
+    if is_column(given):
+        return np.asarray(given).ravel()
+    if is_record(given):
+        record = given.textize() if hasattr(given, "textize") else given  # pyhmmer's digital form
+        given = record.seq if hasattr(record, "seq") else record.sequence
+    if hasattr(given, "reverse_complement"):
+        if not getattr(given, "defined", True):
+            raise InputError("the record has a length but no sequence")
+        return str(given)
+    if not isinstance(given, Iterable):
+        raise InputError(f"expected a sequence, found {type(given).__name__}")
+    return given
+
+
+def _is_placeholder(letters: object) -> bool:
+    if not isinstance(letters, str | bytes) or len(letters) > 2 * MAX_UNREAD:
+        return False
+    text = letters if isinstance(letters, str) else letters.decode("latin-1")
+    return text.strip() in _PLACEHOLDERS
 
 
 class Alphabet:
@@ -27,6 +76,7 @@ class Alphabet:
         members: (codes, K); 1 where a code covers a letter.
         background: The background probability of every code.
         stop: The code of `*`, or -1 if the alphabet has no stop sign.
+        dot: The code of a `.` that is no gap: a stop if there is one, or else any letter.
     """
 
     def __init__(
@@ -52,6 +102,9 @@ class Alphabet:
         if name:
             self._codes |= {str(symbol).lower(): code for symbol, code in self._codes.items()}
         self.stop = self._codes.get("*", -1) if name else -1
+        self.dot = self.stop if self.stop >= 0 else self.any
+        self._codes.setdefault("?", self.any)
+        self._gap_signs = [sign for sign in _GAP_SIGNS if sign not in self._codes]
         self.members = np.array(members, float)
         weights = np.ones(self.size) if frequencies is None else np.array(frequencies)
         self.background = self.sum_over_codes(weights / weights.sum())
@@ -98,34 +151,34 @@ class Alphabet:
     def characters(self) -> dict[str, int]:
         """The code of every character that text in this alphabet may hold, GAP and BLANK included."""
         residues = {symbol: code for symbol, code in self._codes.items() if isinstance(symbol, str)}
-        return dict.fromkeys("-.", GAP) | dict.fromkeys(_BLANKS, BLANK) | residues
+        return dict.fromkeys(_GAP_SIGNS, GAP) | dict.fromkeys(_BLANKS, BLANK) | residues
 
     @cached_property
     def _translation(self) -> tuple[bytes, bytes]:
         table = bytes(self.characters.get(chr(byte), FOREIGN) if byte < 128 else FOREIGN for byte in range(256))
-        return table, bytes(byte for byte in range(128) if table[byte] in (GAP, BLANK))
+        return table, bytes(byte for byte in range(128) if table[byte] == BLANK)
 
     @cached_property
     def _of_number(self) -> np.ndarray:
         """The code of each small whole number, or -1."""
         return np.array([self._codes.get(n, self._codes.get(str(n), -1)) for n in range(MAX_SYMBOLS + 1)], np.int16)
 
+    def parse(self, sequence: object) -> Encoded:
+        """Read a str, bytes, record or iterable of tokens as a FASTA record; or as FASTQ, if it has qualities."""
+        is_text = isinstance(sequence, str | bytes | bytearray)
+        letters = sequence if is_text else _letters_of(sequence)
+        is_read = not is_text and _has_qualities(sequence)
+        if self.name and _is_placeholder(letters):
+            return Encoded(b"")
+        encoded = self._from_text(letters, is_read) or self._from_plain_tokens(letters)
+        encoded = encoded or self._from_any_tokens(letters, is_read)
+        if encoded.codes and encoded.codes[-1] == self.stop and not is_read:
+            return encoded._replace(codes=encoded.codes[:-1])
+        return encoded
+
     def encode(self, sequence: object) -> bytes:
-        """The codes of a str, bytes, Seq, SeqRecord or iterable of tokens, as items of `dtype`."""
-        if not isinstance(sequence, str | bytes | bytearray):
-            sequence = getattr(sequence, "seq", sequence)
-            if hasattr(sequence, "reverse_complement"):  # a Seq, known without importing Biopython
-                if not getattr(sequence, "defined", True):
-                    raise InputError("the record has a length but no sequence")
-                sequence = str(sequence)
-            elif not isinstance(sequence, Iterable):
-                raise InputError(f"expected a sequence, found {type(sequence).__name__}")
-        codes = self._from_text(sequence)
-        if codes is None:
-            codes = self._from_plain_tokens(sequence)
-        if codes is None:
-            codes = self._from_any_tokens(sequence)
-        return codes[:-1] if codes and codes[-1] == self.stop else codes
+        """The codes that `parse` gives."""
+        return self.parse(sequence).codes
 
     def codes(self, sequence: object) -> np.ndarray:
         """`encode`, as an array that kernels take."""
@@ -137,49 +190,66 @@ class Alphabet:
             return [self.symbols[code] for code in codes.tolist()]
         return codes.tobytes().decode("latin-1").translate(self.symbols)  # type: ignore[arg-type]
 
-    def _from_text(self, sequence: object) -> Any:
+    def _meanings(self, signs: list[str], is_read: bool) -> dict[str, int]:
+        """The codes of those among a sequence's gap signs that stand for residues."""
+        if is_read:
+            return dict.fromkeys(signs, self.any)
+        return {".": self.dot} if "." in signs and "-" not in signs else {}
+
+    def _from_text(self, sequence: object, is_read: bool) -> Encoded | None:
         """The quick way for ASCII; None for anything else."""
         if not (self.is_text and isinstance(sequence, str | bytes | bytearray)):
             return None
-        raw = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
-        codes = raw.translate(*self._translation)
-        return None if FOREIGN in codes else codes
+        raw: Any = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
+        table, blanks = self._translation
+        codes = raw.translate(table, blanks)
+        if FOREIGN in codes:
+            return None
+        if GAP not in codes:
+            return Encoded(codes)
+        del codes  # an aligned chromosome is large
+        signs = [sign for sign in self._gap_signs if ord(sign) in raw]
+        meanings = self._meanings(signs, is_read)
+        gaps = bytes(ord(sign) for sign in signs if sign not in meanings)
+        settled = bytearray(table)
+        for sign, code in meanings.items():
+            settled[ord(sign)] = code
+        return Encoded(raw.translate(settled, blanks + gaps), gapped=bool(gaps), dotted=bool(meanings) and not is_read)
 
-    def _from_plain_tokens(self, sequence: object) -> bytes | None:
+    def _from_plain_tokens(self, sequence: object) -> Encoded | None:
         """The quick way for tokens of which none has to be spelt, dropped or refused."""
         if type(sequence) is np.ndarray and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
             known = self._of_number.take(sequence.astype(np.intp, copy=False), mode="clip")
             if known.min() >= 0 and 0 <= sequence.min() <= sequence.max() < len(self._of_number):
-                return known.astype(self.dtype).tobytes()
+                return Encoded(known.astype(self.dtype).tobytes())
         if isinstance(sequence, list | tuple | np.ndarray) or (isinstance(sequence, str) and self.is_text):
             with suppress(KeyError, TypeError):
                 found = map(
                     self._codes.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
                 )
-                return bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes()
+                return Encoded(bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes())
         return None
 
-    def _from_any_tokens(self, sequence: Iterable) -> bytes:
+    def _from_any_tokens(self, sequence: Any, is_read: bool) -> Encoded:
         if isinstance(sequence, bytes | bytearray):
             sequence = sequence.decode(errors="surrogateescape")
         if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
             sequence = sequence.split()
+        tokens = sequence if isinstance(sequence, str) else list(sequence)
+        words = {token for token in tokens if isinstance(token, str)}
+        signs = [sign for sign in self._gap_signs if sign in words]
+        meanings = self._meanings(signs, is_read)
+        known = self._codes | meanings if meanings else self._codes
         codes: list[int] = []
-        for token in sequence:
-            code = self._codes.get(token) if isinstance(token, Hashable) else None
-            code = self._codes.get(str(token)) if code is None else code
+        for token in tokens:
+            code = known.get(token) if isinstance(token, Hashable) else None
+            code = known.get(str(token)) if code is None else code
             if code is not None:
                 codes.append(code)
             elif not isinstance(token, str) or token not in self.characters:
                 raise InputError(f"position {len(codes) + 1}: {self.complaint(token)}")
-        return np.array(codes, self.dtype).tobytes()
-
-    def dropped_gaps(self, sequence: Any, codes: bytes) -> bool:
-        """Whether `encode` dropped gaps from the sequence to give these codes."""
-        if not isinstance(sequence, Sized) or len(sequence) == len(codes):
-            return False
-        text: Any = sequence.decode(errors="replace") if isinstance(sequence, bytes | bytearray) else sequence
-        return any(gap in text for gap in "-." if self.characters[gap] == GAP)
+        encoded = np.array(codes, self.dtype).tobytes()
+        return Encoded(encoded, gapped=len(meanings) < len(signs), dotted=bool(meanings) and not is_read)
 
     def complaint(self, token: object) -> str:
         """Why `token` is refused, and the likely way out."""
@@ -215,9 +285,14 @@ _BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
 
 
 def as_alphabet(given: "Alphabet | str | Iterable[Hashable]") -> Alphabet:
-    """The alphabet for a name, or for a list of symbols."""
+    """The alphabet for a name, a list of symbols, or symbols between commas."""
     if isinstance(given, Alphabet):
         return given
+    if isinstance(given, str) and "," in given:
+        parts = given.split(",")
+        if not all(parts):
+            raise ModelError(f"the alphabet {given!r} has an empty symbol; is there a comma too many?")
+        return as_alphabet([part.strip() or part for part in parts])  # a blank alone is a symbol
     if isinstance(given, str):
         if given.lower() not in _BUILT_IN:
             raise ModelError(f"{unknown('alphabet', given, _BUILT_IN)} (other alphabets are lists of symbols)")

@@ -7,6 +7,7 @@ import re
 import zipfile
 from contextlib import suppress
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -78,19 +79,35 @@ def random_fastx(rng, fastq):
     return rng.choice(["\n", "\r\n", "\r"]).join(lines).encode(), records
 
 
+def continues(letters, line, alphabet):
+    """Whether a line that starts with `#` reads as more of these letters."""
+    rest = re.sub("[#.~-]", "", line)
+    if not rest or rest[0].isspace() or not set(rest) <= set(alphabet.characters):
+        return False
+    return rest.strip()[-1].islower() == letters[-1:].islower()
+
+
 def plain_fastx(content, alphabet):
     """The documented format, a line at a time. Raises ValueError."""
-    lines, records, is_open = iter(content.splitlines()), [], b""
+    lines = iter(content.rstrip(bytes([*range(33), 127])).splitlines())
+    records = []
+    is_open = b""
+    after_hash = False
 
     def first_word(text):
         return b"".join(text.split()[:1])
 
     for line in lines:
         line = re.sub(rb"^(\s|\xc2\xa0|\xef\xbb\xbf)+", b"", line)
+        if line[:1] == b"#" and is_open and not after_hash:
+            if is_open == b"@" or continues(records[-1][1], line.decode(errors="replace"), alphabet):
+                raise ValueError
+            after_hash = True
         if line[:1] in b"#;":
             continue
         if (line[:1] == b">" and is_open != b"@") or (line[:1] == b"@" and not is_open):
             is_open = line[:1]
+            after_hash = False
             records.append([first_word(line[1:]), ""])
         elif line[:1] == b"+" and is_open == b"@":
             missing, spare, qualities = len(records[-1][1]), 0, []
@@ -104,7 +121,8 @@ def plain_fastx(content, alphabet):
             if not 0 <= missing <= spare or is_other_id or (holds_record and is_uneven):
                 raise ValueError
             is_open = b""
-        elif is_open:
+            records[-1][1] = SimpleNamespace(sequence=records[-1][1], quality=qualities)
+        elif is_open and not after_hash:
             records[-1][1] += re.sub("[ \t\v\f\xa0\ufeff]", "", line.decode())
         else:
             raise ValueError

@@ -58,7 +58,7 @@ GOOD = {
     "CRLF": (b">a\r\nAC\r\nGT\r\n>b x\r\nA\r\n", [("a", "ACGT"), ("b", "A")]),
     "wrapped FASTQ": (b"@a\nAC\nGT\n+\n@I\n+I\n@b\n\n+\n\n", [("a", "ACGT"), ("b", "")]),
     "FASTQ with trailing blanks": (b"@a \nACG \nT \n+a \nIII \nI \n", [("a", "ACGT")]),
-    "FASTQ with gaps": (b"@a\nA-C.\n+\nIIII", [("a", "AC")]),
+    "FASTQ with gaps": (b"@a\nA-C.\n+\nIIII", [("a", "ANCN")]),
     "Latin-1 id": (b">caf\xe9 x\nAC\n", [("caf\\xe9", "AC")]),
     "UTF-8 id": (b">caf\xc3\xa9\nAC\n", [("café", "AC")]),
     "no final newline": (b">a\nAC", [("a", "AC")]),
@@ -128,10 +128,11 @@ def test_layout_and_buffer_edges_change_nothing(records, newline, width, chunk, 
         lines += ["@" + header if fastq else ">" + header, *wrapped(sequence)]
         if fastq:
             lines += ["+" + header * (width % 2), *wrapped(("@+>I" * 40)[: len(sequence)])]
-    assert read_in_chunks(newline.join(lines).encode(), chunk) == encoded(records)
+    expected = [(name, sequence.replace("-", "N")) for name, sequence in records] if fastq else records
+    assert read_in_chunks(newline.join(lines).encode(), chunk) == encoded(expected)
 
 
-@given(st.lists(st.sampled_from([*map(str.encode, ">@+\n\r AC*-#é"), b"\xff", BOM, b"ACGT" * 9]), max_size=30))
+@given(st.lists(st.sampled_from([*map(str.encode, ">@+\n\r AC*-.~#é\0"), b"\xff", BOM, b"ACGT" * 9]), max_size=30))
 def test_any_bytes_give_one_outcome_at_every_buffer_size(parts):
     def outcome(chunk):
         try:

@@ -1,6 +1,8 @@
 """FASTA and FASTQ: feed the tokenizer, cut its output into batches, and explain its faults."""
 
 import io
+import logging
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -20,8 +22,15 @@ MAX_ID = 1 << 20
 
 # Pages cost nothing until they are written, so a long record is given room for any human chromosome at once.
 _LONG_RECORD = 1 << 28
-_SLACK = 2 * fastx.WIDTH
+_SLACK = 2 * fastx.WIDTH + fastx.MAX_UNREAD
 _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
+
+_ALIGNMENT_NAME = re.compile(r"\.(a2m|a3m|afa|aln)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
+_PIR_RECORD = re.compile(rb"^>(?:[PFD]1|[DR][LC]|N[13]|XX);.*\n(?P<title>[^>\n].*|)\n(?P<rest>[^>]+)(?P<next>>?)", re.M)
+_DELETE = 0x7F
+_MAX_PADDING = 4096  # more control bytes than fill a disk block are what an unfinished download leaves
+
+_log = logging.getLogger("seqhmm")
 
 
 def _check_fits_a_file(alphabet: Alphabet) -> None:
@@ -38,7 +47,8 @@ def _letters(alphabet: Alphabet) -> fastx.Letters:
     fold = 0x20 if alphabet.name else 0
     expected, codes = np.arange(32, dtype=np.uint8) ^ 1, np.zeros(32, np.uint8)  # no byte matches these
     for point, code in characters.items():
-        if 32 < point < 128 and code < fastx.GAP and (not fold or chr(point).islower()):
+        is_common = chr(point).islower() if fold else code < alphabet.size
+        if 32 < point < 128 and is_common:
             expected[point & 31], codes[point & 31] = point, code
     return fastx.Letters(
         ascii=np.array([characters.get(point, fastx.FOREIGN) for point in range(128)], np.uint8),
@@ -47,12 +57,68 @@ def _letters(alphabet: Alphabet) -> fastx.Letters:
         expected=expected,
         codes=codes,
         stop=alphabet.stop,
+        any=alphabet.any,
+        dot=alphabet.dot,
     )
 
 
+def refuse_pir(head: bytes) -> None:
+    """Refuse NBRF/PIR, whose title lines would pass for letters. A FASTA id can start like PIR's: `>P1;size=9`."""
+    record = _PIR_RECORD.search(b"\n".join(head.removeprefix(b"\xef\xbb\xbf").splitlines()))
+    if not record:
+        return
+    title = record["title"].strip()
+    letters = record["rest"].strip()
+    if not letters or (b"*" not in letters and (record["next"] or len(letters) < len(head) // 2)):
+        return
+    first_line = letters.splitlines()[0].strip()
+    has_words = re.search(rb"[^A-Za-z*.-]", title) or (first_line.isupper() and not title.isupper())
+    if has_words or len(title) < len(first_line):  # wrapped letters never start with a short line
+        raise InputError(
+            "the file is in NBRF/PIR format, which seqhmm does not read; convert it to FASTA, as with"
+            " Bio.SeqIO.convert('in.pir', 'pir', 'out.fa', 'fasta')"
+        )
+
+
+class _Unpadded:
+    """A stream without the control bytes at its very end, such as a C string's NUL or DOS's Ctrl-Z."""
+
+    def __init__(self, stream: io.BufferedIOBase, alphabet: Alphabet) -> None:
+        self._stream = stream
+        self._ahead = io.BytesIO()
+        invisible = map(chr, [*range(fastx.SPACE + 1), _DELETE])
+        self._invisible = "".join(set(invisible) - set(alphabet.symbols)).encode()
+        self.dropped = 0
+
+    def _padding(self, text: bytes) -> int:
+        """The size of the text's invisible end, if that holds more than blanks."""
+        end = text[len(text.rstrip(self._invisible)) :]
+        return len(end) if end.strip() else 0
+
+    def readinto(self, buffer: memoryview) -> int:
+        if size := self._ahead.readinto(buffer):
+            return size
+        size = self._stream.readinto(buffer)
+        last = bytes(buffer[:size][-fastx.WIDTH :])
+        if last.strip() and not self._padding(last):
+            return size
+        text = bytes(buffer[:size])
+        while (padding := self._padding(text)) and (more := self._stream.read(padding)):
+            text += more
+        self.dropped += padding
+        self._ahead = io.BytesIO(text[: len(text) - padding])
+        return self._ahead.readinto(buffer)
+
+
 class _Reader:
+    """The tokenizer's state and output, for one file."""
+
     def __init__(self, alphabet: Alphabet, file: str) -> None:
-        self.alphabet, self.letters, self.file = alphabet, _letters(alphabet), file
+        self.alphabet = alphabet
+        self.file = file
+        self.letters = _letters(alphabet)
+        if _ALIGNMENT_NAME.search(file):
+            self.letters = self.letters._replace(dot=fastx.GAP)
         self.states = np.zeros(1, fastx.STATE)
         self.state = self.states[0]
         self.first_record = 1
@@ -108,6 +174,8 @@ class _Reader:
         identifier = self.out.ids[self.out.id_offsets[records] : state["id_bytes"]].tobytes()
         record = place(self.first_record + records, identifier.decode(errors="backslashreplace"))
         length = state["residues"] - self.out.offsets[records]
+        if state["dashes"]:
+            length -= state["dots"]
         match state["outcome"]:
             case fastx.NO_HEADER:
                 found = ahead.splitlines()[0].decode(errors="replace")
@@ -118,10 +186,12 @@ class _Reader:
                 return f"{line}, {record}: found '@' before the record's '+' line and qualities"
             case fastx.FOREIGN_LETTER:
                 return f"{line}, {record}, position {length + 1}: {self.alphabet.complaint(text[0])}"
+            case fastx.HASH_IN_RECORD:
+                return f"line {state['hash_line']}, {record}, position {length + 1}: {self.alphabet.complaint('#')}"
             case fastx.OTHER_ID:
                 return f"{line}, {record}: the '+' line names another id than the header"
             case fastx.TOO_MANY_QUALITIES:
-                return f"{line}, {record}: the number of qualities differs from the {length + state['gaps']} letters"
+                return f"{line}, {record}: the number of qualities differs from the {length} letters"
             case fastx.SWALLOWED_RECORD:
                 return (
                     f"{line}, {record}: its qualities seem too few, as their uneven lines hold what reads as a record"
@@ -134,10 +204,11 @@ class _Reader:
 def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iterator[Batch]:
     """Stream the records of a FASTA or FASTQ file. Memory is one batch, which is at least one whole record."""
     reader = _Reader(alphabet, file)
+    content = _Unpadded(stream, alphabet)
     text = np.zeros(CHUNK + _SLACK, np.uint8)
     kept, last = 0, False
     while not last:
-        size = kept + stream.readinto(text[kept : kept + CHUNK].data)
+        size = kept + content.readinto(text[kept : kept + CHUNK].data)
         if last := size == kept:
             text[size] = fastx.LF
             size += 1
@@ -146,6 +217,20 @@ def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iter
         text[:kept] = text[reached:size]
         if reader.state["records"] and (last or reader.is_full()):
             yield reader.take_batch()
+    if content.dropped > _MAX_PADDING:
+        if reader.first_record == 1:
+            raise InputError(f"the file holds no record, but {content.dropped:,} control bytes; was it fully written?")
+        _log.warning("%s ends in %s control bytes; was it fully written?", file, f"{content.dropped:,}")
+    if reader.state["dotted_records"]:
+        report_dots(int(reader.state["dotted_records"]), alphabet, file)
+
+
+def report_dots(records: int, alphabet: Alphabet, file: str) -> None:
+    """Say that so many records had `.` read as a residue."""
+    meaning = {"protein": "a stop", "dna": "N", "rna": "N"}.get(alphabet.name, "any symbol")
+    count = "1 record" if records == 1 else f"{records:,} records"
+    message = f"'.' was read as {meaning} in {count}; it is a gap only beside '-', or in .a2m, .a3m, .afa or .aln files"
+    _log.warning("%s", f"{file}: {message}" if file else message)
 
 
 def write_fasta(stream: BinaryIO, batch: Batch, alphabet: Alphabet) -> None:

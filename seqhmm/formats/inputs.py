@@ -11,15 +11,17 @@ from typing import Any
 from seqhmm.alphabet import PROTEIN, Alphabet
 from seqhmm.errors import InputError, located
 from seqhmm.formats import shards
-from seqhmm.formats.fastx import read_fastx
+from seqhmm.formats.fastx import read_fastx, refuse_pir
 from seqhmm.formats.flatfile import is_flatfile, read_flatfile
 from seqhmm.formats.foreign import refuse_foreign
-from seqhmm.formats.objects import read_objects
+from seqhmm.formats.objects import is_one_sequence, read_objects
 from seqhmm.formats.sources import Progress, open_input
 from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
-_FILE_NAME = re.compile(r"/|\.(f[anrs]?a|fas|fasta|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$")
+_FILE_NAME = re.compile(
+    r"/|\.(f[anrs]?a|fas|fasta|a[23]m|afa|aln|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$"
+)
 _PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
 
 
@@ -59,6 +61,7 @@ def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iter
         elif is_flatfile(head):
             yield from read_objects(read_flatfile(stream), alphabet, path)
         else:
+            refuse_pir(head)
             yield from read_fastx(stream, alphabet, path)
 
 
@@ -80,7 +83,7 @@ def read_inputs(
             if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
                 raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
             yield from files([source])
-        elif isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement") or hasattr(source, "seq"):
+        elif is_one_sequence(source):
             yield from objects([(1, source)])
         elif isinstance(source, Mapping):
             yield from objects(source.items(), own_ids=False)

@@ -13,11 +13,11 @@ WIDTH = 32  # bytes looked at together; every buffer needs this much room after 
 GAP, BLANK, FOREIGN = 253, 254, 255
 
 # Where in a line the tokenizer is.
-LINE_START, BEFORE_ID, ID, REST_OF_LINE, LETTERS, PLUS_ID, QUALITIES = range(7)
+LINE_START, BEFORE_ID, ID, REST_OF_LINE, LETTERS, PLUS_ID, QUALITIES, HASH_LINE = range(8)
 # What the lines belong to.
 NO_RECORD, FASTA, FASTQ, FASTQ_QUALITIES = range(4)
 # Outcomes.
-FINE, NO_HEADER, FOREIGN_LETTER, OTHER_ID, TOO_MANY_QUALITIES, CUT_SHORT, SWALLOWED_RECORD = range(7)
+FINE, NO_HEADER, FOREIGN_LETTER, OTHER_ID, TOO_MANY_QUALITIES, CUT_SHORT, SWALLOWED_RECORD, HASH_IN_RECORD = range(8)
 
 STATE = np.dtype(
     [
@@ -25,13 +25,26 @@ STATE = np.dtype(
         for name in (
             *("mode", "section", "outcome", "line_feeds", "returns"),
             *("records", "residues", "id_bytes"),  # how much of the output is filled; `records` counts finished ones
-            *("gaps", "matched", "qualities", "inner_blanks", "trailing_blanks"),  # within the open record
+            "dotted_records",  # in which a dot was taken for a residue
+            *("gaps", "dashes", "dots", "last_letter"),  # within the open record's letters
+            *("hash_line", "hash_letter"),  # the number, and the last letter, of its first line that starts with `#`
+            *("matched", "qualities", "inner_blanks", "trailing_blanks"),  # within the rest of a FASTQ record
             *("line_start", "line_width", "uneven", "marks"),  # within its qualities, if they take several lines
         )
     ]
 )
 
-LF, CR, SPACE, GREATER, AT, PLUS, HASH, SEMICOLON = b"\n\r >@+#;"
+LF, CR, SPACE, GREATER, AT, PLUS, HASH, SEMICOLON, DASH, DOT, LOWER_A, LOWER_Z = b"\n\r >@+#;-.az"
+
+# What BioMart writes in place of a sequence, and the same after a tool has taken out the blanks.
+PLACEHOLDERS = tuple(
+    spelling
+    for words in ("Sequence unavailable", "No UTR is annotated for this transcript")
+    for spelling in (words, words.replace(" ", ""))
+)
+_PLACEHOLDER_ROWS = np.array([list(text.encode().ljust(2 * WIDTH, b"\0")) for text in PLACEHOLDERS], np.uint8)
+_UNDECIDED = -1
+MAX_UNREAD = max(map(len, PLACEHOLDERS))  # bytes that the tokenizer can leave for its next call
 
 
 class Letters(NamedTuple):
@@ -43,6 +56,8 @@ class Letters(NamedTuple):
     expected: np.ndarray  # (32,) the one folded byte that takes the vector path
     codes: np.ndarray  # (32,) and its code
     stop: int
+    any: int
+    dot: int  # what `.` is in a FASTA record without `-`: a code, or GAP
 
 
 class Output(NamedTuple):
@@ -124,14 +139,79 @@ def _copy_letters(
 
 
 @inline
-def _close_record(state: np.void, out: Output, stop: int) -> None:
+def _is_lower(byte: int) -> bool:
+    return LOWER_A <= byte <= LOWER_Z
+
+
+@inline
+def _placeholder_size(text: np.ndarray, i: int, size: int) -> int:
+    """The bytes of the placeholder at i; 0 if there is none, and _UNDECIDED if the text ends too soon to tell."""
+    for row in range(len(_PLACEHOLDER_ROWS)):
+        matched = 0
+        while _PLACEHOLDER_ROWS[row, matched] and get(text, i + matched) == _PLACEHOLDER_ROWS[row, matched]:
+            matched += 1
+        if i + matched == size:
+            return _UNDECIDED
+        if not _PLACEHOLDER_ROWS[row, matched] and _is_blank(get(text, i + matched)):
+            return matched
+    return 0
+
+
+@inline
+def _add_gap_sign(state: np.void, out: Output, byte: int, any_letter: int, dot: int) -> None:
+    """Take in `-`, `~` or `.`. A dot waits among the codes, as GAP, since a later `-` would make it a gap."""
+    if state["section"] == FASTQ:  # it has a quality, so it is an uncalled base
+        put(out.codes, state["residues"], any_letter)
+        state["residues"] += 1
+    elif byte == DOT and dot != GAP and not state["dashes"]:
+        put(out.codes, state["residues"], GAP)
+        state["residues"] += 1
+        state["dots"] += 1
+    else:
+        state["gaps"] += 1
+        state["dashes"] += byte == DASH
+
+
+@inline
+def _settle_dots(state: np.void, out: Output, dot: int) -> None:
+    """Drop the record's waiting dots if it holds a `-`, and otherwise make them residues."""
+    kept = out.offsets[state["records"]]
+    for i in range(kept, state["residues"]):
+        code = get(out.codes, i)
+        if code != GAP or not state["dashes"]:
+            put(out.codes, kept, dot if code == GAP else signed(code))
+            kept += 1
+    state["residues"] = kept
+    state["dotted_records"] += not state["dashes"]
+
+
+@inline
+def _follow_hash_line(state: np.void, byte: int, code: int) -> None:
+    """Take in a character of a line that starts with `#`, until one shows that the line is a comment."""
+    if (code == FOREIGN and byte != HASH) or (code == BLANK and not state["hash_letter"]):
+        state["mode"] = REST_OF_LINE
+    elif code < GAP:
+        state["hash_letter"] = byte
+
+
+@inline
+def _close_fasta_record(state: np.void, out: Output, stop: int, dot: int) -> None:
+    if state["dots"]:
+        _settle_dots(state, out, dot)
     if state["residues"] > out.offsets[state["records"]] and out.codes[state["residues"] - 1] == stop:
         state["residues"] -= 1
+    _close_record(state, out)
+    state["gaps"] = state["dashes"] = state["dots"] = 0
+    state["last_letter"] = state["hash_line"] = state["hash_letter"] = 0
+
+
+@inline
+def _close_record(state: np.void, out: Output) -> None:
     out.gaps[state["records"]] = state["gaps"] > 0
     state["records"] += 1
     out.offsets[state["records"]], out.id_offsets[state["records"]] = state["residues"], state["id_bytes"]
     state["section"] = NO_RECORD
-    state["gaps"] = state["matched"] = state["qualities"] = state["inner_blanks"] = 0
+    state["matched"] = state["qualities"] = state["inner_blanks"] = 0
 
 
 @inline
@@ -152,25 +232,29 @@ def _watch_wrapping(state: np.void, first: int) -> None:
 
 
 @inline
-def _end_line(state: np.void, out: Output, stop: int) -> None:
-    """Close a FASTQ record once it has a quality for every letter and gap. Qualities can start with `@` or `+`."""
+def _end_line(state: np.void, out: Output) -> None:
+    """Close a FASTQ record once it has a quality for every letter. Qualities can start with `@` or `+`."""
+    if state["mode"] == HASH_LINE and state["hash_letter"]:  # noqa: SIM102
+        # Words can be spelt in amino acids, but they are seldom in the same case as the sequence.
+        if _is_lower(state["hash_letter"]) == _is_lower(state["last_letter"]):
+            state["outcome"] = HASH_IN_RECORD
     state["mode"] = LINE_START
     if state["section"] == FASTQ_QUALITIES:
-        missing = state["residues"] - out.offsets[state["records"]] + state["gaps"] - state["qualities"]
+        missing = state["residues"] - out.offsets[state["records"]] - state["qualities"]
         if missing < 0:
             state["outcome"] = TOO_MANY_QUALITIES
         elif missing <= state["inner_blanks"]:  # a blank among qualities may be one, or may only space them out
             if state["marks"] == 2 and state["uneven"]:
                 state["outcome"] = SWALLOWED_RECORD
             else:
-                _close_record(state, out, stop)
+                _close_record(state, out)
 
 
 @kernel
 def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: np.ndarray, out: Output) -> int:
     """Append the records in text[:size] to `out`, which must have room for all that so many bytes can hold.
 
-    Return the position reached: `size`, a fault (see the state's outcome), or a character that is cut in two.
+    Return the position reached: `size`, a fault (see the state's outcome), or a character or placeholder that is cut.
     The `last` text must end with a line feed.
     """
     state = states[0]
@@ -192,7 +276,7 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["mode"] = mode = REST_OF_LINE
 
         if byte == LF or byte == CR:  # noqa: SIM109
-            _end_line(state, out, letters.stop)
+            _end_line(state, out)
             if state["outcome"] == FINE:
                 state["line_feeds"] += byte == LF
                 state["returns"] += byte == CR
@@ -224,29 +308,53 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
             break
         else:
             code, width = _classify(letters, text, i)
-            if code == BLANK:
+            if mode == HASH_LINE:
+                _follow_hash_line(state, byte, code)
+                i += width
+            elif code == BLANK:
                 i += width
             elif mode == LINE_START and section != FASTQ and (byte == GREATER or (byte == AT and not section)):
                 if section == FASTA:
-                    _close_record(state, out, letters.stop)
+                    _close_fasta_record(state, out, letters.stop, letters.dot)
                 state["mode"], state["section"] = BEFORE_ID, FASTA if byte == GREATER else FASTQ
                 i += 1
             elif mode == LINE_START and section == FASTQ and byte == PLUS:
                 state["mode"], state["section"] = PLUS_ID, FASTQ_QUALITIES
                 i += 1
-            elif mode == LINE_START and code == FOREIGN and byte in (HASH, SEMICOLON):
-                state["mode"] = REST_OF_LINE
+            elif mode == LINE_START and byte in (HASH, SEMICOLON) and (code == FOREIGN or section == NO_RECORD):
+                if byte == SEMICOLON or section == NO_RECORD or state["hash_line"]:
+                    state["mode"] = REST_OF_LINE
+                else:
+                    state["mode"] = HASH_LINE
+                    state["hash_line"] = max(state["line_feeds"], state["returns"]) + 1
+                    if section == FASTQ:
+                        state["outcome"] = HASH_IN_RECORD
+                    i += 1
+            elif state["hash_line"]:  # the record goes on, so that line was no comment between records
+                state["outcome"] = HASH_IN_RECORD
             elif section == NO_RECORD or code == FOREIGN:
                 state["outcome"] = NO_HEADER if section == NO_RECORD else FOREIGN_LETTER
             else:
-                put(out.codes, state["residues"], code)
-                state["mode"], state["gaps"] = LETTERS, state["gaps"] + (code == GAP)
-                n = state["residues"] + (code != GAP)
-                i, state["residues"], line_feeds = _copy_letters(letters, text, i + width, size, out.codes, n)
+                if section == FASTA and not state["last_letter"] and letters.fold:
+                    placeholder = _placeholder_size(text, i, size)
+                    if placeholder == _UNDECIDED:
+                        break
+                    if placeholder:
+                        i += placeholder
+                        continue
+                if code == GAP:
+                    _add_gap_sign(state, out, byte, letters.any, letters.dot)
+                else:
+                    put(out.codes, state["residues"], code)
+                    state["residues"] += 1
+                i, n, line_feeds = _copy_letters(letters, text, i + width, size, out.codes, state["residues"])
+                state["mode"] = LETTERS
+                state["residues"] = n
                 state["line_feeds"] += line_feeds
+                state["last_letter"] = get(text, i - 1)
     if last and state["outcome"] == FINE:
         if state["section"] == FASTA:
-            _close_record(state, out, letters.stop)
+            _close_fasta_record(state, out, letters.stop, letters.dot)
         elif state["section"] != NO_RECORD:
             state["outcome"] = CUT_SHORT
     return i
