@@ -63,3 +63,36 @@ def test_bad_shards(tmp_path, cli, write):
     assert "another alphabet" in cli.error("membrane", shard)
     for damaged in content[:-4], content[:70], content * 2, content.replace(b"\x00\x01\x02\x03", b"\x00\x01\x02\x63"):
         assert "damaged or truncated" in cli.error("cpg", write(damaged))
+
+
+FN3 = DATA / "models" / "fn3.hmm"
+PROTEINS = DATA / "7LESS_DROME.faa", DATA / "globins45.faa"
+
+
+def test_e_values_count_every_sample_among_shards_and_plain_files(tmp_path):
+    first, second = (seqhmm.split(FN3, path, shards=3, output=tmp_path / path.stem) for path in PROTEINS)
+
+    def search(*inputs):
+        return seqhmm.score(FN3, *inputs, max_evalue=1e-5)
+
+    for mixed in (first, second), (first, PROTEINS[1]), (PROTEINS[0], second):
+        assert search(*mixed) == search(*PROTEINS) != search(PROTEINS[0])
+    assert search(first, second, second) == search(*PROTEINS, PROTEINS[1])
+
+
+def test_domains_need_all_shards_or_a_cutoff(tmp_path):
+    shards = seqhmm.split(FN3, *PROTEINS, shards=3, output=tmp_path)
+    assert seqhmm.decode(FN3, shards) == seqhmm.decode(FN3, *PROTEINS)
+    with pytest.raises(seqhmm.InputError, match="in all shards"):
+        seqhmm.decode(FN3, shards[0])
+    assert seqhmm.decode(FN3, shards[0], cutoff="ga") == seqhmm.decode(FN3, *PROTEINS, cutoff="ga")
+
+
+def test_shards_are_read_in_the_order_of_their_split(tmp_path):
+    reads = DATA / "reads.fq.gz"
+    seqhmm.split("cpg", reads, shards=12, output=tmp_path)
+    as_a_shell_sorts = sorted(map(str, tmp_path.glob("*.shard")))
+    expected = seqhmm.score("cpg", reads)
+    assert seqhmm.score("cpg", *as_a_shell_sorts) == seqhmm.score("cpg", as_a_shell_sorts) == expected
+    twice = seqhmm.score("cpg", *as_a_shell_sorts, DATA / "hiv1.fa", *as_a_shell_sorts)
+    assert twice == seqhmm.score("cpg", reads, DATA / "hiv1.fa", reads)

@@ -78,7 +78,7 @@ def read_inputs(
     def objects(records: Iterable[tuple[object, object]], own_ids: bool = True) -> Iterator[Batch]:
         return _checked(read_objects(records, alphabet, own_ids=own_ids), alphabet, force_alphabet)
 
-    for source in inputs:
+    for source in shards.in_split_order(inputs):
         if isinstance(source, str | os.PathLike):
             if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
                 raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
@@ -93,7 +93,7 @@ def read_inputs(
             for number, (are_paths, items) in enumerate(groupby(source, partial(_is_path, alphabet))):
                 if number:
                     raise InputError("one list holds both file names and sequences; pass them as two arguments")
-                yield from files(items) if are_paths else objects(enumerate(items, 1))
+                yield from files(shards.in_split_order(items)) if are_paths else objects(enumerate(items, 1))
 
 
 def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
