@@ -48,7 +48,10 @@ def _rows(rng, count, size, zeros):
 
 
 def random_model(rng, states, alphabet="dna", *, end=False, zeros=0.0, silent=0, order=0, shape="any", name="random"):
-    """`zeros` is the share of transitions left out, and a third as many emissions. Silent states may form cycles."""
+    """`zeros` is the share of transitions left out, and a third as many emissions. Silent states may form cycles.
+
+    About half of the states of a higher order have shorter contexts.
+    """
     n, letters = states + silent, as_alphabet(alphabet).size
     a = _rows(rng, n, n, zeros)
     ring = np.roll(np.eye(n), 1, axis=1)
@@ -70,7 +73,8 @@ def random_model(rng, states, alphabet="dna", *, end=False, zeros=0.0, silent=0,
     described = {}
     for k in range(n):
         own = int(rng.integers(order + 1)) if k else order
-        emit = _rows(rng, letters**own, letters, zeros / 3)
+        shortest = 0 if own and rng.random() < 0.5 else own
+        emit = _rows(rng, sum(letters**length for length in range(shortest, own + 1)), letters, zeros / 3)
         described[f"s{k}"] = {"next": a[k]} | ({} if is_silent[k] else {"order": own, "emit": emit if own else emit[0]})
     begin = np.eye(n)[0] if shape in ("left-to-right", "periodic") else _rows(rng, 1, n, zeros)[0]
     return HMM(name=name, alphabet=alphabet, begin=begin, states=described)

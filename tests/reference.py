@@ -1,5 +1,8 @@
 """Slow, obvious Forward. Enumeration of paths checks `forward`, and `forward` checks every kernel."""
 
+from functools import cache
+from itertools import product
+
 import numpy as np
 from numpy import logaddexp
 
@@ -16,12 +19,31 @@ def codes_of(model, sequence):
 def emission(alphabet, state, codes, i):
     if state.emit is None:
         return 0.0
+    return float(row_for(alphabet, state, codes, i) @ alphabet.members[codes[i]])
+
+
+def context_of(alphabet, state, codes, i):
+    """The unambiguous residues right before position i, up to the state's order."""
     context = codes[max(0, i - state.order) : i]
-    if len(context) < state.order or any(code >= alphabet.size for code in context):
-        row = alphabet.background[: alphabet.size]
-    else:
-        row = state.emit[np.ravel_multi_index(context, (alphabet.size,) * state.order) if context else 0]
-    return float(row @ alphabet.members[codes[i]])
+    while any(code >= alphabet.size for code in context):
+        context = context[1:]
+    return tuple(context)
+
+
+@cache
+def contexts(letters, order):
+    """The row of each context of up to `order` residues."""
+    spelt = [context for length in range(order + 1) for context in product(range(letters), repeat=length)]
+    return {context: row for row, context in enumerate(spelt)}
+
+
+def row_for(alphabet, state, codes, i):
+    context = context_of(alphabet, state, codes, i)
+    if len(context) == state.order:
+        return state.emit[np.ravel_multi_index(context, (alphabet.size,) * state.order) if context else 0]
+    if state.shorter is None:
+        return alphabet.background[: alphabet.size]
+    return state.shorter[contexts(alphabet.size, state.order - 1)[context]]
 
 
 def enumerate_paths(model, sequence, cutoff=0.0):

@@ -51,7 +51,7 @@ next = { intron = 0.9, end = 0.1 }
         ("[states.intron]", "[states.intron]\norder = 12", "order 12 is past the limit of 11"),
         ("[states.intron]", "[states.intron]\norder = 1", "needs a row for each context"),
         ("[states.intron]", "[states.intron", "not valid TOML"),
-        ("alphabet", "format = 2\nalphabet", "format 2 is not known"),
+        ("alphabet", "format = 3\nalphabet", "format 3 is not known"),
         ("[states.intron]", "[null]\nbegin = 1\n[states.intron]", "null: 'states' is missing"),
     ],
 )

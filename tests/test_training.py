@@ -26,7 +26,8 @@ def test_chains_count_within_records_and_not_across_ambiguity(write):
         table = seqhmm.train(source, order=1, pseudocount=0).states[0].emit
         assert table.tolist() == [[0, 1, 0, 0], [0.25] * 4, [0, 0, 0, 1], [0.25] * 4]
     assert_allclose(seqhmm.train(["ACAC"], order=1).states[0].emit[0], [1 / 6, 3 / 6, 1 / 6, 1 / 6])
-    assert seqhmm.train(DATA / "hiv1.fa", order=8).log_prob("ACG") == approx(3 * np.log(0.25))
+    high, low = (seqhmm.train(DATA / "hiv1.fa", order=order) for order in (8, 2))
+    assert high.log_prob("ACG") == low.log_prob("ACG") != approx(3 * np.log(0.25))
     with pytest.raises(seqhmm.InputError, match="nothing to train"):
         seqhmm.train(["ACG"], order=8)
 
@@ -95,7 +96,9 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
         if model.log_length_probs(np.array([length])) > -np.inf
         for drawn in seqhmm.sample(model, length=length, seed=seed)
     ]
-    sequences[-1] = sequences[-1].replace("GA", "GR").replace("TTC", "TNC")
+    blurred = sequences[-1].replace("GA", "GR").replace("TTC", "TNC")
+    if model.log_prob(blurred) > -np.inf:  # a shorter context may forbid what the full one allowed
+        sequences[-1] = blurred
     sequences += [""] * (model.log_prob("") > -np.inf)
     moves, tables = 0, [np.zeros(state.emit.shape) for state in model.emitting_states]
     for sequence in sequences:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.emissions import Emissions
+from seqhmm.kernels.emissions import NO_CONTEXT, Emissions
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.strings import offsets_of
@@ -15,12 +15,26 @@ _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay i
 def without_context(model: Definition) -> np.ndarray:
     """(codes, N): e_l of every code at the start of a sequence, which for order 0 is everywhere."""
     alphabet = model.alphabet
-    letters = [alphabet.background[: alphabet.size] if len(table) > 1 else table[0] for table in model.emissions]
-    return alphabet.sum_over_codes(np.array(letters)).T
+    background = alphabet.background[: alphabet.size]
+    rows = []
+    for state, table in zip(model.emitting_states, model.emissions, strict=True):
+        if state.shorter is not None:
+            rows.append(state.shorter[0])
+        else:
+            rows.append(background if state.order else table[0])
+    return alphabet.sum_over_codes(np.array(rows)).T
 
 
 def smallest_emission(model: Definition) -> float:
-    return min(table.min(where=table > 0, initial=1) for table in (model.alphabet.background, *model.emissions))
+    tables = model.alphabet.background, *model.emissions, *filter(len, model.shorter_emissions)
+    return min(table.min(where=table > 0, initial=1) for table in tables)
+
+
+def table_offsets(model: Definition) -> tuple[np.ndarray, np.ndarray]:
+    """The `offsets` and `shorter` of `Emissions`."""
+    offsets = offsets_of([table.ravel() for table in model.emissions])
+    shorter = offsets[-1] + offsets_of([table.ravel() for table in model.shorter_emissions])
+    return offsets, np.where(np.diff(shorter) > 0, shorter[:-1], NO_CONTEXT)
 
 
 class Supervision(NamedTuple):
@@ -32,10 +46,12 @@ class Supervision(NamedTuple):
 
 def emission_tables(model: Definition, supervision: Supervision | None = None) -> Emissions:
     labels, allowed = supervision or (np.empty(0, np.uint8), np.ones((1, len(model.emitting))))
+    offsets, shorter = table_offsets(model)
     return Emissions(
         orders=np.array([state.order for state in model.emitting_states]),
-        offsets=offsets_of([table.ravel() for table in model.emissions]),
-        tables=np.concatenate(model.emissions, axis=None),
+        offsets=offsets,
+        shorter=shorter,
+        tables=np.concatenate([*model.emissions, *model.shorter_emissions], axis=None),
         members=model.alphabet.members,
         background=model.alphabet.background,
         in_logs=False,

@@ -7,9 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.edges import WideEdges
+from seqhmm.engines.emissions import table_offsets
 from seqhmm.kernels import sampling
+from seqhmm.kernels.emissions import NO_CONTEXT
 from seqhmm.kernels.sampling import NODE, PLACE, RANDOM
 from seqhmm.models.definition import Definition
+from seqhmm.models.emission_tables import shorter_rows
 from seqhmm.models.graph import Edges
 from seqhmm.parallel import Workers
 
@@ -24,11 +27,18 @@ def _cumulative(table: np.ndarray) -> np.ndarray:
 
 
 class Sampler:
+    """Draws from one model. A sequence depends on nothing but its seed."""
+
     def __init__(self, model: Definition) -> None:
         self._model, graph, alphabet = model, model.graph, model.alphabet
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
-        tables = [_cumulative(table) for table in (alphabet.background[: alphabet.size], *model.emissions)]
+        background = alphabet.background[: alphabet.size]
+        tables = [_cumulative(table) for table in (background, *model.emissions, *model.shorter_emissions)]
+        offsets, shorter = table_offsets(model)
+        rows_before = np.array([shorter_rows(alphabet.size, length) for length in range(model.order)], np.int64)
+        early = len(background) + shorter[:, None] + rows_before * alphabet.size
+        early[shorter == NO_CONTEXT] = 0
         orders = np.array([state.order for state in model.emitting_states])
         self._dice = sampling.Dice(
             emitting=graph.emitting,
@@ -38,7 +48,8 @@ class Sampler:
             letters=alphabet.size,
             orders=orders,
             contexts=alphabet.size**orders,
-            offsets=np.cumsum([len(table) for table in tables[:-1]]),
+            offsets=len(background) + offsets[:-1],
+            early=early,
             emissions=np.concatenate([*tables, np.ones(sampling.SLACK)]),
         )
 

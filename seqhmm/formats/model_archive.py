@@ -1,7 +1,8 @@
 """The binary form of models and libraries: a NumPy `.npz` file without pickles.
 
 It holds `format`; `models`, UTF-8 JSON with one model file's worth of keys per model; and `emissions`, the emission
-tables end to end. In the JSON each `emit` is the offset at which its table starts.
+tables end to end. In the JSON each `emit` is the offset at which its table starts. In format 2, a state
+with `shorter` set has a table that starts with the rows of all its shorter contexts.
 """
 
 import io
@@ -17,13 +18,12 @@ from numpy.lib import format as npy
 
 from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import ModelError, SeqhmmError
-from seqhmm.formats.model_file import check_document, describe
+from seqhmm.formats.model_file import FIRST_FORMAT, check_document, check_format, describe, format_for
 from seqhmm.formats.outputs import open_output
 from seqhmm.formats.paths import Destination, PathLike
 from seqhmm.models.definition import Definition
-from seqhmm.models.emission_tables import table_size
+from seqhmm.models.emission_tables import shorter_rows, split_table, table_size
 
-FORMAT = 1
 MAGIC = b"PK\x03\x04"
 MAX_BYTES = 1 << 33
 MAX_MODELS = 1_000_000
@@ -54,12 +54,15 @@ def write_archive(models: Sequence[Definition], path: Destination) -> None:
     tables, offset = [], 0
     for document in documents:
         for state in _emitting_states(document):
+            _, shorter = split_table(state["emit"], state.get("order", 0))
+            if shorter is not None:
+                state["shorter"] = True
             tables.append(state["emit"].ravel())
             state["emit"], offset = offset, offset + len(tables[-1])
     text = np.frombuffer(json.dumps(documents).encode(), np.uint8)
     _check_size(8 * offset + len(text) + 1024)
     with open_output(path) as stream:
-        np.savez(_Onward(stream), format=FORMAT, models=text, emissions=np.concatenate(tables))
+        np.savez(_Onward(stream), format=format_for(models), models=text, emissions=np.concatenate(tables))
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -85,22 +88,19 @@ def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
     total = 0
     for document in documents:
         check_document(document)
-        _check_version(document.pop("format", FORMAT))
+        check_format(document.pop("format", FIRST_FORMAT))
         if (spelling := repr(document["alphabet"])) not in alphabets:
             alphabets[spelling] = as_alphabet(document["alphabet"])
         alphabet = document["alphabet"] = alphabets[spelling]
         for state in _emitting_states(document):
             offset, size = state["emit"], table_size(alphabet, state.get("order", 0))
+            if state.pop("shorter", False):
+                size += shorter_rows(alphabet.size, state["order"]) * alphabet.size
             if type(offset) is not int or not 0 <= offset <= len(emissions) - size:
                 raise ValueError(f"no table of {size:,} emissions starts at {str(offset)[:50]}")
             table, total = emissions[offset : offset + size], total + size
             state["emit"] = table.reshape(-1, alphabet.size) if state.get("order") else table
     _check_size(8 * total)  # states may share a table here, but each gets a copy
-
-
-def _check_version(version: object) -> None:
-    if version != FORMAT:
-        raise ModelError(f"binary format {version!r} is not known; this version of seqhmm reads {FORMAT}")
 
 
 def seekable(path: PathLike, stream: BinaryIO) -> PathLike | BinaryIO:
@@ -122,7 +122,7 @@ def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:
             _check_size(sum(member.file_size for member in archive.infolist()))
             if "format.npy" not in archive.namelist():
                 raise ModelError("this archive is not a seqhmm model file")
-            _check_version(_read_member(archive, "format").tolist())
+            check_format(_read_member(archive, "format").tolist())
             documents = json.loads(_read_member(archive, "models").tobytes())
             _attach_tables(documents, _read_member(archive, "emissions"))
     except (SeqhmmError, MemoryError):

@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from seqhmm.errors import ModelError
 from seqhmm.formats.outputs import open_output
 from seqhmm.formats.paths import Destination
 from seqhmm.models.definition import Definition, check_keys
-from seqhmm.models.emission_tables import context_name
+from seqhmm.models.emission_tables import context_name, shorter_rows
 
-FORMAT = 1
+FIRST_FORMAT = 1
+SHORTER_CONTEXTS_FORMAT = 2
+FORMATS = (FIRST_FORMAT, SHORTER_CONTEXTS_FORMAT)
 MAX_BYTES = 1 << 28
 MAX_EMISSIONS = 1 << 23  # in a file to be written; more would pass MAX_BYTES
 
@@ -43,10 +46,20 @@ def parse_toml(data: bytes) -> dict[str, Any]:
         raise ModelError(f"not UTF-8 text (byte {error.start + 1}); save the model as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise ModelError(f"not valid TOML: {error}") from None
-    if (version := document.pop("format", FORMAT)) != FORMAT:
-        raise ModelError(f"format {version!r} is not known; this version of seqhmm reads format {FORMAT}")
+    check_format(document.pop("format", FIRST_FORMAT))
     check_document(document)
     return document
+
+
+def check_format(version: object) -> None:
+    if version not in FORMATS:
+        raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {FORMATS[-1]}")
+
+
+def format_for(models: Iterable[Definition]) -> int:
+    """The oldest format that holds these models, so that as many releases as possible can read the file."""
+    parts = (part for model in models for part in (model, model.null) if part)
+    return SHORTER_CONTEXTS_FORMAT if any(part.has_shorter_contexts for part in parts) else FIRST_FORMAT
 
 
 def check_document(document: Any) -> None:
@@ -67,7 +80,7 @@ def _describe_states(model: Definition) -> dict[str, Any]:
         if state.order:
             table["order"] = state.order
         if state.emit is not None:
-            table["emit"] = state.emit
+            table["emit"] = state.all_rows
         table["next"] = row(i)
     return {"name": model.name, "begin": "stationary" if model.starts_stationary else row(len(names)), "states": states}
 
@@ -98,7 +111,7 @@ def _key(name: str) -> str:
 
 def to_toml(model: Definition) -> str:
     alphabet, document = model.alphabet, describe(model)
-    lines = [f"format = {FORMAT}"]
+    lines = [f"format = {format_for([model])}"]
     for prefix, part in ("", document), ("null.", document.get("null")):
         if part is None:
             break
@@ -116,7 +129,8 @@ def to_toml(model: Definition) -> str:
             lines += ["", f"[{header}]", *(f"{key} = {_inline(value)}" for key, value in state.items())]
             if order and emit is not None:
                 lines += ["", f"[{header}.emit]"]
-                lines += [f"{_key(context_name(alphabet, order, i))} = {row}" for i, row in enumerate(emit.tolist())]
+                first = shorter_rows(alphabet.size, order + 1) - len(emit)
+                lines += [f"{_key(context_name(alphabet, i))} = {row}" for i, row in enumerate(emit.tolist(), first)]
     return "\n".join(lines) + "\n"
 
 

@@ -63,6 +63,8 @@ def _summary(model: Definition) -> tuple[list[list[str]], list[list[str]]]:
     for i, state in enumerate(model.states[:_MOST_STATES]):
         if state.emit is None:
             emits = "silent"
+        elif state.shorter is not None:
+            emits = f"orders 0 to {state.order}"
         else:
             emits = f"order {state.order}" if state.order else _largest(model.alphabet.symbols, state.emit[0])
         states.append([state.name, state.label, f"{share_of[i]:.4g}" if i in share_of else "", emits, leaving(i)])

@@ -18,6 +18,7 @@ class Emissions(NamedTuple):
 
     orders: np.ndarray  # (N,)
     offsets: np.ndarray  # (N + 1,) where each state's table starts in `tables`
+    shorter: np.ndarray  # (N,) where its table for shorter contexts starts, after all of those; or NO_CONTEXT
     tables: np.ndarray  # e_l(letter | context) at context * K + letter
     members: np.ndarray  # (codes, K)
     background: np.ndarray  # (codes,)
@@ -70,16 +71,42 @@ def index_kmers(
 
 
 @inline
+def find_context(codes: np.ndarray, origin: int, position: int, order: int, letters: int) -> tuple[int, bool]:
+    """The row for a residue's unambiguous predecessors, and whether it has all `order` of them.
+
+    If not, the row is one of the table for shorter contexts.
+    """
+    context = shorter_rows = 0
+    weight = 1
+    for i in range(position - 1, position - 1 - order, -1):
+        if i < origin or get(codes, i) >= letters:
+            return shorter_rows + context, False
+        context += weight * signed(get(codes, i))
+        shorter_rows += weight
+        weight *= letters
+    return context, True
+
+
+@inline
+def find_distribution(emissions: Emissions, state: int, codes: np.ndarray, origin: int, position: int) -> int:
+    """Where in `tables` a state's probabilities for a residue start, or NO_CONTEXT if they are the background."""
+    letters = emissions.members.shape[1]
+    context, is_full = find_context(codes, origin, position, get(emissions.orders, state), letters)
+    table = get(emissions.offsets, state) if is_full else get(emissions.shorter, state)
+    return NO_CONTEXT if table == NO_CONTEXT else table + context * letters
+
+
+@inline
 def _emit_irregular(emissions: Emissions, state: int, codes: np.ndarray, origin: int, position: int) -> float:
-    """For a residue that is ambiguous, or that may have too few unambiguous predecessors."""
-    letters, code, first = emissions.members.shape[1], codes[position], position - emissions.orders[state]
-    context, has_context = 0, first >= origin and code != letters
-    for i in range(first if has_context else position, position):
-        context, has_context = context * letters + signed(get(codes, i)), has_context and get(codes, i) < letters
-    probability, row = emissions.background[code], emissions.offsets[state] + context * letters
-    if has_context and code < letters:
+    """e_l of a residue that is ambiguous, or that may have too few unambiguous predecessors."""
+    letters = emissions.members.shape[1]
+    code = codes[position]
+    row = NO_CONTEXT if code == letters else find_distribution(emissions, state, codes, origin, position)
+    if row == NO_CONTEXT:
+        probability = emissions.background[code]
+    elif code < letters:
         return emissions.tables[row + signed(code)]
-    if has_context:
+    else:
         probability = 0.0
         for letter in range(letters):
             entry = emissions.tables[row + letter]

@@ -25,6 +25,7 @@ class Dice(NamedTuple):
     orders: np.ndarray  # per emitting state
     contexts: np.ndarray  # letters ** order
     offsets: np.ndarray  # where its table starts in `emissions`
+    early: np.ndarray  # (states, highest order) likewise for each position before its order; 0 for the background
     emissions: np.ndarray  # the background, then the tables
 
 
@@ -85,10 +86,12 @@ def walk(
                 letter = _choose(dice.emissions, get(dice.offsets, node), letters, for_letter)
             else:
                 history = np.uint32(get(walkers, FIELDS * w + HISTORY))
-                table = get(dice.offsets, node) + signed(history % np.uint32(get(dice.contexts, node))) * letters
-                letter = _choose(
-                    dice.emissions, table if first + i >= get(dice.orders, node) else 0, letters, for_letter
-                )
+                if first + i >= get(dice.orders, node):
+                    table = get(dice.offsets, node) + signed(history % np.uint32(get(dice.contexts, node))) * letters
+                else:
+                    table = get(dice.early, node * dice.early.shape[1] + first + i)
+                    table += signed(history) * letters if table else 0
+                letter = _choose(dice.emissions, table, letters, for_letter)
                 put(walkers, FIELDS * w + HISTORY, np.uint32(signed(history) * letters + letter) % np.uint32(memory))
             place, walking = get(walkers, FIELDS * w + PLACE), True
             put(walkers, FIELDS * w + PLACE, place + 1)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seqhmm.kernels.emissions import NO_CONTEXT, Emissions, index_kmers
-from seqhmm.kernels.jit import kernel
-from seqhmm.kernels.simd import get, load, put, store
+from seqhmm.kernels.emissions import NO_CONTEXT, Emissions, find_context, find_distribution, index_kmers
+from seqhmm.kernels.jit import inline, kernel
+from seqhmm.kernels.simd import get, load, put, signed, store
 
 BLOCK = 1024  # residues indexed at a time
 
@@ -15,6 +15,17 @@ def count_by_code(codes: np.ndarray, posterior: np.ndarray, width: tuple, counts
     for i in range(len(codes)):
         row = get(codes, i) * len(width)
         store(counts, row, load(counts, row, width) + load(posterior, i * len(width), width))
+
+
+@inline
+def _count_irregular(emissions: Emissions, row: int, code: int, weight: float, counts: np.ndarray) -> None:
+    """Share a residue's weight among the letters that its code covers, in the distribution that starts at `row`."""
+    members = emissions.members[code]
+    covered = 0.0
+    for letter in range(len(members)):
+        covered += members[letter] * emissions.tables[row + letter]
+    for letter in range(len(members)):
+        counts[row + letter] += members[letter] * emissions.tables[row + letter] / covered * weight
 
 
 @kernel
@@ -39,29 +50,43 @@ def count_by_context(
                     kmer, weight = get(kmers, i), get(posterior, (first + i) * width + state)
                     if kmer >= 0:
                         put(counts, table + kmer, get(counts, table + kmer) + weight)
-                    elif kmer != NO_CONTEXT and codes[start + i] != letters and weight > 0:
-                        row, members, covered = table + (-2 - kmer) * letters, emissions.members[codes[start + i]], 0.0
-                        for letter in range(letters):
-                            covered += members[letter] * emissions.tables[row + letter]
-                        for letter in range(letters):
-                            counts[row + letter] += members[letter] * emissions.tables[row + letter] / covered * weight
+                    elif codes[start + i] != letters and weight > 0:
+                        row = find_distribution(emissions, state, codes, pieces[piece, 0], start + i)
+                        if row != NO_CONTEXT:
+                            _count_irregular(emissions, row, codes[start + i], weight, counts)
 
 
 @kernel
 def count_known(
-    codes: np.ndarray, stretches: np.ndarray, path: np.ndarray, order: int, kmers: np.ndarray, counts: np.ndarray
+    codes: np.ndarray,
+    stretches: np.ndarray,
+    path: np.ndarray,
+    first_phases: np.ndarray,
+    order: int,
+    kmers: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    """Count unambiguous k-mers into counts (states, contexts, letters): by `path`, or if it is empty by phase."""
+    """Count each unambiguous residue after its longest context, into counts (states, contexts of all lengths, letters).
+
+    Its state is given by `path`, or if that is empty by its phase, which goes round from that of its stretch's start.
+    """
     states, letters = len(counts), counts.shape[2]
     size = counts.size // states
+    first_full = size - letters ** (order + 1)
     for i in range(len(stretches)):
         origin, stop = stretches[i, 0], stretches[i, 2]
-        phase = (stretches[i, 1] - origin) % states
+        phase = first_phases[i]
         for start in range(stretches[i, 1], stop, BLOCK):
             count = min(BLOCK, stop - start)
             index_kmers(codes, origin, start, count, order, letters, kmers)
             for j in range(count):
-                if get(kmers, j) >= 0:
-                    cell = (get(path, start + j) if len(path) else phase) * size + get(kmers, j)
-                    put(counts, cell, get(counts, cell) + 1)
+                table = (signed(get(path, start + j)) if len(path) else phase) * size
                 phase = 0 if phase + 1 == states else phase + 1
+                if get(kmers, j) >= 0:
+                    cell = table + first_full + get(kmers, j)
+                elif get(codes, start + j) < letters:
+                    context, _ = find_context(codes, origin, start + j, order, letters)
+                    cell = table + context * letters + signed(get(codes, start + j))
+                else:
+                    continue
+                put(counts, cell, get(counts, cell) + 1)

@@ -13,7 +13,7 @@ from seqhmm.alphabet import Alphabet, as_alphabet
 from seqhmm.errors import ModelError, located, unknown
 from seqhmm.keeping import Keeper
 from seqhmm.models.distributions import entries, normalised
-from seqhmm.models.emission_tables import emission_table, table_size
+from seqhmm.models.emission_tables import emission_table, split_table, table_size
 from seqhmm.models.graph import Edges, Graph, can_reach
 from seqhmm.models.stationary import stationary_distribution
 
@@ -24,10 +24,20 @@ MAX_EMISSIONS = 2**28
 
 @dataclass(frozen=True, eq=False)
 class State:
+    """A state with its emissions. `models.emission_tables` says how contexts are numbered."""
+
     name: str
     label: str
     order: int
     emit: np.ndarray | None  # (contexts, letters); None if the state is silent
+    shorter: np.ndarray | None = None  # the rows of all contexts shorter than `order`; None for the background
+
+    @property
+    def all_rows(self) -> np.ndarray | None:
+        """The rows of the shorter contexts, if it has them, and then `emit`."""
+        if self.emit is None or self.shorter is None:
+            return self.emit
+        return np.concatenate([self.shorter, self.emit])
 
 
 def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> None:
@@ -129,8 +139,10 @@ class Definition(Keeper):
         for name, state in states.items():
             order, emit = int(state.get("order", 0)), state.get("emit")
             with located(f"state {name!r}, emit"):
-                table = None if emit is None else emission_table(self.alphabet, order, emit)
-            checked.append(State(str(name), state.get("label", str(name)), order, table))
+                tables = (
+                    (None, None) if emit is None else split_table(emission_table(self.alphabet, order, emit), order)
+                )
+            checked.append(State(str(name), state.get("label", str(name)), order, *tables))
         return tuple(checked)
 
     def _check_moves(self, rows: list[Any], begin: Any) -> None:
@@ -174,11 +186,16 @@ class Definition(Keeper):
                 raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
 
     def refitted(self, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Self:
-        """A copy with these weights for `moves` and these `emissions`, which must be distributions."""
+        """A copy with these weights for `moves` and these `emissions`, which must be distributions.
+
+        A state keeps its shorter contexts, unless its table starts with new rows for them.
+        """
         model, states = copy.copy(self), list(self.states)
         for position, table in zip(self.emitting, tables, strict=True):
             table.flags.writeable = False
-            states[position] = replace(states[position], emit=table)
+            state = states[position]
+            emit, shorter = split_table(table, state.order)
+            states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
         model.states, model.moves = tuple(states), self.moves._replace(weights=weights).where(weights > 0)
         model.starts_stationary = False
         if not weights.all():
@@ -218,6 +235,16 @@ class Definition(Keeper):
         return tuple(state.emit for state in self.states if state.emit is not None)
 
     @cached_property
+    def shorter_emissions(self) -> tuple[np.ndarray, ...]:
+        """The emitting states' tables for shorter contexts; one without rows for a state that has none."""
+        none = np.empty((0, self.alphabet.size))
+        return tuple(none if state.shorter is None else state.shorter for state in self.emitting_states)
+
+    @cached_property
+    def has_shorter_contexts(self) -> bool:
+        return any(state.shorter is not None for state in self.states)
+
+    @cached_property
     def order(self) -> int:
         """The highest order of any state."""
         return max(state.order for state in self.states)
@@ -225,7 +252,7 @@ class Definition(Keeper):
     @cached_property
     def emission_count(self) -> int:
         """The probabilities in all emission tables."""
-        return sum(table.size for table in self.emissions)
+        return sum(table.size for table in (*self.emissions, *self.shorter_emissions))
 
     @cached_property
     def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
@@ -246,6 +273,8 @@ class Definition(Keeper):
         """Equal for models with the same probabilities in the same order, whatever their names."""
         moves = self.moves.where(np.lexsort((self.moves.targets, self.moves.sources)))
         tables = [np.empty(0) if state.emit is None else state.emit for state in self.states]
+        if self.has_shorter_contexts:
+            tables += self.shorter_emissions
         digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
         for array in *moves, *tables:
             digest.update(array.tobytes())

@@ -48,7 +48,7 @@ def _maximise(model: HMM, counts: Counts, pseudocount: float) -> HMM:
     used, moves = counts.moves + pseudocount, model.moves
     totals = np.bincount(moves.sources, used)[moves.sources]
     weights = np.where(totals > 0, used / np.where(totals > 0, totals, 1), moves.weights)
-    seen = np.split(counts.emissions, np.cumsum([table.size for table in model.emissions[:-1]], dtype=int))
+    seen = np.split(counts.emissions, np.cumsum([table.size for table in model.emissions], dtype=int))[:-1]
     tables = (
         to_probabilities(own.reshape(table.shape) + pseudocount * (table > 0), table)
         for own, table in zip(seen, model.emissions, strict=True)

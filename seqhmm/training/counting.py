@@ -10,14 +10,35 @@ from seqhmm.errors import InputError
 from seqhmm.hmm import HMM
 from seqhmm.kernels import tallies
 from seqhmm.kernels.emissions import SLACK
+from seqhmm.models.emission_tables import rows_of_length, shorter_rows
 from seqhmm.sequences import Batch
 
 BY_PHASE = np.empty(0, np.uint16)
 
 
+def zero_counts(states: int, alphabet: Alphabet, order: int) -> np.ndarray:
+    """An array (states, contexts of all lengths, letters)."""
+    return np.zeros((states, shorter_rows(alphabet.size, order + 1), alphabet.size))
+
+
 def count_kmers(batch: Batch, path: np.ndarray, order: int, counts: np.ndarray) -> None:
-    stretches, kmers = records(batch.offsets), np.empty(tallies.BLOCK + SLACK, np.int32)
-    tallies.count_known(batch.codes, stretches, path, order, kmers, counts)
+    """Count each residue after its longest context, for its state on the path or BY_PHASE."""
+    kmers = np.empty(tallies.BLOCK + SLACK, np.int32)
+    first_phases = np.zeros(batch.records, np.int64)
+    tallies.count_known(batch.codes, records(batch.offsets), path, first_phases, order, kmers, counts)
+
+
+def pooled(counts: np.ndarray, order: int) -> np.ndarray:
+    """One state's counts, with each residue counted after every suffix of its context too.
+
+    The starts of records alone are too few to learn from, and unlike the starts of windows.
+    """
+    letters = counts.shape[1]
+    counts = counts.copy()
+    for length in reversed(range(order)):
+        longer = counts[rows_of_length(letters, length + 1)]
+        counts[rows_of_length(letters, length)] += longer.reshape(letters, -1, letters).sum(axis=0)
+    return counts
 
 
 def to_probabilities(counts: np.ndarray, unseen: np.ndarray) -> np.ndarray:
@@ -34,15 +55,17 @@ def emit_keys(table: np.ndarray, order: int) -> dict:
 def train_chain(
     batches: Iterable[Batch], alphabet: Alphabet, order: int, period: int, pseudocount: float, name: str
 ) -> HMM:
-    counts = np.zeros((period, alphabet.size**order, alphabet.size))
+    counts = zero_counts(period, alphabet, order)
     for batch in batches:
         count_kmers(batch, BY_PHASE, order, counts)
         del batch  # or it would stay in memory while the next one is read
-    if not counts.any():
+    if not counts[:, rows_of_length(alphabet.size, order)].any():
         raise InputError(f"nothing to train {name!r} on: no run of {order + 1} unambiguous residues")
     names = ["chain"] if period == 1 else [f"phase{phase}" for phase in range(1, period + 1)]
     states = {
-        state: emit_keys(to_probabilities(table + pseudocount, alphabet.background[: alphabet.size]), order)
+        state: emit_keys(
+            to_probabilities(pooled(table, order) + pseudocount, alphabet.background[: alphabet.size]), order
+        )
         | {"next": {names[(phase + 1) % period]: 1}}
         for phase, (state, table) in enumerate(zip(names, counts, strict=True))
     }

@@ -6,7 +6,7 @@ from seqhmm.alphabet import Alphabet
 from seqhmm.engines.stretches import whole
 from seqhmm.hmm import HMM
 from seqhmm.kernels import letters
-from seqhmm.training.counting import count_kmers, emit_keys, to_probabilities
+from seqhmm.training.counting import count_kmers, emit_keys, to_probabilities, zero_counts
 from seqhmm.training.labels import Labelled
 
 _LONGEST_WINDOW = 1000
@@ -44,7 +44,7 @@ def _binned(data: list[Labelled], alphabet: Alphabet, sizes: list[int], order: i
         # Bins of equal width, not of equal size, so that rare compositions get a state of their own.
         low, high = np.quantile(own if len(own) else [0], [0.001, 0.999])
         cuts.append(np.linspace(low, high, count + 1)[1:-1])
-    emissions, moves = np.zeros((states, alphabet.size**order, alphabet.size)), np.zeros((states, states))
+    emissions, moves = zero_counts(states, alphabet, order), np.zeros((states, states))
     for item, at, own in zip(data, places, labels, strict=True):
         path = np.zeros(len(own), np.uint16)
         for label in np.flatnonzero(sizes).tolist():
@@ -53,6 +53,7 @@ def _binned(data: list[Labelled], alphabet: Alphabet, sizes: list[int], order: i
         count_kmers(item.batch, path, order, emissions)
         changes = np.flatnonzero(path[1:] != path[:-1])
         np.add.at(moves, (path[changes], path[changes + 1]), 1)
+    emissions = emissions[:, -(alphabet.size**order) :]
     return emissions, moves + np.diag(emissions.sum(axis=(1, 2)))
 
 
