@@ -12,8 +12,9 @@ from seqhmm.engines.smoothing import Smoother
 from seqhmm.engines.stretches import all_of
 from seqhmm.engines.viterbi import Viterbi
 from seqhmm.errors import InputError
-from seqhmm.formats import model_archive, model_file, overview
-from seqhmm.formats.paths import PathLike, format_suffix
+from seqhmm.formats import overview
+from seqhmm.formats.output_formats import Content, choose_output
+from seqhmm.formats.paths import PathLike
 from seqhmm.kernels.simd import aligned_zeros
 from seqhmm.models.definition import Definition
 from seqhmm.parallel import ALONE, Workers
@@ -141,9 +142,6 @@ class HMM(Definition):
         if self.has_end:
             self._length_distribution.release()
 
-    def save(self, path: PathLike) -> None:
-        """Write a model file that loads back to the same scores: TOML, or binary if the name ends in `.npz`."""
-        if format_suffix(path) == ".npz":
-            model_archive.write_archive([self], path)
-        else:
-            model_file.write_toml(self, path)
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Write a model file that loads back to the same scores: TOML, or binary if the suffix or `format` is npz."""
+        choose_output(path, Content.MODEL, name=format).write([self])

@@ -8,16 +8,15 @@ import numpy as np
 
 from seqhmm.engines.sampler import Sampler
 from seqhmm.errors import OptionError, check_number
-from seqhmm.formats import features
 from seqhmm.formats.fastx import write_fasta
-from seqhmm.formats.outputs import open_output, refuse_one_file_twice, refuse_overwriting
-from seqhmm.formats.paths import Destination, format_suffix
-from seqhmm.formats.table import PARQUET_SUFFIXES
+from seqhmm.formats.output_formats import Content, choose_optional_output
+from seqhmm.formats.outputs import refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.paths import Destination
 from seqhmm.hmm import HMM
 from seqhmm.library import Models, model_files, one_general_model
 from seqhmm.parallel import ALONE
 from seqhmm.results import Path
-from seqhmm.runs import find_runs, to_rows
+from seqhmm.runs import Runs, find_runs, to_rows
 from seqhmm.sequences import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
 from seqhmm.strings import Strings
 
@@ -61,6 +60,7 @@ def sample(
     length: int | None = None,
     seed: int = 0,
     output: Destination | None = None,
+    format: str | None = None,
     path: Destination | None = None,
 ) -> list[Sample] | None:
     """Draw `n` sequences. The same seed gives the same ones.
@@ -71,8 +71,11 @@ def sample(
     Args:
         length: Needed without an end state. With one, the draws are those that end at this length.
         output: Stream FASTA to this path or binary file, and return nothing.
-        path: Also write the true labels to this file, as BED or GFF3.
+        format: The format of `output`, which can only be fasta.
+        path: Also write the true labels to this file, in any of the formats in which `decode` writes labels.
     """
+    sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
+    label_output = choose_optional_output(path, Content.LABELS)
     hmm = one_general_model(model, "sampling")
     if length is None and not hmm.has_end:
         raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
@@ -82,19 +85,20 @@ def sample(
     if length is not None and hmm.log_length_probs(np.array([length]))[0] == -np.inf:
         raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
     refuse_one_file_twice([output, path])
-    if path is not None and format_suffix(path) in PARQUET_SUFFIXES:
-        raise OptionError(f"{path}: the path is written as BED or GFF3")
-    samples, is_gff = [], path is not None and format_suffix(path) in features.GFF_SUFFIXES
+    for destination in filter(None, (output, path)):
+        refuse_overwriting(destination, model_files(model))
+    label_names, label_of_state = hmm.labels
+    names = Strings.of(label_names)
+    samples = []
     with ExitStack() as stack:
-        for destination in filter(None, (output, path)):
-            refuse_overwriting(destination, model_files(model))
-        fasta, truth = (None if file is None else stack.enter_context(open_output(file)) for file in (output, path))
-        if truth:
-            truth.write(features.GFF_HEADER * is_gff)
-        for batch, states in _draw(hmm, n, length, seed, paths=bool(truth or not fasta)):
-            for runs in find_runs(hmm.labels[1][states], batch.offsets) if truth else []:
-                rows = to_rows(batch, runs, "label", Strings.of(hmm.labels[0]))
-                truth.write(features.to_gff(rows) if is_gff else features.to_bed(rows))  # type: ignore[union-attr]
+        fasta = stack.enter_context(sequence_output.stream()) if sequence_output else None
+        if label_output:
+            template = to_rows(Batch.empty(), Runs(*np.empty((4, 0), np.int64)), "label", names)
+            write_labels = stack.enter_context(label_output.open(template))
+        for batch, states in _draw(hmm, n, length, seed, paths=bool(label_output or not fasta)):
+            if label_output:
+                for runs in find_runs(label_of_state[states], batch.offsets):
+                    write_labels(label_output.format.convert(to_rows(batch, runs, "label", names)))
             if fasta:
                 write_fasta(fasta, batch, hmm.alphabet)
                 continue

@@ -1,13 +1,16 @@
 """What `seqhmm show` shows."""
 
-import os
+import numpy as np
 
-from seqhmm.errors import OptionError, located
-from seqhmm.formats import diagram, model_file, overview, table
-from seqhmm.formats.outputs import open_output, refuse_overwriting
-from seqhmm.formats.paths import Destination, format_suffix
+from seqhmm.errors import ModelError, OptionError, located
+from seqhmm.formats import model_file, overview
+from seqhmm.formats.output_formats import NPZ, Content, choose_output
+from seqhmm.formats.outputs import refuse_overwriting
+from seqhmm.formats.paths import Destination
+from seqhmm.formats.table import Rows
 from seqhmm.hmm import HMM
 from seqhmm.library import Library, Model, Models, as_library, model_files, one_general_model
+from seqhmm.strings import Text
 
 
 def _builtin_list() -> str:
@@ -15,12 +18,11 @@ def _builtin_list() -> str:
     return "".join(f"{name:<12}{summary.removeprefix('# ')}\n" for name, summary in sorted(summaries.items()))
 
 
-def _forward_table(model: HMM, sequence: object) -> str:
+def _forward_table(model: HMM, sequence: object) -> Rows:
     with located("--forward"):
         matrix = model.forward(sequence)
-    lines = [["state", *map(str, range(matrix.shape[1]))]]
-    lines += [[table.quoted(row), *(f"{value:z.6f}" for value in matrix[row])] for row in matrix.rows]
-    return "".join("\t".join(line) + "\n" for line in lines)
+    positions = np.array([matrix[state] for state in matrix.rows]).T
+    return {"state": Text.of(matrix.rows), **{str(i): column for i, column in enumerate(positions)}}
 
 
 def _library_list(library: Library) -> str:
@@ -29,37 +31,44 @@ def _library_list(library: Library) -> str:
             return [name, f"states: {len(model.states):,}", f"order: {model.order}", ""]
         return [name, f"nodes: {model.nodes:,}", model.accession, model.description]
 
-    heading = f"{len(library):,} model{'s' * (len(library) > 1)} for {library.alphabet}\n\n"
+    noun = "models" if len(library) > 1 else "model"
+    heading = f"{len(library):,} {noun} for {library.alphabet}\n\n"
     return heading + overview.aligned(list(map(row, library.names, library)))
 
 
-def show(model: Models | None = None, *, forward: object = None, output: Destination = "-") -> None:
+def _overview(library: Library) -> str:
+    if len(library) == 1 and isinstance(model := library[0], HMM):
+        return overview.model_text(model)
+    return _library_list(library)
+
+
+def _general_models(library: Library) -> list[HMM]:
+    general = [model for model in library if isinstance(model, HMM)]
+    if len(general) < len(library):
+        raise ModelError("profiles cannot be saved; keep their HMMER3 file")
+    return general
+
+
+def show(
+    model: Models | None = None, *, forward: object = None, output: Destination = "-", format: str | None = None
+) -> None:
     """Write the list of built-in models, a model's summary, or with `forward` its Forward matrix for that sequence.
 
     An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml` or `.npz` the model itself.
+    `format` names the format of an output whose name says none.
     """
-    suffix = format_suffix(output)
+    contents = [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL] if forward is None else [Content.MATRIX]
+    target = choose_output(output, *contents, name=format)
+    holds = target.format.holds
     refuse_overwriting(output, model_files(model))
-    if suffix in (".png", ".pdf", ".jpg", ".html"):
-        raise OptionError(f"{output}: a diagram is written as .svg or .dot")
-    drawn = {".svg": diagram.to_svg, ".dot": diagram.to_dot}
-    if (suffix in (*drawn, ".toml", ".npz") or forward is not None) and model is None:
+    if Content.OVERVIEW in holds:
+        target.write(_builtin_list() if model is None else _overview(as_library(model)))
+    elif model is None:
         raise OptionError("name a model to show")
-    if suffix in (*drawn, ".toml", ".npz") and forward is not None:
-        raise OptionError(f"--forward writes a table, not {suffix}")
-    if model is None:
-        text = _builtin_list()
-    elif suffix in (".toml", ".npz"):
-        saved = as_library(model) if suffix == ".npz" else one_general_model(model, "a .toml file")
-        return saved.save(os.fspath(output))  # type: ignore[arg-type]
-    elif suffix in drawn:
-        text = drawn[suffix](one_general_model(model, f"a {suffix} file"))
     elif forward is not None:
-        text = _forward_table(one_general_model(model, "--forward"), forward)
+        target.write(_forward_table(one_general_model(model, "--forward"), forward))
+    elif target.format is NPZ:
+        target.write(_general_models(as_library(model)))
     else:
-        library = as_library(model)
-        is_one = len(library) == 1 and isinstance(library[0], HMM)
-        text = overview.model_text(one_general_model(library, "show")) if is_one else _library_list(library)
-    with open_output(output) as stream:
-        stream.write(text.encode())
-    return None
+        single = one_general_model(model, f"a .{target.format.name} file")
+        target.write([single] if Content.MODEL in holds else single)

@@ -227,7 +227,9 @@ def test_files(cli, write, tmp_path):
     path = write(f">a;b\n{SPLICE}\n")
     assert cli.text("decode", "splice", path) == "a;b\t0\t18\texon\na;b\t18\t19\tsite\na;b\t19\t26\tintron\n"
     cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.gff3")
-    assert (tmp_path / "x.gff3").read_text() == "##gff-version 3\na%3Bb\tseqhmm\tsite\t19\t19\t.\t.\t.\tName=site\n"
+    assert (tmp_path / "x.gff3").read_text() == (
+        "##gff-version 3\na%3Bb\tseqhmm\tbiological_region\t19\t19\t.\t.\t.\tName=site\n"
+    )
     cli.text("decode", "splice", path, "-o", tmp_path / "x.parquet")
     assert parquet.read_table(tmp_path / "x.parquet") == seqhmm.decode("splice", path)
     cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.bedgraph")

@@ -71,7 +71,7 @@ def test_samples_with_nothing_to_show_keep_their_names_and_one_row_each(tmp_path
     assert ">1e5<" in (tmp_path / "r.html").read_text()
     assert {row["sample"] for row in parse((tmp_path / "s.tsv").read_text())} == {"NA", "1e5"}
     counts = {"rows": rows, "impossible": rows}
-    assert json.loads((tmp_path / "x_mqc.json").read_text())["data"] == {"NA": counts, "1e5": counts}
+    assert json.loads((tmp_path / "x_mqc.json").read_text())["data"] == [{"NA": counts, "1e5": counts}]
 
 
 def test_tables_of_one_name_stay_apart_for_multiqc(tmp_path):
@@ -79,7 +79,7 @@ def test_tables_of_one_name_stay_apart_for_multiqc(tmp_path):
     for path in paths:
         seqhmm.score("cpg", [], output=path)
     seqhmm.report(paths, output=io.BytesIO(), multiqc=tmp_path / "x_mqc.json")
-    assert len(json.loads((tmp_path / "x_mqc.json").read_text())["data"]) == 3
+    assert len(json.loads((tmp_path / "x_mqc.json").read_text())["data"][0]) == 3
 
 
 def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
@@ -118,7 +118,9 @@ def test_the_page_stays_small_with_many_samples_and_models():
     ("content", "message"),
     [
         ("", "no column 'id'"),
-        ("id,length,model,bits\n", "no column 'id'"),
+        ("id length model bits\n", "no column 'id'"),
+        ("id,length,model,bits\na,4,m,1.5\nTotal,4,,1.5\n", "row 2: the column 'model' has an empty cell; .* totals"),
+        ("ARROW1xxxx", "not a whole score table"),
         ("id\tlength\tmodel\tbits\na\t1\tm", "not a whole score table"),
         ("id\tlength\tmodel\tbits\na\t1\tm\t1,5\n", "1,5"),
         ("id\tlength\tmodel\tbits\na\t1\tm\t\n", "'bits' has an empty cell"),

@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from seqhmm.cli.command import Command
 from seqhmm.cli.decode import decode
 from seqhmm.cli.report import report
 from seqhmm.cli.sample import sample
@@ -29,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in score, decode, train, sample, show, report, split, workflow:
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 
 
 def _print_version(asked: bool) -> None:

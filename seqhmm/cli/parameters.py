@@ -12,6 +12,9 @@ Model = Annotated[
 Sequences = Annotated[
     list[str], Argument(metavar="SEQS...", help="FASTA, FASTQ, GenBank or EMBL, compressed or not; - is stdin.")
 ]
+Format = Annotated[
+    str | None, Option(metavar="NAME", help="The format of standard output, or of a file whose suffix names none.")
+]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: the cores that this job may use.")]
 ForceAlphabet = Annotated[bool, Option("--force-alphabet", help="Take input that looks like DNA as protein.")]
 Window = Annotated[int | None, Option(metavar="W", help="Windows of W residues in place of whole records.")]

@@ -9,10 +9,11 @@ from seqhmm.cli import parameters
 def report(
     tables: Annotated[list[str], Argument(metavar="TABLE...", help="From `seqhmm score`, one for each sample.")],
     output: Annotated[str, parameters.output("The HTML page.")],
-    summary: Annotated[str | None, Option(metavar="FILE", help="Also write a TSV by sample and model.")] = None,
+    format: parameters.Format = None,
+    summary: Annotated[str | None, Option(metavar="FILE", help="Also write a table by sample and model.")] = None,
     multiqc: Annotated[
         str | None, Option(metavar="FILE", help="Also write a table for MultiQC, as x_mqc.json.")
     ] = None,
 ) -> None:
     """Make one self-contained page from score tables."""
-    seqhmm.report(*tables, output=output, summary=summary, multiqc=multiqc)
+    seqhmm.report(*tables, output=output, format=format, summary=summary, multiqc=multiqc)

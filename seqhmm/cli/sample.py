@@ -12,7 +12,8 @@ def sample(
     length: Annotated[int | None, Option(metavar="L", help="Needed unless the model has an end state.")] = None,
     seed: Annotated[int, Option(metavar="S", help="The same seed gives the same sequences.")] = 0,
     output: Annotated[str, parameters.output("FASTA.")] = "-",
-    path: Annotated[str | None, Option(metavar="FILE", help="Also write the true labels, as BED or .gff3.")] = None,
+    format: parameters.Format = None,
+    path: Annotated[str | None, Option(metavar="FILE", help="Also write the true labels, as decode would.")] = None,
 ) -> None:
     """Draw random sequences from a model."""
-    seqhmm.sample(model, count, length=length, seed=seed, output=output, path=path)
+    seqhmm.sample(model, count, length=length, seed=seed, output=output, format=format, path=path)

@@ -10,7 +10,8 @@ from seqhmm.cli.progress import ProgressBar
 def score(
     model: parameters.Model,
     sequences: parameters.Sequences,
-    output: Annotated[str, parameters.output("TSV; or .parquet, .bedgraph.")] = "-",
+    output: Annotated[str, parameters.output("TSV; or .csv, .parquet, .feather, .bedgraph.")] = "-",
+    format: parameters.Format = None,
     null: Annotated[
         str | None,
         Option(metavar="NULL", help="background, composition or a model. Default: the model's own, else background."),

@@ -19,6 +19,7 @@ def _state_counts(text: str) -> int | dict[str, int]:
 def train(
     sequences: parameters.Sequences,
     output: Annotated[str, parameters.output("The model: TOML, or binary for .npz.")],
+    format: parameters.Format = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Run Baum-Welch from this model.")] = None,
     states: Annotated[
         str | None, Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1.")

@@ -1,15 +1,16 @@
 """Where in each sequence a model's labels, or a profile's domains, lie."""
 
-from contextlib import closing
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from seqhmm.decoding.general import MIN_GAP, LabelDecoder
 from seqhmm.decoding.profiles import DomainDecoder
 from seqhmm.errors import OptionError
-from seqhmm.formats import features, table, tracks
+from seqhmm.formats import table
 from seqhmm.formats.inputs import coalesced, read_inputs
-from seqhmm.formats.outputs import open_output, refuse_overwriting
-from seqhmm.formats.paths import Destination, format_suffix
+from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
+from seqhmm.formats.outputs import refuse_overwriting
+from seqhmm.formats.paths import Destination
 from seqhmm.formats.sources import Progress
 from seqhmm.library import Models, as_library, model_files, one_general_model
 from seqhmm.profile import Profile
@@ -18,12 +19,19 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+def _label_names(label: str | Iterable[str] | None) -> list[str] | None:
+    if label is None:
+        return None
+    return list(label) if isinstance(label, Iterable) and not isinstance(label, str) else [label]
+
+
 def decode(
     model: Models,
     *inputs: Any,
     output: Destination | None = None,
+    format: str | None = None,
     method: str | None = None,
-    label: str | None = None,
+    label: str | Iterable[str] | None = None,
     track: bool = False,
     min_gap: int = MIN_GAP,
     max_evalue: float | None = None,
@@ -42,10 +50,11 @@ def decode(
         model: One general model, or profiles. Those give a row for each domain, which also has its bits, strand,
             profile_start, profile_end and e_value.
         inputs: As for `score`, like `threads`, `force_alphabet` and `progress`.
-        output: Stream to this path or binary file, and return nothing: BED; GFF3, bedGraph or Parquet by the suffix.
+        output: Stream to this path or binary file, and return nothing: BED, or the format that the suffix names.
+        format: The format of an output whose name says none: bed, gff3, bedgraph, tsv, csv, parquet or feather.
         method: "viterbi" (the default) for the most probable path, "posterior" for each residue's likeliest label.
-        label: Keep only this label.
-        track: Give the posterior of `label`, to three decimals, in place of labels. A bedGraph implies it.
+        label: Keep only this label, or these.
+        track: Give the posterior of `label` (of several, their sum), to three decimals. A bedGraph implies it.
         min_gap: A run of so many fully ambiguous residues is left unlabelled.
         max_evalue: For profiles, which sequences are hits; default 0.01. As for `score`, like `cutoff` and `targets`.
 
@@ -53,30 +62,31 @@ def decode(
     """
     if not inputs:
         raise TypeError("nothing to decode: give a path or an iterable of sequences")
-    suffix = "" if output is None else format_suffix(output)
-    library, track = as_library(model), track or suffix in tracks.BEDGRAPH_SUFFIXES
+    library = as_library(model)
+    labels = _label_names(label)
+    has_profiles = isinstance(library[0], Profile)
+    if has_profiles:
+        contents = [Content.DOMAINS]
+    elif track:
+        contents = [Content.TRACK]
+    else:
+        contents = [Content.LABELS, Content.TRACK]
+    target = choose_optional_output(output, *contents, name=format)
+    track = track or (target is not None and target.format is BEDGRAPH)
     decoder: DomainDecoder | LabelDecoder
-    if isinstance(library[0], Profile):
+    if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
             raise OptionError("profiles are decoded into domains by their posterior: no --method, --label or track")
         decoder = DomainDecoder(library, max_evalue, cutoff, targets)
     elif (max_evalue, cutoff, targets) != (None, None, None):
         raise OptionError("--max-evalue, --cutoff and --targets are for HMMER3 profiles")
     else:
-        decoder = LabelDecoder(one_general_model(library, "decoding"), method or "viterbi", label, track, min_gap)
+        decoder = LabelDecoder(one_general_model(library, "decoding"), method or "viterbi", labels, track, min_gap)
     batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
-    if output is None:
+    if target is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
-    if track and suffix in (*features.GFF_SUFFIXES, ".bed"):
-        raise OptionError(f"{output}: a track is written as bedGraph")
-    refuse_overwriting(output, [*model_files(model), *inputs])
-    is_gff, is_parquet = suffix in features.GFF_SUFFIXES, suffix in table.PARQUET_SUFFIXES
-    convert: Any = table.to_arrow if is_parquet else dict if track else features.to_gff if is_gff else features.to_bed
-    with open_output(output) as stream, closing(decoder.parts(batches, threads, convert)) as parts:
-        if is_parquet:
-            table.write_parquet(stream, decoder.template(), parts)
-        elif track:
-            tracks.write_bedgraph(stream, f"{library.names[0]} {label}", "posterior", parts)
-        else:
-            table.write_lines(stream, features.GFF_HEADER * is_gff, parts)
+    refuse_overwriting(target.destination, [*model_files(model), *inputs])
+    parts = decoder.parts(batches, threads, target.format.convert)
+    title = f"{library.names[0]} {'+'.join(labels or [])}"
+    target.write_parts(parts, decoder.template(), title, value_column="posterior")
     return None

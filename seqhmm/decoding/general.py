@@ -27,17 +27,23 @@ _log = logging.getLogger("seqhmm")
 
 
 class LabelDecoder:
-    def __init__(self, model: HMM, method: str, label: str | None, track: bool, min_gap: int) -> None:
+    """Finds the runs of labels, or of their posterior, keeping only the `wanted` labels unless that is None."""
+
+    def __init__(self, model: HMM, method: str, wanted: list[str] | None, track: bool, min_gap: int) -> None:
         self._model, self._method, self._track, self._min_gap = model, method, track, min_gap
         names, self._label_of_state = model.labels
         if method not in METHODS:
             raise OptionError(unknown("method", method, METHODS))
-        if label is not None and label not in names:
-            raise OptionError(unknown("label", label, names))
-        if track and label is None:
-            raise OptionError(f"a track shows the posterior of one --label: {', '.join(names[:25])}")
+        for label in wanted or []:
+            if label not in names:
+                raise OptionError(unknown("label", label, names))
+        if wanted == []:
+            raise OptionError("the list of labels is empty; give None to keep them all")
+        if track and wanted is None:
+            raise OptionError(f"a track shows the posterior of a --label: {', '.join(names[:25])}")
         check_number("min-gap", min_gap, 1)
-        self._names, self._label = Strings.of(names), None if label is None else names.index(label)
+        self._names = Strings.of(names)
+        self._is_kept = np.array([wanted is None or name in wanted for name in names])
         self._dtype = np.uint16 if track or len(names) > 255 else np.uint8
         self._unlabelled = int(np.iinfo(self._dtype).max)
 
@@ -51,7 +57,7 @@ class LabelDecoder:
         def use(start: int, posterior: np.ndarray) -> None:
             out = values[start : start + len(posterior)]
             if self._track:
-                out[:] = sum(posterior[:, k] for k in np.flatnonzero(of_state == self._label)) * _TRACK_STEPS + 0.5
+                out[:] = sum(posterior[:, k] for k in np.flatnonzero(self._is_kept[of_state])) * _TRACK_STEPS + 0.5
             elif one_each and posterior.shape[1] in PADDED_WIDTHS[:5]:  # up to 32, as a comparison gives one bit a lane
                 labels.best_states(posterior, (0,) * posterior.shape[1], out)
             else:
@@ -64,8 +70,11 @@ class LabelDecoder:
             values = path if path.dtype == self._dtype else values
             if not (one_each and values is path):
                 labels.relabel(path, of_state, values)
-        if self._label is not None and not self._track:
-            values[values != self._label] = self._unlabelled
+        if not (self._track or self._is_kept.all()):
+            is_dropped = np.ones(len(values), bool)
+            for label in np.flatnonzero(self._is_kept).tolist():
+                is_dropped &= values != label
+            values[is_dropped] = self._unlabelled
         unlabelled = stretches[log_p == -np.inf, 1:].tolist()
         if np.count_nonzero(is_unknown := batch.codes == model.alphabet.any) >= self._min_gap:
             for runs in find_runs(is_unknown.view(np.uint8), batch.offsets, skipped=0):

@@ -1,18 +1,28 @@
 """Tables of labelled places as BED or GFF3."""
 
+import re
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.formats.table import Rows, to_tsv
+from seqhmm.formats.table import Heading, Rows, Sink, lines_sink, to_tsv
 from seqhmm.sequences import place
 from seqhmm.strings import Strings, Text
 
-GFF_SUFFIXES = (".gff", ".gff3")
-GFF_HEADER = b"##gff-version 3\n"
+_BED_COLUMNS = "id", "start", "end", "label"
+_MAX_BED_SCORE = 1000
+_BREAKS_A_LINE = "\t\n\r"
+
+_GFF_HEADER = b"##gff-version 3\n"
+_LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
+_DOMAIN_TYPE = "match"
+# Few readers undo an escape, so only what would be misread gets one.
+_RESERVED_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
+_RESERVED_IN_ID = re.compile(rf"{_RESERVED_IN_VALUE.pattern}| |^[#>]")
 
 
 def _changed(column: Text, change: Callable[[str], str]) -> Text:
@@ -20,32 +30,71 @@ def _changed(column: Text, change: Callable[[str], str]) -> Text:
     return Text(Strings.of(change(column.values[i]) for i in used), indexes)
 
 
+def _escaped(column: Text, reserved: re.Pattern[str]) -> Text:
+    return _changed(column, lambda text: reserved.sub(lambda found: quote(found[0]), text))
+
+
+def _refuse_records(rows: Any, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(f"{place(rows['record'][row], '', rows['file'].at(row))} {problem}")
+
+
 def _require_ids(rows: Any) -> None:
-    for row in np.flatnonzero(np.diff(rows["id"].values.offsets)[rows["id"].indexes] == 0)[:1]:
-        raise InputError(f"{place(rows['record'][row], '', rows['file'].at(row))} has no id, which BED and GFF3 need")
+    ids = rows["id"]
+    _refuse_records(rows, np.diff(ids.values.offsets)[ids.indexes] == 0, "has no id, which BED and GFF3 need")
 
 
-def to_bed(rows: Any) -> memoryview:
-    """BED has no quoting, so tabs and line breaks in a label become blanks. A domain's further columns follow."""
+def refuse_broken_ids(rows: Any) -> None:
+    """Refuse an id that would split a line of a format without quoting."""
+    ids = rows["id"]
+    if any(special in ids.values.data for special in _BREAKS_A_LINE.encode()):
+        broken = np.array([any(special in text for special in _BREAKS_A_LINE) for text in ids.values])
+        _refuse_records(rows, broken[ids.indexes], "has a tab or a line break in its id, which only a table can hold")
+
+
+def to_plain_columns(rows: Any) -> memoryview:
+    """The lines of BED4, followed by a domain's further columns. Tabs and line breaks in a label become blanks."""
     _require_ids(rows)
+    refuse_broken_ids(rows)
     columns = {name: column for name, column in rows.items() if name not in ("file", "record")}
     return to_tsv(columns | {"label": _changed(rows["label"], lambda text: " ".join(text.split()))}, quote=False)
 
 
-def to_gff(rows: Any) -> memoryview:
-    """A label is the feature's type and its name; a domain is a `match` with the profile as its target."""
-    _require_ids(rows)
-    nothing = Text.constant(".", len(rows["start"]))
-    label = _changed(rows["label"], lambda text: quote(text, " +:'()/"))
-    kind, attributes = label, _changed(label, "Name={}".format)
+def to_bed(rows: Any) -> memoryview:
+    """The lines of BED4 for labels, and of BED6 for domains, whose bits become a whole score in BED's range."""
+    columns = {name: rows[name] for name in (*_BED_COLUMNS, "file", "record")}
     if "bits" in rows:
-        values = zip(label.indexes, rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
-        texts = (f"Name={label.values[i]};Target={label.values[i]} {a} {b};evalue={e:.2e}" for i, a, b, e in values)
-        kind, attributes = Text.constant("match", len(rows["start"])), Text.of(texts)
+        columns["score"] = np.clip(np.rint(rows["bits"]), 0, _MAX_BED_SCORE).astype(np.int64)
+        columns["strand"] = rows["strand"]
+    return to_plain_columns(columns)
+
+
+def _domain_attributes(rows: Any) -> Text:
+    names = _escaped(rows["label"], _RESERVED_IN_VALUE)
+    targets = _escaped(rows["label"], _RESERVED_IN_ID)
+    values = zip(rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
+    return Text.of(
+        f"Name={names.at(row)};Target={targets.at(row)} {first} {last};evalue={e_value:.2e}"
+        for row, (first, last, e_value) in enumerate(values)
+    )
+
+
+def to_gff(rows: Any) -> memoryview:
+    """The lines of GFF3. A label is a feature's name; a domain is a `match` with the profile as its target."""
+    _require_ids(rows)
+    count = len(rows["start"])
+    nothing = Text.constant(".", count)
+    if "bits" in rows:
+        kind = _DOMAIN_TYPE
+        attributes = _domain_attributes(rows)
+    else:
+        kind = _LABEL_TYPE
+        attributes = _changed(_escaped(rows["label"], _RESERVED_IN_VALUE), "Name={}".format)
     columns: Rows = {
-        "seqid": _changed(rows["id"], lambda text: quote(text, ".:^*$@!+_?-|")),
-        "source": Text.constant("seqhmm", len(rows["start"])),
-        "type": kind,
+        "seqid": _escaped(rows["id"], _RESERVED_IN_ID),
+        "source": Text.constant("seqhmm", count),
+        "type": Text.constant(kind, count),
         "start": rows["start"] + 1,
         "end": rows["end"],
         "score": rows.get("bits", nothing),
@@ -54,3 +103,7 @@ def to_gff(rows: Any) -> memoryview:
         "attributes": attributes,
     }
     return to_tsv(columns, quote=False)
+
+
+def gff_sink(stream: BinaryIO, _: Heading) -> AbstractContextManager[Sink]:
+    return lines_sink(stream, _GFF_HEADER)

@@ -13,7 +13,8 @@ from typing import Any, BinaryIO, cast
 from xopen import xopen
 
 from seqhmm.errors import OptionError
-from seqhmm.formats.paths import COMPRESSION_SUFFIXES, Destination, PathLike, format_suffix
+from seqhmm.formats.paths import BGZF_SUFFIXES, Destination, PathLike, compression_suffix
+from seqhmm.formats.tabix import as_bgzf
 
 _DEVICE_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
@@ -23,6 +24,9 @@ class _WholeWrites(io.RawIOBase):
 
     def __init__(self, raw: Any) -> None:
         self._raw = raw
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any) -> int:
         rest = memoryview(data).cast("B")
@@ -44,8 +48,11 @@ def blamed_on(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def open_output(path: Destination) -> Iterator[BinaryIO]:
-    """Write to `path`, compressed as its suffix says. A file appears, or is replaced, only when the block succeeds."""
+def open_output(path: Destination, bgzf: bool = False) -> Iterator[BinaryIO]:
+    """Write to `path`, compressed as its suffix says. A file appears, or is replaced, only when the block succeeds.
+
+    With `bgzf`, a name that ends in `.gz` gets that kind of gzip.
+    """
     if path == "-":
         sys.stdout.flush()
         path = sys.stdout.buffer
@@ -55,8 +62,7 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
         return
     if not os.path.basename(path):
         raise OptionError(f"the output needs a file name, not {os.fspath(path)!r}")
-    if (suffix := format_suffix(path)) in (".bw", ".bigwig", ".bb", ".bigbed", ".xlsx"):
-        raise OptionError(f"{path}: seqhmm does not write {suffix} files; write text and convert that")
+    compression = compression_suffix(path)
     given, target = Path(path), Path(os.path.realpath(path))
     # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
     direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS
@@ -65,8 +71,11 @@ def open_output(path: Destination) -> Iterator[BinaryIO]:
         with blamed_on(path, written):
             with ExitStack() as stack:
                 stream: BinaryIO = stack.enter_context(open(written, "ab" if direct else "xb"))
-                if (suffix := given.suffix.lower()) in COMPRESSION_SUFFIXES:
-                    stream = stack.enter_context(xopen(stream, "wb", compresslevel=1, threads=0, format=suffix[1:]))
+                if compression in BGZF_SUFFIXES or (bgzf and compression == ".gz"):
+                    stream = stack.enter_context(as_bgzf(stream))
+                elif compression:
+                    compressor = xopen(stream, "wb", compresslevel=1, threads=0, format=compression[1:])
+                    stream = stack.enter_context(compressor)
                 yield stream
             if not direct:
                 if target.exists():

@@ -7,12 +7,22 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 Destination = PathLike | BinaryIO
 
-COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+BGZF_SUFFIXES = (".bgz", ".bgzf")
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", *BGZF_SUFFIXES)
+
+
+def _name(path: Destination) -> Path:
+    return Path(path if isinstance(path, str | os.PathLike) else "")
+
+
+def compression_suffix(path: Destination) -> str:
+    """The suffix that names the compression, if any: `.gz` for `x.tsv.GZ`."""
+    suffix = _name(path).suffix.lower()
+    return suffix if suffix in COMPRESSION_SUFFIXES else ""
 
 
 def _uncompressed_name(path: Destination) -> Path:
-    name = Path(path if isinstance(path, str | os.PathLike) else "")
-    return name.with_suffix("") if name.suffix.lower() in COMPRESSION_SUFFIXES else name
+    return _name(path).with_suffix("") if compression_suffix(path) else _name(path)
 
 
 def stem(path: PathLike) -> str:

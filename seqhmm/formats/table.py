@@ -1,8 +1,9 @@
-"""Tables: in memory as Arrow, on disk as TSV or Parquet."""
+"""Tables: in memory as Arrow, on disk as TSV, CSV, Parquet or Feather."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,29 @@ from seqhmm.strings import Strings, Text
 if TYPE_CHECKING:
     import pyarrow as pa
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
+TAB = "\t"
+COMMA = ","
 
 _ROW_GROUP = 1 << 18
-_NEEDS_QUOTES = re.compile('["\t\n\r]')
+_ALWAYS_QUOTED = '"\n\r'
+_NEEDS_QUOTES = {separator: re.compile(f"[{separator}{_ALWAYS_QUOTED}]") for separator in (TAB, COMMA)}
 
 
 Rows = Mapping[str, np.ndarray | Text]
 """Columns by name, in order. Numbers are int64 or float64; NaN is an empty cell."""
+
+
+Sink = Callable[[Any], object]
+"""Takes the parts of an output in order."""
+
+
+class Heading(NamedTuple):
+    """What a sink knows before the first part."""
+
+    template: Rows  # the columns; any rows are ignored
+    title: str  # of a track
+    value_column: str  # the one that a track draws
+    for_tabix: bool
 
 
 def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
@@ -29,17 +45,24 @@ def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
     }
 
 
-def quoted(text: str) -> str:
+def _quoted(text: str, separator: str) -> str:
     """Quote as CSV does, only where readers would otherwise split or merge rows."""
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def tsv_header(rows: Rows) -> bytes:
-    return "\t".join(map(quoted, rows)).encode() + b"\n"
+    if _NEEDS_QUOTES[separator].search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def to_tsv(rows: Rows, quote: bool = True) -> memoryview:
-    """The lines of a table, without the header."""
+    """The lines of a tab-separated table, without the header."""
+    return _to_lines(rows, TAB, quote)
+
+
+def to_csv(rows: Rows) -> memoryview:
+    """The lines of a comma-separated table, without the header."""
+    return _to_lines(rows, COMMA, quote=True)
+
+
+def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
     first = next(iter(rows.values()))
     cells = np.empty((len(rows), len(first.indexes if isinstance(first, Text) else first)), np.int64)
     floats = cells.view(np.float64)
@@ -48,8 +71,8 @@ def to_tsv(rows: Rows, quote: bool = True) -> memoryview:
     for i, (name, column) in enumerate(rows.items()):
         if isinstance(column, Text):
             values = column.values
-            if quote and any(special in values.data for special in b'"\t\n\r'):
-                values = Strings.of(map(quoted, values))
+            if quote and any(special in values.data for special in (separator + _ALWAYS_QUOTED).encode()):
+                values = Strings.of(_quoted(value, separator) for value in values)
             kinds[i], cells[i] = tsv.TEXT, column.indexes + sum(map(len, offsets)) - 1
             offsets.append(values.offsets[1:] + len(text))
             text += values.data
@@ -60,7 +83,9 @@ def to_tsv(rows: Rows, quote: bool = True) -> memoryview:
             kinds[i], cells[i] = tsv.INTEGER, column
     text += bytes(tsv.SLACK)
     out = np.empty(size, np.uint8)
-    return out[: tsv.write_rows(kinds, cells, floats, np.frombuffer(text, np.uint8), np.concatenate(offsets), out)].data
+    text_bytes = np.frombuffer(text, np.uint8)
+    written = tsv.write_rows(kinds, cells, floats, text_bytes, np.concatenate(offsets), ord(separator), out)
+    return out[:written].data
 
 
 def to_arrow(rows: Rows) -> "pa.RecordBatch":
@@ -93,28 +118,53 @@ def to_table(template: Callable[[], Rows], parts: Iterable["pa.RecordBatch"]) ->
     return pa.Table.from_batches(list(parts) or [to_arrow(template())])
 
 
-def write_lines(stream: BinaryIO, header: bytes, parts: Iterable[memoryview]) -> None:
-    """The header waits for the first part, so that input which is refused at once prints nothing."""
-    for part in parts:
+@contextmanager
+def lines_sink(stream: BinaryIO, header: bytes) -> Iterator[Sink]:
+    """A sink for lines. The header waits for the first part, so that input which is refused at once prints nothing."""
+
+    def write(lines: memoryview) -> None:
+        nonlocal header
         stream.write(header)
-        stream.write(part)
+        stream.write(lines)
         header = b""
+
+    yield write
     stream.write(header)
 
 
-def write_parquet(stream: BinaryIO, template: Rows, parts: Iterable["pa.RecordBatch"]) -> None:
+def delimited_sink(stream: BinaryIO, heading: Heading, separator: str) -> AbstractContextManager[Sink]:
+    header = separator.join(_quoted(name, separator) for name in heading.template)
+    return lines_sink(stream, header.encode() + b"\n")
+
+
+@contextmanager
+def parquet_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
     import pyarrow as pa
     from pyarrow import parquet
 
-    schema = to_arrow(template).schema
-    repetitive = [name for name in ("model", "file", "strand", "length") if name in template]
+    group: list[pa.RecordBatch] = []
+    rows = 0
+
+    def write(part: pa.RecordBatch) -> None:
+        nonlocal rows
+        group.append(part)
+        rows += len(part)
+        if rows >= _ROW_GROUP:
+            writer.write_table(pa.Table.from_batches(group))
+            group.clear()
+            rows = 0
+
+    schema = to_arrow(heading.template).schema
+    repetitive = [name for name in ("model", "file", "strand", "length") if name in heading.template]
     with parquet.ParquetWriter(stream, schema, use_dictionary=repetitive, write_page_checksum=True) as writer:
-        group, rows = [], 0
-        for part in parts:
-            group.append(part)
-            rows += len(part)
-            if rows >= _ROW_GROUP:
-                writer.write_table(pa.Table.from_batches(group))
-                group, rows = [], 0
+        yield write
         if group:
             writer.write_table(pa.Table.from_batches(group))
+
+
+@contextmanager
+def feather_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
+    from pyarrow import ipc
+
+    with ipc.new_file(stream, to_arrow(heading.template).schema) as writer:
+        yield writer.write_batch

@@ -1,12 +1,16 @@
 """Reading score tables back."""
 
+from csv import Error as CsvError
+from csv import reader as split_lines
+
 import pyarrow as pa
-from pyarrow import compute, csv, parquet
+from pyarrow import compute, csv, ipc, parquet
 
 from seqhmm.errors import InputError, located
 from seqhmm.formats.foreign import refuse_foreign
 from seqhmm.formats.paths import PathLike
 from seqhmm.formats.sources import open_input
+from seqhmm.formats.table import COMMA, TAB
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
@@ -19,7 +23,7 @@ def _wanted(names: list[str]) -> dict[str, str]:
     meanings = [name.strip().lower() for name in names]
     for name in _TYPES:
         if name in _REQUIRED and name not in meanings:
-            raise InputError(f"no column {name!r}; expected a tab-separated or Parquet table from `seqhmm score`")
+            raise InputError(f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`")
         if meanings.count(name) > 1:
             raise InputError(f"two columns are named {name!r}")
     if ("start" in meanings) != ("end" in meanings):
@@ -43,6 +47,9 @@ def standardised(table: pa.Table) -> pa.Table:
         _refuse_cells(column.is_null(nan_is_null=True), name, "an empty cell or NaN")
         if column.type == pa.int64():
             _refuse_cells(compute.less(column, 0), name, "a negative number")
+    nameless = compute.is_in(table["model"], pa.array([""]))
+    if not compute.all(nameless).as_py():  # else it is one model, whose name is empty
+        _refuse_cells(nameless, "model", "an empty cell; remove rows that are no scores, such as totals")
     return table.unify_dictionaries()
 
 
@@ -62,11 +69,16 @@ def read_scores(path: PathLike) -> pa.Table:
         try:
             if head.startswith(b"PAR1"):
                 return standardised(_read_parquet(pa.py_buffer(stream.read())))
+            if head.startswith(b"ARROW1"):
+                table = ipc.open_file(pa.py_buffer(stream.read())).read_all()
+                table.validate(full=True)  # before a cast reads it
+                return standardised(table)
             header = (head.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines() or [""])[0]
-            wanted = _wanted([name.strip('"') for name in header.split("\t")])
+            separator = TAB if TAB in header else COMMA
+            wanted = _wanted(next(split_lines([header], delimiter=separator)))
             types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
-            parsing = csv.ParseOptions(delimiter="\t", newlines_in_values=True)
+            parsing = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
             converting = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""])
             return standardised(csv.read_csv(stream, csv.ReadOptions(block_size=1 << 23), parsing, converting))
-        except (pa.ArrowException, OSError, UnicodeError) as error:
+        except (pa.ArrowException, OSError, UnicodeError, CsvError) as error:
             raise InputError(f"not a whole score table: {str(error)[:300]}") from None

@@ -1,20 +1,20 @@
 """Tracks for genome browsers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.formats.bed import RegionTable
-from seqhmm.formats.table import Rows, select_rows, to_tsv, write_lines
+from seqhmm.formats.features import refuse_broken_ids
+from seqhmm.formats.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
 from seqhmm.sequences import place
 
-BEDGRAPH_SUFFIXES = (".bedgraph", ".bg", ".bdg")
 
-
-def bedgraph_header(name: str) -> bytes:
+def _track_line(name: str) -> bytes:
     plain_name = re.sub(r"[^\w .+#-]", "_", name)
     return f'track type=bedGraph name="{plain_name}"\n'.encode()
 
@@ -22,7 +22,9 @@ def bedgraph_header(name: str) -> bytes:
 def sorted_for_track(regions: RegionTable) -> RegionTable:
     regions = regions.take(np.lexsort((regions.starts, regions.ids)))
     drawn = regions.take(regions.ends > regions.starts)
-    for row in np.flatnonzero((drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1]))[:1]:
+    overlaps = (drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1])
+    if overlaps.any():
+        row = int(overlaps.argmax())
         raise InputError(f"{drawn.place(row + 1)}: overlaps {drawn.place(row)}, which a bedGraph cannot show")
     return regions
 
@@ -38,10 +40,13 @@ def score_track(rows: Any, window: int, step: int) -> Rows:
     return select_rows(track, np.isfinite(rows["bits"]) & (length > 0))
 
 
-def write_bedgraph(stream: BinaryIO, name: str, column: str, parts: Iterable[Rows]) -> None:
+@contextmanager
+def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
+    """A sink for unconverted rows, since it checks each part against those before."""
     last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
 
     def lines(rows: Any) -> memoryview:
+        refuse_broken_ids(rows)
         for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
             identifier, file = rows["id"].at(row), rows["file"].at(row)
             here = file, rows["record"][row], rows["start"][row]
@@ -49,6 +54,8 @@ def write_bedgraph(stream: BinaryIO, name: str, column: str, parts: Iterable[Row
             if not identifier or (before and (before[:2] != here[:2] or before[2] >= here[2])):
                 problem = f"repeats the id {identifier!r}" if identifier else "has no id"
                 raise InputError(f"{place(here[1], '', file)} {problem}, so a track cannot place it")
-        return to_tsv({key: rows[key] for key in ("id", "start", "end", column)}, quote=False)
+        return to_tsv({key: rows[key] for key in ("id", "start", "end", heading.value_column)}, quote=False)
 
-    write_lines(stream, bedgraph_header(name), map(lines, parts))
+    header = b"" if heading.for_tabix else _track_line(heading.title)  # tabix would take it for data
+    with lines_sink(stream, header) as write:
+        yield lambda rows: write(lines(rows))

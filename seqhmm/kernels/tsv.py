@@ -1,4 +1,4 @@
-"""Rows of numbers and text as tab-separated bytes. With short reads this would otherwise cost more than scoring."""
+"""Rows of numbers and text as lines of TSV or CSV. With short reads this would otherwise cost more than scoring."""
 
 import math
 
@@ -8,10 +8,10 @@ from seqhmm.kernels.jit import inline, kernel
 from seqhmm.kernels.simd import get, load, put, signed, store, trailing_zeros
 
 TEXT, INTEGER, FIXED, SCIENTIFIC = range(4)
-NUMBER_BYTES = 28  # the most that a number and its tab can take
+NUMBER_BYTES = 28  # the most that a number and its separator can take
 SLACK = 32  # bytes that may be read after the text, or written after the output
 
-TAB, LF, MINUS, PLUS, POINT, LETTER_E = b"\t\n-+.e"
+LF, MINUS, PLUS, POINT, LETTER_E = b"\n-+.e"
 _INF = int.from_bytes(b"inf", "little")
 _ZEROS = int.from_bytes(b"00000000", "little")
 
@@ -87,7 +87,13 @@ def _copy_text(text: np.ndarray, start: int, stop: int, out: np.ndarray, n: int)
 
 @kernel
 def write_rows(
-    kinds: np.ndarray, cells: np.ndarray, floats: np.ndarray, text: np.ndarray, offsets: np.ndarray, out: np.ndarray
+    kinds: np.ndarray,
+    cells: np.ndarray,
+    floats: np.ndarray,
+    text: np.ndarray,
+    offsets: np.ndarray,
+    separator: int,
+    out: np.ndarray,
 ) -> int:
     """Write cells (columns, rows) to `out` and return the size. `floats` is the same memory, seen as float64.
 
@@ -107,7 +113,7 @@ def write_rows(
                 n = _write_integer(out, n, get(cells, cell))
             else:
                 n = _write_float(out, n, get(floats, cell), kind == SCIENTIFIC)
-            put(out, n, TAB)
+            put(out, n, separator)
             n += 1
         put(out, n - 1, LF)
     return n

@@ -1,5 +1,6 @@
 """One self-contained page, and summaries, from score tables."""
 
+import hashlib
 import json
 import math
 import os
@@ -14,9 +15,10 @@ import numpy as np
 import pyarrow as pa
 
 from seqhmm.errors import OptionError
-from seqhmm.formats import table
-from seqhmm.formats.outputs import open_output, refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.output_formats import Content, choose_optional_output, choose_output
+from seqhmm.formats.outputs import refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.paths import Destination, PathLike, stem
+from seqhmm.formats.table import Rows
 from seqhmm.formats.table_reader import read_scores, standardised
 from seqhmm.reporting import plots
 from seqhmm.reporting.digest import Digest, ModelSummary
@@ -26,6 +28,8 @@ from seqhmm.strings import Text, distinct_names
 MOST_SECTIONS = 16
 MOST_SUMMARY_ROWS = 1000
 MOST_COMPARED = 48
+
+_SECTION_ID_DIGITS = 12
 
 
 def _named(tables: tuple[Any, ...]) -> dict[str, Any]:
@@ -50,29 +54,30 @@ def _highest(by_sample: list[list[ModelSummary]], count: int) -> list[ModelSumma
     return [by_sample[sample][model] for sample, model in sorted(item[1:] for item in sorted(ranked)[:count])]
 
 
-def _summary_tsv(summaries: list[ModelSummary]) -> bytes:
+def _summary_rows(summaries: list[ModelSummary]) -> Rows:
     rows: dict[str, Any] = {}
     for name, column in zip(ModelSummary._fields, zip(*summaries, strict=True), strict=True):
         is_text = isinstance(column[0], str)
         rows[name] = Text.of(column) if is_text else np.array(column)
-    return table.tsv_header(rows) + table.to_tsv(rows)
+    return rows
 
 
-def _multiqc_json(by_sample: list[list[ModelSummary]]) -> bytes:
-    """One row for each sample. In JSON, names such as 007 stay text."""
-    data: dict[str, dict[str, Any]] = {}
-    for summaries in by_sample:
-        (best,) = _highest([summaries], 1)
-        data[best.sample] = {"rows": sum(s.rows for s in summaries), "impossible": sum(s.impossible for s in summaries)}
-        if not math.isnan(best.max_bits):
-            data[best.sample] |= {"highest_bits": best.max_bits, "median_bits": best.median_bits}
+def _multiqc_json(totals: dict[str, dict[str, float]]) -> bytes:
+    """A table for MultiQC, with one row for each sample. In JSON, names such as 007 stay text.
+
+    MultiQC shortens the names of a lone table and merges the rows that then agree, but leaves a list of tables alone.
+    Of the lists with one id it keeps only the last, so each report has an id of its own under a common parent.
+    """
+    section = "seqhmm_" + hashlib.sha256(json.dumps(totals).encode()).hexdigest()[:_SECTION_ID_DIGITS]
     content = {
-        "id": "seqhmm",
-        "section_name": "seqhmm",
-        "description": "Log-odds scores in bits. With several models, the median is that of the highest-scoring one.",
+        "id": section,
+        "parent_id": "seqhmm",
+        "parent_name": "seqhmm",
+        "section_name": "Scores",
+        "description": "Log-odds scores in bits. The highest and the median are over all rows with a finite score.",
         "plot_type": "table",
-        "pconfig": {"id": "seqhmm_table", "title": "seqhmm: scores"},
-        "data": data,
+        "pconfig": {"id": "seqhmm_table", "anchor": f"{section}_table", "title": "seqhmm: scores"},
+        "data": [totals],
     }
     return json.dumps(content, indent=1).encode()
 
@@ -80,16 +85,21 @@ def _multiqc_json(by_sample: list[list[ModelSummary]]) -> bytes:
 def report(
     *tables: PathLike | pa.Table | Mapping[str, Any] | list,
     output: Destination,
+    format: str | None = None,
     summary: Destination | None = None,
     multiqc: Destination | None = None,
 ) -> None:
     """Write one HTML page on score tables. Each is a sample, and is held in memory in its turn.
 
     Args:
-        tables: TSV or Parquet files, each named after its stem less `.scores`; Arrow tables; or a mapping by name.
-        summary: Also write a TSV with a row for each sample and model.
+        tables: Files from `score`, each named after its stem less `.scores`; Arrow tables; or a mapping by name.
+        format: The format of `output`, which can only be html.
+        summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
         multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.
     """
+    page_output = choose_output(output, Content.PAGE, name=format)
+    summary_output = choose_optional_output(summary, Content.SUMMARY)
+    multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
     sources = _named(tables)
     if not sources:
         raise OptionError("a report needs at least one table")
@@ -99,10 +109,13 @@ def report(
     refuse_one_file_twice(files)
     by_sample: list[list[ModelSummary]] = []
     sections: list[dict[str, Any]] = []
+    totals: dict[str, dict[str, float]] = {}
     with plots.styled():
         for name, source in sources.items():
             digest = Digest(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
             by_sample.append(digest.summaries or [ModelSummary(name, "", 0, 0, 0, *[math.nan] * 6)])
+            if multiqc_output:
+                totals[name] = digest.totals()
             if len(sections) < MOST_SECTIONS:
                 counts = {"models": len(digest.models), "plotted": len(digest.plotted)}
                 extremes = {"best": digest.extremes(best=True), "worst": digest.extremes(best=False)}
@@ -121,8 +134,10 @@ def report(
         comparison=comparison,
         sections=sections,
     )
-    contents = page.lstrip().encode(errors="backslashreplace"), _summary_tsv(summaries), _multiqc_json(by_sample)
-    with ExitStack() as stack:
-        for wanted, content in zip((output, summary, multiqc), contents, strict=True):
-            if wanted is not None:
-                stack.enter_context(open_output(wanted)).write(content)
+    with ExitStack() as stack:  # so that a failure of one leaves none
+        stack.enter_context(page_output.stream()).write(page.lstrip().encode(errors="backslashreplace"))
+        if summary_output:
+            rows = _summary_rows(summaries)
+            stack.enter_context(summary_output.open(rows))(summary_output.format.convert(rows))
+        if multiqc_output:
+            stack.enter_context(multiqc_output.stream()).write(_multiqc_json(totals))

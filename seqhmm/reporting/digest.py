@@ -65,6 +65,15 @@ class Digest:
             found.append(ModelSummary(self.name, model, *counts, *map(float, centre)))
         return found
 
+    def totals(self) -> dict[str, float]:
+        """The counts of the whole table and, if any score is finite, the highest and the median of those."""
+        totals: dict[str, float] = {"rows": len(self.bits), "impossible": int((self.bits == -np.inf).sum())}
+        finite = self.bits[np.isfinite(self.bits)]
+        if len(finite):
+            totals["highest_bits"] = float(finite.max())
+            totals["median_bits"] = float(np.median(finite, overwrite_input=True))
+        return totals
+
     @cached_property
     def plotted(self) -> list[int]:
         """The models with the highest finite scores, in the table's order."""

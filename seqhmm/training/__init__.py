@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from seqhmm.errors import OptionError, check_keywords
-from seqhmm.formats import model_archive, model_file
-from seqhmm.formats.outputs import open_output, refuse_overwriting
-from seqhmm.formats.paths import Destination, format_suffix, stem
+from seqhmm.formats import model_file
+from seqhmm.formats.output_formats import NPZ, Content, choose_optional_output
+from seqhmm.formats.outputs import refuse_overwriting
+from seqhmm.formats.paths import Destination, stem
 from seqhmm.library import Library
 from seqhmm.parallel import Workers
 from seqhmm.training.options import TrainOptions
@@ -16,7 +17,7 @@ from seqhmm.training.trainer import Trainer
 __all__ = ["TrainOptions", "train"]
 
 
-def train(*inputs: Any, output: Destination | None = None, **options: Any) -> Any:
+def train(*inputs: Any, output: Destination | None = None, format: str | None = None, **options: Any) -> Any:
     """Fit a model and return it: a Markov chain by counting, or with `start`, `states` or `labels` by Baum-Welch.
 
     >>> train(["AAAC"], pseudocount=0).states[0].emit
@@ -28,19 +29,21 @@ def train(*inputs: Any, output: Destination | None = None, **options: Any) -> An
     Args:
         inputs: As for `score`.
         output: Also save the result here: TOML, or binary for `.npz`, which a library needs.
+        format: The format of an output whose name says none: toml or npz.
         options: See `TrainOptions`.
     """
     check_keywords(options, TrainOptions)
-    settings, is_binary = TrainOptions(**options), output is not None and format_suffix(output) == ".npz"
+    settings = TrainOptions(**options)
+    target = choose_optional_output(output, Content.MODEL, name=format)
     with Workers(settings.threads) as workers:
         trainer = Trainer(settings, workers)
-        if output is not None:
-            refuse_overwriting(output, [settings.labels, *inputs])
-            if not is_binary and (settings.per_file or trainer.emissions > model_file.MAX_EMISSIONS):
+        if target is not None:
+            refuse_overwriting(target.destination, [settings.labels, *inputs])
+            if target.format is not NPZ and (settings.per_file or trainer.emissions > model_file.MAX_EMISSIONS):
                 result = "the library of --per-file" if settings.per_file else "a table this large"
                 raise OptionError(f"{output}: {result} must be saved as .npz")
         # Opened first, so that a place that cannot be written is known before the work.
-        with nullcontext() if output is None else open_output(output) as stream:
+        with nullcontext() if target is None else target.open() as save:
             if settings.per_file:
                 paths = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
                 if not all(isinstance(path, str | os.PathLike) for path in paths):
@@ -50,8 +53,6 @@ def train(*inputs: Any, output: Destination | None = None, **options: Any) -> An
                 named = stem(output) if isinstance(output, str | os.PathLike) and output != "-" else None
                 name = settings.name or named or (trainer.start.name if trainer.start else "model")
                 models = [trainer.train(inputs, name)]
-            if stream and is_binary:
-                model_archive.write_archive(models, stream)
-            elif stream:
-                model_file.write_toml(models[0], stream)
+            if save:
+                save(models)
     return Library(models) if settings.per_file else models[0]

@@ -1,0 +1,236 @@
+"""The one table of output formats, and the choice among them by a file's name or `--format`."""
+
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from typing import Any, BinaryIO
+
+from seqhmm.errors import OptionError
+from seqhmm.formats import diagram, features, model_archive, model_file, table, tracks
+from seqhmm.formats.outputs import open_output
+from seqhmm.formats.paths import (
+    BGZF_SUFFIXES,
+    COMPRESSION_SUFFIXES,
+    Destination,
+    compression_suffix,
+    format_suffix,
+)
+from seqhmm.formats.tabix import in_tabix_order
+from seqhmm.formats.table import Heading, Rows, Sink
+from seqhmm.models.definition import Definition
+
+
+class Content(Enum):
+    """What is to be written, in the words of a message."""
+
+    SCORES = "scores"
+    LABELS = "labels"
+    DOMAINS = "domains"
+    TRACK = "a track"
+    SUMMARY = "a summary table"
+    MATRIX = "the table of --forward"
+    SEQUENCES = "sequences"
+    MODEL = "a model"
+    DIAGRAM = "a diagram"
+    OVERVIEW = "an overview"
+    PAGE = "a report"
+    MULTIQC = "a table for MultiQC"
+
+
+def _as_it_is(content: Any) -> Any:
+    return content
+
+
+@contextmanager
+def _bytes_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
+    yield stream.write
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file. Content is converted in parts, on any thread, and the parts go in order to the sink."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    holds: tuple[Content, ...]
+    convert: Callable[[Any], Any] = _as_it_is
+    sink: Callable[[BinaryIO, Heading], AbstractContextManager[Sink]] = _bytes_sink
+    default_for: tuple[Content, ...] = ()
+    compressible: bool = True  # whether its readers take it compressed
+    indexable: bool = False  # by tabix, so that `.gz` means BGZF
+    sort_column: int | None = None  # of the start, from 0, if the lines may come in an order that tabix refuses
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.suffixes[0]})" if self.suffixes else self.name
+
+
+@contextmanager
+def _toml_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
+    def write(models: Sequence[Definition]) -> None:
+        (model,) = models
+        model_file.write_toml(model, stream)
+
+    yield write
+
+
+@contextmanager
+def _archive_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
+    yield lambda models: model_archive.write_archive(models, stream)
+
+
+_TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
+_FEATURES = Content.LABELS, Content.DOMAINS
+
+FORMATS = (
+    Format(
+        "tsv",
+        (".tsv", ".tab"),
+        _TABLES,
+        table.to_tsv,
+        partial(table.delimited_sink, separator=table.TAB),
+        default_for=(Content.SCORES, Content.SUMMARY, Content.MATRIX),
+    ),
+    Format("csv", (".csv",), _TABLES, table.to_csv, partial(table.delimited_sink, separator=table.COMMA)),
+    Format("parquet", (".parquet", ".pq"), _TABLES, table.to_arrow, table.parquet_sink, compressible=False),
+    Format("feather", (".feather", ".arrow", ".ipc"), _TABLES, table.to_arrow, table.feather_sink, compressible=False),
+    Format("bed", (".bed",), _FEATURES, features.to_bed, default_for=(Content.LABELS,), indexable=True, sort_column=1),
+    Format(
+        "domains",
+        (),
+        (Content.DOMAINS,),
+        features.to_plain_columns,
+        default_for=(Content.DOMAINS,),
+        indexable=True,
+        sort_column=1,
+    ),
+    Format("gff3", (".gff3", ".gff"), _FEATURES, features.to_gff, features.gff_sink, indexable=True, sort_column=3),
+    BEDGRAPH := Format(
+        "bedgraph",
+        (".bedgraph", ".bg", ".bdg"),
+        (Content.SCORES, Content.TRACK),
+        sink=tracks.bedgraph_sink,
+        default_for=(Content.TRACK,),
+        indexable=True,
+    ),
+    Format(
+        "fasta",
+        (".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".frn", ".fsa", ".mfa", ".pep"),
+        (Content.SEQUENCES,),
+        default_for=(Content.SEQUENCES,),
+    ),
+    Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
+    NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
+    Format("svg", (".svg",), (Content.DIAGRAM,), lambda model: diagram.to_svg(model).encode()),
+    Format("dot", (".dot", ".gv"), (Content.DIAGRAM,), lambda model: diagram.to_dot(model).encode()),
+    Format("text", (), (Content.OVERVIEW,), str.encode, default_for=(Content.OVERVIEW,)),
+    Format("html", (".html", ".htm"), (Content.PAGE,), default_for=(Content.PAGE,)),
+    Format("json", (".json",), (Content.MULTIQC,), default_for=(Content.MULTIQC,)),
+)
+
+# Suffixes that promise a format which nothing here writes. An entry in FORMATS takes precedence.
+_UNWRITTEN = {
+    "tables": "arrows avro db dta duckdb fst h5 h5ad hdf hdf5 jsonl loom mat mtx nc ndjson npy numbers ods orc pickle"
+    " pkl psv rda rdata rds sas7bdat sav sql sqlite sqlite3 xls xlsb xlsm xlsx xml yaml yml zarr biom",
+    "sequences": "2bit ab1 dna embl fai fast5 fastq fq gb gbff gbk genbank gp gpff nib pir pod5 qual sff shard sra",
+    "alignments": "a2m a3m afa aln axt bai bam blast chain clustal clw crai cram delta domtbl domtblout gaf gfa m8 maf"
+    " msa msf nex nexus nxs paf phy phylip psl sam selex sth stk sto stockholm tblout xmfa",
+    "trees and structures": "cif mmcif newick nwk pdb tre tree",
+    "features": "bb bed12 bed6 bedpe bigbed broadpeak gappedpeak genepred gff2 gtf interval_list narrowpeak saf tbl",
+    "variants": "bcf bgen bim gvcf gvf ped pgen vcf",
+    "tracks": "bigwig bw cool csi d4 hic mcool tbi tdf wig wiggle",
+    "models": "cm h3f h3i h3m h3p hhm hmm hmm2 hmm3 jaspar joblib meme onnx pfm pssm pt pth pwm safetensors",
+    "pictures": "ai avif bmp emf eps gif graphml heic ico jpeg jpg png ps psd svgz tif tiff webp wmf",
+    "documents": "doc docx epub ipynb markdown md odp odt pdf ppt pptx qmd rmd rst rtf tex xhtml",
+    "archives": "7z rar tar tbz tbz2 tgz txz tzst zip",
+    "compressions": "br bz bzip2 gzip lz lz4 lzma lzo snappy sz z zlib zstd",
+}
+KNOWN_SUFFIXES = frozenset(
+    [
+        *(suffix for entry in FORMATS for suffix in entry.suffixes),
+        *(f".{name}" for names in _UNWRITTEN.values() for name in names.split()),
+        *COMPRESSION_SUFFIXES,  # under another one
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A destination with the format that it gets."""
+
+    destination: Destination
+    format: Format
+
+    @property
+    def _is_for_tabix(self) -> bool:
+        return self.format.indexable and compression_suffix(self.destination) in (".gz", *BGZF_SUFFIXES)
+
+    def stream(self) -> AbstractContextManager[BinaryIO]:
+        """Open the destination for bytes that are in the format already."""
+        return open_output(self.destination, bgzf=self._is_for_tabix)
+
+    @contextmanager
+    def open(self, template: Rows | None = None, title: str = "", value_column: str = "") -> Iterator[Sink]:
+        """Open the destination for converted parts. The arguments are those of `Heading`."""
+        heading = Heading(template or {}, title, value_column, self._is_for_tabix)
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.stream())
+            if self._is_for_tabix and self.format.sort_column is not None:
+                stream = stack.enter_context(in_tabix_order(stream, self.format.sort_column))
+            yield stack.enter_context(self.format.sink(stream, heading))
+
+    def write(self, content: Any) -> None:
+        """Write content that is no table, or is whole already."""
+        with self.open(content if isinstance(content, dict) else None) as sink:
+            sink(self.format.convert(content))
+
+    def write_parts(self, parts: Generator, template: Rows, title: str, value_column: str) -> None:
+        """Write a table from its converted parts."""
+        with self.open(template, title, value_column) as sink, closing(parts):
+            for part in parts:
+                sink(part)
+
+
+def choose_output(destination: Destination, *contents: Content, name: str | None = None) -> Output:
+    """The output in the format that its suffix or `name` says, else in the default of the first content.
+
+    Raises:
+        OptionError: If that format holds none of `contents`, or the suffix and the name disagree.
+    """
+    offered = [entry for entry in FORMATS if any(content in entry.holds for content in contents)]
+    choices = f"the formats are {', '.join(map(str, offered))}"
+    what = contents[0].value
+    suffix = format_suffix(destination)
+    path = os.fspath(destination) if isinstance(destination, str | os.PathLike) else ""
+
+    chosen = next((entry for entry in offered if suffix in entry.suffixes), None)
+    if chosen is None and suffix in KNOWN_SUFFIXES:
+        raise OptionError(f"{path}: {what} cannot be written as {suffix}; {choices}")
+    if name is not None:
+        spelt = str(name).lower().removeprefix(".")
+        named = next((entry for entry in offered if spelt == entry.name or f".{spelt}" in entry.suffixes), None)
+        if named is None:
+            raise OptionError(f"--format {name}: {what} cannot be written so; {choices}")
+        if chosen not in (None, named):
+            raise OptionError(f"{path}: --format {name} contradicts the suffix {suffix}")
+        chosen = named
+    if chosen is None:
+        chosen = next(entry for entry in offered if contents[0] in entry.default_for)
+    if compression_suffix(destination) and not chosen.compressible:
+        raise OptionError(
+            f"{path}: readers of {chosen.name} do not take it compressed; drop the {compression_suffix(destination)}"
+        )
+    return Output(destination, chosen)
+
+
+def choose_optional_output(
+    destination: Destination | None, *contents: Content, name: str | None = None
+) -> Output | None:
+    """As `choose_output`, for a call that may be given no destination."""
+    if destination is not None:
+        return choose_output(destination, *contents, name=name)
+    if name is not None:
+        raise OptionError("format needs an output to write to")
+    return None
