@@ -74,8 +74,6 @@ def sample(
         format: The format of `output`, which can only be fasta.
         path: Also write the true labels to this file, in any of the formats in which `decode` writes labels.
     """
-    sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
-    label_output = choose_optional_output(path, Content.LABELS)
     hmm = one_general_model(model, "sampling")
     if length is None and not hmm.has_end:
         raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
@@ -87,6 +85,8 @@ def sample(
     refuse_one_file_twice([output, path])
     for destination in filter(None, (output, path)):
         refuse_overwriting(destination, model_files(model))
+    sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
+    label_output = choose_optional_output(path, Content.LABELS)
     label_names, label_of_state = hmm.labels
     names = Strings.of(label_names)
     samples = []

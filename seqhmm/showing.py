@@ -57,10 +57,10 @@ def show(
     An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml` or `.npz` the model itself.
     `format` names the format of an output whose name says none.
     """
+    refuse_overwriting(output, model_files(model))
     contents = [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL] if forward is None else [Content.MATRIX]
     target = choose_output(output, *contents, name=format)
     holds = target.format.holds
-    refuse_overwriting(output, model_files(model))
     if Content.OVERVIEW in holds:
         target.write(_builtin_list() if model is None else _overview(as_library(model)))
     elif model is None:

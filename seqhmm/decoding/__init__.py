@@ -71,6 +71,8 @@ def decode(
         contents = [Content.TRACK]
     else:
         contents = [Content.LABELS, Content.TRACK]
+    if output is not None:
+        refuse_overwriting(output, [*model_files(model), *inputs])
     target = choose_optional_output(output, *contents, name=format)
     track = track or (target is not None and target.format is BEDGRAPH)
     decoder: DomainDecoder | LabelDecoder
@@ -85,7 +87,6 @@ def decode(
     batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
     if target is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
-    refuse_overwriting(target.destination, [*model_files(model), *inputs])
     parts = decoder.parts(batches, threads, target.format.convert)
     title = f"{library.names[0]} {'+'.join(labels or [])}"
     target.write_parts(parts, decoder.template(), title, value_column="posterior")

@@ -40,7 +40,7 @@ class LabelDecoder:
         if wanted == []:
             raise OptionError("the list of labels is empty; give None to keep them all")
         if track and wanted is None:
-            raise OptionError(f"a track shows the posterior of a --label: {', '.join(names[:25])}")
+            raise OptionError(f"a track shows the posterior of one --label or more: {', '.join(names[:25])}")
         check_number("min-gap", min_gap, 1)
         self._names = Strings.of(names)
         self._is_kept = np.array([wanted is None or name in wanted for name in names])

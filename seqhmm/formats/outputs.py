@@ -86,7 +86,7 @@ def open_output(path: Destination, bgzf: bool = False) -> Iterator[BinaryIO]:
             written.unlink()
 
 
-def refuse_overwriting(output: Destination, sources: Iterable[object]) -> None:
+def refuse_overwriting(output: Destination | None, sources: Iterable[object]) -> None:
     """Refuse an output that is one of the files to be read. `sources` may hold lists, and things that are no paths."""
     if not isinstance(output, str | os.PathLike) or not os.path.isfile(output):
         return

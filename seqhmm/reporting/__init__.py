@@ -97,9 +97,6 @@ def report(
         summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
         multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.
     """
-    page_output = choose_output(output, Content.PAGE, name=format)
-    summary_output = choose_optional_output(summary, Content.SUMMARY)
-    multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
     sources = _named(tables)
     if not sources:
         raise OptionError("a report needs at least one table")
@@ -107,6 +104,9 @@ def report(
     for file in files:
         refuse_overwriting(file, sources.values())
     refuse_one_file_twice(files)
+    page_output = choose_output(output, Content.PAGE, name=format)
+    summary_output = choose_optional_output(summary, Content.SUMMARY)
+    multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
     by_sample: list[list[ModelSummary]] = []
     sections: list[dict[str, Any]] = []
     totals: dict[str, dict[str, float]] = {}

@@ -59,12 +59,13 @@ def score(
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
+    if output is not None:
+        refuse_overwriting(output, [*model_files(model, options.get("null")), options.get("regions"), *inputs])
     target = choose_optional_output(output, Content.SCORES, name=format)
     is_track = target is not None and target.format is BEDGRAPH
     job = _job(model, inputs, options, is_track)
     if target is None:
         return table.to_table(job.template, job.parts(table.to_arrow))
-    refuse_overwriting(target.destination, [*model_files(model, job.options.null), job.options.regions, *inputs])
     parts = _track_parts(job) if is_track else job.parts(target.format.convert)
     name = job.library.names[0] if len(job.library) == 1 else "best model"
     target.write_parts(parts, job.template(), title=f"{name} bits", value_column="bits")

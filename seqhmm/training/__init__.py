@@ -34,14 +34,14 @@ def train(*inputs: Any, output: Destination | None = None, format: str | None = 
     """
     check_keywords(options, TrainOptions)
     settings = TrainOptions(**options)
+    refuse_overwriting(output, [settings.labels, *inputs])
     target = choose_optional_output(output, Content.MODEL, name=format)
     with Workers(settings.threads) as workers:
         trainer = Trainer(settings, workers)
-        if target is not None:
-            refuse_overwriting(target.destination, [settings.labels, *inputs])
-            if target.format is not NPZ and (settings.per_file or trainer.emissions > model_file.MAX_EMISSIONS):
-                result = "the library of --per-file" if settings.per_file else "a table this large"
-                raise OptionError(f"{output}: {result} must be saved as .npz")
+        needs_archive = settings.per_file or trainer.emissions > model_file.MAX_EMISSIONS
+        if target is not None and target.format is not NPZ and needs_archive:
+            result = "the library of --per-file" if settings.per_file else "a table this large"
+            raise OptionError(f"{output}: {result} must be saved as .npz")
         # Opened first, so that a place that cannot be written is known before the work.
         with nullcontext() if target is None else target.open() as save:
             if settings.per_file:
