@@ -1,7 +1,9 @@
 """Finding and reading models, one or many."""
 
+import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +11,9 @@ from typing import Any, overload
 
 from seqhmm.errors import ModelError, SeqhmmError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
-from seqhmm.formats.foreign import refuse_foreign
+from seqhmm.formats.foreign import HMMER3, kind_of, refuse_foreign, unknown_kind
 from seqhmm.formats.model_archive import MAX_MODELS
-from seqhmm.formats.paths import PathLike, format_suffix, stem
+from seqhmm.formats.paths import COMPRESSION_SUFFIXES, PathLike, format_suffix, stem
 from seqhmm.formats.sources import open_input
 from seqhmm.hmm import HMM
 from seqhmm.keeping import Keeper
@@ -19,6 +21,12 @@ from seqhmm.profile import Profile
 from seqhmm.strings import distinct_names
 
 SUFFIXES = (".toml", ".npz", ".hmm")
+_PRESSED_SUFFIXES = (".h3m", ".h3f", ".h3i", ".h3p")
+_BACKUP = re.compile(r"(~|\.bak|\.old|\.orig)$", re.IGNORECASE)
+_MOST_SKIPPED_NAMES = 10
+_TOML_LINE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:\[states|[\w"'-][\w"'. \t-]*+=)""")
+
+_log = logging.getLogger("seqhmm")
 
 Model = HMM | Profile
 
@@ -85,14 +93,14 @@ def _read_file(path: PathLike) -> list[Model]:
         refuse_foreign(head, "model")
         if not head.strip():
             raise ModelError("the file is empty")
-        if head.startswith((b">", b"@")):
-            raise ModelError("this is a sequence file; the model comes first")
-        if hmmer.is_hmmer(head):
+        if kind_of(head) is HMMER3:
             return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(model_archive.MAGIC):
             documents = model_archive.read_archive(model_archive.seekable(path, stream))
+        elif _TOML_LINE.search(text := stream.read(model_file.MAX_BYTES + 1)):
+            documents = [model_file.parse_toml(text)]
         else:
-            documents = [model_file.parse_toml(stream.read(model_file.MAX_BYTES + 1))]
+            raise ModelError(unknown_kind(head, "model"))
     models: list[Model] = []
     for number, document in enumerate(documents, 1):
         with located(f"model {number}" if len(documents) > 1 else None):
@@ -100,20 +108,70 @@ def _read_file(path: PathLike) -> list[Model]:
     return models
 
 
-def _files(source: PathLike) -> list[PathLike]:
+def _is_model_file(file: Path, skip: Callable[[str], object]) -> bool:
+    """Whether an entry of a folder is to be read. `skip` is told of one that is not, yet may hold models."""
+    is_named_as_model = format_suffix(file) in SUFFIXES
+    if file.is_dir():
+        skip(f"{file.name} (a folder)")
+        return False
+    if file.suffix in _PRESSED_SUFFIXES:
+        has_source = any(file.with_name(file.stem + suffix).exists() for suffix in ("", *COMPRESSION_SUFFIXES))
+        return not has_source  # reading it then says how to convert it
+    if not file.is_file():  # a pipe can be opened only once
+        return is_named_as_model
+    try:
+        with open_input(file) as stream:
+            head = stream.peek(1)
+    except SeqhmmError as error:
+        if not is_named_as_model:
+            skip(f"{file.name} ({error})")
+        return is_named_as_model
+    if is_named_as_model:
+        if not head.strip():
+            skip(f"{file.name} (empty)")
+        return bool(head.strip())
+    kind = kind_of(head)
+    if not kind or not kind.holds_models:
+        return False
+    if _BACKUP.search(file.name):
+        skip(f"{file.name} (a backup)")
+        return False
+    if "model" not in kind.suits:
+        skip(f"{file.name} ({kind.name})")
+        return False
+    return True
+
+
+def _folder_files(folder: PathLike, warn: bool) -> list[PathLike]:
+    """The model files in a folder, told by suffix or by content, in the order of their names."""
+    skipped: list[str] = []
+    entries = [entry for entry in sorted(Path(folder).iterdir()) if not entry.name.startswith(".")]
+    files: list[PathLike] = [entry for entry in entries if _is_model_file(entry, skipped.append)]
+    listed = ", ".join(skipped[:_MOST_SKIPPED_NAMES])
+    if len(skipped) > _MOST_SKIPPED_NAMES:
+        listed += f" and {len(skipped) - _MOST_SKIPPED_NAMES:,} more"
+    if not files:
+        remark = f"; skipped {listed}" if skipped else ""
+        raise ModelError(f"{folder}: the folder holds no file with a TOML, .npz or HMMER3 model{remark}")
+    if skipped and warn:
+        _log.warning("warning: %s: no models were read from %s", folder, listed)
+    return files
+
+
+def _files(source: PathLike, warn: bool = False) -> list[PathLike]:
     builtin = model_file.builtin_models()
     path = builtin.get(source, source) if isinstance(source, str) else source
     if os.path.isdir(path):
-        files: list[PathLike] = [
-            file for file in sorted(Path(path).iterdir()) if format_suffix(file) in SUFFIXES and file.name[0] != "."
-        ]
-        if not files:
-            raise ModelError(f"{source}: the folder holds no file that ends in {', '.join(SUFFIXES)}")
-        return files
+        return _folder_files(path, warn)
     if path == "-" or os.path.exists(path):
         return [path]
+    if os.path.exists(pressed := f"{path}.h3m"):
+        raise ModelError(
+            f"{source}: only the pressed files of this library are here;"
+            f" make its text with `hmmconvert {pressed} > {source}`"
+        )
     if isinstance(source, str) and "," in source:
-        return [file for part in source.split(",") for file in _files(part)]
+        return [file for part in source.split(",") for file in _files(part, warn)]
     raise ModelError(f"{source}: no such file, and {unknown('built-in model', os.fspath(source), builtin)}")
 
 
@@ -144,7 +202,7 @@ def load(source: PathLike) -> Any:
     >>> load("cpg-plus,cpg-minus").names
     ('cpg-plus', 'cpg-minus')
     """
-    models = [model for file in _files(source) for model in _read_located(file)]
+    models = [model for file in _files(source, warn=True) for model in _read_located(file)]
     is_folder = os.path.isdir(source) and source not in model_file.builtin_models()
     with located(source):
         return models[0] if len(models) == 1 and not is_folder else Library(models)

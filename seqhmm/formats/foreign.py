@@ -1,11 +1,219 @@
-"""Files that seqhmm does not read, told by their first bytes so that a message can say what they are."""
+"""Kinds of file, told by their first bytes so that a message can say what a file is and what to do with it."""
 
+import codecs
 import re
+from dataclasses import dataclass
+from typing import Literal
 
 from seqhmm.errors import InputError
 
+Wanted = Literal["sequences", "model", "regions", "table"]
 
-def refuse_foreign(head: bytes, wanted: str) -> None:
-    """Refuse a file that is plainly not the `wanted` kind: "sequences", "model", "regions" or "table"."""
-    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or re.match(rb"([ -~]\0){2}|(\0[ -~]){2}", head):
-        raise InputError("the file is UTF-16 text; save it as UTF-8")
+_EXPECTED = {
+    "sequences": "expected sequences as FASTA, FASTQ, GenBank, EMBL or Swiss-Prot",
+    "model": "expected a model as TOML, .npz or HMMER3 text",
+    "regions": "expected regions as BED or GFF",
+    "table": "expected a table from `seqhmm score`",
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of file. Advice for one use goes before `advice`, and that before a list of the expected formats."""
+
+    name: str
+    signature: bytes  # a pattern for the start of the file
+    advice: str = ""
+    as_sequences: str = ""
+    as_model: str = ""
+    as_regions: str = ""
+    suits: tuple[Wanted, ...] = ()  # the readers that take it, or that explain its faults themselves
+    holds_models: bool = False
+
+    def refusal(self, wanted: Wanted) -> str:
+        by_use = {"sequences": self.as_sequences, "model": self.as_model, "regions": self.as_regions}
+        return f"this is {self.name}; {by_use.get(wanted) or self.advice or _EXPECTED[wanted]}"
+
+
+_COMMENTS = rb"(?:\s|[#;][^\r\n]*)*+"
+_LINE = rb"[^\r\n]*+[\r\n]++"
+_FIELD = rb"[^\t\r\n]*+\t"
+_MODEL_FIRST = "the model comes first, then the sequences"
+_TO_HMMER3 = "convert it to HMMER3 text with `hmmconvert`"
+_REBUILD = "build a HMMER3 profile from its alignment with `hmmbuild`"
+_REGIONS_OPTION = "give it with --regions, and its sequences as FASTA"
+
+
+def _archive(name: str, signature: bytes, command: str) -> Kind:
+    return Kind(name, signature, f"unpack it with `{command}`, and give what it holds")
+
+
+def _mapped_reads(name: str, signature: bytes) -> Kind:
+    return Kind(
+        f"a {name} file",
+        signature,
+        as_sequences="convert it with `samtools fastq`, whose output can be piped to `-`",
+        as_regions="convert it with `bedtools bamtobed`",
+    )
+
+
+def _alignment(name: str, signature: bytes) -> Kind:
+    return Kind(
+        f"an alignment in {name} format",
+        signature,
+        as_sequences="convert it to FASTA, as with `esl-reformat afa` or Biopython's `AlignIO.convert`",
+        as_model="build a profile from it with `hmmbuild`",
+    )
+
+
+def _motifs(name: str, signature: bytes, suits: tuple[Wanted, ...] = ()) -> Kind:
+    advice = "write the motif as a TOML model with a state for each column, or run `hmmbuild` on its sites"
+    return Kind(f"a {name} motif file", signature, as_model=advice, suits=suits, holds_models=True)
+
+
+def _other_model(name: str, signature: bytes, advice: str) -> Kind:
+    return Kind(name, signature, as_sequences=_MODEL_FIRST, as_model=advice, holds_models=True)
+
+
+def _own_model(name: str, signature: bytes) -> Kind:
+    return Kind(name, signature, as_sequences=_MODEL_FIRST, suits=("model",), holds_models=True)
+
+
+def _sequences(name: str, signature: bytes) -> Kind:
+    advice = f"{_MODEL_FIRST}. To make a model from sequences, use `seqhmm train` or `hmmbuild`"
+    return Kind(name, signature, as_model=advice, suits=("sequences",))
+
+
+HMMER3 = _own_model("a HMMER3 model", _COMMENTS + rb"HMMER")
+GFF = Kind(
+    "a GFF or GTF annotation",
+    rb"##gff-version|" + _COMMENTS + _FIELD * 3 + rb"\d+\t\d+\t" + _FIELD + rb"[-+.?]\t[012.](?![^\t\r\n])",
+    as_sequences=f"{_REGIONS_OPTION} (any that it holds follow its ##FASTA line)",
+    suits=("regions",),
+)
+
+# The first match counts, so a kind stands before any whose signature is looser.
+_KINDS = [
+    # The usual file, first so that it does not pay for compiling the other patterns.
+    _sequences("a sequence file", rb"[>@]" + _LINE + rb"[A-Za-z]{10}"),
+    _archive("a tar archive", rb".{257}ustar[\0 ][0 ]", "tar -xf"),
+    Kind("UTF-32 text", rb"\xff\xfe\0\0|\0\0\xfe\xff", "save it as UTF-8"),
+    Kind("UTF-16 text", rb"\xff\xfe|\xfe\xff|(?:[ -~]\0){2}|(?:\0[ -~]){2}", "save it as UTF-8"),
+    Kind(
+        "a file that was compressed twice",
+        rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd",
+        "decompress it once, as with `gzip -dc`, and give the result",
+    ),
+    _own_model("a seqhmm model archive", rb"PK\x03\x04.{26}format\.npy"),
+    Kind("a NumPy archive", rb"PK\x03\x04.{26}\w+\.npy", suits=("model",)),
+    Kind(
+        "an office document, such as an Excel workbook",
+        rb"\xd0\xcf\x11\xe0|\{\\rtf|PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/|word/|mimetype)",
+        "save it as plain text, with tabs between any columns",
+    ),
+    _archive("a zip archive", rb"PK\x03\x04|PK\x05\x06", "unzip"),
+    _archive("a 7-Zip archive", rb"7z\xbc\xaf\x27\x1c", "7z x"),
+    _archive("a RAR archive", rb"Rar!\x1a\x07", "unrar x"),
+    _archive("an LZ4 file", rb"\x04\x22\x4d\x18", "lz4 -d"),
+    _archive("an lzip file", rb"LZIP\x01", "lzip -d"),
+    _archive("a Unix compress (.Z) file", rb"\x1f\x9d", "gzip -d"),
+    Kind("a Git LFS pointer", rb"version https://git-lfs", "fetch the file that it stands for with `git lfs pull`"),
+    Kind("a git-annex pointer", rb"[./]*(?:git/)?annex/objects/", "fetch the file itself with `git annex get`"),
+    Kind(
+        "a web page (HTML)",
+        rb"(?i)\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)",
+        "a download may have failed, so fetch the file again from its direct address",
+    ),
+    Kind("an XML document, perhaps a server's error message", rb"\s*<(?:\?xml|[A-Za-z]+[ >])"),
+    Kind("a JSON document, perhaps a server's error message", rb'\s*(?:\[\s*)?\{\s*"'),
+    Kind("a PDF document", rb"%PDF-"),
+    _mapped_reads("BAM", rb"BAM\x01"),
+    _mapped_reads("CRAM", rb"CRAM[\x01-\x04]"),
+    _mapped_reads("SAM", rb"@(?:HD|SQ|RG|PG)\t[A-Z]{2}:"),
+    _mapped_reads("SAM", rb"[!-?A-~]+\t\d+\t" + _FIELD + rb"\d+\t\d+\t(?:\*|(?:\d+[MIDNSHP=X])+)\t"),
+    Kind("a UCSC 2bit file", rb"\x43\x27\x41\x1a|\x1a\x41\x27\x43", as_sequences="convert it with `twoBitToFa`"),
+    Kind("a bigBed file", rb"\xeb\xf2\x89\x87", as_regions="convert it with `bigBedToBed`"),
+    Kind("a bigWig file", rb"\x26\xfc\x8f\x88", as_regions="convert it with `bigWigToBedGraph`"),
+    Kind("an SRA archive", rb"NCBI\.sra", as_sequences="convert it with `fasterq-dump`"),
+    Kind("an SFF file", rb"\.sff\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
+    Kind("an ABI trace", rb"ABIF\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
+    Kind("a SnapGene file", rb"\t\0\0\0\x0eSnapGene", as_sequences="export it as GenBank or FASTA"),
+    Kind("an HDF5 file, such as FAST5", rb"\x89HDF", as_sequences="call its bases, or export them, as FASTQ"),
+    Kind("a POD5 file of nanopore signals", rb"\x8bPOD", as_sequences="call its bases as FASTQ"),
+    Kind("a BLAST database", rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]", as_sequences="export it with `blastdbcmd -entry all`"),
+    Kind("an index", rb"(?:BAI|CSI|TBI)\x01", "give the file that it belongs to"),
+    Kind("a Parquet table", rb"PAR1[^ -~]", suits=("table",)),
+    Kind("a Python pickle", rb"\x80[\x02-\x05]"),
+    _sequences("a shard of sequences", rb"seqhmm shard "),
+    _other_model(
+        "a binary or pressed (.h3m) HMMER3 file",
+        rb"[\xb0\xb6-\xba]\xed\xed\xe8|\xe8\xed\xed[\xb0\xb6-\xba]",
+        _TO_HMMER3,
+    ),
+    _other_model(
+        "a binary HMMER2 file",
+        rb"[\xb1-\xb5]\xed\xed\xe8|\xe8\xed\xed[\xb1-\xb5]",
+        "convert it with HMMER2's `hmmconvert -a`, then with HMMER3's",
+    ),
+    _other_model(
+        "a pressed HMMER file (.h3f, .h3p or .h3i)",
+        rb"\xf3[\xe6\xf0]|\xd3\xd3\xc9\xb3",
+        "give the .hmm file that it was pressed from, or make that from the .h3m file with `hmmconvert`",
+    ),
+    _other_model("a HMMER2 model", _COMMENTS + rb"HMMER[12]", _TO_HMMER3),
+    _other_model("an HH-suite model", _COMMENTS + rb"HHsearch", _REBUILD),
+    _other_model("an Infernal covariance model", _COMMENTS + rb"INFERNAL", _REBUILD),
+    _other_model("a PSI-BLAST matrix", rb"\s*(?:PssmWithParameters|Last position-specific scoring)", _REBUILD),
+    _other_model("a PROSITE entry", rb"(?:CC" + _LINE + rb"|//\s+)*ID   \w+; (?:MATRIX|PATTERN)\.", _REBUILD),
+    HMMER3,
+    _motifs("MEME", rb"(?:[^>@]*?[\r\n])?MEME version"),
+    _motifs("TRANSFAC", rb"(?:[A-Z/]{2}" + _LINE + rb")*?P[0O]\s+A\s+C\s+G\s+[TU]"),
+    _motifs("JASPAR", rb"(?:>" + _LINE + rb")?A\s*[\[|]\s*\d"),
+    # Digits can be the symbols of a model's own alphabet.
+    _motifs("HOMER or JASPAR", rb">" + _LINE + rb"(?:(?:[ \t]*+[\d.]++){4,}+\s++){4}", suits=("sequences",)),
+    _sequences("a sequence file", _COMMENTS + rb"[>@]"),
+    _sequences("a sequence file", _COMMENTS + rb"(?:LOCUS[ \t]|ID   )[^\r\n=]*\d (?i:bp|aa)\b"),
+    _alignment("Stockholm", rb"\s*# STOCKHOLM"),
+    _alignment("Clustal", rb"\s*(?:CLUSTAL|MUSCLE \(|PROBCONS|Kalign \()"),
+    _alignment("NEXUS", rb"(?i)\s*#NEXUS"),
+    _alignment("MSF", rb"\s*(?:!![AN]A_MULTIPLE_ALIGNMENT|PileUp)|[^\r\n#]* MSF: *\d"),
+    _alignment("MAF", rb"##maf"),
+    _alignment("PHYLIP", rb"\s*\d+[ \t]+\d+[ \t]*[\r\n]+\S"),
+    Kind(
+        "a VCF or BCF file of variants",
+        rb"##fileformat=VCF|BCF\x02",
+        as_sequences="apply them to their reference with `bcftools consensus`",
+        as_regions=r"convert it with `bcftools query -f '%CHROM\t%POS0\t%END\n'`",
+    ),
+    GFF,
+    Kind("a GFA assembly graph", rb"H\tVN:Z:|S\t\S+\t[ACGT]{10}", as_sequences="convert it with `gfatools gfa2fa`"),
+    Kind("a PDB or mmCIF structure", rb"HEADER    |ATOM  [ \d]{5} |data_\w+\s+#"),
+    Kind(
+        "a table, such as BED or a FASTA index",
+        _COMMENTS + rb"(?:(?:track|browser) " + _LINE + rb")*+[^\s=]++\t\d+\t\d+\s",
+        suits=("regions", "table"),
+    ),
+    Kind("a score table", rb"(?:\w+\t)*id\t(?:\w+\t)*bits\s", suits=("regions", "table")),
+    _own_model("a TOML model", rb"(?=(?:.*?\n)?alphabet *=)(?:.*?\n)?(?:\[states|states *[.=])"),
+    Kind("a file that starts with zeros", rb"\0{16}", "a download or copy may have failed, so fetch it again"),
+    Kind("a binary file of an unknown kind", rb".{0,200}?[\0-\x08\x0e-\x1f][^\0- ]"),
+]
+
+
+def kind_of(head: bytes) -> Kind | None:
+    """The kind of the file that starts with `head`, if it is a known one."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    return next((kind for kind in _KINDS if re.match(kind.signature, head, re.DOTALL)), None)
+
+
+def unknown_kind(head: bytes, wanted: Wanted) -> str:
+    """A message for a text file that is of no known kind."""
+    first_line = head.strip().splitlines()[0].decode(errors="replace")
+    return f"{_EXPECTED[wanted]}, but the file starts with {first_line[:40]!r}"
+
+
+def refuse_foreign(head: bytes, wanted: Wanted) -> None:
+    """Refuse a file that is plainly not of the `wanted` kind."""
+    kind = kind_of(head)
+    if kind and wanted not in kind.suits:
+        raise InputError(kind.refusal(wanted))

@@ -11,6 +11,7 @@ import numpy as np
 
 from seqhmm.alphabet import DNA, PROTEIN, RNA, Alphabet
 from seqhmm.errors import ModelError
+from seqhmm.formats.foreign import kind_of
 from seqhmm.kernels import hmmer_text
 from seqhmm.models.distributions import check_sums
 from seqhmm.models.profile import MAX_NODES, match_odds
@@ -24,40 +25,20 @@ _MAX_MODEL_BYTES = 1000 * MAX_NODES
 _FIRST_LINE = re.compile(rb"(?:\s|\xef\xbb\xbf|#[^\n]*\n)*+(HMMER[^\s]*)?")
 _HEADINGS = re.compile(rb"^[ \t]*HMM[ \t][^\n]*\n\s*m->m[^\n]*\n", re.MULTILINE)
 _END = re.compile(rb"\n[ \t]*//")
-_CONVERT = "convert it to HMMER3 text with `hmmconvert`"
-_OTHER_FILES = [
-    (rb"HMMER[12]", f"this is a HMMER2 model; {_CONVERT}"),
-    (
-        rb"[\xb0\xb6-\xba]\xed\xed\xe8|\xe8\xed\xed[\xb0\xb6-\xba]",
-        f"this is a binary or pressed (.h3m) HMMER3 file; {_CONVERT}",
-    ),
-    (
-        rb"[\xb1-\xb5]\xed\xed\xe8|\xe8\xed\xed[\xb1-\xb5]",
-        "this is a binary HMMER2 file; convert it with HMMER2's `hmmconvert -a`, then with HMMER3's",
-    ),
-    (
-        rb"\xf3[\xe6\xf0]|\xd3\xd3\xc9\xb3",
-        "this is a pressed HMMER file (.h3f, .h3p or .h3i); give the .hmm file that it was pressed from",
-    ),
-]
-
-
-def is_hmmer(head: bytes) -> bool:
-    """Whether a file starts as HMMER3 text. HMMER's other files are refused, with the way out."""
-    first = _FIRST_LINE.match(head)
-    for pattern, message in _OTHER_FILES:
-        if re.match(pattern, (first and first[1]) or head):
-            raise ModelError(message)
-    return bool(first and first[1])
+_COMMENT = re.compile(r"(?:^|(?<=[\s;]))#.*")
 
 
 def _pair(words: list[str], tag: str, one_will_do: bool = True) -> tuple[float, float]:
+    """The two numbers that start a line's value. As in HMMER, words after them are remarks."""
+    numbers = " ".join(words).replace(";", " ").split()[:2]
     try:
-        values = [float(word.rstrip(";")) for word in words if word != ";"]
+        values = [float(number) for number in numbers]
     except ValueError:
         values = []
-    if not 2 - one_will_do <= len(values) <= 2 or not all(map(math.isfinite, values)):
-        raise ModelError(f"{tag} needs {'one or ' * one_will_do}two numbers, found {' '.join(words)!r}")
+    least = 1 if one_will_do else 2
+    if len(values) < least or not all(map(math.isfinite, values)):
+        needed = "one or two" if one_will_do else "two"
+        raise ModelError(f"{tag} needs {needed} numbers, found {' '.join(words)!r}")
     return values[0], values[-1]
 
 
@@ -75,6 +56,8 @@ def _read_header(text: str) -> tuple[dict[str, Any], Alphabet, int]:
     statistics = {}
     for line in text.split("\n"):
         tag, value = [*line.split(None, 1), "", ""][:2]
+        if tag not in ("NAME", "DESC"):
+            value = _COMMENT.sub("", value)
         words = value.split()
         if tag == "STATS" and len(words) > 1:
             statistics[words[1]] = _pair(words[2:], f"STATS LOCAL {words[1]}", words[1] in ("VLAMBDA", "VMU", "FTAU"))
@@ -124,7 +107,8 @@ def _read_model(text: bytearray) -> dict[str, Any]:
     assert first
     version = (first[1] or b"").decode(errors="replace")
     if not version.startswith("HMMER3/") or version[7:] not in _ANNOTATIONS:
-        is_hmmer(bytes(text[:1000]))
+        if (kind := kind_of(bytes(text[:1000]))) and "model" not in kind.suits:
+            raise ModelError(kind.refusal("model"))
         found = bytes(text[first.start(1) if version else first.end() :][:20]).decode(errors="replace")
         raise ModelError(f"expected a line HMMER3/a to HMMER3/f, found {found!r}")
     if not (headings := _HEADINGS.search(text)):

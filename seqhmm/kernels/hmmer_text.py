@@ -68,7 +68,8 @@ def _read_line(text: np.ndarray, i: int, values: np.ndarray, extra_words: int) -
         while get(text, i) > SPACE:
             i += 1
     i = _skip_blanks(text, i)
-    return (FINE, _next_line(text, i)) if get(text, i) == LF else (WRONG_COUNT, i)
+    is_at_end = get(text, i) == LF or get(text, i) == HASH
+    return (FINE, _next_line(text, i)) if is_at_end else (WRONG_COUNT, i)
 
 
 @kernel
