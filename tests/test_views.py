@@ -80,7 +80,7 @@ def test_regions(write, content):
 def test_regions_from_python():
     table = seqhmm.score("cpg", {"a": "AACGCG"}, regions=[("a", 2, 6)])
     assert table["log_p"].to_pylist() == pytest.approx([-5.6966835103])
-    assert seqhmm.score("cpg", {"a": "AC"}, regions=[("a", 0, 2, "-")])["strand"].to_pylist() == ["-"]
+    assert seqhmm.score("cpg", {"a": "AC"}, regions=[("a", 0, 2, "x", 0, "-")])["strand"].to_pylist() == ["-"]
     assert "strand" not in table.column_names
     assert len(seqhmm.score("cpg", {"a": "AACGCG"}, regions=[])) == 0
     with pytest.raises(seqhmm.InputError, match="has gaps"):
