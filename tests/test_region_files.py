@@ -27,7 +27,8 @@ TABLES = {
     "a remark on columns": ("# columns: chrom chromStart chromEnd\nchr1\t0\t30\n", "", "."),
     "GRanges": ("seqnames\tstart\tend\twidth\tstrand\nchr1\t1\t30\t30\t-\n", "", "-"),
     "GFF3": ("##gff-version 3\n" + GFF_ROW.replace("chr1", "chr%31") + "##FASTA\n>chr1\nACGT\n", "gene", "-"),
-    "GTF": (GFF_ROW, "gene", "-"),
+    "GFF3 from decode": ("chr1\tseqhmm\tbiological_region\t1\t30\t.\t.\t.\tName=a%3Bb\n", "a;b", "."),
+    "GTF": ("track name=genes\n" + GFF_ROW, "gene", "-"),
 }
 
 

@@ -37,6 +37,9 @@ _UCSC_PLACES = [
     ("tname", "tstart", "tend"),
 ]
 _UCSC_NAMES = ("name", "repname", "qname")
+_GFF_TYPE = 2
+_GFF_NAME = re.compile(r"(?:^|;)Name=([^;]+)")
+_VAGUE_GFF_TYPES = ("biological_region", "match")  # as `decode` writes them, with the label in Name
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 
 _log = logging.getLogger("seqhmm")
@@ -58,7 +61,7 @@ _BED_AFTER_BIN = _Columns(id=1, start=2, end=3, name=4, strand=6)
 _GENES_AFTER_BIN = _Columns(id=2, start=4, end=5, name=1, strand=3)
 _GENES = _Columns(id=1, start=3, end=4, name=0, strand=2)
 _REPEATS = _Columns(id=5, start=6, end=7, name=10, strand=9)
-_GFF = _Columns(start=3, end=4, name=2, strand=6, first_position=1)
+_GFF = _Columns(start=3, end=4, name=_GFF_TYPE, strand=6, first_position=1)
 
 
 class _Row(NamedTuple):
@@ -200,6 +203,8 @@ def _gff_rows(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
         fields = _fields(line)
         if not line.startswith("#") and not _is_browser_line(line, fields):
             fields[_GFF.id] = unquote(fields[_GFF.id])
+            if _cell(fields, _GFF_TYPE) in _VAGUE_GFF_TYPES and (name := _GFF_NAME.search(fields[-1])):
+                fields[_GFF_TYPE] = unquote(name[1])
             yield _Row(number, fields, _GFF)
 
 

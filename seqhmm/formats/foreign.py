@@ -38,6 +38,8 @@ class Kind:
 _COMMENTS = rb"(?:\s|[#;][^\r\n]*)*+"
 _LINE = rb"[^\r\n]*+[\r\n]++"
 _FIELD = rb"[^\t\r\n]*+\t"
+_BROWSER_LINES = rb"(?:(?:track|browser) " + _LINE + rb")*+"
+_GFF_PLACE = rb"\d+\t\d+\t" + _FIELD + rb"[-+.?]\t[012.](?![^\t\r\n])"  # start, end, score, strand, phase
 _MODEL_FIRST = "the model comes first, then the sequences"
 _TO_HMMER3 = "convert it to HMMER3 text with `hmmconvert`"
 _REBUILD = "build a HMMER3 profile from its alignment with `hmmbuild`"
@@ -87,7 +89,7 @@ def _sequences(name: str, signature: bytes) -> Kind:
 HMMER3 = _own_model("a HMMER3 model", _COMMENTS + rb"HMMER")
 GFF = Kind(
     "a GFF or GTF annotation",
-    rb"##gff-version|" + _COMMENTS + _FIELD * 3 + rb"\d+\t\d+\t" + _FIELD + rb"[-+.?]\t[012.](?![^\t\r\n])",
+    rb"##gff-version|" + _COMMENTS + _BROWSER_LINES + _FIELD + rb"(?!\d+\t\d+\t)" + _FIELD * 2 + _GFF_PLACE,
     as_sequences=f"{_REGIONS_OPTION} (any that it holds follow its ##FASTA line)",
     suits=("regions",),
 )
@@ -190,7 +192,7 @@ _KINDS = [
     Kind("a PDB or mmCIF structure", rb"HEADER    |ATOM  [ \d]{5} |data_\w+\s+#"),
     Kind(
         "a table, such as BED or a FASTA index",
-        _COMMENTS + rb"(?:(?:track|browser) " + _LINE + rb")*+[^\s=]++\t\d+\t\d+\s",
+        _COMMENTS + _BROWSER_LINES + rb"[^\s=]++\t\d+\t\d+\s",
         suits=("regions", "table"),
     ),
     Kind("a score table", rb"(?:\w+\t)*id\t(?:\w+\t)*bits\s", suits=("regions", "table")),
