@@ -64,6 +64,13 @@ def test_whole_files_are_read_without_a_word(unpacked, caplog, content):
     assert not caplog.records
 
 
+def test_long_gzip_headers_across_reads(unpacked):
+    extra = b"x" * 65_000
+    header = b"\x1f\x8b\x08\x1c" + bytes(6) + struct.pack("<H", len(extra)) + extra + b"name\0comment\0"
+    member = header + gzip.compress(FASTA)[10:]
+    assert unpacked(member * 5) == FASTA * 5
+
+
 def test_the_index_of_razf_is_not_taken_for_a_member(unpacked):
     assert unpacked(razf(FASTA * 50)) == FASTA * 50
 
@@ -117,6 +124,7 @@ def test_a_later_member_with_any_byte_changed_is_whole_or_an_error(unpacked, nam
 @pytest.mark.parametrize("pack", [*PACKERS.values(), lambda part: bgzf_block(part) + bgzf_block(b"")])
 def test_members_and_buffer_edges_change_nothing(write, monkeypatch, pack):
     rng = Random(0)
+    monkeypatch.setattr(sources, "_MAX_HEADER_BYTES", 20)
     for _ in range(25):
         monkeypatch.setattr(sources, "_CHUNK", rng.choice([1, 7, 1000, 1025, 70_000]))
         parts = [bytes(rng.choices(b"ACGT", k=rng.choice([0, 1, 50, 5000, 9000]))) for _ in range(rng.randint(1, 5))]

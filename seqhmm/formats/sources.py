@@ -31,7 +31,8 @@ Progress = Callable[[int], object]
 _log = logging.getLogger("seqhmm")
 
 _CHUNK = 1 << 16  # compressed bytes read at a time
-_HEADER_BYTES = 1 << 10  # a member's header is handed over in one piece
+_SIGNATURE_BYTES = 18  # enough to tell a member's kind
+_MAX_HEADER_BYTES = 1 << 17  # gzip's extra field may take half of this
 _MAX_TRAILING_BYTES = 1 << 16
 _TRIAL_BYTES = 1 << 20  # so much output shows that bytes are compressed data
 _RECORD_TEXT = re.compile(rb"(?m)\A\s*(?:[>@][ -~]{2}|[>@]\w|LOCUS|ID   |HMMER|[A-Z]{10}|[acgtn]{10})|^[!-~]+\t\d+\t")
@@ -131,14 +132,19 @@ class _Decompressed(io.RawIOBase):
                 filled += len(content)
         return filled
 
-    def _peek(self, size: int) -> bytes:
-        """The next bytes; fewer than `size` only at the end of the file."""
+    def _fill(self, size: int) -> None:
         while len(self._pending) < size and (more := self._source.read(_CHUNK)):
             self._pending += more
+
+    def _peek(self, size: int) -> bytes:
+        """The next bytes; fewer than `size` only at the end of the file."""
+        self._fill(size)
         return self._pending[:size]
 
     def _open_member(self) -> None:
-        self._header = self._peek(_HEADER_BYTES)
+        self._header = self._peek(_SIGNATURE_BYTES)
+        if not _BGZF_HEADER.match(self._header):
+            self._fill(_MAX_HEADER_BYTES)  # ISA-L misreads a header that comes in pieces
         self._member = self._codec.decompressor()
         self._member_size = 0
 
@@ -163,7 +169,7 @@ class _Decompressed(io.RawIOBase):
         if _RAZF_HEADER.match(self._header):
             self._skip_razf_index()
         zeros = self._skip_padding()
-        if self._codec.starts(self._peek(_HEADER_BYTES)):
+        if self._codec.starts(self._peek(_SIGNATURE_BYTES)):
             self._open_member()
             return
         if trailing := self._peek(_MAX_TRAILING_BYTES + 1):
