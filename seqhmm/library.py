@@ -13,6 +13,7 @@ from seqhmm.errors import ModelError, SeqhmmError, located, unknown
 from seqhmm.formats import hmmer, model_archive, model_file
 from seqhmm.formats.foreign import HMMER3, kind_of, refuse_foreign, unknown_kind
 from seqhmm.formats.model_archive import MAX_MODELS
+from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.formats.paths import COMPRESSION_SUFFIXES, PathLike, format_suffix, stem
 from seqhmm.formats.sources import open_input
 from seqhmm.hmm import HMM
@@ -79,9 +80,7 @@ class Library(Sequence[Model], Keeper):
         """Write all the models to one binary file, whose name must end in `.npz`."""
         if format_suffix(path) != ".npz":
             raise ModelError(f"{path}: a library is saved as .npz")
-        if len(general := [model for model in self._models if isinstance(model, HMM)]) < len(self):
-            raise ModelError("profiles cannot be saved; keep their HMMER3 file")
-        model_archive.write_archive(general, path)
+        choose_output(path, Content.MODEL).write(general_models(self))
 
 
 Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
@@ -218,6 +217,14 @@ def as_library(given: Models) -> Library:
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise ModelError(f"expected a model, a name, a path or a list of them, found {type(given).__name__}")
     return Library(model for item in given for model in ([item] if isinstance(item, Model) else as_library(item)))
+
+
+def general_models(library: Library) -> list[HMM]:
+    """The models of a library that is to be saved, which profiles cannot be."""
+    general = [model for model in library if isinstance(model, HMM)]
+    if len(general) < len(library):
+        raise ModelError("profiles cannot be saved; keep their HMMER3 file")
+    return general
 
 
 def one_general_model(given: Models, task: str) -> HMM:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from seqhmm.errors import ModelError, OptionError, located
+from seqhmm.errors import OptionError, located
 from seqhmm.formats import model_file, overview
 from seqhmm.formats.output_formats import NPZ, Content, choose_output
 from seqhmm.formats.outputs import refuse_overwriting
 from seqhmm.formats.paths import Destination
 from seqhmm.formats.table import Rows
 from seqhmm.hmm import HMM
-from seqhmm.library import Library, Model, Models, as_library, model_files, one_general_model
+from seqhmm.library import Library, Model, Models, as_library, general_models, model_files, one_general_model
 from seqhmm.strings import Text
 
 
@@ -42,13 +42,6 @@ def _overview(library: Library) -> str:
     return _library_list(library)
 
 
-def _general_models(library: Library) -> list[HMM]:
-    general = [model for model in library if isinstance(model, HMM)]
-    if len(general) < len(library):
-        raise ModelError("profiles cannot be saved; keep their HMMER3 file")
-    return general
-
-
 def show(
     model: Models | None = None, *, forward: object = None, output: Destination = "-", format: str | None = None
 ) -> None:
@@ -68,7 +61,7 @@ def show(
     elif forward is not None:
         target.write(_forward_table(one_general_model(model, "--forward"), forward))
     elif target.format is NPZ:
-        target.write(_general_models(as_library(model)))
+        target.write(general_models(as_library(model)))
     else:
         single = one_general_model(model, f"a .{target.format.name} file")
         target.write([single] if Content.MODEL in holds else single)

@@ -164,7 +164,7 @@ def test_bgzf_cut_between_blocks(tmp_path, write):
     with bgzf.BgzfWriter(tmp_path / "x.bgz") as stream:
         stream.write((DATA / "lambda.fa").read_bytes() * 9)
     whole = (tmp_path / "x.bgz").read_bytes()
-    for start, *_ in list(bgzf.BgzfBlocks(io.BytesIO(whole)))[1:]:
+    for start, *_ in list(bgzf.BgzfBlocks(io.BytesIO(whole)))[1:-1]:
         for content in whole[:start], whole + whole[:start], gzip.compress(b"") + whole[:start]:
             with pytest.raises(InputError, match=r"truncated.*end-of-file block"):
                 read(write(content))

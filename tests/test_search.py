@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyhmmer
 import pytest
+from Bio import SeqIO
 from Bio.Seq import reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
@@ -245,3 +246,11 @@ def test_the_windows_of_a_search_reach_the_end_of_the_record(before, window, ste
 
 def test_a_search_takes_no_step_that_skips_residues(cli):
     assert "every residue" in cli.error(FN3, DATA / "globins45.faa", "--cutoff", "ga", "--window", 50, "--step", 51)
+
+
+def test_the_short_last_window_of_a_track_overlaps_no_other(tmp_path):
+    protein = str(next(SeqIO.parse(DATA / "7LESS_DROME.faa", "fasta")).seq)[2208:2482] * 4
+    track = tmp_path / "x.bedgraph"
+    seqhmm.score(DATA / "models" / "Pkinase.hmm", [protein], max_evalue=1, window=600, step=200, output=track)
+    places = [line.split("\t")[1:3] for line in track.read_text().splitlines()[1:]]
+    assert places == [["200", "400"], ["400", "600"], ["600", "800"], ["800", "1096"]]

@@ -111,7 +111,9 @@ class LabelDecoder:
                         self._model.name,
                     )
                 count += len(impossible)
-                yield from ((batch, part) for part in find_runs(values, batch.offsets, self._unlabelled))
+                for found in find_runs(values, batch.offsets, self._unlabelled):
+                    for part in batch.names.parts(found.records, self._names.sizes.max()):
+                        yield batch, Runs(*(column[part] for column in found))
                 del batch, values
             if count > _NAMED_IN_WARNINGS:
                 _log.warning("warning: %s records in all are impossible, and have no path", f"{count:,}")

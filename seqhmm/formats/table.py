@@ -18,6 +18,7 @@ TAB = "\t"
 COMMA = ","
 
 _ROW_GROUP = 1 << 18
+_ROW_GROUP_BYTES = 1 << 26
 _ALWAYS_QUOTED = '"\n\r'
 _NEEDS_QUOTES = {separator: re.compile(f"[{separator}{_ALWAYS_QUOTED}]") for separator in (TAB, COMMA)}
 
@@ -143,16 +144,17 @@ def parquet_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
     from pyarrow import parquet
 
     group: list[pa.RecordBatch] = []
-    rows = 0
+    rows = size = 0
 
     def write(part: pa.RecordBatch) -> None:
-        nonlocal rows
+        nonlocal rows, size
         group.append(part)
         rows += len(part)
-        if rows >= _ROW_GROUP:
+        size += part.nbytes
+        if rows >= _ROW_GROUP or size >= _ROW_GROUP_BYTES:
             writer.write_table(pa.Table.from_batches(group))
             group.clear()
-            rows = 0
+            rows = size = 0
 
     schema = to_arrow(heading.template).schema
     repetitive = [name for name in ("model", "file", "strand", "length") if name in heading.template]

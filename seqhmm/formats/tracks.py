@@ -33,10 +33,15 @@ def score_track(rows: Any, window: int, step: int) -> Rows:
     """The places of a score table. Browsers take neither overlaps nor infinities.
 
     So a window that overlaps the next keeps only its central `step` residues, and infinite scores are left out.
+    The shorter last window of a search runs from where the one before it ends.
     """
-    start, length = rows.get("start", np.zeros_like(rows["length"])), rows["length"]
-    trim = np.where(length == window, max(window - step, 0), 0)
-    track = rows | {"start": start + trim // 2, "end": start + trim // 2 + length - trim}
+    length = rows["length"]
+    start = rows.get("start", np.zeros_like(length))
+    overlap = max(window - step, 0)
+    is_whole = length == window
+    left_trim = np.where(is_whole | (start > 0), overlap // 2, 0)
+    right_trim = np.where(is_whole, overlap - overlap // 2, 0)
+    track = rows | {"start": start + left_trim, "end": start + length - right_trim}
     return select_rows(track, np.isfinite(rows["bits"]) & (length > 0))
 
 

@@ -15,11 +15,12 @@ from seqhmm.keeping import Keeper
 from seqhmm.models.distributions import entries, normalised
 from seqhmm.models.emission_tables import emission_table, split_table, table_size
 from seqhmm.models.graph import Edges, Graph, can_reach
-from seqhmm.models.stationary import stationary_distribution
+from seqhmm.models.stationary import log_stationary_distribution
 
 MAX_STATES = 50_000
 MAX_TRANSITIONS = 4096**2
 MAX_EMISSIONS = 2**28
+_LOG_SMALLEST_FLOAT = np.log(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,8 @@ class Definition(Keeper):
         moves: The non-zero transitions, by source. Among n states, n is the end state and n + 1 the begin state.
         has_end: Whether P(x) includes a step into the end state.
     """
+
+    _log_rare_starts: Edges | None = None  # stationary shares too small for a float, so missing from `moves`
 
     def __init__(
         self,
@@ -172,9 +175,12 @@ class Definition(Keeper):
             with located('begin = "stationary"'):
                 if self.has_end:
                     raise ModelError("a model with an end state has no stationary distribution")
-                shares = stationary_distribution(self.new_graph())
-            first = Edges(np.full(len(shares), n + 1), self.emitting, shares)
-            self.moves = Edges.joined([self.moves, first.where(shares > 0)])
+                log_shares = log_stationary_distribution(self.new_graph())
+            log_starts = Edges(np.full(len(log_shares), n + 1), self.emitting, log_shares)
+            is_rare = log_shares < _LOG_SMALLEST_FLOAT
+            self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
+            starts = log_starts._replace(weights=np.exp(log_shares))
+            self.moves = Edges.joined([self.moves, starts.where(~is_rare)])
 
     def _check_ways_out(self) -> None:
         n = len(self.states)
@@ -198,6 +204,7 @@ class Definition(Keeper):
             states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
         model.states, model.moves = tuple(states), self.moves._replace(weights=weights).where(weights > 0)
         model.starts_stationary = False
+        model._log_rare_starts = None
         if not weights.all():
             model._check_ways_out()
         return model
@@ -262,7 +269,10 @@ class Definition(Keeper):
         return tuple(positions), np.array(of_state, np.uint16)
 
     def new_graph(self, best_path: bool = False) -> Graph:
-        return Graph.of(self.moves, len(self.states), self.emitting, self.has_end, best_path)
+        log_moves = self.moves._replace(weights=np.log(self.moves.weights))
+        if self._log_rare_starts is not None:
+            log_moves = Edges.joined([log_moves, self._log_rare_starts])
+        return Graph.of(log_moves, len(self.states), self.emitting, self.has_end, best_path)
 
     @cached_property
     def graph(self) -> Graph:

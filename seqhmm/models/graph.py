@@ -125,9 +125,8 @@ class Graph:
         return self.end + 1
 
     @classmethod
-    def of(cls, moves: Edges, states: int, emitting: np.ndarray, has_end: bool, best_path: bool = False) -> "Graph":
-        """With `best_path`, silent paths are to be maximised over and not summed."""
-        edges = moves._replace(weights=np.log(moves.weights))
+    def of(cls, edges: Edges, states: int, emitting: np.ndarray, has_end: bool, best_path: bool = False) -> "Graph":
+        """Arrange edges with log weights. With `best_path`, silent paths are maximised over and not summed."""
         if not has_end:
             last = np.append(emitting, states + 1)
             edges = Edges.joined([edges, Edges(last, np.full(len(last), states), np.zeros(len(last)))])

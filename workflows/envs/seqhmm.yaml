@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11
+  - backports.zstd
   - biopython >=1.83
   - jinja2 >=3.1
   - loky >=3.4
@@ -12,6 +13,7 @@ dependencies:
   - numpy >=1.26
   - pillow >=9.1
   - pyarrow >=16
+  - python-isal >=1.6.1
   - rich >=13
   - tomli-w >=1.0
   - typer >=0.16

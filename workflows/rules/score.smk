@@ -39,8 +39,8 @@ rule decode:
     params:
         seqhmm=lambda _: SEQHMM,
         arguments=lambda _, input: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", model_argument(input)],
-    shell:
-        "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
+    shell:  # not -o, which would keep only BED6 of a domain's columns
+        "{params.seqhmm:q} decode --threads {threads} {params.arguments:q} {input.sequences:q} > {output:q} 2> {log:q}"
 
 
 if SHARDS > 1:
