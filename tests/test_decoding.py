@@ -79,7 +79,7 @@ def test_many_dense_states(states, order, in_blocks):
     sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the wide numbers to change depth
     with small_blocks(in_blocks):
         path, posterior = model.viterbi(sequence), model.posterior(sequence)
-        fitted = seqhmm.train([sequence], start=model, iterations=1)
+        fitted = seqhmm.train([sequence], start=model, iterations=1, pseudocount=0)
     best = reference.viterbi_log_prob(model, sequence)
     assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
     assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)

@@ -39,10 +39,12 @@ def test_pseudocounts_fill_every_context(write):
 
 def test_periodic_chains_and_both_strands():
     model = seqhmm.train(["ATG" * 1000, "ATGA", "AT"], period=3, pseudocount=0)
-    assert model.log_prob("ATGATGA") == 0
+    for piece in "ATGATGA", "TGA", "GATG":
+        assert model.log_prob(piece) == approx(np.log(1 / 3))
     assert emissions(seqhmm.train(["AAAC"], strand="both", pseudocount=0)).tolist() == [[3 / 8, 1 / 8, 1 / 8, 3 / 8]]
-    both = seqhmm.train(["AAG", "ACC"], order=1, period=2, strand="both")
-    assert both.fingerprint == seqhmm.train(["AAG", "ACC", "CTT", "GGT"], order=1, period=2).fingerprint
+    both = seqhmm.train(["AAGA", "AAGAAGAA"], period=3, strand="both", pseudocount=0)
+    for piece in "AAGAAG", "GAAG", "CTTCTT", "TCTT":
+        assert both.log_prob(piece) == approx(np.log(1 / 6))
 
 
 def test_one_model_per_file(cli, tmp_path):
@@ -71,7 +73,8 @@ def test_one_model_per_file(cli, tmp_path):
     ],
 )
 def test_published_baum_welch(updates, p, begin, rows, emitted):
-    model = seqhmm.train([ICE_CREAMS], start=DATA / "models" / "ice_cream.toml", iterations=updates, tolerance=0)
+    start = DATA / "models" / "ice_cream.toml"
+    model = seqhmm.train([ICE_CREAMS], start=start, iterations=updates, tolerance=0, pseudocount=0)
     assert (model.log_prob(ICE_CREAMS), model.training.log_likelihoods[-1]) == approx([np.log(p)] * 2, abs=1e-9)
     a = model.transition_matrix()
     for found, expected in (a[-1, :2], begin), (a[:2, :3], rows), (emissions(model), emitted):
@@ -129,23 +132,26 @@ def test_agreement_with_hmmlearn(states):
     column = model.alphabet.codes("".join(sequences)).astype(int)[:, None]
     assert_allclose(model.posterior(sequences[0]), peer.predict_proba(column[: lengths[0]]), atol=1e-8)
     assert model.viterbi(sequences[0]).log_p == approx(peer.decode(column[: lengths[0]])[0], rel=1e-10)
-    fitted = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, threads=1)
+    fitted = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, pseudocount=0, threads=1)
     peer.fit(column, lengths)
     assert_allclose(fitted.transition_matrix()[:states, :states], peer.transmat_, atol=1e-7)
     assert_allclose(emissions(fitted), peer.emissionprob_, atol=1e-7)
-    assert seqhmm.train(sequences, start=model, iterations=3, tolerance=0, threads=3).fingerprint == fitted.fingerprint
+    threaded = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, pseudocount=0, threads=3)
+    assert threaded.fingerprint == fitted.fingerprint
 
 
 @pytest.mark.parametrize("in_blocks", [False, True])
 def test_underflow_does_not_change_the_counts(in_blocks):
     with small_blocks(in_blocks):
-        fitted = seqhmm.train(["01", "0" * 400 + "1" * 401], start=never_switching(), iterations=1)
+        fitted = seqhmm.train(["01", "0" * 400 + "1" * 401], start=never_switching(), iterations=1, pseudocount=0)
     assert_allclose(fitted.transition_matrix()[-1, :2], [0.3, 0.7])
     assert_allclose(emissions(fitted)[0], np.array([40.5, 40.6]) / 81.1)
 
 
 def test_subnormals_do_not_change_the_counts():
-    fitted = seqhmm.train(["0" * 338 + "1" * 800, "0" * 338 + "1" * 339], start=never_switching(), iterations=1)
+    fitted = seqhmm.train(
+        ["0" * 338 + "1" * 800, "0" * 338 + "1" * 339], start=never_switching(), iterations=1, pseudocount=0
+    )
     assert fitted.training.log_likelihoods[0] == approx(-863.255321 + np.log(0.5) + 338 * np.log(0.09), abs=1e-6)
     assert_allclose(fitted.transition_matrix()[-1, :2], [0.05, 0.95])
     counts = np.array([[0.1 * 338, 0.1 * 339], [1.9 * 338, 800 + 0.9 * 339]])
@@ -157,7 +163,9 @@ def test_an_unvisited_state_keeps_its_rows(tmp_path):
         "a": {"emit": [0.25] * 4, "next": {"a": 0.9, "end": 0.1}},
         "lost": {"emit": [0.1, 0.2, 0.3, 0.4], "next": {"a": 1}},
     }
-    seqhmm.train(["AACG"], start=HMM(alphabet="dna", begin={"a": 1}, states=states), output=tmp_path / "m.toml")
+    start = HMM(alphabet="dna", begin={"a": 1}, states=states)
+    assert_allclose(emissions(seqhmm.train(["AACG"], start=start))[1], [0.1, 0.2, 0.3, 0.4])
+    seqhmm.train(["AACG"], start=start, pseudocount=0, output=tmp_path / "m.toml")
     model = seqhmm.load(tmp_path / "m.toml")
     assert_allclose(emissions(model), [[0.5, 0.25, 0.25, 0], [0.1, 0.2, 0.3, 0.4]])
     assert_allclose(model.transition_matrix()[:2, :3], [[0.75, 0, 0.25], [1, 0, 0]])
@@ -166,7 +174,7 @@ def test_an_unvisited_state_keeps_its_rows(tmp_path):
 def test_a_stationary_start_is_fitted_freely():
     emit = [[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]]
     start = HMM(alphabet="dna", begin="stationary", transitions=[[0.9, 0.1], [0.1, 0.9]], emissions=emit)
-    fitted = seqhmm.train(["A" * 10 + "C" * 10] * 20, start=start)
+    fitted = seqhmm.train(["A" * 10 + "C" * 10] * 20, start=start, pseudocount=0)
     assert fitted.training.log_likelihoods[-1] == approx(20 * np.log(0.9**9 * 0.1), rel=1e-5)
 
 
@@ -278,4 +286,5 @@ def test_samples_that_cannot_be_drawn():
 
 def test_an_ambiguity_code_is_shared_among_letters_of_subnormal_probability():
     start = HMM(alphabet="dna", begin=[1], transitions=[[1]], emissions=[[1e-310, 0.5, 3e-310, 0.5]])
-    assert_allclose(seqhmm.train(["RC"], start=start, iterations=1).emissions[0], [[0.125, 0.5, 0.375, 0]])
+    fitted = seqhmm.train(["RC"], start=start, iterations=1, pseudocount=0)
+    assert_allclose(fitted.emissions[0], [[0.125, 0.5, 0.375, 0]])

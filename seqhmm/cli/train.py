@@ -33,7 +33,9 @@ def train(
     alphabet: Annotated[
         str | None, Option(metavar="NAME", help="dna (the default), rna, protein, or symbols such as 1,2,3.")
     ] = None,
-    pseudocount: Annotated[float | None, Option(metavar="C", help="Default: 1, but 0 with --from.")] = None,
+    pseudocount: Annotated[
+        float | None, Option(metavar="C", help="Default: 1; with --from, shared out as in that model.")
+    ] = None,
     iterations: Annotated[int, Option(metavar="N", help="The most Baum-Welch updates.")] = 200,
     tolerance: Annotated[float, Option(metavar="T", help="Stop at this relative change of the log-likelihood.")] = 1e-7,
     restarts: Annotated[
@@ -47,6 +49,5 @@ def train(
     """Fit a model: a Markov chain by counting, or with --from, --states or --labels by Baum-Welch."""
     options = parameters.keywords(locals())
     options["states"] = None if states is None else _state_counts(states)
-    options["alphabet"] = alphabet.split(",") if alphabet and "," in alphabet else alphabet
     with ProgressBar(sequences) as bar:
         seqhmm.train(*sequences, output=bar.around(output), progress=bar.advance, **options)

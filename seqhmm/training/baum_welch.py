@@ -1,5 +1,6 @@
 """Baum-Welch. With labels, each residue can be emitted only by the states that have its label."""
 
+import copy
 import logging
 import math
 
@@ -13,15 +14,15 @@ from seqhmm.errors import InputError
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
 from seqhmm.results import Training
-from seqhmm.training.counting import to_probabilities
 from seqhmm.training.labels import Labelled
+from seqhmm.training.options import TrainOptions
+from seqhmm.training.updates import Prior, updated
 
 _log = logging.getLogger("seqhmm")
 
 
-def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts | None, workers: Workers) -> float:
+def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers) -> float:
     """Add the expected counts, if they are wanted, and return the log-likelihood."""
-    allowed = np.array([[state.label == label for state in model.emitting_states] for label in labels], float)
     unsupervised = Smoother(model, counting=True) if data[0].labels is None else None
     log_p = [np.empty(0)] * len(data)
 
@@ -37,43 +38,32 @@ def _expect(model: HMM, data: list[Labelled], labels: list[str], counts: Counts 
 
     in_shares(run, len(data), model, counts, workers)
     for item, values in zip(data, log_p, strict=True):
-        for record in np.flatnonzero(values == -np.inf)[:1]:
+        if np.isneginf(values).any():
+            record = int(np.isneginf(values).argmax())
             path = "no path" if item.labels is None else "no path with its labels"
             raise InputError(f"{item.batch.describe(record)} is impossible under {model.name!r}: {path} emits it")
     return math.fsum(values.sum() for values in log_p)
 
 
-def _maximise(model: HMM, counts: Counts, pseudocount: float) -> HMM:
-    """Zeros stay zeros, and a row that was never used stays as it was."""
-    used, moves = counts.moves + pseudocount, model.moves
-    totals = np.bincount(moves.sources, used)[moves.sources]
-    weights = np.where(totals > 0, used / np.where(totals > 0, totals, 1), moves.weights)
-    seen = np.split(counts.emissions, np.cumsum([table.size for table in model.emissions], dtype=int))[:-1]
-    tables = (
-        to_probabilities(own.reshape(table.shape) + pseudocount * (table > 0), table)
-        for own, table in zip(seen, model.emissions, strict=True)
-    )
-    # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
-    return model.refitted(weights, tables)
-
-
 def baum_welch(
-    model: HMM,
-    data: list[Labelled],
-    labels: list[str],
-    pseudocount: float,
-    iterations: int,
-    tolerance: float,
-    workers: Workers,
-    heading: str,
-) -> HMM:
+    start: HMM, data: list[Labelled], allowed: np.ndarray, options: TrainOptions, workers: Workers, heading: str
+) -> tuple[HMM, Training]:
+    """Fit a copy of `start`. With labels, `allowed` (kinds, N) says which states may emit each kind of residue."""
+    pseudocount = options.flat_pseudocount
+    centred = Prior.centred_on(start) if pseudocount is None else None
+    model = previous = copy.copy(start)
     history: list[float] = []
     while True:
-        counts = Counts.zero(model) if len(history) < iterations else None
-        history.append(_expect(model, data, labels, counts, workers))
-        _log.info("%siteration %d: log-likelihood %.6f", heading, len(history) - 1, history[-1])
-        converged = len(history) > 1 and abs(history[-1] - history[-2]) <= tolerance * abs(history[-1])
+        counts = Counts.zero(model) if len(history) < options.iterations else None
+        log_likelihood = _expect(model, data, allowed, counts, workers)
+        # Pseudocounts can outweigh what is left to gain. One that was asked for is still applied once.
+        is_asked_for = len(history) == 1 and options.pseudocount is not None
+        if history and log_likelihood < history[-1] and not is_asked_for:
+            return previous, Training(tuple(history), converged=True)
+        converged = bool(history) and abs(log_likelihood - history[-1]) <= options.tolerance * abs(log_likelihood)
+        _log.info("%siteration %d: log-likelihood %.6f", heading, len(history), log_likelihood)
+        history.append(log_likelihood)
         if converged or not counts:
-            model.training = Training(tuple(history), converged)
-            return model
-        model = _maximise(model, counts, pseudocount)
+            return model, Training(tuple(history), converged)
+        previous = model
+        model = updated(model, counts, centred or Prior.flat(model, pseudocount or 0))

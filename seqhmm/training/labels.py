@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.errors import InputError, unknown
-from seqhmm.formats.bed import RegionTable
+from seqhmm.formats.bed import MINUS, RegionTable
 from seqhmm.regions import RegionFinder
 from seqhmm.sequences import Batch
 
@@ -14,10 +15,19 @@ BACKGROUND = "background"
 MAX_LABELS = 100
 
 
+class Kind(NamedTuple):
+    """What is known of a residue: its label, and whether its region lies on the minus strand."""
+
+    label: str
+    minus: bool = False
+
+
 @dataclass(frozen=True)
 class Labelled:
+    """A batch to train on."""
+
     batch: Batch
-    labels: np.ndarray | None  # uint8: each residue's position among the labels
+    labels: np.ndarray | None  # uint8: each residue's position among the kinds
 
 
 def label_names(regions: RegionTable, label: str | None, known: Iterable[str] | None) -> list[str]:
@@ -38,7 +48,19 @@ def label_names(regions: RegionTable, label: str | None, known: Iterable[str] | 
     return list(names)
 
 
-def _painted(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray) -> np.ndarray:
+def label_kinds(regions: RegionTable, names: list[str], label: str | None) -> list[Kind]:
+    """One kind for each label, then another for each label that has a region on the minus strand."""
+    stranded = {label or regions.name_list[number] for number in np.unique(regions.names[regions.strands == MINUS])}
+    return [*map(Kind, names), *(Kind(name, minus=True) for name in names if name in stranded)]
+
+
+def opposite_kinds(kinds: list[Kind]) -> np.ndarray:
+    """The position of each kind as seen from the other strand. A label without strands stays as it is."""
+    positions = {kind: i for i, kind in enumerate(kinds)}
+    return np.array([positions.get(Kind(kind.label, not kind.minus), i) for i, kind in enumerate(kinds)], np.uint8)
+
+
+def _painted(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     records, rows = finder.find(batch)
     found, origins = finder.regions.take(rows), batch.offsets[records]
     order = np.argsort(origins + found.starts, kind="stable")
@@ -47,19 +69,25 @@ def _painted(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray) -> n
     own = label_of_name[found.names[order]]
     # Of the regions up to each, the one that reaches furthest.
     furthest = np.maximum.accumulate(np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0))[:-1]
-    for i in np.flatnonzero((starts[1:] < ends[furthest]) & (own[1:] != own[furthest]))[:1]:
+    clashes = (starts[1:] < ends[furthest]) & (own[1:] != own[furthest])
+    if clashes.any():
+        i = clashes.argmax()
         later, earlier = found.place(order[i + 1]), found.place(order[furthest[i]])
         raise InputError(f"{later}: overlaps {earlier}, which has another label")
     labels = np.zeros(len(batch.codes), np.uint8)
-    for start, end, label in zip(starts, ends, own, strict=True):
-        labels[start:end] = label
+    kinds = np.where(found.strands[order] == MINUS, opposite[own], own)
+    for start, end, kind in zip(starts, ends, kinds, strict=True):
+        labels[start:end] = kind
     return labels
 
 
 def label_residues(
-    batches: Iterable[Batch], regions: RegionTable, names: list[str], label: str | None
+    batches: Iterable[Batch], regions: RegionTable, kinds: list[Kind], label: str | None
 ) -> list[Labelled]:
-    finder, label_of_name = RegionFinder(regions), np.array([names.index(label or name) for name in regions.name_list])
-    labelled = [Labelled(batch, _painted(batch, finder, label_of_name)) for batch in batches]
+    """The batches with the kind of every residue."""
+    finder = RegionFinder(regions)
+    label_of_name = np.array([kinds.index(Kind(label or name)) for name in regions.name_list])
+    opposite = opposite_kinds(kinds)
+    labelled = [Labelled(batch, _painted(batch, finder, label_of_name, opposite)) for batch in batches]
     finder.check_all_found()
     return labelled

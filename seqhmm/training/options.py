@@ -10,6 +10,8 @@ from seqhmm.formats.paths import PathLike
 from seqhmm.formats.sources import Progress
 from seqhmm.hmm import HMM
 
+DEFAULT_PSEUDOCOUNT = 1.0
+
 
 @dataclass(frozen=True)
 class TrainOptions:
@@ -21,11 +23,13 @@ class TrainOptions:
         labels: BED regions whose names label the residues; the rest is "background".
         label: One label for all those regions, in place of their names.
         order: Residues that an emission depends on. Default: 0.
-        period: For a Markov chain: a table for each of so many phases, counted from each record's start.
+        period: For a Markov chain: a table for each of so many phases, counted from each record's start. The
+            model starts in any phase.
         strand: "forward", or "both" to train on the reverse complements too.
         per_file: One model for each input file, named after it, as a library.
         alphabet: Default: that of `start`, else DNA.
-        pseudocount: Added to every count. Default: 1, but 0 with `start`.
+        pseudocount: Added to every count. Default: 1; with `start`, as many in all, shared out as that model's
+            probabilities are. Only 0 lets training make new zeros.
         iterations: The most Baum-Welch updates.
         tolerance: Stop once the log-likelihood changes by less than this share of itself.
         restarts: Starting points for new states, of which the best is kept. Default: 3, but 1 with labels.
@@ -55,6 +59,13 @@ class TrainOptions:
     @property
     def is_chain(self) -> bool:
         return self.start is None and self.states is None and self.labels is None
+
+    @property
+    def flat_pseudocount(self) -> float | None:
+        """What is added to every count, or None if the pseudocounts follow the probabilities of `start`."""
+        if self.pseudocount is None and self.start is None:
+            return DEFAULT_PSEUDOCOUNT
+        return self.pseudocount
 
     def __post_init__(self) -> None:
         counts = self.states.values() if isinstance(self.states, Mapping) else [self.states]
