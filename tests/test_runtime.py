@@ -45,8 +45,9 @@ def package_copy(tmp_path):
 
 def test_no_writable_cache(tmp_path, package_copy):
     # A file in the way stops even root from making the folder.
-    blocked = package_copy / "kernels" / "__pycache__"
-    blocked.touch()
+    for package in (package_copy / "kernels").rglob("__init__.py"):
+        blocked = package.with_name("__pycache__")
+        blocked.touch()
     assert small_job(cwd=tmp_path, env=cached_in(blocked, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))) == 8
     assert not list(tmp_path.rglob("*.nbc"))
 
@@ -73,6 +74,17 @@ def test_an_edit_to_an_imported_helper_or_constant_is_used(tmp_path, package_cop
     assert small_job(**options) == 16
 
 
+def test_an_edit_in_any_folder_of_kernels_compiles_afresh(tmp_path, package_copy):
+    options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
+    small_job(**options)
+    folders = [package_copy / "kernels", package_copy / "kernels" / "new" / "deeper"]
+    for edits, folder in enumerate(folders, 1):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "helper.py").write_text("LIMIT = 1")
+        small_job(**options)
+        assert len(list(tmp_path.rglob("*.nbc"))) == 1 + edits
+
+
 def test_concurrent_writers_and_mixed_processors(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(8)))
@@ -88,9 +100,8 @@ def test_concurrent_writers_and_mixed_processors(tmp_path):
 
 
 def test_kernels_are_serial_release_the_gil_and_keep_to_ieee_arithmetic():
-    modules = [
-        importlib.import_module(f"seqhmm.kernels.{found.name}") for found in pkgutil.iter_modules(kernels.__path__)
-    ]
+    names = [found.name for found in pkgutil.walk_packages(kernels.__path__, "seqhmm.kernels.")]
+    modules = map(importlib.import_module, names)
     compiled = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
     assert len(compiled) > 50
     for function in compiled:

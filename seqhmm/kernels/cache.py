@@ -10,11 +10,13 @@ from typing import Any
 from numba.core import config
 from numba.core.caching import CompileResultCacheImpl, IndexDataCacheFile, NullCache
 
+_KERNELS = Path(__file__).parent
+
 
 @cache
 def _source_digest() -> str:
     # numba watches only a kernel's own file, and would miss an edit to a helper that it imports.
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(_KERNELS.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
