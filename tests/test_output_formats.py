@@ -206,6 +206,29 @@ def test_an_id_never_splits_a_line(name):
         seqhmm.decode(labelled("x"), {"a": "A", "b\tc": "A"}, label="x", output=name)
 
 
+@pytest.mark.parametrize("name", ["x.bed", "x.bed.gz", "x.bedgraph", "x.gff3"])
+@pytest.mark.parametrize("identifier", ["track", "Track_7", "browser1", "visibility", "chrom", "!a"])
+def test_an_id_that_reads_as_a_header_is_refused(name, identifier):
+    with pytest.raises(seqhmm.InputError, match=f"record 2 has the id '{identifier}', whose lines bedtools would skip"):
+        seqhmm.decode(labelled("x"), {"a": "A", identifier: "A"}, label="x", output=name)
+    assert not Path(name).exists()
+
+
+def test_an_id_that_reads_as_a_comment_needs_a_table():
+    with pytest.raises(seqhmm.InputError, match="has the id '#1'"):
+        seqhmm.decode(labelled("x"), {"#1": "A"}, output="x.bed")
+    with pytest.raises(seqhmm.InputError, match="has the id '#1'"):
+        seqhmm.score(labelled("x"), {"#1": "A"}, output="x.bedgraph")
+    seqhmm.decode(labelled("x"), {"#1": "A"}, output="x.tsv")
+    assert pd.read_csv("x.tsv", sep="\t")["id"].tolist() == ["#1"]
+
+
+def test_bedtools_keeps_ids_that_only_resemble_headers():
+    ids = ["chromosome_1", "HG002#1", "backtrack"]
+    seqhmm.decode(labelled("x"), dict.fromkeys(ids, "A") | {"track_without_rows": ""}, output="x.bed")
+    assert [line[0] for line in fields(tool("bedtools", "merge", "-i", "x.bed"))] == ids
+
+
 def test_domains_as_bed(cli):
     plain = fields(cli.text("decode", FN3, SEVENLESS))
     cli.text("decode", FN3, SEVENLESS, "-o", "x.bed")

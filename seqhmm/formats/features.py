@@ -16,6 +16,8 @@ from seqhmm.strings import Strings, Text
 _BED_COLUMNS = "id", "start", "end", "label"
 _MAX_BED_SCORE = 1000
 _BREAKS_A_LINE = "\t\n\r"
+# bedtools skips a line that starts so, in any case and anywhere in a file, without a word. The tab ends the id.
+_HEADER_STARTS = "#", "!", ">", "track", "browser", "visibility", "chrom\t"
 
 _GFF_HEADER = b"##gff-version 3\n"
 _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
@@ -53,10 +55,24 @@ def refuse_broken_ids(rows: Any) -> None:
         _refuse_records(rows, broken[ids.indexes], "has a tab or a line break in its id, which only a table can hold")
 
 
+def refuse_header_ids(rows: Any) -> None:
+    """Refuse an id that would make its line pass for a header."""
+    ids = rows["id"]
+    all_ids = ids.values.data.lower()
+    if any(start.rstrip().encode() in all_ids for start in _HEADER_STARTS):
+        is_header = np.array([f"{text.lower()}\t".startswith(_HEADER_STARTS) for text in ids.values])
+        wrong = is_header[ids.indexes]
+        if wrong.any():
+            identifier = ids.at(int(wrong.argmax()))
+            problem = f"has the id {identifier!r}, whose lines bedtools would skip as headers"
+            _refuse_records(rows, wrong, f"{problem}; rename it, or write a table such as .tsv")
+
+
 def to_plain_columns(rows: Any) -> memoryview:
     """The lines of BED4, followed by a domain's further columns. Tabs and line breaks in a label become blanks."""
     _require_ids(rows)
     refuse_broken_ids(rows)
+    refuse_header_ids(rows)
     columns = {name: column for name, column in rows.items() if name not in ("file", "record")}
     return to_tsv(columns | {"label": _changed(rows["label"], lambda text: " ".join(text.split()))}, quote=False)
 
@@ -83,6 +99,8 @@ def _domain_attributes(rows: Any) -> Text:
 def to_gff(rows: Any) -> memoryview:
     """The lines of GFF3. A label is a feature's name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
+    ids = _escaped(rows["id"], _RESERVED_IN_ID)
+    refuse_header_ids(rows | {"id": ids})
     count = len(rows["start"])
     nothing = Text.constant(".", count)
     if "bits" in rows:
@@ -92,7 +110,7 @@ def to_gff(rows: Any) -> memoryview:
         kind = _LABEL_TYPE
         attributes = _changed(_escaped(rows["label"], _RESERVED_IN_VALUE), "Name={}".format)
     columns: Rows = {
-        "seqid": _escaped(rows["id"], _RESERVED_IN_ID),
+        "seqid": ids,
         "source": Text.constant("seqhmm", count),
         "type": Text.constant(kind, count),
         "start": rows["start"] + 1,

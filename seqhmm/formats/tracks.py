@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.formats.bed import RegionTable
-from seqhmm.formats.features import refuse_broken_ids
+from seqhmm.formats.features import refuse_broken_ids, refuse_header_ids
 from seqhmm.formats.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
 from seqhmm.sequences import place
 
@@ -52,6 +52,7 @@ def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
 
     def lines(rows: Any) -> memoryview:
         refuse_broken_ids(rows)
+        refuse_header_ids(rows)
         for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
             identifier, file = rows["id"].at(row), rows["file"].at(row)
             here = file, rows["record"][row], rows["start"][row]
