@@ -229,6 +229,14 @@ def test_bedtools_keeps_ids_that_only_resemble_headers():
     assert [line[0] for line in fields(tool("bedtools", "merge", "-i", "x.bed"))] == ids
 
 
+def test_a_track_warns_of_infinite_scores(caplog):
+    seqhmm.score("splice", {"possible": SPLICE, "empty": ""}, output="x.bedgraph")
+    assert "infinite" not in caplog.text
+    seqhmm.score("splice", {"possible": SPLICE, "impossible": "CCCC"}, output="x.bedgraph")
+    assert "infinite scores left out of the bedGraph: 1;" in caplog.text
+    assert [line[0] for line in fields(Path("x.bedgraph").read_text())[1:]] == ["possible"]
+
+
 def test_domains_as_bed(cli):
     plain = fields(cli.text("decode", FN3, SEVENLESS))
     cli.text("decode", FN3, SEVENLESS, "-o", "x.bed")

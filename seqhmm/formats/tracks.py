@@ -1,5 +1,6 @@
 """Tracks for genome browsers."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from seqhmm.formats.bed import RegionTable
 from seqhmm.formats.features import refuse_broken_ids, refuse_header_ids
 from seqhmm.formats.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
 from seqhmm.sequences import place
+
+_log = logging.getLogger("seqhmm")
 
 
 def _track_line(name: str) -> bytes:
@@ -30,9 +33,9 @@ def sorted_for_track(regions: RegionTable) -> RegionTable:
 
 
 def score_track(rows: Any, window: int, step: int) -> Rows:
-    """The places of a score table. Browsers take neither overlaps nor infinities.
+    """The places of a score table. Browsers take no overlaps.
 
-    So a window that overlaps the next keeps only its central `step` residues, and infinite scores are left out.
+    So a window that overlaps the next keeps only its central `step` residues.
     The shorter last window of a search runs from where the one before it ends.
     """
     length = rows["length"]
@@ -42,15 +45,23 @@ def score_track(rows: Any, window: int, step: int) -> Rows:
     left_trim = np.where(is_whole | (start > 0), overlap // 2, 0)
     right_trim = np.where(is_whole, overlap - overlap // 2, 0)
     track = rows | {"start": start + left_trim, "end": start + length - right_trim}
-    return select_rows(track, np.isfinite(rows["bits"]) & (length > 0))
+    return select_rows(track, length > 0)
 
 
 @contextmanager
 def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
-    """A sink for unconverted rows, since it checks each part against those before."""
+    """A sink for unconverted rows, since it checks each part against those before.
+
+    Browsers take no infinities, so those are left out, with one warning.
+    """
     last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
+    left_out = 0
 
     def lines(rows: Any) -> memoryview:
+        nonlocal left_out
+        is_finite = np.isfinite(rows[heading.value_column])
+        left_out += int(np.count_nonzero(~is_finite))
+        rows = select_rows(rows, is_finite)
         refuse_broken_ids(rows)
         refuse_header_ids(rows)
         for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
@@ -65,3 +76,5 @@ def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
     header = b"" if heading.for_tabix else _track_line(heading.title)  # tabix would take it for data
     with lines_sink(stream, header) as write:
         yield lambda rows: write(lines(rows))
+    if left_out:
+        _log.warning("warning: infinite scores left out of the bedGraph: %d; a table holds them", left_out)
