@@ -160,6 +160,8 @@ def _folder_files(folder: PathLike, warn: bool) -> list[PathLike]:
 def _files(source: PathLike, warn: bool = False) -> list[PathLike]:
     builtin = model_file.builtin_models()
     path = builtin.get(source, source) if isinstance(source, str) else source
+    if warn and source in builtin and os.path.exists(source):
+        _log.warning("warning: %s is the built-in model; write ./%s for the file or folder here", source, source)
     if os.path.isdir(path):
         return _folder_files(path, warn)
     if path == "-" or os.path.exists(path):

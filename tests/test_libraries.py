@@ -195,3 +195,12 @@ def test_bad_binary_files(tmp_path, cli, write):
     ]:
         np.savez(tmp_path / "bad.npz", **changed)
         assert message in cli.error(tmp_path / "bad.npz", DATA / "hiv1.fa")
+
+
+def test_a_built_in_name_that_hides_a_file_is_pointed_out(caplog, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    seqhmm.load("splice").save("cpg")
+    assert seqhmm.load("./cpg").name == "splice"
+    assert "built-in" not in caplog.text
+    assert seqhmm.load("cpg").name == "cpg"
+    assert "cpg is the built-in model; write ./cpg" in caplog.text
