@@ -1,8 +1,7 @@
 """Parts of the records of a batch on either strand, as engines take them."""
 
 import threading
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,13 +25,6 @@ class Strands:
         self.batch, self._alphabet = batch, alphabet
         self._minus: np.ndarray | None = None
         self._lock = threading.Lock()
-
-    @cached_property
-    def without_partial_codes(self) -> "Strands | None":
-        """With every ambiguity code as the one for any letter; None if that changes nothing."""
-        if self.batch.codes.max(initial=0) <= self._alphabet.any:
-            return None
-        return Strands(replace(self.batch, codes=np.minimum(self.batch.codes, self._alphabet.any)), self._alphabet)
 
     def codes(self, minus: bool) -> np.ndarray:
         if not minus:

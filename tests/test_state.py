@@ -42,7 +42,7 @@ CALLS = {
     "score": ("splice", lambda model: seqhmm.score(model, RECORDS, threads=1)),
     "chunks": ("cpg", lambda model: seqhmm.score(model, RECORDS, threads=1)),
     "library": ("cpg-plus,cpg-minus,splice", lambda model: seqhmm.score(model, SHORT, threads=1)),
-    "p-values": ("splice", lambda model: seqhmm.score(model, SHORT[:1], p_values=True, threads=1)),
+    "p-values": ("splice", lambda model: seqhmm.score(model, [SHORT[0], SHORT[1] + "A"], p_values=True, threads=1)),
     "viterbi": ("cpg", lambda model: seqhmm.decode(model, RECORDS, threads=1)),
     "posterior": ("cpg", lambda model: seqhmm.decode(model, RECORDS, method="posterior", threads=1)),
     "forward": ("splice", lambda model: model.forward(SHORT[0]).values.tolist()),

@@ -53,17 +53,31 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
 
 
 @kernel
-def count_evidence(codes: np.ndarray, stretches: np.ndarray, letters: int, context: int, counts: np.ndarray) -> None:
-    """The length of an unambiguous sequence in which as many residues have `context` unambiguous ones before them."""
+def count_ambiguous(codes: np.ndarray, stretches: np.ndarray, letters: int, counts: np.ndarray) -> None:
+    """Count the ambiguity codes of each stretch."""
     for i in range(len(stretches)):
-        count = run = 0
-        if all_below(codes, stretches[i, 1], stretches[i, 2], letters):
-            counts[i] = stretches[i, 2] - stretches[i, 1]
-            continue
+        count = 0
+        if not all_below(codes, stretches[i, 1], stretches[i, 2], letters):
+            for position in range(stretches[i, 1], stretches[i, 2]):
+                count += get(codes, position) >= letters
+        counts[i] = count
+
+
+@kernel
+def copy_masked(
+    codes: np.ndarray, stretches: np.ndarray, unknown: int, longest_run: int, out: np.ndarray, offsets: np.ndarray
+) -> None:
+    """Copy the stretches end to end, with every ambiguity code as `unknown` and their runs cut to `longest_run`."""
+    place = 0
+    for i in range(len(stretches)):
+        run = 0
         for position in range(stretches[i, 1], stretches[i, 2]):
-            run = run + 1 if get(codes, position) < letters else 0
-            count += run > context
-        counts[i] = count + context if count else 0
+            code = get(codes, position)
+            run = run + 1 if code >= unknown else 0
+            if run <= longest_run:
+                put(out, place, min(code, unknown))
+                place += 1
+        offsets[i + 1] = place
 
 
 @kernel

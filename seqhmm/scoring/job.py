@@ -60,6 +60,7 @@ class Job(ABC):
         wanted = dict.fromkeys(["start", "end"], selection.takes_parts)
         wanted |= {"strand": self.strand != "forward" or bool(selection.named_strands), "margin": options.best}
         wanted |= {"p_value": options.p_values, "bias": options.is_search, "e_value": options.is_search}
+        wanted |= {"p_is_bound": options.p_values}
         self._extra_columns = [name for name in wanted if wanted[name]]
 
     def _batches(self) -> Iterator[Batch]:
@@ -89,7 +90,7 @@ class Job(ABC):
 
     def template(self) -> Rows:
         """The table without rows."""
-        columns = dict.fromkeys(["record", "start", "end", "strand", "model"], np.empty(0, np.int64))
+        columns = dict.fromkeys(["record", "start", "end", "strand", "model", "p_is_bound"], np.empty(0, np.int64))
         numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value", "bias", "e_value"], np.empty(0))
         return self._rows(Scores(Names.of([]), columns | numbers))
 
@@ -99,7 +100,7 @@ class Job(ABC):
         def slices() -> Iterator[Scores]:
             for scores in self._all_scores(workers):
                 if self._p_values:
-                    scores.columns["p_value"] = self._p_values.of(scores.columns, workers)
+                    scores.columns.update(self._p_values.of(scores.columns, workers))
                 yield from scores.sliced(self._names.sizes.max())
 
         with Workers(self.options.threads) as workers:

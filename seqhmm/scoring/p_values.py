@@ -1,6 +1,6 @@
-"""The column `p_value`."""
+"""The columns `p_value` and `p_is_bound`."""
 
-from dataclasses import replace
+import math
 
 import numpy as np
 
@@ -8,45 +8,82 @@ from seqhmm.grouping import grouped
 from seqhmm.kernels import letters
 from seqhmm.parallel import Workers
 from seqhmm.profile import Profile
-from seqhmm.scoring.scorer import Scorer, to_bits
+from seqhmm.scoring.scorer import Scorer
+from seqhmm.significance.calibration import Calibration, Statistics
 from seqhmm.views import Views
 
 Columns = dict[str, np.ndarray]
 
+_SMALLEST = np.finfo(float).tiny
+_RESIDUES_AT_ONCE = 1 << 22  # of stand-ins; overlapping windows can hold far more than their batch
+
 
 class PValues:
-    """In two steps: `evidence` while the codes are at hand, `of` where every thread can help with a simulation."""
+    """Gives p-values in two steps: `evidence` while the codes are at hand, `of` where every thread can simulate."""
 
     def __init__(self, scorer: Scorer, strand: str) -> None:
         scorer.require_calibration("--p-values")
-        self._scorer, self._strand = scorer, strand
-        self._calibrations = [
-            None if isinstance(model, Profile) else scorer.calibration(column, strand == "best")
+        self._scorer = scorer
+        self._library = scorer.library
+        self._strand = strand
+        self._calibrations = {
+            column: scorer.calibration(column, strand == "best")
             for column, model in enumerate(scorer.library)
-        ]
-        self._contexts = np.array([calibration.context if calibration else -1 for calibration in self._calibrations])
+            if not isinstance(model, Profile)
+        }
 
     def evidence(self, views: Views, view: np.ndarray, columns: Columns, workers: Workers) -> Columns:
-        """What a general model's p-value goes by: the informative length, and the score without partial codes."""
-        evidence, known_bits, model = np.zeros(len(view), np.int64), columns["bits"], columns["model"]
-        for context in set(self._contexts.tolist()) - {-1}:
-            counts = np.empty(len(views), np.int64)
-            letters.count_evidence(*views.on_strand(False), self._scorer.library.alphabet.size, context, counts)
-            np.copyto(evidence, counts[view], where=self._contexts[model] == context)
-        if self._contexts.max() >= 0 and (masked := views.strands.without_partial_codes):
-            bits = to_bits(*self._scorer.of_views(replace(views, strands=masked), self._strand != "forward", workers))
-            strand = columns["strand"] if self._strand == "both" else 0
-            known_bits = bits.max(axis=1)[view, model] if self._strand == "best" else bits[view, strand, model]
-        return {"evidence": evidence, "known_bits": known_bits}
+        """Which rows of general models hold ambiguity codes, and the `Statistics` of those."""
+        unknown = np.zeros(len(views), np.int64)
+        if self._calibrations:
+            letters.count_ambiguous(*views.on_strand(False), self._library.alphabet.size, unknown)
+        lengths = columns["end"] - columns["start"]
+        is_ambiguous = (unknown[view] > 0) & np.isfinite(columns["bits"])
+        # Without a known letter there is nothing to test, and these values give 1.
+        scores, known_scores = np.full((2, len(view)), -np.inf)
+        found = Statistics(scores, lengths.copy(), known_scores)
 
-    def of(self, columns: Columns, workers: Workers) -> np.ndarray:
-        p_values, lengths = np.empty(len(columns["bits"])), columns["end"] - columns["start"]
+        rows = np.flatnonzero(is_ambiguous & (unknown[view] < lengths))
+        # The better strand is chosen afresh, so there the stand-in is always made from the sequence as it was read.
+        minus = columns["strand"].astype(bool) & (self._strand != "best")
+        for group in grouped(2 * columns["model"][rows] + minus[rows]):
+            alike = rows[group]
+            column = columns["model"][alike[0]]
+            calibration = self._calibrations.get(column)
+            if calibration is None:
+                continue
+            for part in grouped(np.cumsum(lengths[alike]) // _RESIDUES_AT_ONCE):
+                some = alike[part]
+                statistics = calibration.statistics(*views.on_strand(minus[some[0]], view[some]), workers)
+                for field, values in zip(found, statistics, strict=True):
+                    field[some] = values
+            self._scorer.release(column)
+        return {"is_ambiguous": is_ambiguous, **found._asdict()}
+
+    def _of_general(
+        self, calibration: Calibration, columns: Columns, rows: np.ndarray, workers: Workers
+    ) -> tuple[np.ndarray, np.ndarray]:
+        statistics = Statistics(*(columns[name][rows] for name in Statistics._fields))
+        plain = ~columns["is_ambiguous"][rows]
+        bits = columns["bits"][rows[plain]]
+        statistics.scores[plain] = calibration.given_length(bits, statistics.lengths[plain], workers)
+        log_p, is_bound = calibration.tails(statistics, workers)
+        return np.exp(log_p), is_bound
+
+    def of(self, columns: Columns, workers: Workers) -> Columns:
+        """Both columns, for rows that have their `evidence`."""
+        bits = columns["bits"]
+        p_values = np.empty(len(bits))
+        is_bound = np.zeros(len(bits), bool)
         for rows in grouped(columns["model"]):
             column = columns["model"][rows[0]]
-            if isinstance(model := self._scorer.library[column], Profile):
-                p = model.p_values(columns["bits"][rows])
+            if isinstance(model := self._library[column], Profile):
+                p = model.p_values(bits[rows])
                 p_values[rows] = p * (2 - p) if self._strand == "best" else p
-            elif calibration := self._calibrations[column]:
-                bits = np.stack([columns["bits"][rows], columns["known_bits"][rows]])
-                p_values[rows] = calibration.p_values(bits, lengths[rows], columns["evidence"][rows], workers)
-        return p_values
+            else:
+                p_values[rows], is_bound[rows] = self._of_general(self._calibrations[column], columns, rows, workers)
+                self._scorer.release(column)
+        # Only a sequence that the null forbids has a p-value of 0.
+        underflows = (p_values < _SMALLEST) & (bits < math.inf)
+        p_values[underflows] = _SMALLEST
+        return {"p_value": p_values, "p_is_bound": (is_bound | underflows).astype(np.int64)}

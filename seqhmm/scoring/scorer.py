@@ -164,6 +164,14 @@ class Scorer:
                     raise OptionError(f"{option} cannot be computed for a profile with another --mode or --null")
                 model.calibration()
 
+    def release(self, column: int) -> None:
+        """Free the tables of a model and of its null, unless it is among the first, which keep theirs."""
+        if column < _KEPT_TABLES:
+            return
+        for model in self.library[column], self._nulls[column]:
+            if isinstance(model, HMM):
+                model.release()
+
     def calibration(self, column: int, best_strand: bool) -> Calibration:
         model, null = self.library[column], self._nulls[column]
         assert isinstance(model, HMM)

@@ -2,198 +2,325 @@
 
 At each length of a fixed grid, seeded samples are drawn from the null, and some from the model. A score s is the log
 ratio of those two distributions, so the model's samples, weighted by exp(-s), measure the null's far tail. Each length
-keeps the tail probabilities at fixed quantiles of both samples. Scores above even the model's own are reached by
-drawing from sharpened copies of it.
+keeps the tail probabilities at fixed quantiles of both samples. Scores between the two, or above the model's own, are
+reached by drawing from tilted copies of it. A score that no draws reach gets an upper bound.
 """
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.engines.sampler import Sampler
-from seqhmm.engines.stretches import whole
+from seqhmm.engines.stretches import lengths, records, whole
 from seqhmm.grouping import grouped
 from seqhmm.hmm import HMM
 from seqhmm.parallel import Workers
-from seqhmm.significance import curves
-from seqhmm.significance.curves import TIE, Knots, null_samples
+from seqhmm.significance import ambiguity, curves
+from seqhmm.significance.curves import SEED, TIE, Curve, Knots, Tails, WeightedDraws, null_samples
+from seqhmm.significance.independent import IndependentTails
+from seqhmm.significance.tilting import ChainBound, are_chains, tilted
 from seqhmm.views import reverse_complement
 
-SEED = 1998
-GRID = sorted({*range(1, 33), *(base << shift for shift in range(4, 15) for base in (3, 4))})
+GRID = [base << shift for shift in range(3, 15) for base in (3, 4)]  # 24, 32, 48, ... 65,536
 
 # Quantiles, as normal deviates.
-_NULL_LEVELS, _MODEL_LEVELS = np.arange(-3.5, 3.51, 0.125), np.arange(-2.5, 3.51, 0.25)
-_SHARP_LEVELS = np.arange(-1.5, 1.51, 0.5)
-_POWERS = 2 ** np.arange(-3, 7.1, 0.5)
-_SHARP_SAMPLES = 512
+_NULL_LEVELS = np.arange(-3.5, 3.51, 0.125)
+_MODEL_LEVELS = np.arange(-2.5, 3.51, 0.25)
+_MODEL_MEDIAN = len(_NULL_LEVELS) + int(np.searchsorted(_MODEL_LEVELS, 0))  # its place among the knots
+_TILTED_LEVELS = np.arange(-1.5, 1.51, 0.5)
+# Log tails that get a knot too. Those of a motif fall in steps, which quantiles of the model's draws would pass over.
+_TAIL_LEVELS = np.arange(-5, -60, -0.5)
+
+_BLUR = 0.01  # the error of an interpolated score, as a share of the null's standard deviation
+_MOST_BLUR = 0.05  # nats
+_MOST_BEND = 0.03  # of a smooth score's course over the lengths, as a share of the same deviation
+_STEPS_TO_DOUBLE = 6  # among the powers
+_BLUNT_POWERS = 2 ** (np.arange(-60, 1) / _STEPS_TO_DOUBLE)
+_SHARP_POWERS = 2 ** (np.arange(43) / _STEPS_TO_DOUBLE)
+_FEWEST_TILTED_DRAWS, _MOST_TILTED_DRAWS = 256, 1024
+_DRAWS_PER_DEVIATE = 48  # further out the weights are less even
+_REACH_OF_THE_NULL = 3  # the normal deviate up to which its own draws suffice
+_LAST_LOG_TAIL = -1200  # so that two thirds of the length still reach the smallest double
+_LOG_FAR = math.log(1e-3)  # where the null's own draws run out
+_LONGEST_PERIOD = 60  # of the lengths that a model can have
 _RESIDUES_AT_ONCE = 1 << 23
+_NULL_STREAM, _MODEL_STREAM, _FIRST_TILTED_STREAM = range(3)
 
 
-def _sharpened(model: HMM, null: HMM, power: float) -> HMM:
-    """The model with its emissions' odds against the null raised to a power: for one state, the exact tilt."""
-    is_letters = len(null.emitting) == 1 and not null.order
-    base: Any = null.emitting_states[0].emit if is_letters else model.alphabet.background[: model.alphabet.size]
+class _Draws(NamedTuple):
+    """Simulated sequences, as what is needed of each."""
 
-    def tilted(emit: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            logs = np.where(emit * base > 0, power * np.log(emit / base) + np.log(base), -1e9)
-        table = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return table / table.sum(axis=1, keepdims=True)
+    scores: np.ndarray
+    log_ratios: np.ndarray  # ln of its probability under a proposal over that under the null
 
-    return model.refitted(model.moves.weights, map(tilted, model.emissions))
+
+class Statistics(NamedTuple):
+    """What the p-values of sequences with ambiguity codes go by. Scores are in nats, given the length."""
+
+    scores: np.ndarray  # of the stand-ins
+    lengths: np.ndarray  # of the stand-ins
+    known_scores: np.ndarray  # of the known letters alone; -inf where that is no true likelihood ratio
+
+
+def _log_given_length(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+    return model.engine.log_probs(codes, stretches, workers) - model.log_length_probs(lengths(stretches), workers)
+
+
+def _log_odds(log_p: np.ndarray, log_null: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.where(log_p > -np.inf, log_p - log_null, -np.inf)
+
+
+def _is_strand_symmetric(null: HMM) -> bool:
+    """Whether the other strand of a draw from the null is sure to be a draw from it too."""
+    complement = null.alphabet.complement
+    if complement is None or not ambiguity.is_independent(null):
+        return False
+    letters = null.emissions[0][0]
+    return bool((letters == letters[complement[: len(letters)]]).all())
+
+
+def _null_deviation(knots: Knots) -> float:
+    """Roughly the standard deviation of the null's scores."""
+    scores = knots.scores[: len(_NULL_LEVELS)]
+    scores = scores[~np.isnan(scores)]
+    return float(np.ptp(scores) / np.ptp(_NULL_LEVELS)) if len(scores) else 0
+
+
+def _has_steps(knots: Knots) -> bool:
+    """Whether many of the model's draws score nearly the same, as the exact copies of a motif do."""
+    central = knots.scores[_MODEL_MEDIAN - 4 : _MODEL_MEDIAN + 5]
+    return bool((np.abs(np.diff(central)) < _BLUR * _null_deviation(knots)).any())
+
+
+def _follow_the_score(draws: _Draws) -> bool:
+    """Whether the weights are nearly a function of the score. If not, the draws miss ways of reaching it."""
+    if not np.isfinite(draws).all():
+        return False
+    spread = draws.scores - draws.scores.mean()
+    slope = spread @ draws.log_ratios / (spread @ spread) if spread.std() > TIE else 0
+    return bool(np.std(draws.log_ratios - slope * spread) <= 1)
 
 
 class Calibration:
-    """Made for one model and null, as lengths come. A p-value depends on nothing but the length and the score."""
+    """The null distribution of one model's scores, simulated as lengths come.
+
+    A simulation is seeded by its length and kept only once it is whole, so neither an interrupt nor a second thread
+    can change a later result.
+    """
 
     def __init__(self, model: HMM, null: HMM, best_strand: bool) -> None:
-        self._model, self._null, self._best_strand = model, null, best_strand
+        self._model, self._null = model, null
+        self._strands = 2 if best_strand else 1
+        self._obeys_bounds = not best_strand or _is_strand_symmetric(null)
+        self._stand_ins = ambiguity.StandIns(model, null)
         self._knots: dict[int, Knots] = {}
-        self._sharp_knots: dict[int, np.ndarray] = {}
+        self._tilted_knots: dict[tuple[int, bool], Knots] = {}
 
-    def _log_given_length(self, model: HMM, codes: np.ndarray, workers: Workers) -> np.ndarray:
-        count, length = codes.shape
-        starts = np.arange(count) * length
-        log_p = model.engine.log_probs(codes.ravel(), whole(starts, starts + length), workers)
-        return log_p - model.log_length_probs(np.array([length]), workers)
+    def _on_strands(self, codes: np.ndarray, stretches: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        if self._strands == 1:
+            return [(codes, stretches)]
+        _, starts, stops = stretches.T
+        minus = reverse_complement(codes, self._model.alphabet), whole(len(codes) - stops, len(codes) - starts)
+        return [(codes, stretches), minus]
 
-    def _sample(self, side: int, count: int, length: int, workers: Workers) -> np.ndarray:
-        """For draws from the null (side 0) or the model: their scores, and ln of the model's share over the null's."""
-        seeds = np.random.default_rng([SEED, side, length]).integers(1 << 63, size=count)
-        sampler, parts = Sampler(self._model if side else self._null), []
+    def _draw(self, source: HMM, proposal: HMM, stream: int, count: int, length: int, workers: Workers) -> _Draws:
+        """Draws from `source`, which is the null or else the proposal."""
+        seeds = np.random.default_rng([SEED, stream, length]).integers(1 << 63, size=count)
+        sampler, parts = Sampler(source), []
         for chunk in np.array_split(seeds, -(-count * length // _RESIDUES_AT_ONCE)):
-            strands = [sampler.of_length(chunk, length, workers)[0].reshape(-1, length)]
-            if self._best_strand:
-                strands.append(reverse_complement(strands[0].ravel(), self._model.alphabet).reshape(-1, length)[::-1])
-            log_p, log_null = (
-                np.array([self._log_given_length(m, np.ascontiguousarray(codes), workers) for codes in strands])
-                for m in (self._model, self._null)
-            )
-            scores = np.where(log_p > -np.inf, log_p - log_null, -np.inf).max(axis=0)
-            if side:  # half of the model's draws count as turned round, since either strand can win
-                log_null[0, ::2] = log_null[-1, ::2]
-            parts.append([scores, np.logaddexp.reduce(log_p) - math.log(len(strands)) - log_null[0]])
-        return np.concatenate(parts, axis=1)
+            codes, _ = sampler.of_length(chunk, length, workers)
+            strands = self._on_strands(codes, records(np.arange(len(chunk) + 1) * length))
+            log_p = {
+                model: np.array([_log_given_length(model, *strand, workers) for strand in strands])
+                for model in {self._model, self._null, proposal}
+            }
+            scores = _log_odds(log_p[self._model], log_p[self._null]).max(axis=0)
+            log_null = log_p[self._null][0].copy()
+            if stream != _NULL_STREAM:  # half of these draws count as turned round, since either strand can win
+                log_null[::2] = log_p[self._null][-1, ::2]
+            log_proposal = np.logaddexp.reduce(log_p[proposal]) - math.log(self._strands)
+            parts.append([scores, _log_odds(log_proposal, log_null)])
+        return _Draws(*np.concatenate(parts, axis=1))
 
     def _simulate(self, length: int, workers: Workers) -> Knots:
-        if length not in self._knots:
-            counts = null_samples(length), max(null_samples(length) // 8, 512)
-            with np.errstate(invalid="ignore"):
-                null, model = (self._sample(side, count, length, workers) for side, count in enumerate(counts))
-            scores, log_ratios = np.concatenate([null, model], axis=1)
-            order = np.argsort(-scores, kind="stable")
-            # Each draw is weighted as if from the mixture of both samples, which bounds every weight.
-            log_weights = -np.logaddexp(math.log(counts[0]), math.log(counts[1]) + log_ratios[order])
-            log_tails = np.minimum(np.logaddexp.accumulate(log_weights) - np.logaddexp.reduce(log_weights), 0)
+        """The knots of draws from the null and from the model. They go by null, model and tail levels."""
+        if length in self._knots:
+            return self._knots[length]
+        null_count = null_samples(length)
+        model_count = max(null_count // 8, 512)
+        null = self._draw(self._null, self._model, _NULL_STREAM, null_count, length, workers)
+        model = self._draw(self._model, self._model, _MODEL_STREAM, model_count, length, workers)
+        scores, log_ratios = np.concatenate([null, model], axis=1)
+        # Each draw is weighted as if from the mixture of both samples, which bounds every weight.
+        log_weights = -np.logaddexp(math.log(null_count), math.log(model_count) + log_ratios)
+        with np.errstate(invalid="ignore"):
+            draws = WeightedDraws(scores, log_weights - np.logaddexp.reduce(log_weights))
+        near = curves.quantiles(null.scores, _NULL_LEVELS, 30)
+        far = curves.quantiles(model.scores, _MODEL_LEVELS, 2)
+        at = np.concatenate([near, far, draws.scores_at(_TAIL_LEVELS)])
+        return self._knots.setdefault(length, Knots(at, draws.log_tails(at)))
 
-            def tails(at: np.ndarray) -> np.ndarray:
-                return log_tails[np.searchsorted(-scores[order], TIE - at, "right") - 1]
+    def _simulate_tilted(self, length: int, sharp: bool, workers: Workers) -> Knots:
+        """The knots of copies that score above the model (`sharp`) or below; NaN for a power needless or unsound."""
+        if (length, sharp) in self._tilted_knots:
+            return self._tilted_knots[length, sharp]
+        powers = _SHARP_POWERS if sharp else _BLUNT_POWERS
+        scores, log_tails = np.full((2, len(powers), len(_TILTED_LEVELS)), np.nan)
+        deviation = max(_null_deviation(self._simulate(length, workers)), 1)
+        for i, power in enumerate(powers):
+            deviate = power * deviation
+            if not sharp and deviate < _REACH_OF_THE_NULL:
+                continue
+            count = int(np.clip(_DRAWS_PER_DEVIATE * deviate, _FEWEST_TILTED_DRAWS, _MOST_TILTED_DRAWS))
+            count = min(count, null_samples(length) // 4)
+            proposal = tilted(self._model, self._null, power)
+            draws = self._draw(proposal, proposal, _FIRST_TILTED_STREAM + i, count, length, workers)
+            if not _follow_the_score(draws):
+                break
+            scores[i] = curves.quantiles(draws.scores, _TILTED_LEVELS, 1)
+            log_tails[i] = WeightedDraws(draws.scores, -draws.log_ratios - math.log(count)).log_tails(scores[i])
+            # A model that is sharp already, such as a motif, gains nothing from higher powers.
+            gain = np.mean(scores[i] - scores[i - _STEPS_TO_DOUBLE]) if i >= _STEPS_TO_DOUBLE else np.inf
+            if gain < draws.scores.std() / 2:
+                break
+            if -draws.log_ratios.min() < _LAST_LOG_TAIL or np.ptp(draws.scores) < TIE:
+                break
+        return self._tilted_knots.setdefault((length, sharp), Knots(scores.ravel(), log_tails.ravel()))
 
-            near, far = curves.quantiles(null[0], _NULL_LEVELS, 30), curves.quantiles(model[0], _MODEL_LEVELS, 2)
-            self._knots[length] = Knots(near, tails(near), far, tails(far) + far)
-        return self._knots[length]
+    def _possible(self, length: int, direction: int, workers: Workers) -> int | None:
+        """The first length from this one, upwards (1) or downwards (-1), that both model and null can have."""
+        near = length + direction * np.arange(_LONGEST_PERIOD)
+        near = near[near > 0]
+        log_p = self._model.log_length_probs(near, workers) + self._null.log_length_probs(near, workers)
+        return next(iter(near[log_p > -np.inf].tolist()), None)
 
-    def _possible(self, candidates: range, workers: Workers) -> int | None:
-        """The first of these lengths that both model and null can have."""
-        lengths = np.array(candidates)
-        log_p = self._model.log_length_probs(lengths, workers) + self._null.log_length_probs(lengths, workers)
-        return next(iter(lengths[log_p > -np.inf].tolist()), None)
-
-    def _beyond_the_grid(self, length: int, workers: Workers) -> Knots | None:
-        known = list(filter(None, (self._possible(range(n, n + 60), workers) for n in GRID[-9::4])))
+    def _beyond_the_grid(self, length: int, workers: Workers) -> Curve:
+        """The bulk of the null's scores, extrapolated. Its tail is left to the bounds."""
+        known = list(filter(None, (self._possible(n, 1, workers) for n in GRID[-9::4])))
         if len(known) < 3:
-            return None
+            return Curve(Knots(np.empty(0), np.empty(0)))
         knots = [self._simulate(n, workers) for n in known]
-        return knots[-1]._replace(
-            null_scores=curves.stretched([k.null_scores for k in knots], _NULL_LEVELS, known, length),
-            model_scores=curves.stretched([k.model_scores for k in knots], _MODEL_LEVELS, known, length),
-        )
+        scores = curves.stretched([k.scores[: len(_NULL_LEVELS)] for k in knots], _NULL_LEVELS, known, length)
+        return Curve(Knots(scores, knots[-1].log_tails[: len(_NULL_LEVELS)]))
 
-    def _simulate_sharp(self, length: int, workers: Workers) -> np.ndarray:
-        """Scores and log tails (2, powers, levels); NaN for a power whose weights are too uneven to trust."""
-        if length not in self._sharp_knots:
-            knots = np.full((2, len(_POWERS), len(_SHARP_LEVELS)), np.nan)
-            for i, power in enumerate(_POWERS):
-                sharp = _sharpened(self._model, self._null, power)
-                seeds = np.random.default_rng([SEED, 2 + i, length]).integers(1 << 63, size=_SHARP_SAMPLES)
-                codes = Sampler(sharp).of_length(seeds, length, workers)[0].reshape(-1, length)
-                log_p, log_null, log_q = (
-                    self._log_given_length(m, codes, workers) for m in (self._model, self._null, sharp)
-                )
-                if not np.isfinite(log_p + log_null).all():
-                    break
-                scores, log_weights = log_p - log_null, log_null - log_q
-                spread = scores - scores.mean()
-                slope = spread @ log_weights / (spread @ spread) if spread.std() > TIE else 0
-                if np.std(log_weights - slope * spread) > 1:  # the weight should follow from the score
-                    break
-                knots[0, i] = curves.quantiles(scores, _SHARP_LEVELS, 1)
-                knots[1, i] = [np.logaddexp.reduce(log_weights[scores >= at - TIE]) for at in knots[0, i]]
-                knots[1, i] += math.log((1 + self._best_strand) / _SHARP_SAMPLES)
-                if knots[1, i, 0] < -1500:
-                    break
-            self._sharp_knots[length] = knots
-        return self._sharp_knots[length]
-
-    def _between(self, simulate: Callable, length: int, workers: Workers) -> list[np.ndarray] | None:
-        """What `simulate` gives at the neighbouring lengths of the grid, interpolated."""
-        low, high = GRID[bisect_right(GRID, length) - 1], GRID[bisect_left(GRID, length)]
-        shorter = self._possible(range(low, max(low - 60, 0), -1), workers)
-        longer = self._possible(range(high, high + 60), workers)
-        if shorter is None or longer is None or shorter == longer:
-            nearest = self._possible(range(length, length + 60), workers)
-            return list(simulate(nearest, workers)) if nearest else None
-        share = (length - shorter) / (longer - shorter)
-        return [a + share * (b - a) for a, b in zip(simulate(shorter, workers), simulate(longer, workers), strict=True)]
-
-    def _log_tails(self, scores: np.ndarray, length: int, workers: Workers) -> np.ndarray:
-        on_grid = length <= GRID[-1]
-        knots = self._between(self._simulate, length, workers) if on_grid else self._beyond_the_grid(length, workers)
-        s, z = curves.curve(Knots(*knots)) if knots else np.empty((2, 0))
-        if not len(s):
-            return np.zeros(len(scores))
-        # Where the model's own draws end, the tail is known to fall by at least a nat per nat.
-        falls = knots is not None and not np.isnan(knots[2]).all()
-        bound = (
-            curves.log_tail(np.interp(scores, s, z))
-            + np.maximum(s[0] - scores, 0)
-            - falls * np.maximum(scores - s[-1], 0)
-        )
-        if on_grid and scores.max() > s[-1] and (sharp := self._between(self._simulate_sharp, length, workers)):
-            above = sharp[0] > s[-1]
-            s, z = curves.rising(np.append(s, sharp[0][above]), np.append(z, curves.deviate(sharp[1][above])))
-            return np.minimum(bound, curves.log_tail(np.interp(scores, s, z)) + np.maximum(s[0] - scores, 0))
-        return bound
+    def _neighbours(self, length: int, workers: Workers) -> list[int]:
+        """The lengths to simulate for this one: itself, or two of the grid below it and one above."""
+        if length <= GRID[1]:
+            return [length]
+        below = bisect_right(GRID, length) - 1
+        found = {
+            self._possible(GRID[below - 1], -1, workers),
+            self._possible(GRID[below], -1, workers),
+            self._possible(GRID[bisect_left(GRID, length)], 1, workers),
+        }
+        known = sorted(filter(None, found))
+        return known if len(known) == 3 and length not in known else [length]
 
     @cached_property
-    def context(self) -> int:
-        """The residues after an unknown one that carry no evidence either."""
-        # States that each emit one letter are a first-order chain by another name.
-        return max(
-            model.order or all(np.count_nonzero(table) == 1 for table in model.emissions)
-            for model in (self._model, self._null)
-        )
+    def _independent(self) -> IndependentTails | None:
+        if not (ambiguity.is_independent(self._model) and ambiguity.is_independent(self._null)):
+            return None
+        null = self._null.emissions[0][0]
+        with np.errstate(divide="ignore"):
+            forward = _log_odds(np.log(self._model.emissions[0][0]), np.log(null))
+        complement = self._model.alphabet.complement
+        strands = [forward] if complement is None else [forward, forward[complement[: len(null)]]]
+        log_odds = np.array(strands[: self._strands])
+        highest = log_odds[:, null > 0].max(axis=1)
+        return IndependentTails(null, log_odds) if np.isfinite(highest).all() else None
 
-    def p_values(self, bits: np.ndarray, lengths: np.ndarray, evidence: np.ndarray, workers: Workers) -> np.ndarray:
-        """`bits` is (2, n): as shown, and with every ambiguity code taken as unknown.
+    def _tails_at(self, scores: np.ndarray, length: int, workers: Workers) -> Tails:
+        if length > GRID[-1]:
+            if self._independent:
+                return self._independent.tails(scores, length)
+            return self._beyond_the_grid(length, workers).tails(scores)
 
-        `evidence` is the length of an unambiguous sequence with as many informative residues.
-        """
+        known = self._neighbours(length, workers)
+        simulated = [self._simulate(n, workers) for n in known]
+        knots = curves.interpolated(simulated, known, length)
+        blur = 0.0
+        if length not in known:
+            deviation = _null_deviation(knots)
+            blur = min(_BLUR * deviation, _MOST_BLUR)
+            # A level that lies on different steps at different lengths would be thrown past both.
+            straight = curves.interpolated(simulated[1:], known[1:], length)
+            is_astray = np.abs(knots.scores - straight.scores) > max(_MOST_BEND * deviation, _MOST_BLUR)
+            knots.log_tails[is_astray & (knots.log_tails < _TAIL_LEVELS[0])] = np.nan
+        through = partial(Curve, blur=blur, has_steps=_has_steps(knots))
+        curve = through(knots)
+        found = curve.tails(scores)
+        if self._independent:
+            far = np.flatnonzero(found.is_bound | (found.log_p < _LOG_FAR))
+            finer = self._independent.tails(scores[far], length)
+            ceiling = np.where(found.is_bound[far], 0, _LOG_FAR)
+            found.put(far, finer._replace(log_p=np.minimum(finer.log_p, ceiling)))
+            return found
+        is_sharp = scores > knots.scores[_MODEL_MEDIAN]
+        for sharp in set(is_sharp[found.is_bound].tolist()):
+            far = np.flatnonzero(found.is_bound & (is_sharp == sharp))
+            simulated = [self._simulate_tilted(n, sharp, workers) for n in known]
+            finer = through(knots, curves.interpolated(simulated, known, length)).tails(scores[far])
+            # Between the same knots as before, so that p-values fall with the score.
+            found.put(far, finer._replace(log_p=np.clip(finer.log_p, curve.floor(scores[far]), found.log_p[far])))
+        return found
+
+    def _markov_bound(self, scores: np.ndarray) -> np.ndarray:
+        """Markov's inequality, since a likelihood ratio has mean 1 under the null."""
+        if not self._obeys_bounds:
+            return np.where(scores == np.inf, -np.inf, 0)
+        return np.minimum(math.log(self._strands) - scores + TIE, 0)
+
+    @cached_property
+    def _chain_bound(self) -> ChainBound:
+        return ChainBound(self._model, self._null)
+
+    def _scores(self, codes: np.ndarray, offsets: np.ndarray, workers: Workers) -> np.ndarray:
+        scores = []
+        for strand in self._on_strands(codes, records(offsets)):
+            with np.errstate(invalid="ignore"):  # a length that the model cannot have
+                log_p = _log_given_length(self._model, *strand, workers)
+                scores.append(_log_odds(log_p, _log_given_length(self._null, *strand, workers)))
+        return np.max(scores, axis=0)
+
+    def statistics(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> Statistics:
+        """The statistics of stretches that hold ambiguity codes. Each of those counts as unknown."""
+        filled, offsets = self._stand_ins.of(codes, stretches)
+        scores = self._scores(filled, offsets, workers)
+        known_scores = np.full(len(stretches), -np.inf)
+        if not self._null.order:  # a higher order scores what follows an unknown letter by a shortcut
+            known = ambiguity.masked(codes, stretches, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
+            known_scores = self._scores(*known, workers)
+        # A stand-in that the null forbids says nothing about the sequence.
+        return Statistics(np.where(scores < np.inf, scores, -np.inf), np.diff(offsets), known_scores)
+
+    def given_length(self, bits: np.ndarray, lengths: np.ndarray, workers: Workers) -> np.ndarray:
+        """Scores of the table in nats, without what the lengths themselves add against a null with an end state."""
         scores = bits * math.log(2)
-        if self._null.has_end:  # compare sequences of one length, not the lengths
-            with np.errstate(invalid="ignore"):
-                shift = self._null.log_length_probs(lengths, workers) - self._model.log_length_probs(lengths, workers)
-                scores = np.where(np.isfinite(scores), scores + shift, scores)
-        # Markov's inequality, since the likelihood ratio has mean 1 under the null.
-        log_p = np.minimum(math.log(1 + self._best_strand) - scores[0] + TIE, 0)
-        rows = np.flatnonzero(np.isfinite(scores).all(axis=0) & (evidence > 0))
-        for same in (rows[group] for group in grouped(evidence[rows])):
-            log_p[same] = np.minimum(
-                log_p[same], self._log_tails(scores[1, same] - TIE, int(evidence[same[0]]), workers)
-            )
-        return np.exp(log_p)
+        if not self._null.has_end:
+            return scores
+        with np.errstate(invalid="ignore"):
+            shift = self._null.log_length_probs(lengths, workers) - self._model.log_length_probs(lengths, workers)
+            return np.where(np.isfinite(scores), scores + shift, scores)
+
+    def tails(self, statistics: Statistics, workers: Workers) -> Tails:
+        """The log p-values, each of which depends on its own row alone."""
+        scores, lengths, known_scores = statistics
+        bounds = self._markov_bound(scores)
+        found = Tails(bounds.copy(), np.isfinite(scores) & (lengths > 0))
+        rows = np.flatnonzero(found.is_bound & (bounds > curves.LOG_SMALLEST))
+        for group in grouped(lengths[rows]):
+            same = rows[group]
+            found.put(same, self._tails_at(scores[same] - TIE, int(lengths[same[0]]), workers))
+        log_p = np.minimum(found.log_p, bounds)
+        long = np.flatnonzero(found.is_bound & (lengths > GRID[-1]))
+        if len(long) and self._obeys_bounds and are_chains(self._model, self._null):
+            chernoff = math.log(self._strands) + self._chain_bound.log_tails(scores[long], lengths[long])
+            log_p[long] = np.minimum(log_p[long], chernoff)
+        # Clear evidence in a few known letters is not lost among many drawn ones.
+        known_bounds = self._markov_bound(known_scores)
+        is_clearer = (known_bounds < log_p) & (known_bounds < _LOG_FAR)
+        return Tails(np.where(is_clearer, known_bounds, log_p), found.is_bound | is_clearer)

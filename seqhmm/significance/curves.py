@@ -9,11 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+SEED = 1998
 TIE = 1e-9  # nats
+LOG_SMALLEST = math.log(np.finfo(float).tiny)
+
+_FEWEST_EFFECTIVE_DRAWS = 8  # for a relative error of about a third
+_WIDEST_GAP = 1  # between knots that are interpolated, in deviates
+_WIDEST_RELATIVE_GAP = 1 / 16  # the same far out, as a share of the deviate
+_WIDEST_STEP = math.log(2)  # the same where the tail falls in steps, as a log ratio of tails
+_TOLERANCE = math.log(3)
+_LOG_BULK = math.log(0.05)
 
 
 def null_samples(length: int) -> int:
-    return min(1 << 16, (1 << 27) // length)
+    """How many sequences of a length are drawn from the null."""
+    return min(48_000, 90_000_000 // length)
 
 
 @cache
@@ -32,19 +42,59 @@ def deviate(log_tails: np.ndarray) -> np.ndarray:
     return np.interp(-log_tails, -known, z)
 
 
-class Knots(NamedTuple):
-    """Scores in nats with ln P(null scores as high). NaN marks a level that the samples do not reach."""
+class Tails(NamedTuple):
+    """Each score's ln P(null scores as high), and whether that is only an upper bound."""
 
-    null_scores: np.ndarray
-    null_tails: np.ndarray
-    model_scores: np.ndarray
-    model_excess: np.ndarray  # the log tail plus the score, which changes only slowly with either
+    log_p: np.ndarray
+    is_bound: np.ndarray
+
+    def put(self, rows: np.ndarray, other: "Tails") -> None:
+        self.log_p[rows] = other.log_p
+        self.is_bound[rows] = other.is_bound
+
+
+class Knots(NamedTuple):
+    """Scores in nats with ln P(null scores as high). NaN marks a level that the draws do not reach."""
+
+    scores: np.ndarray
+    log_tails: np.ndarray
+
+
+class WeightedDraws:
+    """Scores, each with ln of the null's probability that it stands for."""
+
+    def __init__(self, scores: np.ndarray, log_weights: np.ndarray) -> None:
+        order = np.argsort(-scores, kind="stable")
+        self._negated = -scores[order]
+        log_sums = np.logaddexp.accumulate(log_weights[order])
+        log_effective = 2 * log_sums - np.logaddexp.accumulate(2 * log_weights[order])
+        sound = np.where(log_effective >= math.log(_FEWEST_EFFECTIVE_DRAWS), log_sums, np.nan)
+        self._log_sums = log_sums
+        self._log_tails = np.append(np.nan, sound)  # by the number of draws that score as high
+
+    def scores_at(self, log_tails: np.ndarray) -> np.ndarray:
+        """The highest score whose tail is at least each of these; NaN if that is not finite."""
+        scores = -self._negated.take(np.searchsorted(self._log_sums, log_tails), mode="clip")
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def log_tails(self, scores: np.ndarray) -> np.ndarray:
+        """The log of the weight at or above each score; NaN where too few draws carry it."""
+        above = np.searchsorted(self._negated, TIE - scores, "right")
+        return np.where(np.isnan(scores), np.nan, self._log_tails[above])
 
 
 def quantiles(scores: np.ndarray, levels: np.ndarray, fewest_above: int) -> np.ndarray:
     above = np.ceil(np.exp(log_tail(levels)) * len(scores)).astype(int)
     values = np.sort(scores)[len(scores) - above]
     return np.where(np.isfinite(values) & (above >= fewest_above), values, np.nan)
+
+
+def interpolated(knots: list[Knots], known: list[int], length: int) -> Knots:
+    """The knots at a length, as a + b * L + c * ln L with one term for each known length."""
+    ratios = np.array(known) / length
+    terms = np.array([np.ones(len(known)), ratios - 1, np.log(ratios)])[: len(known)]
+    shares = np.linalg.solve(terms, np.eye(len(known))[0])
+    return Knots(*np.einsum("n,nij->ij", shares, np.array(knots)))
 
 
 def stretched(known_quantiles: list[np.ndarray], levels: np.ndarray, known: list[int], length: int) -> np.ndarray:
@@ -73,33 +123,49 @@ def stretched(known_quantiles: list[np.ndarray], levels: np.ndarray, known: list
     return centre + (known_quantiles[2] - centres[2]) * growth
 
 
-def _bridge(knots: Knots, null: np.ndarray, model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and deviates where neither sample reaches: the rising cubic that meets both with their slopes."""
-    s, z = knots.null_scores[null], deviate(knots.null_tails[null])
-    far_s, excess = knots.model_scores[model], knots.model_excess[model]
-    far_z = deviate(excess[:1] - far_s[:1])[0]
-    span, rise = far_s[0] - s[-1], far_z - z[-1]
-    slopes = [1.0, 1.0]  # relative to the chord
-    if len(np.unique(z[z > -1.5])) > 5:
-        slopes[0] = span / rise / np.polyval(np.polyder(np.polyfit(z[z > -1.5], s[z > -1.5], 2)), z[-1])
-    if len(np.unique(far_s[:8])) > 3:
-        slopes[1] = span / rise * (1 - np.polyfit(far_s[:8] - far_s[0], excess[:8], 1)[0]) / (far_z + 1 / far_z)
-    first, last = np.clip(slopes, 0.1, 3)
-    t = np.linspace(0, 1, 50)[1:-1] ** 2
-    return s[-1] + span * t, z[-1] + rise * (t**2 * (3 - 2 * t) + first * t * (1 - t) ** 2 - last * t**2 * (1 - t))
+class Curve:
+    """The tail through some knots. In a wide gap between them, and past them, it is only bounded."""
 
+    def __init__(self, *parts: Knots, blur: float = 0, has_steps: bool = False) -> None:
+        """The knots' scores may be off by `blur` nats. If the tail `has_steps`, one may lie anywhere between two."""
+        self._blur = blur
+        self._has_steps = has_steps
+        scores, log_tails = np.concatenate(parts, axis=1)
+        is_known = ~np.isnan(scores + log_tails)
+        self._scores, first = np.unique(scores[is_known], return_index=True)
+        self._deviates = np.maximum.accumulate(deviate(log_tails[is_known][first]))
 
-def curve(knots: Knots) -> tuple[np.ndarray, np.ndarray]:
-    """Rising scores, and the deviates of their tails."""
-    null, model = ~np.isnan(knots.null_scores), ~np.isnan(knots.model_scores)
-    s = np.append(knots.null_scores[null], knots.model_scores[model])
-    z = deviate(np.append(knots.null_tails[null], (knots.model_excess - knots.model_scores)[model]))
-    edge = null.sum()
-    if 0 < edge < len(s) and s[edge] > s[edge - 1] and z[edge] > z[edge - 1] + 0.5 and z[edge] > 1:
-        s, z = (np.append(*pair) for pair in zip((s, z), _bridge(knots, null, model), strict=True))
-    return rising(s, z)
+    def floor(self, scores: np.ndarray) -> np.ndarray:
+        """The log tail at the first knot at or above each score."""
+        return np.append(log_tail(self._deviates), -np.inf)[np.searchsorted(self._scores, scores - self._blur)]
 
+    def tails(self, scores: np.ndarray) -> Tails:
+        """The tails for the low end of the blur. Where they fall steeply within it, that is only a bound."""
+        middle = self._through_knots(scores)
+        if not self._blur:
+            return middle
+        high = self._through_knots(scores - self._blur)
+        low = self._through_knots(scores + self._blur)
+        is_steep = high.is_bound | low.is_bound | (high.log_p - low.log_p > _TOLERANCE)
+        # The bulk can be much narrower than the blur, which goes by the whole range.
+        in_bulk = middle.log_p > _LOG_BULK
+        log_p = np.where(in_bulk, middle.log_p, np.minimum(high.log_p, _LOG_BULK))
+        return Tails(log_p, np.where(in_bulk, middle.is_bound, is_steep))
 
-def rising(s: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    s, first = np.unique(s, return_index=True)
-    return s, np.maximum.accumulate(z[first])
+    def _through_knots(self, scores: np.ndarray) -> Tails:
+        if not len(self._scores):
+            return Tails(np.zeros(len(scores)), np.ones(len(scores), bool))
+        above = np.searchsorted(self._scores, scores)
+        shortfall = np.maximum(self._scores[0] - scores, 0)
+        estimate = log_tail(np.interp(scores, self._scores, self._deviates)) + shortfall
+        ceiling = np.append(0, log_tail(self._deviates))[above]
+
+        widest = np.maximum(_WIDEST_GAP, _WIDEST_RELATIVE_GAP * self._deviates[1:])
+        starts_low = log_tail(self._deviates[:1]) < -_TOLERANCE
+        is_wide = np.diff(self._deviates) > widest
+        if self._has_steps:
+            is_wide |= -np.diff(log_tail(self._deviates)) > _WIDEST_STEP
+        in_gap = np.concatenate([starts_low, is_wide, [True]])[above]
+        at_knot = np.append(self._scores, np.inf)[above] - scores < 2 * TIE
+        is_bound = in_gap & ~at_knot
+        return Tails(np.where(is_bound, ceiling, np.minimum(estimate, 0)), is_bound)
