@@ -145,6 +145,7 @@ _KINDS = [
     Kind("a BLAST database", rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]", as_sequences="export it with `blastdbcmd -entry all`"),
     Kind("an index", rb"(?:BAI|CSI|TBI)\x01", "give the file that it belongs to"),
     Kind("a Parquet table", rb"PAR1[^ -~]", suits=("table",)),
+    Kind("a Feather table", rb"ARROW1\0", suits=("table",)),
     Kind("a Python pickle", rb"\x80[\x02-\x05]"),
     _sequences("a shard of sequences", rb"seqhmm shard "),
     _other_model(
