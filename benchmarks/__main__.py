@@ -38,7 +38,7 @@ SECTIONS = {
 def processor() -> str:
     from llvmlite.binding import get_host_cpu_name
 
-    from seqhmm.kernels.simd import REGISTER_BYTES
+    from seqhmm.kernels.compiler.simd import REGISTER_BYTES
 
     cpuinfo = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None

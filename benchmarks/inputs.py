@@ -8,7 +8,7 @@ import numpy as np
 from xopen import xopen
 
 from seqhmm import HMM
-from seqhmm.alphabet import PROTEIN, as_alphabet
+from seqhmm.sequences.alphabet import PROTEIN, as_alphabet
 
 DATA = Path(__file__).parent.parent / "data"
 

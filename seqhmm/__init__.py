@@ -7,33 +7,33 @@ from typing import TYPE_CHECKING, Any
 from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 
 if TYPE_CHECKING:
-    from seqhmm.decoding import decode
-    from seqhmm.hmm import HMM
-    from seqhmm.library import Library, load
-    from seqhmm.profile import Profile
-    from seqhmm.reporting import report
-    from seqhmm.results import Path, Posterior, StateMatrix
-    from seqhmm.sampling import Sample, sample
-    from seqhmm.scoring import ScoreOptions, score, score_batches
-    from seqhmm.showing import show
-    from seqhmm.splitting import split
-    from seqhmm.training import TrainOptions, train
-    from seqhmm.workflow_copy import workflow
+    from seqhmm.api.hmm import HMM
+    from seqhmm.api.library import Library, load
+    from seqhmm.api.profile import Profile
+    from seqhmm.api.results import Path, Posterior, StateMatrix
+    from seqhmm.tasks.decode import decode
+    from seqhmm.tasks.report import report
+    from seqhmm.tasks.sample import Sample, sample
+    from seqhmm.tasks.score import ScoreOptions, score, score_batches
+    from seqhmm.tasks.show import show
+    from seqhmm.tasks.split import split
+    from seqhmm.tasks.train import TrainOptions, train
+    from seqhmm.tasks.workflow import workflow
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
-    "decoding": ("decode",),
-    "hmm": ("HMM",),
-    "library": ("Library", "load"),
-    "profile": ("Profile",),
-    "reporting": ("report",),
-    "results": ("Path", "Posterior", "StateMatrix"),
-    "sampling": ("Sample", "sample"),
-    "scoring": ("ScoreOptions", "score", "score_batches"),
-    "showing": ("show",),
-    "splitting": ("split",),
-    "training": ("TrainOptions", "train"),
-    "workflow_copy": ("workflow",),
+    "tasks.decode": ("decode",),
+    "api.hmm": ("HMM",),
+    "api.library": ("Library", "load"),
+    "api.profile": ("Profile",),
+    "tasks.report": ("report",),
+    "api.results": ("Path", "Posterior", "StateMatrix"),
+    "tasks.sample": ("Sample", "sample"),
+    "tasks.score": ("ScoreOptions", "score", "score_batches"),
+    "tasks.show": ("show",),
+    "tasks.split": ("split",),
+    "tasks.train": ("TrainOptions", "train"),
+    "tasks.workflow": ("workflow",),
 }
 
 __all__ = ["InputError", "ModelError", "OptionError", "SeqhmmError"]

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from seqhmm.engines.stretches import all_of, lengths, tasks
-from seqhmm.parallel import ALONE, Workers
+from seqhmm.sequences.spans import all_of, lengths, tasks
+from seqhmm.support.parallel import ALONE, Workers
 
 
 class Engine(ABC):

@@ -9,18 +9,19 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from seqhmm.errors import OptionError
-from seqhmm.formats import diagram, features, model_archive, model_file, table, tracks
-from seqhmm.formats.outputs import open_output
-from seqhmm.formats.paths import (
+from seqhmm.formats.files.paths import (
     BGZF_SUFFIXES,
     COMPRESSION_SUFFIXES,
     Destination,
     compression_suffix,
     format_suffix,
 )
-from seqhmm.formats.tabix import in_tabix_order
-from seqhmm.formats.table import Heading, Rows, Sink
-from seqhmm.models.definition import Definition
+from seqhmm.formats.files.writing import open_output
+from seqhmm.formats.models import diagram, npz, toml
+from seqhmm.formats.tables import bedgraph, features, table
+from seqhmm.formats.tables.tabix import in_tabix_order
+from seqhmm.formats.tables.table import Heading, Rows, Sink
+from seqhmm.models.general import Definition
 
 
 class Content(Enum):
@@ -71,14 +72,14 @@ class Format:
 def _toml_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
     def write(models: Sequence[Definition]) -> None:
         (model,) = models
-        model_file.write_toml(model, stream)
+        toml.write_toml(model, stream)
 
     yield write
 
 
 @contextmanager
 def _archive_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
-    yield lambda models: model_archive.write_archive(models, stream)
+    yield lambda models: npz.write_archive(models, stream)
 
 
 _TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
@@ -111,7 +112,7 @@ FORMATS = (
         "bedgraph",
         (".bedgraph", ".bg", ".bdg"),
         (Content.SCORES, Content.TRACK),
-        sink=tracks.bedgraph_sink,
+        sink=bedgraph.bedgraph_sink,
         default_for=(Content.TRACK,),
         indexable=True,
     ),

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from seqhmm.alphabet import Alphabet
 from seqhmm.errors import ModelError, located
 from seqhmm.models.distributions import entries, normalised, numbers
+from seqhmm.sequences.alphabet import Alphabet
 
 MAX_TABLE = 4**12  # probabilities in one state's table: order 11 for DNA, 4 for proteins
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from seqhmm.alphabet import Alphabet
-from seqhmm.kernels import striped
+from seqhmm.kernels.profile import forward
+from seqhmm.sequences.alphabet import Alphabet
 
 MAX_NODES = 100_000
 MODES = ("local", "unihit", "glocal", "glocal-unihit")
@@ -40,7 +40,7 @@ class ProfileDefinition:
     def local_ends(self) -> np.ndarray:
         """(2, M): the weights of entering and of leaving at each match state."""
         ends = np.empty((2, self.nodes))
-        striped.local_ends(self.transitions, ends[0], ends[1])
+        forward.local_ends(self.transitions, ends[0], ends[1])
         return ends
 
 

@@ -8,12 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from seqhmm.engines.stretches import lengths
-from seqhmm.hmm import HMM
-from seqhmm.kernels import filling, letters
-from seqhmm.models.definition import State
+from seqhmm.api.hmm import HMM
+from seqhmm.kernels import residues
+from seqhmm.kernels.general import filling
 from seqhmm.models.emission_tables import rows_of_length
-from seqhmm.strings import offsets_of
+from seqhmm.models.general import State
+from seqhmm.sequences.spans import lengths
+from seqhmm.sequences.strings import offsets_of
 
 WHOLE_RUNS = np.iinfo(np.int64).max
 
@@ -40,7 +41,7 @@ def masked(codes: np.ndarray, stretches: np.ndarray, unknown: int, longest_run: 
     """The codes and offsets of copies with every ambiguity code as `unknown`, and their runs cut to `longest_run`."""
     copies = np.empty(lengths(stretches).sum(), codes.dtype)
     offsets = np.zeros(len(stretches) + 1, np.int64)
-    letters.copy_masked(codes, stretches, unknown, longest_run, copies, offsets)
+    residues.copy_masked(codes, stretches, unknown, longest_run, copies, offsets)
     return copies[: offsets[-1]], offsets
 
 

@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.engines.sampler import Sampler
-from seqhmm.engines.stretches import lengths, records, whole
-from seqhmm.grouping import grouped
-from seqhmm.hmm import HMM
-from seqhmm.parallel import Workers
+from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.sampler import Sampler
+from seqhmm.sequences.spans import lengths, records, whole
 from seqhmm.significance import ambiguity, curves
 from seqhmm.significance.curves import SEED, TIE, Curve, Knots, Tails, WeightedDraws, null_samples
 from seqhmm.significance.independent import IndependentTails
 from seqhmm.significance.tilting import ChainBound, are_chains, tilted
-from seqhmm.views import reverse_complement
+from seqhmm.support.arrays import grouped
+from seqhmm.support.parallel import Workers
+from seqhmm.targets.targets import reverse_complement
 
 GRID = [base << shift for shift in range(3, 15) for base in (3, 4)]  # 24, 32, 48, ... 65,536
 

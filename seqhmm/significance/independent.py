@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.grouping import grouped
 from seqhmm.significance import curves
 from seqhmm.significance.curves import LOG_SMALLEST, SEED, TIE, Tails
+from seqhmm.support.arrays import grouped
 
 _DRAWS = 4096
 _POWERS = np.append(0, np.geomspace(1e-7, 1e5, 2000))

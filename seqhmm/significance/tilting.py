@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.hmm import HMM
+from seqhmm.api.hmm import HMM
 from seqhmm.significance.ambiguity import is_independent
 from seqhmm.significance.curves import TIE
 

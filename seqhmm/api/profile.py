@@ -1,0 +1,49 @@
+"""A HMMER3 profile as users hold it."""
+
+import numpy as np
+
+from seqhmm.engines.profile.forward import OneAtATime
+from seqhmm.errors import ModelError, OptionError, unknown
+from seqhmm.models.general import Definition
+from seqhmm.models.profile import MODES, ProfileDefinition, log_null1
+from seqhmm.support.memo import Keeper
+from seqhmm.support.parallel import ALONE, Workers
+
+
+def check_mode(mode: str) -> None:
+    if mode not in MODES:
+        raise OptionError(unknown("mode", mode, MODES))
+
+
+class Profile(ProfileDefinition, Keeper):
+    """A profile HMM, as `load` reads it from a HMMER3 file."""
+
+    null = None
+    has_end = True
+
+    def __repr__(self) -> str:
+        return f"<Profile {self.name!r}: {self.nodes} node{'s' * (self.nodes > 1)}, {self.alphabet}>"
+
+    def log_prob(self, sequence: object, mode: str = "local") -> float:
+        """ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
+        check_mode(mode)
+        return self.prepared(mode, lambda: OneAtATime(self, mode)).log_prob(self.alphabet.codes(sequence))
+
+    def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
+        """What a null without an end state is given for the length: null1's term."""
+        return log_null1(lengths)
+
+    def check_null(self, null: Definition) -> None:
+        null.alphabet.check_same(null.name, self.alphabet, self.name)
+
+    def calibration(self, score: str = "FORWARD") -> tuple[float, float]:
+        """The location and the slope of the tail of null scores."""
+        if score not in self.statistics or not self.statistics[score][1] > 0:
+            problem = "a STATS LOCAL line without a positive slope" if self.statistics else "no STATS LOCAL lines"
+            raise ModelError(f"profile {self.name!r} has {problem}, so no p-values; build it again with `hmmbuild`")
+        return self.statistics[score]
+
+    def p_values(self, bits: np.ndarray) -> np.ndarray:
+        """Of local multihit Forward scores, by the file's calibration."""
+        tau, slope = self.calibration()
+        return np.exp(np.minimum(-slope * (bits - tau), 0))

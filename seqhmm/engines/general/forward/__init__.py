@@ -1,0 +1,1 @@
+"""The ways to run Forward on a general model, and the choice among them."""

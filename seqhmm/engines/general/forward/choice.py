@@ -1,0 +1,24 @@
+"""Which engine runs Forward for a general model. The choice depends on the model alone."""
+
+from seqhmm.engines.engine import Engine
+from seqhmm.engines.general.emissions import smallest_emission, without_context
+from seqhmm.engines.general.forward.markov import Chains, is_chain
+from seqhmm.engines.general.forward.scaled import Rescaled
+from seqhmm.engines.general.forward.sparse import WideEdges, edge_cost
+from seqhmm.engines.general.forward.steps import WIDTHS, dense_cost, safe_steps
+from seqhmm.engines.iid import IndependentLetters
+from seqhmm.models.general import MAX_TRANSITIONS, Definition
+
+
+def engine_for(model: Definition) -> Engine:
+    states = len(model.emitting)
+    if is_chain(model):
+        return Chains([model])
+    if states == 1 and not model.has_end:
+        return IndependentLetters(without_context(model)[:, 0].copy())
+    graph = model.graph
+    if states * graph.end <= MAX_TRANSITIONS and (states <= WIDTHS[-1] or dense_cost(states) < edge_cost(graph)):
+        log_a = graph.without_silent_states()
+        if steps := safe_steps(log_a, smallest_emission(model)):
+            return Rescaled(model, log_a, steps)
+    return WideEdges(model)

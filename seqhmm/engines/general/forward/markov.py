@@ -1,0 +1,67 @@
+"""Markov chains: models of one state with a higher order. They need no recurrence, so many share one pass."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from seqhmm.engines.engine import Engine
+from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.general import markov
+from seqhmm.models.general import Definition
+from seqhmm.sequences.spans import cut, lengths
+from seqhmm.support.parallel import Workers
+
+WIDTHS = (1, 2, 4, 8, 16, 32)  # chains in a group; each is compiled separately
+_ROWS_AT_ONCE = 1 << 12
+
+
+def is_chain(model: Definition) -> bool:
+    return model.order > 0 and len(model.emitting) == 1 and not model.has_end
+
+
+def _log_columns(tables: dict[int, np.ndarray], width: int) -> np.ndarray:
+    """The logarithms of tables of one size, each in its column. Other columns are 0."""
+    columns = [table.ravel() for table in tables.values()]
+    log_e = aligned_zeros((max(map(len, columns), default=0), width))
+    with np.errstate(divide="ignore"):
+        for start in range(0, len(log_e), _ROWS_AT_ONCE):  # in blocks, so that transposing stays in cache
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            log_e[rows, list(tables)] = np.log([column[rows] for column in columns]).T
+    return log_e
+
+
+class Chains(Engine):
+    """Up to WIDTHS[-1] chains of one order and alphabet. Several give a column each."""
+
+    longest_uncut = 1 << 16
+
+    def __init__(self, models: Sequence[Definition]) -> None:
+        self.shape = (len(models),) if len(models) > 1 else ()
+        self._columns: slice | int = slice(len(models)) if self.shape else 0
+        self._width, alphabet = min(width for width in WIDTHS if width >= len(models)), models[0].alphabet
+        self.cost = 1 + self._width / 8
+        full = {column: model.emissions[0] for column, model in enumerate(models)}
+        shorter = {i: model.shorter_emissions[0] for i, model in enumerate(models) if model.has_shorter_contexts}
+        lacks_shorter = aligned_zeros(self._width)
+        lacks_shorter[:] = [column not in shorter for column in range(self._width)]
+        self._tables = markov.ChainTables(
+            full=_log_columns(full, self._width),
+            shorter=_log_columns(shorter, self._width),
+            lacks_shorter=lacks_shorter,
+            order=models[0].order,
+            members=alphabet.members,
+            log_background=np.log(alphabet.background),
+        )
+
+    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+        log_p = np.zeros((len(stretches), self._width))
+        kmers = np.empty(markov.BLOCK + markov.AHEAD, np.int32)
+        markov.sum_kmers(self._tables, (0,) * self._width, codes, stretches, log_p, kmers)
+        return log_p[:, self._columns]
+
+    def _cut(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+        pieces, bounds = cut(stretches, lengths(stretches) // self.longest_uncut + 1)
+        log_p = self.log_probs(codes, pieces, workers)
+        # Unlike `sum`, this adds in one order at every width.
+        return np.array([np.cumsum(log_p[first:stop], axis=0)[-1] for first, stop in pairwise(bounds)])

@@ -1,0 +1,1 @@
+"""Model files, and summaries and diagrams of models."""

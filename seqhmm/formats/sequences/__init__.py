@@ -1,0 +1,1 @@
+"""Readers that turn files and objects into batches."""

@@ -1,0 +1,142 @@
+"""GenBank, EMBL and Swiss-Prot files, of which only the ids and the letters are read.
+
+Biopython's scanner is not used: it skips what it does not expect, other records included, refuses the LOCUS lines of
+common annotators, and would hold the letters four times over.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from seqhmm.errors import InputError
+from seqhmm.sequences.batch import place
+
+_FIRST_LINE = ("LOCUS ", "LOCUS\t", "ID   ")
+_BEFORE_LETTERS = ("ORIGIN", "SQ  ")
+_REFERS_TO_OTHERS = ("CONTIG ", "CO   ", "WGS ", "TSA ", "TLS ")
+_NAMING = ("VERSION", "ACCESSION", "SV   ", "AC   ")
+_NOT_LETTERS = b"0123456789 \t\n"
+_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+
+_LOCUS = re.compile(r"LOCUS\s+(?P<name>.*?)(?P<length>\d+) ?(?:bp|aa|rc)(?!\S)", re.IGNORECASE)
+_EMBL_LENGTH = re.compile(r"(\d{1,18}) (?:BP|AA)\b")
+_EMBL_VERSION = re.compile(r"; SV (\d+);")
+# What editors, annotators and submission templates write where there is no name.
+_PLACEHOLDER = re.compile(r"(?:\W*|X{3,}|<?unknown>?|unassigned|none|null|n/a|exported)(?:\.\d+)?", re.IGNORECASE)
+_MAX_FIRST_LINE = 1000  # characters that are searched for a name and a length
+
+
+@dataclass
+class _Record:
+    """The parts of a record that give its id and its letters."""
+
+    first_line: str
+    names: dict[str, str] = field(default_factory=dict)  # the first word after each tag of _NAMING
+    entry_name: str = ""  # in a submission to ENA, which has no accession yet
+    letters: bytearray = field(default_factory=bytearray)
+    refers_to_others: bool = False
+
+
+def is_flatfile(head: bytes) -> bool:
+    """Whether the first record is one of GenBank, EMBL or Swiss-Prot, and not of FASTA or FASTQ."""
+    first_record = re.search(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?(LOCUS[ \t]|ID   |[>@])", head)
+    return first_record is not None and len(first_record[1]) > 1
+
+
+def _first_word(text: str) -> str:
+    return next(iter(text.replace(";", " ").split()), "")
+
+
+def _genbank_names_and_length(record: _Record) -> tuple[list[str], str]:
+    """The names that may serve as the id, best first, and the declared length if there is one."""
+    version = record.names.get("VERSION", "")
+    names = ["" if version.isdigit() else version, record.names.get("ACCESSION", "")]
+    locus = _LOCUS.match(record.first_line)
+    if not locus:
+        return [*names, _first_word(record.first_line.removeprefix("LOCUS"))], ""
+    name, length = locus["name"], locus["length"]
+    found = str(len(record.letters))
+    runs_into_length = name == name.rstrip() != ""
+    if runs_into_length and record.letters and length.endswith(found):
+        name += length.removesuffix(found)
+        length = found
+    return [*names, _first_word(name)], length
+
+
+def _embl_names_and_length(record: _Record) -> tuple[list[str], str]:
+    """The same for EMBL and Swiss-Prot."""
+    name = _first_word(record.first_line.removeprefix("ID").split(";")[0])
+    names = [record.names.get("SV", ""), record.names.get("AC", ""), name, record.entry_name]
+    if version := _EMBL_VERSION.search(record.first_line):
+        names.insert(0, f"{name}.{version[1]}")
+    length = _EMBL_LENGTH.search(record.first_line)
+    return names, length[1] if length else ""
+
+
+def _id_and_letters(record: _Record, number: int) -> tuple[str, bytearray]:
+    """Name a record, and check that it holds all its letters."""
+    is_genbank = record.first_line.startswith("LOCUS")
+    names, length = _genbank_names_and_length(record) if is_genbank else _embl_names_and_length(record)
+    identifier = next((name for name in names if not _PLACEHOLDER.fullmatch(name)), f"record_{number}")
+    identifier = identifier.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    declared = int(length or 0)
+    if not record.letters and (declared or record.refers_to_others):
+        holds = "the CONTIG or master list of its parts" if record.refers_to_others else "annotations"
+        raise InputError(
+            f"{identifier!r} has no sequence, only {holds};"
+            ' fetch it as FASTA, or as "GenBank (full)", which is `efetch -format gbwithparts`'
+        )
+    if declared and declared != len(record.letters):
+        raise InputError(f"{identifier!r} declares {declared:,} residues, but has {len(record.letters):,}")
+    return identifier, record.letters
+
+
+def _read_record(first_line: str, lines: Iterator[tuple[int, str]]) -> _Record:
+    record = _Record(first_line[:_MAX_FIRST_LINE])
+    in_letters = False
+    for _, line in lines:
+        if line.startswith("//"):
+            return record
+        if line.startswith(_FIRST_LINE):
+            break
+        if line.startswith(_REFERS_TO_OTHERS) and not record.letters:
+            record.refers_to_others = True
+            in_letters = False
+        elif in_letters:
+            record.letters += line.encode(errors="surrogateescape").translate(None, _NOT_LETTERS)
+        elif line.startswith(_BEFORE_LETTERS):
+            in_letters = True
+        elif line.startswith("AC * "):
+            record.entry_name = _first_word(line.removeprefix("AC * ")).removeprefix("_")
+        elif line.startswith(_NAMING):
+            tag = _first_word(line)
+            record.names.setdefault(tag, _first_word(line.removeprefix(tag)))
+    raise InputError("the record has no closing '//'; it may be truncated")
+
+
+def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are neither blank nor comments."""
+    for number, line in enumerate(io.TextIOWrapper(stream, "utf-8", errors="surrogateescape"), 1):
+        line = line.removeprefix(_BOM)
+        if line.strip().strip("\0\x1a") and line[0] not in "#;":
+            yield number, line
+
+
+def read_flatfile(stream: io.BufferedReader) -> Iterator[tuple[str, object]]:
+    """Yield each record's id and letters. Text before the first is a release's heading."""
+    lines = _lines(stream)
+    records = 0
+    for number, line in lines:
+        if line.startswith(_FIRST_LINE):
+            records += 1
+            try:
+                yield _id_and_letters(_read_record(line, lines), records)
+            except InputError as error:
+                raise InputError(f"line {number}, {place(records, '')}: {error}") from None
+        elif records:
+            raise InputError(
+                f"line {number}, after record {records}: expected LOCUS or ID, found {line.strip()[:40]!r}"
+            )
+        elif line.strip() == "//" or line.startswith(_BEFORE_LETTERS):
+            raise InputError(f"line {number}: this belongs to a record that has no LOCUS or ID line")

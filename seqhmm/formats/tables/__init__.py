@@ -1,0 +1,1 @@
+"""Tables, features and tracks."""

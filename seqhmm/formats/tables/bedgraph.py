@@ -1,0 +1,80 @@
+"""Tracks for genome browsers."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from seqhmm.errors import InputError
+from seqhmm.formats.tables.bed import RegionTable
+from seqhmm.formats.tables.features import refuse_broken_ids, refuse_header_ids
+from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
+from seqhmm.sequences.batch import place
+
+_log = logging.getLogger("seqhmm")
+
+
+def _track_line(name: str) -> bytes:
+    plain_name = re.sub(r"[^\w .+#-]", "_", name)
+    return f'track type=bedGraph name="{plain_name}"\n'.encode()
+
+
+def sorted_for_track(regions: RegionTable) -> RegionTable:
+    regions = regions.take(np.lexsort((regions.starts, regions.ids)))
+    drawn = regions.take(regions.ends > regions.starts)
+    overlaps = (drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1])
+    if overlaps.any():
+        row = int(overlaps.argmax())
+        raise InputError(f"{drawn.place(row + 1)}: overlaps {drawn.place(row)}, which a bedGraph cannot show")
+    return regions
+
+
+def score_track(rows: Any, window: int, step: int) -> Rows:
+    """The places of a score table. Browsers take no overlaps.
+
+    So a window that overlaps the next keeps only its central `step` residues.
+    The shorter last window of a search runs from where the one before it ends.
+    """
+    length = rows["length"]
+    start = rows.get("start", np.zeros_like(length))
+    overlap = max(window - step, 0)
+    is_whole = length == window
+    left_trim = np.where(is_whole | (start > 0), overlap // 2, 0)
+    right_trim = np.where(is_whole, overlap - overlap // 2, 0)
+    track = rows | {"start": start + left_trim, "end": start + length - right_trim}
+    return select_rows(track, length > 0)
+
+
+@contextmanager
+def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
+    """A sink for unconverted rows, since it checks each part against those before.
+
+    Browsers take no infinities, so those are left out, with one warning.
+    """
+    last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
+    left_out = 0
+
+    def lines(rows: Any) -> memoryview:
+        nonlocal left_out
+        is_finite = np.isfinite(rows[heading.value_column])
+        left_out += int(np.count_nonzero(~is_finite))
+        rows = select_rows(rows, is_finite)
+        refuse_broken_ids(rows)
+        refuse_header_ids(rows)
+        for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
+            identifier, file = rows["id"].at(row), rows["file"].at(row)
+            here = file, rows["record"][row], rows["start"][row]
+            before, last[identifier] = last.get(identifier), here
+            if not identifier or (before and (before[:2] != here[:2] or before[2] >= here[2])):
+                problem = f"repeats the id {identifier!r}" if identifier else "has no id"
+                raise InputError(f"{place(here[1], '', file)} {problem}, so a track cannot place it")
+        return to_tsv({key: rows[key] for key in ("id", "start", "end", heading.value_column)}, quote=False)
+
+    header = b"" if heading.for_tabix else _track_line(heading.title)  # tabix would take it for data
+    with lines_sink(stream, header) as write:
+        yield lambda rows: write(lines(rows))
+    if left_out:
+        _log.warning("warning: infinite scores left out of the bedGraph: %d; a table holds them", left_out)

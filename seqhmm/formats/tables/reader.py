@@ -1,0 +1,84 @@
+"""Reading score tables back."""
+
+from csv import Error as CsvError
+from csv import reader as split_lines
+
+import pyarrow as pa
+from pyarrow import compute, csv, ipc, parquet
+
+from seqhmm.errors import InputError, located
+from seqhmm.formats.files.foreign import refuse_foreign
+from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.files.reading import open_input
+from seqhmm.formats.tables.table import COMMA, TAB
+
+_NAME = pa.dictionary(pa.int32(), pa.string())
+_REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
+_OPTIONAL = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
+_TYPES = _REQUIRED | _OPTIONAL
+
+
+def _wanted(names: list[str]) -> dict[str, str]:
+    """The columns that a report uses, each with its spelling among `names`."""
+    meanings = [name.strip().lower() for name in names]
+    for name in _TYPES:
+        if name in _REQUIRED and name not in meanings:
+            raise InputError(f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`")
+        if meanings.count(name) > 1:
+            raise InputError(f"two columns are named {name!r}")
+    if ("start" in meanings) != ("end" in meanings):
+        raise InputError("the table has only one of the columns 'start' and 'end'")
+    return {name: names[meanings.index(name)] for name in _TYPES if name in meanings}
+
+
+def _refuse_cells(wrong: pa.ChunkedArray, column: str, problem: str) -> None:
+    if compute.any(wrong).as_py():
+        raise InputError(f"row {compute.index(wrong, True).as_py() + 1}: the column {column!r} has {problem}")
+
+
+def standardised(table: pa.Table) -> pa.Table:
+    """The columns that a report uses, in their types. Names come as dictionaries, each shared by all chunks."""
+    table = pa.table({name: table[spelt].cast(_TYPES[name]) for name, spelt in _wanted(table.column_names).items()})
+    table.validate(full=True)  # Parquet's reader checks neither text nor a dictionary's indices
+    if table["length"].null_count:  # a spreadsheet's empty rows
+        has_id = compute.not_equal(table["id"], "").fill_null(False)
+        table = table.filter(compute.or_(has_id, compute.or_(table["length"].is_valid(), table["bits"].is_valid())))
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        _refuse_cells(column.is_null(nan_is_null=True), name, "an empty cell or NaN")
+        if column.type == pa.int64():
+            _refuse_cells(compute.less(column, 0), name, "a negative number")
+    nameless = compute.is_in(table["model"], pa.array([""]))
+    if not compute.all(nameless).as_py():  # else it is one model, whose name is empty
+        _refuse_cells(nameless, "model", "an empty cell; remove rows that are no scores, such as totals")
+    return table.unify_dictionaries()
+
+
+def _read_parquet(content: pa.Buffer) -> pa.Table:
+    wanted = _wanted(parquet.ParquetFile(content).schema_arrow.names)
+    try:
+        file = parquet.ParquetFile(content, read_dictionary=[wanted["model"]], page_checksum_verification=True)
+    except KeyError:
+        raise InputError("the column 'model' is not plain text") from None
+    return file.read(list(wanted.values()))
+
+
+def read_scores(path: PathLike) -> pa.Table:
+    with located(path), open_input(path) as stream:
+        head = stream.peek(1)
+        refuse_foreign(head, "table")
+        try:
+            if head.startswith(b"PAR1"):
+                return standardised(_read_parquet(pa.py_buffer(stream.read())))
+            if head.startswith(b"ARROW1"):
+                table = ipc.open_file(pa.py_buffer(stream.read())).read_all()
+                table.validate(full=True)  # before a cast reads it
+                return standardised(table)
+            header = (head.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines() or [""])[0]
+            separator = TAB if TAB in header else COMMA
+            wanted = _wanted(next(split_lines([header], delimiter=separator)))
+            types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
+            parsing = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
+            converting = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""])
+            return standardised(csv.read_csv(stream, csv.ReadOptions(block_size=1 << 23), parsing, converting))
+        except (pa.ArrowException, OSError, UnicodeError, CsvError) as error:
+            raise InputError(f"not a whole score table: {str(error)[:300]}") from None

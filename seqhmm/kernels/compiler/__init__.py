@@ -1,0 +1,1 @@
+"""What kernels are built with: numba's options, the cache, and vectors."""

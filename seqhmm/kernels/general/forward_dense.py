@@ -1,0 +1,52 @@
+"""Forward steps for many states or higher orders: the chains share each load of the transition matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.compiler.simd import REGISTER_BYTES, fma, get, load, splat, store
+from seqhmm.kernels.general.emissions import Emissions, find_rows
+from seqhmm.kernels.general.forward import BLOCK, CHAINS, IDLE
+
+STRIP = REGISTER_BYTES // 4  # two registers of float64; for four chains that keeps eight sums in flight
+
+
+class DenseMatrix(NamedTuple):
+    strips: np.ndarray  # (width / STRIP, N, STRIP): a_kl in strips of columns
+    emissions: Emissions | None
+    rows: np.ndarray  # (any, width), as `find_rows` wants them
+    lanes: tuple  # of length STRIP
+
+    def width(self) -> int:
+        return self.rows.shape[1]
+
+    def plan(
+        self, codes: np.ndarray, origin: int, position: int, stop: int, steps: np.ndarray, slot: int
+    ) -> tuple[int, int]:
+        """Look up the emissions of up to BLOCK residues. Return their count and the position after them."""
+        count = min(BLOCK, stop - position)
+        find_rows(self.emissions, codes, origin, position, count, steps, slot, self.rows)
+        return count, position + count
+
+    def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
+        states, width = self.strips.shape[1], f.shape[1]
+        sums = CHAINS * width  # the second half of f
+        for l in range(0, width, STRIP):
+            for row in range(0, active * width, 4 * width):
+                s0 = s1 = s2 = s3 = splat(0.0, STRIP)
+                for k in range(states):
+                    a_k = load(self.strips, l * states + k * STRIP, STRIP)
+                    s0 = fma(splat(get(f, row + k), STRIP), a_k, s0)
+                    s1 = fma(splat(get(f, row + width + k), STRIP), a_k, s1)
+                    s2 = fma(splat(get(f, row + 2 * width + k), STRIP), a_k, s2)
+                    s3 = fma(splat(get(f, row + 3 * width + k), STRIP), a_k, s3)
+                store(f, sums + row + l, s0)
+                store(f, sums + row + width + l, s1)
+                store(f, sums + row + 2 * width + l, s2)
+                store(f, sums + row + 3 * width + l, s3)
+        for c in range(active):
+            e_x = get(steps, get(cursors, c) + offset)
+            if e_x != IDLE:
+                for l in range(0, width, STRIP):
+                    emitted = load(f, sums + c * width + l, STRIP) * load(self.rows, e_x * width + l, STRIP)
+                    store(f, c * width + l, emitted)

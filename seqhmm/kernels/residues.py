@@ -1,0 +1,116 @@
+"""Loops over single letters: the background and composition nulls, counts, and the other strand."""
+
+import math
+
+import numpy as np
+
+from seqhmm.kernels.compiler.jit import inline, kernel
+from seqhmm.kernels.compiler.simd import get, lane_bits, load, put, splat
+
+_RUN = 64
+
+
+@inline
+def all_below(codes: np.ndarray, start: int, stop: int, limit: int) -> bool:
+    others = 0
+    for first in range(start, stop, _RUN):
+        count = min(_RUN, stop - first)
+        if first + _RUN <= len(codes):
+            others |= lane_bits(load(codes, first, _RUN) >= splat(codes.dtype.type(limit), _RUN)) << (_RUN - count)
+        else:
+            for i in range(first, stop):
+                others |= get(codes, i) >= limit
+    return others == 0
+
+
+@inline
+def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> float:
+    s0 = s1 = s2 = s3 = 0.0  # four sums, so that no addition waits for the last
+    for i in range(start, stop - 3, 4):
+        s0 += get(log_e, get(codes, i))
+        s1 += get(log_e, get(codes, i + 1))
+        s2 += get(log_e, get(codes, i + 2))
+        s3 += get(log_e, get(codes, i + 3))
+    for i in range(stop - (stop - start) % 4, stop):
+        s0 += get(log_e, get(codes, i))
+    return (s0 + s1) + (s2 + s3)
+
+
+@kernel
+def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
+    """Sum log_e over the codes of each stretch. The first `alike` codes share one value, and are merely counted."""
+    for i in range(len(stretches)):
+        position, stop = stretches[i, 1], stretches[i, 2]
+        counted, rest = 0, 0.0
+        while position < stop:
+            count = min(_RUN, stop - position)
+            if alike and all_below(codes, position, position + count, alike):
+                counted += count
+            else:
+                rest += _sum_run(codes, position, position + count, log_e)
+            position += count
+        log_p[i] = rest + counted * log_e[0] if counted else rest
+
+
+@kernel
+def count_ambiguous(codes: np.ndarray, stretches: np.ndarray, letters: int, counts: np.ndarray) -> None:
+    """Count the ambiguity codes of each stretch."""
+    for i in range(len(stretches)):
+        count = 0
+        if not all_below(codes, stretches[i, 1], stretches[i, 2], letters):
+            for position in range(stretches[i, 1], stretches[i, 2]):
+                count += get(codes, position) >= letters
+        counts[i] = count
+
+
+@kernel
+def copy_masked(
+    codes: np.ndarray, stretches: np.ndarray, unknown: int, longest_run: int, out: np.ndarray, offsets: np.ndarray
+) -> None:
+    """Copy the stretches end to end, with every ambiguity code as `unknown` and their runs cut to `longest_run`."""
+    place = 0
+    for i in range(len(stretches)):
+        run = 0
+        for position in range(stretches[i, 1], stretches[i, 2]):
+            code = get(codes, position)
+            run = run + 1 if code >= unknown else 0
+            if run <= longest_run:
+                put(out, place, min(code, unknown))
+                place += 1
+        offsets[i + 1] = place
+
+
+@kernel
+def reverse_complement(codes: np.ndarray, complement: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(codes)):
+        put(out, i, get(complement, get(codes, len(codes) - 1 - i)))
+
+
+@kernel
+def count_codes(codes: np.ndarray, stretches: np.ndarray, counts: np.ndarray) -> None:
+    """Add each stretch's codes to its row of `counts`."""
+    for i in range(len(stretches)):
+        row = i * counts.shape[1]
+        for position in range(stretches[i, 1], stretches[i, 2]):
+            cell = row + get(codes, position)
+            put(counts, cell, get(counts, cell) + 1)
+
+
+@kernel
+def score_composition(counts: np.ndarray, members: np.ndarray, background: np.ndarray, log_p: np.ndarray) -> None:
+    """ln P of each row of counts under the frequencies of its own unambiguous letters.
+
+    An ambiguity code none of whose letters occurs is given its background probability.
+    """
+    letters = members.shape[1]
+    for i in range(len(counts)):
+        known = 0
+        for letter in range(letters):
+            known += counts[i, letter]
+        log_p[i] = 0.0
+        for code in range(len(members)):
+            if counts[i, code]:
+                covered = 0.0
+                for letter in range(letters):
+                    covered += members[code, letter] * counts[i, letter]
+                log_p[i] += counts[i, code] * math.log(covered / known if covered else background[code])

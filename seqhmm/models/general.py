@@ -1,0 +1,297 @@
+"""The parameters of a hidden Markov model."""
+
+import copy
+import hashlib
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from seqhmm.errors import ModelError, located, unknown
+from seqhmm.models.distributions import entries, normalised
+from seqhmm.models.emission_tables import emission_table, split_table, table_size
+from seqhmm.models.graph import Edges, Graph, can_reach
+from seqhmm.models.stationary import log_stationary_distribution
+from seqhmm.sequences.alphabet import Alphabet, as_alphabet
+from seqhmm.support.memo import Keeper
+
+MAX_STATES = 50_000
+MAX_TRANSITIONS = 4096**2
+MAX_EMISSIONS = 2**28
+_LOG_SMALLEST_FLOAT = np.log(np.finfo(np.float64).tiny)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A state with its emissions. `models.emission_tables` says how contexts are numbered."""
+
+    name: str
+    label: str
+    order: int
+    emit: np.ndarray | None  # (contexts, letters); None if the state is silent
+    shorter: np.ndarray | None = None  # the rows of all contexts shorter than `order`; None for the background
+
+    @property
+    def all_rows(self) -> np.ndarray | None:
+        """The rows of the shorter contexts, if it has them, and then `emit`."""
+        if self.emit is None or self.shorter is None:
+            return self.emit
+        return np.concatenate([self.shorter, self.emit])
+
+
+def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> None:
+    if not isinstance(table, Mapping):
+        raise ModelError(f"expected a table, found {str(table)[:50]!r}")
+    known = [*required, *optional]
+    for key in table:
+        if key not in known:
+            raise ModelError(unknown("key", key, known))
+    for key in required:
+        if key not in table:
+            raise ModelError(f"{key!r} is missing")
+
+
+def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any) -> dict[Hashable, dict[str, Any]]:
+    """Rewrite one row per state, given by position or by name, in the model file's form."""
+    given = {"next": transitions, "emit": emissions, "end": end}
+    for key, rows in given.items():
+        if hasattr(rows, "to_dict"):  # pandas
+            given[key] = rows.to_dict(orient="index") if rows.ndim == 2 else rows.to_dict()
+    for argument, rows in ("states", names), ("transitions", transitions), ("emissions", emissions), ("end", end):
+        if rows is not None and not isinstance(rows, Collection):
+            raise ModelError(f"{argument} needs one entry per state, not {rows!r}")
+    if names is None:
+        names = given["next"] if isinstance(given["next"], Mapping) else range(len(transitions))
+    states: dict[Hashable, dict[str, Any]] = {name: {} for name in names}
+    for (key, rows), argument in zip(given.items(), ("transitions", "emissions", "end"), strict=True):
+        if rows is not None and not isinstance(rows, Mapping):
+            if len(rows) != len(states):
+                raise ModelError(f"{argument} has {len(rows)} rows for {len(states)} distinct states")
+            rows = dict(zip(states, rows, strict=True))
+        for name, row in (rows or {}).items():
+            if name not in states:
+                raise ModelError(f"{argument}: {unknown('state', name, states)}")
+            if key != "end":
+                states[name][key] = row
+            else:
+                moves = states[name].get("next", {})
+                states[name]["next"] = {**moves, "end": row} if isinstance(moves, Mapping) else [*moves, row]
+    return states
+
+
+class Definition(Keeper):
+    """A checked model. It does not change once made, since what is prepared for scoring it is kept.
+
+    Attributes:
+        states: Every state but begin and end, in the order given.
+        moves: The non-zero transitions, by source. Among n states, n is the end state and n + 1 the begin state.
+        has_end: Whether P(x) includes a step into the end state.
+    """
+
+    _log_rare_starts: Edges | None = None  # stationary shares too small for a float, so missing from `moves`
+
+    def __init__(
+        self,
+        *,
+        alphabet: Alphabet | str | Iterable[Hashable],
+        begin: Any,
+        states: Any = None,
+        transitions: Any = None,
+        emissions: Any = None,
+        end: Any = None,
+        name: str = "model",
+        null: "Self | Mapping[str, Any] | None" = None,
+    ) -> None:
+        if not isinstance(name, str):
+            raise ModelError(f"the name must be text, not {name!r}")
+        self.name, self.alphabet = name, as_alphabet(alphabet)
+        if transitions is not None and emissions is not None and not isinstance(states, Mapping):
+            states = _states_from_matrices(states, transitions, emissions, end)
+        elif not isinstance(states, Mapping) or any(given is not None for given in (transitions, emissions, end)):
+            raise ModelError("give either a table of `states`, each with `emit` and `next`, or the two matrices")
+        self.states = self._check_states(states)
+        self.starts_stationary = isinstance(begin, str)
+        self._check_moves([state["next"] for state in states.values()], begin)
+        if len(self.emitting) < len(self.states):
+            self.graph = self.new_graph()  # now, so that a model past the limit on silent cycles is refused as it loads
+        self.null = self._check_null(null)
+
+    def _check_states(self, states: Mapping[Hashable, Any]) -> tuple[State, ...]:
+        if len(states) > MAX_STATES:
+            raise ModelError(f"the model has {len(states):,} states; the limit is {MAX_STATES:,}")
+        names, size = {"begin", "end"}, 0
+        for name, state in states.items():
+            with located(f"state {name!r}"):
+                if str(name) in names:
+                    raise ModelError("the name is taken")
+                names.add(str(name))
+                check_keys(state, ["next"], ["emit", "label", "order"])
+                if state.get("emit") is not None:
+                    size += table_size(self.alphabet, state.get("order", 0))
+                elif state.get("order"):
+                    raise ModelError("it has an order but no `emit`")
+                if not isinstance(state.get("label", ""), str):
+                    raise ModelError(f"the label must be text, not {state['label']!r}")
+        if not size:
+            raise ModelError("no state has `emit`")
+        if size > MAX_EMISSIONS:
+            raise ModelError(f"the emission tables hold {size:,} probabilities; the limit is {MAX_EMISSIONS:,}")
+        checked = []
+        for name, state in states.items():
+            order, emit = int(state.get("order", 0)), state.get("emit")
+            with located(f"state {name!r}, emit"):
+                tables = (
+                    (None, None) if emit is None else split_table(emission_table(self.alphabet, order, emit), order)
+                )
+            checked.append(State(str(name), state.get("label", str(name)), order, *tables))
+        return tuple(checked)
+
+    def _check_moves(self, rows: list[Any], begin: Any) -> None:
+        n = len(self.states)
+        positions = {name: i for i, name in enumerate([*(state.name for state in self.states), "end"])}
+
+        def position(name: Hashable) -> int:
+            if str(name) not in positions:
+                raise ModelError(unknown("state", name, positions))
+            return positions[str(name)]
+
+        if self.starts_stationary and begin != "stationary":
+            raise ModelError(f'begin must be a table of states or "stationary", not {begin!r}')
+        parts, count, self.has_end = [], 0, False
+        for source, row in [*enumerate(rows), *[(n + 1, begin)] * (not self.starts_stationary)]:
+            with located(f"state {self.states[source].name!r}, next" if source < n else "begin"):
+                targets, values = entries(row, range(n, n + 2), position)
+                normalised(values[None])
+            self.has_end |= bool((targets == n).any())
+            parts.append(Edges(np.full(np.count_nonzero(values), source), targets[values > 0], values[values > 0]))
+            if (count := count + len(parts[-1].targets) * (source < n)) > MAX_TRANSITIONS:
+                raise ModelError(f"the model has more than the limit of {MAX_TRANSITIONS:,} non-zero transitions")
+        self.moves = Edges.joined(parts)
+
+        self._check_ways_out()
+        if self.starts_stationary:
+            with located('begin = "stationary"'):
+                if self.has_end:
+                    raise ModelError("a model with an end state has no stationary distribution")
+                log_shares = log_stationary_distribution(self.new_graph())
+            log_starts = Edges(np.full(len(log_shares), n + 1), self.emitting, log_shares)
+            is_rare = log_shares < _LOG_SMALLEST_FLOAT
+            self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
+            starts = log_starts._replace(weights=np.exp(log_shares))
+            self.moves = Edges.joined([self.moves, starts.where(~is_rare)])
+
+    def _check_ways_out(self) -> None:
+        n = len(self.states)
+        goal = [n] if self.has_end else self.emitting
+        if self.has_end or len(self.emitting) < n:
+            stuck = np.flatnonzero(~can_reach(self.moves, goal, n + 2)[:n])
+            if len(stuck):
+                problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
+                raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
+
+    def refitted(self, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Self:
+        """A copy with these weights for `moves` and these `emissions`, which must be distributions.
+
+        A state keeps its shorter contexts, unless its table starts with new rows for them.
+        """
+        model, states = copy.copy(self), list(self.states)
+        for position, table in zip(self.emitting, tables, strict=True):
+            table.flags.writeable = False
+            state = states[position]
+            emit, shorter = split_table(table, state.order)
+            states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
+        model.states, model.moves = tuple(states), self.moves._replace(weights=weights).where(weights > 0)
+        model.starts_stationary = False
+        model._log_rare_starts = None
+        if not weights.all():
+            model._check_ways_out()
+        return model
+
+    def _check_null(self, null: "Self | Mapping[str, Any] | None") -> "Self | None":
+        if null is None:
+            return None
+        with located("null"):
+            if not isinstance(null, Definition):
+                check_keys(null, ["begin", "states"], ["name"])
+                null = type(self)(alphabet=self.alphabet, **{"name": f"{self.name} null", **null})
+            self.check_null(null)
+        return null
+
+    def check_null(self, null: "Definition") -> None:
+        """Refuse a null that cannot be compared with this model."""
+        null.alphabet.check_same(null.name, self.alphabet, self.name)
+        if null.has_end and not self.has_end:
+            raise ModelError(
+                f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal"
+            )
+
+    @cached_property
+    def emitting(self) -> np.ndarray:
+        """The positions of the states that are not silent."""
+        return np.flatnonzero([state.emit is not None for state in self.states])
+
+    @cached_property
+    def emitting_states(self) -> tuple[State, ...]:
+        return tuple(self.states[state] for state in self.emitting)
+
+    @cached_property
+    def emissions(self) -> tuple[np.ndarray, ...]:
+        """The emitting states' tables."""
+        return tuple(state.emit for state in self.states if state.emit is not None)
+
+    @cached_property
+    def shorter_emissions(self) -> tuple[np.ndarray, ...]:
+        """The emitting states' tables for shorter contexts; one without rows for a state that has none."""
+        none = np.empty((0, self.alphabet.size))
+        return tuple(none if state.shorter is None else state.shorter for state in self.emitting_states)
+
+    @cached_property
+    def has_shorter_contexts(self) -> bool:
+        return any(state.shorter is not None for state in self.states)
+
+    @cached_property
+    def order(self) -> int:
+        """The highest order of any state."""
+        return max(state.order for state in self.states)
+
+    @cached_property
+    def emission_count(self) -> int:
+        """The probabilities in all emission tables."""
+        return sum(table.size for table in (*self.emissions, *self.shorter_emissions))
+
+    @cached_property
+    def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
+        """The emitting states' distinct labels, and the position among them of each emitting state's."""
+        positions: dict[str, int] = {}
+        of_state = [positions.setdefault(state.label, len(positions)) for state in self.emitting_states]
+        return tuple(positions), np.array(of_state, np.uint16)
+
+    def new_graph(self, best_path: bool = False) -> Graph:
+        log_moves = self.moves._replace(weights=np.log(self.moves.weights))
+        if self._log_rare_starts is not None:
+            log_moves = Edges.joined([log_moves, self._log_rare_starts])
+        return Graph.of(log_moves, len(self.states), self.emitting, self.has_end, best_path)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.new_graph()
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for models with the same probabilities in the same order, whatever their names."""
+        moves = self.moves.where(np.lexsort((self.moves.targets, self.moves.sources)))
+        tables = [np.empty(0) if state.emit is None else state.emit for state in self.states]
+        if self.has_shorter_contexts:
+            tables += self.shorter_emissions
+        digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
+        for array in *moves, *tables:
+            digest.update(array.tobytes())
+        return digest.digest()
+
+    def transition_matrix(self) -> np.ndarray:
+        """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
+        matrix = np.zeros((len(self.states) + 2,) * 2)
+        matrix[self.moves.sources, self.moves.targets] = self.moves.weights
+        return matrix

@@ -1,0 +1,1 @@
+"""Alphabets, and sequences as arrays of codes."""

@@ -1,0 +1,312 @@
+"""Symbols and their codes.
+
+For K letters, codes 0 to K - 1 are the letters, code K stands for any letter, and other ambiguity codes follow.
+"""
+
+from array import array
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqhmm.errors import InputError, ModelError, unknown
+from seqhmm.kernels.text.fastx import BLANK, FOREIGN, GAP, MAX_UNREAD, PLACEHOLDERS
+
+MAX_SYMBOLS = 4096
+
+_BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark
+_GAP_SIGNS = "-.~"
+_PLACEHOLDERS = frozenset(PLACEHOLDERS)
+
+
+class Encoded(NamedTuple):
+    """A sequence's codes, as items of the alphabet's `dtype`, and what became of its gap signs."""
+
+    codes: bytes
+    gapped: bool = False  # gaps were dropped
+    dotted: bool = False  # `.` was taken for a residue, and no quality said so
+
+
+def is_column(sequence: object) -> bool:
+    """Whether this is an (n, 1) array, which is how hmmlearn holds one sequence."""
+    return isinstance(sequence, np.ndarray) and sequence.shape[1:] == (1,)
+
+
+def is_record(sequence: object) -> bool:
+    """Whether this is a record with its letters in an attribute, as those of Biopython, pyhmmer and pysam are."""
+    return hasattr(sequence, "seq") or hasattr(sequence, "sequence")
+
+
+def _has_qualities(record: object) -> bool:
+    if any(key.endswith("_quality") for key in getattr(record, "letter_annotations", ())):
+        return True
+    return any(getattr(record, name, None) is not None for name in ("quality", "qualities"))
+
+
+def _letters_of(given: Any) -> Any:
+    """The text or tokens of an object. Other libraries' classes are known by their attributes, without an import."""
+    if is_column(given):
+        return np.asarray(given).ravel()
+    if is_record(given):
+        record = given.textize() if hasattr(given, "textize") else given  # pyhmmer's digital form
+        given = record.seq if hasattr(record, "seq") else record.sequence
+    if hasattr(given, "reverse_complement"):
+        if not getattr(given, "defined", True):
+            raise InputError("the record has a length but no sequence")
+        return str(given)
+    if not isinstance(given, Iterable):
+        raise InputError(f"expected a sequence, found {type(given).__name__}")
+    return given
+
+
+def _is_placeholder(letters: object) -> bool:
+    if not isinstance(letters, str | bytes) or len(letters) > 2 * MAX_UNREAD:
+        return False
+    text = letters if isinstance(letters, str) else letters.decode("latin-1")
+    return text.strip() in _PLACEHOLDERS
+
+
+class Alphabet:
+    """An ordered set of symbols with a background distribution.
+
+    Attributes:
+        symbols: The K letters.
+        members: (codes, K); 1 where a code covers a letter.
+        background: The background probability of every code.
+        stop: The code of `*`, or -1 if the alphabet has no stop sign.
+        dot: The code of a `.` that is no gap: a stop if there is one, or else any letter.
+    """
+
+    def __init__(
+        self,
+        symbols: Sequence[Hashable],
+        name: str = "",
+        frequencies: Sequence[float] | None = None,
+        sets: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self.symbols = name, tuple(symbols)
+        self.size = self.any = len(self.symbols)
+        # Files and TOML keys can only hold text, so a token also answers to its spelling.
+        self._codes = {spelt: code for code, symbol in enumerate(self.symbols) for spelt in (symbol, str(symbol))}
+        members = [*np.eye(self.size), np.ones(self.size)]
+        for symbol, letters in (sets or {}).items():
+            if len(letters) == 1:
+                self._codes[symbol] = self._codes[letters]
+            elif letters or symbol == "*":
+                self._codes[symbol] = len(members)
+                members.append(np.array([letter in letters or not letters for letter in map(str, self.symbols)]))
+            else:
+                self._codes[symbol] = self.any
+        if name:
+            self._codes |= {str(symbol).lower(): code for symbol, code in self._codes.items()}
+        self.stop = self._codes.get("*", -1) if name else -1
+        self.dot = self.stop if self.stop >= 0 else self.any
+        self._codes.setdefault("?", self.any)
+        self._gap_signs = [sign for sign in _GAP_SIGNS if sign not in self._codes]
+        self.members = np.array(members, float)
+        weights = np.ones(self.size) if frequencies is None else np.array(frequencies)
+        self.background = self.sum_over_codes(weights / weights.sum())
+        self.dtype = np.dtype(np.uint8 if len(members) <= GAP else np.uint16)
+
+    def __str__(self) -> str:
+        names = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
+        return names.get(self.name) or f"the symbols {' '.join(map(str, self.symbols[:25]))}{' ...' * (self.size > 25)}"
+
+    def __reduce__(self) -> tuple:
+        return as_alphabet, (self.name or self.symbols,)
+
+    def check_same(self, owner: str, other: "Alphabet", other_owner: str) -> None:
+        """Refuse two models whose alphabets would give a sequence different codes."""
+        if self is not other and self._codes != other._codes:
+            raise ModelError(f"{owner!r} expects {self}, but {other_owner!r} expects {other}")
+
+    def sum_over_codes(self, letters: np.ndarray) -> np.ndarray:
+        """Extend distributions over the letters (last axis) to all codes."""
+        sums = np.einsum("...k,ck->...c", letters, self.members[self.size :])
+        sums[..., self.members[self.size :].all(axis=1)] = 1  # exactly, so that a run of N carries no evidence
+        return np.concatenate([letters, sums], axis=-1)
+
+    def letter(self, symbol: Hashable) -> int:
+        """The code of a symbol that a model file gives a probability."""
+        code = self._codes.get(symbol, self.any)
+        if code >= self.size:
+            raise ModelError(unknown("symbol", symbol, self.symbols))
+        return code
+
+    @cached_property
+    def complement(self) -> np.ndarray | None:
+        """The code of each code's complement, for nucleotides."""
+        if self.name not in ("dna", "rna"):
+            return None
+        return np.array([self.members.tolist().index(row[::-1]) for row in self.members.tolist()], np.uint8)
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether sequences can be written one character to a residue."""
+        return self.dtype == np.uint8 and all(len(str(symbol)) == 1 for symbol in self.symbols)
+
+    @cached_property
+    def characters(self) -> dict[str, int]:
+        """The code of every character that text in this alphabet may hold, GAP and BLANK included."""
+        residues = {symbol: code for symbol, code in self._codes.items() if isinstance(symbol, str)}
+        return dict.fromkeys(_GAP_SIGNS, GAP) | dict.fromkeys(_BLANKS, BLANK) | residues
+
+    @cached_property
+    def _translation(self) -> tuple[bytes, bytes]:
+        table = bytes(self.characters.get(chr(byte), FOREIGN) if byte < 128 else FOREIGN for byte in range(256))
+        return table, bytes(byte for byte in range(128) if table[byte] == BLANK)
+
+    @cached_property
+    def _of_number(self) -> np.ndarray:
+        """The code of each small whole number, or -1."""
+        return np.array([self._codes.get(n, self._codes.get(str(n), -1)) for n in range(MAX_SYMBOLS + 1)], np.int16)
+
+    def parse(self, sequence: object) -> Encoded:
+        """Read a str, bytes, record or iterable of tokens as a FASTA record; or as FASTQ, if it has qualities."""
+        is_text = isinstance(sequence, str | bytes | bytearray)
+        letters = sequence if is_text else _letters_of(sequence)
+        is_read = not is_text and _has_qualities(sequence)
+        if self.name and _is_placeholder(letters):
+            return Encoded(b"")
+        encoded = self._from_text(letters, is_read) or self._from_plain_tokens(letters)
+        encoded = encoded or self._from_any_tokens(letters, is_read)
+        if encoded.codes and encoded.codes[-1] == self.stop and not is_read:
+            return encoded._replace(codes=encoded.codes[:-1])
+        return encoded
+
+    def encode(self, sequence: object) -> bytes:
+        """The codes that `parse` gives."""
+        return self.parse(sequence).codes
+
+    def codes(self, sequence: object) -> np.ndarray:
+        """`encode`, as an array that kernels take."""
+        return np.frombuffer(bytearray(self.encode(sequence)), self.dtype)
+
+    def decode(self, codes: np.ndarray) -> str | list:
+        """Unambiguous codes as text, or else as a list of the symbols."""
+        if not all(isinstance(symbol, str) for symbol in self.symbols) or not self.is_text:
+            return [self.symbols[code] for code in codes.tolist()]
+        return codes.tobytes().decode("latin-1").translate(self.symbols)  # type: ignore[arg-type]
+
+    def _meanings(self, signs: list[str], is_read: bool) -> dict[str, int]:
+        """The codes of those among a sequence's gap signs that stand for residues."""
+        if is_read:
+            return dict.fromkeys(signs, self.any)
+        return {".": self.dot} if "." in signs and "-" not in signs else {}
+
+    def _from_text(self, sequence: object, is_read: bool) -> Encoded | None:
+        """The quick way for ASCII; None for anything else."""
+        if not (self.is_text and isinstance(sequence, str | bytes | bytearray)):
+            return None
+        raw: Any = sequence.encode(errors="surrogatepass") if isinstance(sequence, str) else sequence
+        table, blanks = self._translation
+        codes = raw.translate(table, blanks)
+        if FOREIGN in codes:
+            return None
+        if GAP not in codes:
+            return Encoded(codes)
+        del codes  # an aligned chromosome is large
+        signs = [sign for sign in self._gap_signs if ord(sign) in raw]
+        meanings = self._meanings(signs, is_read)
+        gaps = bytes(ord(sign) for sign in signs if sign not in meanings)
+        settled = bytearray(table)
+        for sign, code in meanings.items():
+            settled[ord(sign)] = code
+        return Encoded(raw.translate(settled, blanks + gaps), gapped=bool(gaps), dotted=bool(meanings) and not is_read)
+
+    def _from_plain_tokens(self, sequence: object) -> Encoded | None:
+        """The quick way for tokens of which none has to be spelt, dropped or refused."""
+        if type(sequence) is np.ndarray and sequence.ndim == 1 and sequence.dtype.kind in "iu" and len(sequence):
+            known = self._of_number.take(sequence.astype(np.intp, copy=False), mode="clip")
+            if known.min() >= 0 and 0 <= sequence.min() <= sequence.max() < len(self._of_number):
+                return Encoded(known.astype(self.dtype).tobytes())
+        if isinstance(sequence, list | tuple | np.ndarray) or (isinstance(sequence, str) and self.is_text):
+            with suppress(KeyError, TypeError):
+                found = map(
+                    self._codes.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
+                )
+                return Encoded(bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes())
+        return None
+
+    def _from_any_tokens(self, sequence: Any, is_read: bool) -> Encoded:
+        if isinstance(sequence, bytes | bytearray):
+            sequence = sequence.decode(errors="surrogateescape")
+        if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
+            sequence = sequence.split()
+        tokens = sequence if isinstance(sequence, str) else list(sequence)
+        words = {token for token in tokens if isinstance(token, str)}
+        signs = [sign for sign in self._gap_signs if sign in words]
+        meanings = self._meanings(signs, is_read)
+        known = self._codes | meanings if meanings else self._codes
+        codes: list[int] = []
+        for token in tokens:
+            code = known.get(token) if isinstance(token, Hashable) else None
+            code = known.get(str(token)) if code is None else code
+            if code is not None:
+                codes.append(code)
+            elif not isinstance(token, str) or token not in self.characters:
+                raise InputError(f"position {len(codes) + 1}: {self.complaint(token)}")
+        encoded = np.array(codes, self.dtype).tobytes()
+        return Encoded(encoded, gapped=len(meanings) < len(signs), dotted=bool(meanings) and not is_read)
+
+    def complaint(self, token: object) -> str:
+        """Why `token` is refused, and the likely way out."""
+        found = repr(str(token) if isinstance(token, str) else token)
+        if isinstance(token, str) and len(token) == 1 and "\udc80" <= token <= "\udcff":
+            found = f"the byte 0x{ord(token) - 0xDC00:02x}"
+        message = f"found {found}, but the model expects {self}."
+        if token == ">":
+            return f"{message} A header must start on a new line; were files joined without a final newline?"
+        if self.name in ("dna", "rna") and isinstance(token, str) and token in PROTEIN._codes:
+            return f"{message} If these are proteins, choose a protein model, or train with --alphabet protein."
+        return message
+
+
+# An empty set is every letter.
+_NUCLEOTIDE_SETS = {
+    **{"N": "", "X": "", "I": "A", "R": "AG", "Y": "CT", "M": "AC", "K": "GT", "S": "CG", "W": "AT"},
+    **{"H": "ACT", "B": "CGT", "V": "ACG", "D": "AGT"},
+}
+DNA = Alphabet("ACGT", "dna", sets={"U": "T", **_NUCLEOTIDE_SETS})
+RNA = Alphabet("ACGU", "rna", sets={"T": "U", **{k: v.replace("T", "U") for k, v in _NUCLEOTIDE_SETS.items()}})
+PROTEIN = Alphabet(
+    "ACDEFGHIKLMNPQRSTVWY",
+    "protein",
+    # HMMER's background: the composition of Swiss-Prot.
+    frequencies=(
+        *(0.0787945, 0.0151600, 0.0535222, 0.0668298, 0.0397062, 0.0695071, 0.0229198, 0.0590092, 0.0594422, 0.0963728),
+        *(0.0237718, 0.0414386, 0.0482904, 0.0395639, 0.0540978, 0.0683364, 0.0540687, 0.0673417, 0.0114135, 0.0304133),
+    ),
+    sets={"X": "", "U": "C", "O": "K", "B": "DN", "J": "IL", "Z": "EQ", "*": ""},
+)
+_BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
+
+
+def as_alphabet(given: "Alphabet | str | Iterable[Hashable]") -> Alphabet:
+    """The alphabet for a name, a list of symbols, or symbols between commas."""
+    if isinstance(given, Alphabet):
+        return given
+    if isinstance(given, str) and "," in given:
+        parts = given.split(",")
+        if not all(parts):
+            raise ModelError(f"the alphabet {given!r} has an empty symbol; is there a comma too many?")
+        return as_alphabet([part.strip() or part for part in parts])  # a blank alone is a symbol
+    if isinstance(given, str):
+        if given.lower() not in _BUILT_IN:
+            raise ModelError(f"{unknown('alphabet', given, _BUILT_IN)} (other alphabets are lists of symbols)")
+        return _BUILT_IN[given.lower()]
+    if not isinstance(given, Iterable) or isinstance(given, set | frozenset | Mapping):
+        raise ModelError("the alphabet must be 'dna', 'rna', 'protein' or a list of symbols")
+    symbols = [symbol.item() if isinstance(symbol, np.generic) else symbol for symbol in given]
+    if not 1 <= len(symbols) <= MAX_SYMBOLS:
+        raise ModelError(f"the alphabet has {len(symbols):,} symbols; the limits are 1 and {MAX_SYMBOLS:,}")
+    seen: set[Hashable] = set()
+    for symbol in symbols:
+        if not isinstance(symbol, Hashable):
+            raise ModelError(f"{symbol!r} cannot be a symbol of the alphabet")
+        if symbol in seen or str(symbol) in seen:
+            raise ModelError(f"the alphabet lists {symbol!r} twice")
+        seen |= {symbol, str(symbol)}
+    return Alphabet(symbols)

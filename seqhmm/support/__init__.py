@@ -1,0 +1,1 @@
+"""Threads, memoization and array helpers, which know nothing of HMMs."""

@@ -1,0 +1,1 @@
+"""What is scored: records, windows or regions, on either strand."""

@@ -1,0 +1,1 @@
+"""One entry for each command. Tasks do not import each other."""

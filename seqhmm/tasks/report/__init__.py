@@ -1,0 +1,143 @@
+"""One self-contained page, and summaries, from score tables."""
+
+import hashlib
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+import pyarrow as pa
+
+from seqhmm.errors import OptionError
+from seqhmm.formats.files.paths import Destination, PathLike, stem
+from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.output_formats import Content, choose_optional_output, choose_output
+from seqhmm.formats.tables.reader import read_scores, standardised
+from seqhmm.formats.tables.table import Rows
+from seqhmm.sequences.strings import Text, distinct_names
+from seqhmm.tasks.report import plots
+from seqhmm.tasks.report.summary import Digest, ModelSummary
+
+# These keep the page small and quick, whatever the tables.
+MOST_SECTIONS = 16
+MOST_SUMMARY_ROWS = 1000
+MOST_COMPARED = 48
+
+_SECTION_ID_DIGITS = 12
+
+
+def _named(tables: tuple[Any, ...]) -> dict[str, Any]:
+    if len(tables) == 1 and isinstance(tables[0], Mapping):
+        return {str(name): source for name, source in tables[0].items()}
+    sources = [source for item in tables for source in (item if isinstance(item, list | tuple) else [item])]
+    names = ["scores" if isinstance(source, pa.Table) else stem(source).removesuffix(".scores") for source in sources]
+    holders = Counter(names)
+    names = [
+        name if holders[name] == 1 or isinstance(s, pa.Table) else os.fspath(s)
+        for name, s in zip(names, sources, strict=True)
+    ]
+    return dict(zip(distinct_names(names), sources, strict=True))
+
+
+def _highest(by_sample: list[list[ModelSummary]], count: int) -> list[ModelSummary]:
+    """Each sample's best models in turn, as many as fit, in their own order."""
+    ranked = []
+    for sample, summaries in enumerate(by_sample):
+        order = np.argsort([-summary.max_bits for summary in summaries], kind="stable")
+        ranked += [(rank, sample, model) for rank, model in enumerate(order.tolist())]
+    return [by_sample[sample][model] for sample, model in sorted(item[1:] for item in sorted(ranked)[:count])]
+
+
+def _summary_rows(summaries: list[ModelSummary]) -> Rows:
+    rows: dict[str, Any] = {}
+    for name, column in zip(ModelSummary._fields, zip(*summaries, strict=True), strict=True):
+        is_text = isinstance(column[0], str)
+        rows[name] = Text.of(column) if is_text else np.array(column)
+    return rows
+
+
+def _multiqc_json(totals: dict[str, dict[str, float]]) -> bytes:
+    """A table for MultiQC, with one row for each sample. In JSON, names such as 007 stay text.
+
+    MultiQC shortens the names of a lone table and merges the rows that then agree, but leaves a list of tables alone.
+    Of the lists with one id it keeps only the last, so each report has an id of its own under a common parent.
+    """
+    section = "seqhmm_" + hashlib.sha256(json.dumps(totals).encode()).hexdigest()[:_SECTION_ID_DIGITS]
+    content = {
+        "id": section,
+        "parent_id": "seqhmm",
+        "parent_name": "seqhmm",
+        "section_name": "Scores",
+        "description": "Log-odds scores in bits. The highest and the median are over all rows with a finite score.",
+        "plot_type": "table",
+        "pconfig": {"id": "seqhmm_table", "anchor": f"{section}_table", "title": "seqhmm: scores"},
+        "data": [totals],
+    }
+    return json.dumps(content, indent=1).encode()
+
+
+def report(
+    *tables: PathLike | pa.Table | Mapping[str, Any] | list,
+    output: Destination,
+    format: str | None = None,
+    summary: Destination | None = None,
+    multiqc: Destination | None = None,
+) -> None:
+    """Write one HTML page on score tables. Each is a sample, and is held in memory in its turn.
+
+    Args:
+        tables: Files from `score`, each named after its stem less `.scores`; Arrow tables; or a mapping by name.
+        format: The format of `output`, which can only be html.
+        summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
+        multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.
+    """
+    sources = _named(tables)
+    if not sources:
+        raise OptionError("a report needs at least one table")
+    files = [file for file in (output, summary, multiqc) if file is not None]
+    for file in files:
+        refuse_overwriting(file, sources.values())
+    refuse_one_file_twice(files)
+    page_output = choose_output(output, Content.PAGE, name=format)
+    summary_output = choose_optional_output(summary, Content.SUMMARY)
+    multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
+    by_sample: list[list[ModelSummary]] = []
+    sections: list[dict[str, Any]] = []
+    totals: dict[str, dict[str, float]] = {}
+    with plots.styled():
+        for name, source in sources.items():
+            digest = Digest(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
+            by_sample.append(digest.summaries or [ModelSummary(name, "", 0, 0, 0, *[math.nan] * 6)])
+            if multiqc_output:
+                totals[name] = digest.totals()
+            if len(sections) < MOST_SECTIONS:
+                counts = {"models": len(digest.models), "plotted": len(digest.plotted)}
+                extremes = {"best": digest.extremes(best=True), "worst": digest.extremes(best=False)}
+                sections.append({"name": name, "picture": plots.sample_picture(digest), **counts, **extremes})
+            del digest  # or it would stay in memory while the next one is read
+        compared = [summary for summary in _highest(by_sample, MOST_COMPARED) if not math.isnan(summary.max_bits)]
+        comparison = plots.comparison_picture(compared) if len(sources) > 1 and compared else None
+
+    summaries, shown = [summary for own in by_sample for summary in own], _highest(by_sample, MOST_SUMMARY_ROWS)
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    page = environment.from_string((resources.files(__name__) / "page.html").read_text("utf-8")).render(
+        row_count=sum(summary.rows for summary in summaries),
+        sample_count=len(sources),
+        summaries=shown,
+        summaries_left_out=len(summaries) - len(shown),
+        comparison=comparison,
+        sections=sections,
+    )
+    with ExitStack() as stack:  # so that a failure of one leaves none
+        stack.enter_context(page_output.stream()).write(page.lstrip().encode(errors="backslashreplace"))
+        if summary_output:
+            rows = _summary_rows(summaries)
+            stack.enter_context(summary_output.open(rows))(summary_output.format.convert(rows))
+        if multiqc_output:
+            stack.enter_context(multiqc_output.stream()).write(_multiqc_json(totals))

@@ -1,0 +1,108 @@
+"""Random sequences from a model."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.api.library import Models, model_files, one_general_model
+from seqhmm.api.results import Path
+from seqhmm.engines.general.sampler import Sampler
+from seqhmm.errors import OptionError, check_number
+from seqhmm.formats.files.paths import Destination
+from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.output_formats import Content, choose_optional_output
+from seqhmm.formats.sequences.fastx import write_fasta
+from seqhmm.formats.tables.segments import Runs, find_runs, to_rows
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
+from seqhmm.sequences.strings import Strings
+from seqhmm.support.parallel import ALONE
+
+MAX_LENGTH = 1 << 31
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A sequence with its true path. It can be scored, decoded and trained on as it is."""
+
+    id: str
+    seq: str | list
+    path: Path
+
+
+def _draw(model: HMM, n: int, length: int | None, seed: int, paths: bool) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Batches, with the emitting state of each residue if asked for."""
+    sampler, rng, done, drawn = Sampler(model), np.random.default_rng(seed), 0, 0
+    while done < n:
+        # Where the end state decides, the lengths so far tell how many will fill a batch.
+        mean, most = (drawn / max(done, 1), 8 * done + 1) if length is None else (length, n)
+        seeds = rng.integers(1 << 63, size=min(n - done, most, BATCH_RECORDS, int(BATCH_RESIDUES / max(mean, 1)) + 1))
+        lengths = sampler.lengths(seeds, MAX_LENGTH) if length is None else np.full(len(seeds), length)
+        if lengths.max() > MAX_LENGTH:
+            raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
+        offsets = np.append(0, np.cumsum(lengths))
+        codes, states = (
+            sampler.to_the_end(seeds, offsets, paths)
+            if length is None
+            else sampler.of_length(seeds, length, ALONE, paths)
+        )
+        ids = Strings.of(f"sample{number}" for number in range(done + 1, done + len(seeds) + 1))
+        yield Batch(codes, offsets, Names.of_file(ids, "", done + 1), np.zeros(len(ids), bool)), states
+        done, drawn = done + len(seeds), drawn + len(codes)
+
+
+def sample(
+    model: Models,
+    n: int = 1,
+    *,
+    length: int | None = None,
+    seed: int = 0,
+    output: Destination | None = None,
+    format: str | None = None,
+    path: Destination | None = None,
+) -> list[Sample] | None:
+    """Draw `n` sequences. The same seed gives the same ones.
+
+    >>> [len(drawn.seq) for drawn in sample("casino", 2, length=5)]
+    [5, 5]
+
+    Args:
+        length: Needed without an end state. With one, the draws are those that end at this length.
+        output: Stream FASTA to this path or binary file, and return nothing.
+        format: The format of `output`, which can only be fasta.
+        path: Also write the true labels to this file, in any of the formats in which `decode` writes labels.
+    """
+    hmm = one_general_model(model, "sampling")
+    if length is None and not hmm.has_end:
+        raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
+    check_number("count", n, 0)
+    check_number("seed", seed, 0, optional=True)
+    check_number("length", length, 0, MAX_LENGTH, optional=True)
+    if length is not None and hmm.log_length_probs(np.array([length]))[0] == -np.inf:
+        raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
+    refuse_one_file_twice([output, path])
+    for destination in filter(None, (output, path)):
+        refuse_overwriting(destination, model_files(model))
+    sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
+    label_output = choose_optional_output(path, Content.LABELS)
+    label_names, label_of_state = hmm.labels
+    names = Strings.of(label_names)
+    samples = []
+    with ExitStack() as stack:
+        fasta = stack.enter_context(sequence_output.stream()) if sequence_output else None
+        if label_output:
+            template = to_rows(Batch.empty(), Runs(*np.empty((4, 0), np.int64)), "label", names)
+            write_labels = stack.enter_context(label_output.open(template))
+        for batch, states in _draw(hmm, n, length, seed, paths=bool(label_output or not fasta)):
+            if label_output:
+                for runs in find_runs(label_of_state[states], batch.offsets):
+                    write_labels(label_output.format.convert(to_rows(batch, runs, "label", names)))
+            if fasta:
+                write_fasta(fasta, batch, hmm.alphabet)
+                continue
+            for name, start, stop in zip(batch.names.ids, batch.offsets, batch.offsets[1:], strict=False):
+                sequence = hmm.alphabet.decode(batch.codes[start:stop])
+                samples.append(Sample(name, sequence, Path(states[start:stop], hmm.emitting_states)))
+    return samples if output is None else None

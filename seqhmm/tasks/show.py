@@ -1,0 +1,68 @@
+"""What `seqhmm show` shows."""
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.api.library import Library, Model, Models, as_library, general_models, model_files, one_general_model
+from seqhmm.errors import OptionError, located
+from seqhmm.formats.files.paths import Destination
+from seqhmm.formats.files.writing import refuse_overwriting
+from seqhmm.formats.models import summary as overview
+from seqhmm.formats.models import toml
+from seqhmm.formats.output_formats import NPZ, Content, choose_output
+from seqhmm.formats.tables.table import Rows
+from seqhmm.sequences.strings import Text
+
+
+def _builtin_list() -> str:
+    summaries = {name: path.read_text("utf-8").splitlines()[0] for name, path in toml.builtin_models().items()}
+    return "".join(f"{name:<12}{summary.removeprefix('# ')}\n" for name, summary in sorted(summaries.items()))
+
+
+def _forward_table(model: HMM, sequence: object) -> Rows:
+    with located("--forward"):
+        matrix = model.forward(sequence)
+    positions = np.array([matrix[state] for state in matrix.rows]).T
+    return {"state": Text.of(matrix.rows), **{str(i): column for i, column in enumerate(positions)}}
+
+
+def _library_list(library: Library) -> str:
+    def row(name: str, model: Model) -> list[str]:
+        if isinstance(model, HMM):
+            return [name, f"states: {len(model.states):,}", f"order: {model.order}", ""]
+        return [name, f"nodes: {model.nodes:,}", model.accession, model.description]
+
+    noun = "models" if len(library) > 1 else "model"
+    heading = f"{len(library):,} {noun} for {library.alphabet}\n\n"
+    return heading + overview.aligned(list(map(row, library.names, library)))
+
+
+def _overview(library: Library) -> str:
+    if len(library) == 1 and isinstance(model := library[0], HMM):
+        return overview.model_text(model)
+    return _library_list(library)
+
+
+def show(
+    model: Models | None = None, *, forward: object = None, output: Destination = "-", format: str | None = None
+) -> None:
+    """Write the list of built-in models, a model's summary, or with `forward` its Forward matrix for that sequence.
+
+    An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml` or `.npz` the model itself.
+    `format` names the format of an output whose name says none.
+    """
+    refuse_overwriting(output, model_files(model))
+    contents = [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL] if forward is None else [Content.MATRIX]
+    target = choose_output(output, *contents, name=format)
+    holds = target.format.holds
+    if Content.OVERVIEW in holds:
+        target.write(_builtin_list() if model is None else _overview(as_library(model)))
+    elif model is None:
+        raise OptionError("name a model to show")
+    elif forward is not None:
+        target.write(_forward_table(one_general_model(model, "--forward"), forward))
+    elif target.format is NPZ:
+        target.write(general_models(as_library(model)))
+    else:
+        single = one_general_model(model, f"a .{target.format.name} file")
+        target.write([single] if Content.MODEL in holds else single)

@@ -1,0 +1,56 @@
+"""The held input in an order and in batches that depend on its content alone.
+
+Sums of floating-point numbers depend on their order, and Baum-Welch can magnify the difference.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
+from seqhmm.sequences.strings import Strings, offsets_of
+from seqhmm.support.arrays import grouped
+from seqhmm.tasks.train.labels import Labelled
+
+_DIGEST_BYTES = 16
+_RECORD_WEIGHT = BATCH_RESIDUES // BATCH_RECORDS  # residues that a record counts for, so that neither size is passed
+
+
+def _digests(item: Labelled) -> Iterator[bytes]:
+    for start, stop in pairwise(item.batch.offsets.tolist()):
+        digest = hashlib.blake2b(item.batch.codes[start:stop].data, digest_size=_DIGEST_BYTES)
+        if item.labels is not None:
+            digest.update(item.labels[start:stop].data)
+        yield digest.digest()
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)  # a chromosome is not copied
+
+
+def arranged(data: list[Labelled]) -> list[Labelled]:
+    """The same records, of which there must be some, sorted by a digest of their residues and labels."""
+    data = [item for item in data if item.batch.records]
+    batches = [item.batch for item in data]
+    digests = np.concatenate([np.fromiter(_digests(item), f"S{_DIGEST_BYTES}") for item in data])
+    order = np.argsort(digests, kind="stable")
+    homes = np.repeat(np.arange(len(data)), [batch.records for batch in batches])
+    starts = np.concatenate([batch.offsets[:-1] for batch in batches])
+    stops = np.concatenate([batch.offsets[1:] for batch in batches])
+    gapped = np.concatenate([batch.gapped for batch in batches])
+    names = Names.joined([batch.names for batch in batches])
+    all_labels = [item.labels for item in data if item.labels is not None]
+
+    def gathered(records: np.ndarray) -> Labelled:
+        spans = map(slice, starts[records].tolist(), stops[records].tolist())
+        places = list(zip(homes[records].tolist(), spans, strict=True))
+        codes = [batches[home].codes[span] for home, span in places]
+        labels = _joined([all_labels[home][span] for home, span in places]) if all_labels else None
+        ids = Strings.of(names.ids[record] for record in records.tolist())
+        own_names = Names(ids, names.files.take(records), names.numbers[records])
+        return Labelled(Batch(_joined(codes), offsets_of(codes), own_names, gapped[records]), labels)
+
+    weights = (stops - starts)[order] + _RECORD_WEIGHT
+    return [gathered(order[group]) for group in grouped(np.cumsum(weights) // BATCH_RESIDUES)]

@@ -1,0 +1,69 @@
+"""Baum-Welch. With labels, each residue can be emitted only by the states that have its label."""
+
+import copy
+import logging
+import math
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.api.results import Training
+from seqhmm.engines.general.emissions import Supervision
+from seqhmm.engines.general.posterior import Smoother
+from seqhmm.engines.general.posterior.counts import Counts, in_shares
+from seqhmm.errors import InputError
+from seqhmm.sequences.spans import records
+from seqhmm.support.parallel import Workers
+from seqhmm.tasks.train.labels import Labelled
+from seqhmm.tasks.train.options import TrainOptions
+from seqhmm.tasks.train.updates import Prior, updated
+
+_log = logging.getLogger("seqhmm")
+
+
+def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers) -> float:
+    """Add the expected counts, if they are wanted, and return the log-likelihood."""
+    unsupervised = Smoother(model, counting=True) if data[0].labels is None else None
+    log_p = [np.empty(0)] * len(data)
+
+    def run(share: range, own: Counts | None) -> None:
+        for i in share:
+            batch, known = data[i].batch, data[i].labels
+            stretches = records(batch.offsets)
+            if known is None and not own:
+                log_p[i] = model.engine.log_probs(batch.codes, stretches, workers)
+            else:
+                smoother = unsupervised or Smoother(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
+                log_p[i] = smoother.run(batch.codes, stretches, None, own, workers)
+
+    in_shares(run, len(data), model, counts, workers)
+    for item, values in zip(data, log_p, strict=True):
+        if np.isneginf(values).any():
+            record = int(np.isneginf(values).argmax())
+            path = "no path" if item.labels is None else "no path with its labels"
+            raise InputError(f"{item.batch.describe(record)} is impossible under {model.name!r}: {path} emits it")
+    return math.fsum(values.sum() for values in log_p)
+
+
+def baum_welch(
+    start: HMM, data: list[Labelled], allowed: np.ndarray, options: TrainOptions, workers: Workers, heading: str
+) -> tuple[HMM, Training]:
+    """Fit a copy of `start`. With labels, `allowed` (kinds, N) says which states may emit each kind of residue."""
+    pseudocount = options.flat_pseudocount
+    centred = Prior.centred_on(start) if pseudocount is None else None
+    model = previous = copy.copy(start)
+    history: list[float] = []
+    while True:
+        counts = Counts.zero(model) if len(history) < options.iterations else None
+        log_likelihood = _expect(model, data, allowed, counts, workers)
+        # Pseudocounts can outweigh what is left to gain. One that was asked for is still applied once.
+        is_asked_for = len(history) == 1 and options.pseudocount is not None
+        if history and log_likelihood < history[-1] and not is_asked_for:
+            return previous, Training(tuple(history), converged=True)
+        converged = bool(history) and abs(log_likelihood - history[-1]) <= options.tolerance * abs(log_likelihood)
+        _log.info("%siteration %d: log-likelihood %.6f", heading, len(history), log_likelihood)
+        history.append(log_likelihood)
+        if converged or not counts:
+            return model, Training(tuple(history), converged)
+        previous = model
+        model = updated(model, counts, centred or Prior.flat(model, pseudocount or 0))

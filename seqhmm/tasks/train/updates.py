@@ -1,0 +1,106 @@
+"""Baum-Welch's update: a new model from expected counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.posterior.counts import Counts
+from seqhmm.tasks.train.counting import SMALLEST, estimate, pooled
+
+_STEPS = 0.5 ** np.arange(8)  # shares of the way from the old rows of shorter contexts to the new
+_SPENDABLE = 0.5  # the share of an update's gain that those rows may cost
+
+
+class Prior(NamedTuple):
+    """Pseudocounts for a model's `moves`, and for `all_rows` of each emitting state. Its zeros get none."""
+
+    moves: np.ndarray
+    tables: list[np.ndarray]
+
+    @classmethod
+    def flat(cls, model: HMM, pseudocount: float) -> "Prior":
+        """The same pseudocount for everything."""
+        moves = np.full(len(model.moves.weights), float(pseudocount))
+        return cls(moves, [pseudocount * (table > 0) for table in _all_rows(model)])
+
+    @classmethod
+    def centred_on(cls, model: HMM) -> "Prior":
+        """As many pseudocounts as a flat 1, shared out by the model's probabilities.
+
+        So what little data cannot decide stays as the model has it, and is not flattened.
+        """
+        sources = model.moves.sources
+        moves = model.moves.weights * np.bincount(sources)[sources]
+        return cls(moves, [table * np.count_nonzero(table, axis=1, keepdims=True) for table in _all_rows(model)])
+
+
+class _ShorterRows(NamedTuple):
+    """One state's rows for shorter contexts, during an update."""
+
+    old: np.ndarray
+    new: np.ndarray
+    counts: np.ndarray  # of the residues that these rows emit
+
+    def after(self, step: float) -> np.ndarray:
+        """The new rows, but those that suit their residues less than the old go only this share of the way."""
+        shares = np.where(_gains(self.counts, self.old, self.new).sum(axis=1, keepdims=True) < 0, step, 1)
+        return np.maximum(shares * self.new + (1 - shares) * self.old, SMALLEST * (self.new > 0))
+
+
+def _all_rows(model: HMM) -> list[np.ndarray]:
+    return [np.concatenate(tables) for tables in zip(model.shorter_emissions, model.emissions, strict=True)]
+
+
+def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """What each new probability adds to the expected log-likelihood. The likelihood gains at least their sum."""
+    return counts * (np.log(np.maximum(new, SMALLEST)) - np.log(np.maximum(old, SMALLEST)))
+
+
+def _counts_by_state(model: HMM, counts: Counts) -> list[np.ndarray]:
+    """Each emitting state's counts, laid out like its `all_rows`."""
+    sizes = [len(table) for table in (*model.emissions, *model.shorter_emissions)]
+    tables = np.split(counts.emissions.reshape(-1, model.alphabet.size), np.cumsum(sizes[:-1]))
+    states = len(model.emitting)
+    return [np.concatenate(own) for own in zip(tables[states:], tables[:states], strict=True)]
+
+
+def _new_weights(model: HMM, counts: np.ndarray, pseudocounts: np.ndarray) -> np.ndarray:
+    """As `estimate`, for rows that are the moves out of each state."""
+    used = counts + pseudocounts
+    totals = np.bincount(model.moves.sources, used)[model.moves.sources]
+    weights = np.divide(used, totals, out=model.moves.weights.copy(), where=totals > 0)
+    return np.maximum(weights, SMALLEST * (pseudocounts > 0))
+
+
+def _affordable_step(shorter: list[_ShorterRows], budget: float) -> float:
+    """The longest step that costs the likelihood no more than the budget.
+
+    Shorter contexts are learnt from all residues but emit only a few, so their new rows may suit those few less.
+    """
+    for step in _STEPS:
+        if sum(_gains(rows.counts, rows.old, rows.after(step)).sum() for rows in shorter) >= -budget:
+            return step
+    return 0
+
+
+def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
+    """The model refitted to the counts. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
+    # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
+    weights = _new_weights(model, counts.moves, prior.moves)
+    gain = _gains(counts.moves, model.moves.weights, weights).sum()
+    tables = []
+    shorter: dict[int, _ShorterRows] = {}
+    for i, (own, old) in enumerate(zip(_counts_by_state(model, counts), _all_rows(model), strict=True)):
+        first_full = len(model.shorter_emissions[i])
+        seen = pooled(own, model.emitting_states[i].order) * (old > 0) if first_full else own
+        new = estimate(seen, prior.tables[i], old)
+        tables.append(new)
+        if model.has_shorter_contexts:
+            gain += _gains(own[first_full:], old[first_full:], new[first_full:]).sum()
+        if first_full:
+            shorter[i] = _ShorterRows(old[:first_full], new[:first_full], own[:first_full])
+    step = _affordable_step(list(shorter.values()), _SPENDABLE * max(gain, 0))
+    for i, rows in shorter.items():
+        tables[i][: len(rows.old)] = rows.after(step)
+    return model.refitted(weights, tables)

@@ -1,0 +1,269 @@
+"""Backward, Viterbi and posterior decoding."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pyarrow import parquet
+from pytest import approx
+
+import seqhmm
+from seqhmm import HMM
+from seqhmm.formats.tables import segments
+from tests.conftest import DATA, SHARED, needs_shared
+from tests.engines.test_published import ICE_CREAMS, ROLLS, SPLICE
+from tests.support import reference
+from tests.support.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
+
+seeds = st.integers(0, 2**32)
+
+
+def spans(table, label):
+    """As the books give them: from 1, inclusive."""
+    return " ".join(f"{row['start'] + 1}-{row['end']}" for row in table.to_pylist() if row["label"] == label)
+
+
+@given(seeds, st.booleans(), st.integers(0, 1), st.integers(0, 3))
+def test_the_references_against_every_path(seed, end, silent, length):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, 2, end=end, silent=silent, order=1, shape="rarely-silent")
+    sequence = random_sequence(rng, length)
+    paths = list(reference.all_paths(model, sequence, 1e-16))
+    if not paths:
+        return
+    total, moves, posterior = sum(p for p, _ in paths), np.zeros((4 + silent,) * 2), np.zeros((length, 2 + silent))
+    for p, path in paths:
+        np.add.at(moves, (list(path[:-1]), list(path[1:])), p / total)
+        posterior[range(length), [state for state in path if state in model.emitting]] += p / total
+    assert_allclose(reference.posterior(model, sequence), posterior[:, model.emitting], atol=1e-8)
+    assert_allclose(reference.expected_moves(model, sequence), moves, atol=1e-8)
+    assert reference.viterbi_log_prob(model, sequence) == approx(math.log(max(paths)[0]))
+
+
+@given(
+    seeds,
+    st.sampled_from([1, 2, 3, 7, 11, 40]),
+    st.booleans(),
+    st.sampled_from([0, 0.5]),
+    st.sampled_from(SHAPES),
+    st.sampled_from([0, 0, 3]),
+    st.sampled_from([0, 0, 2]),
+    st.booleans(),
+)
+def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, states, end=end, zeros=zeros, shape=shape, silent=silent, order=order)
+    sequence = random_sequence(rng, rng.integers(300), ambiguous=0.03)
+    assert_allclose(model.backward(sequence), reference.backward(model, sequence), rtol=1e-9, atol=1e-11)
+    best = reference.viterbi_log_prob(model, sequence)
+    with small_blocks(in_blocks):
+        if best == -np.inf:
+            for method in model.viterbi, model.posterior:
+                with pytest.raises(seqhmm.InputError, match="impossible"):
+                    method(sequence)
+            return
+        path, posterior = model.viterbi(sequence), model.posterior(sequence)
+    assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
+    assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
+    assert posterior.log_p == approx(model.log_prob(sequence), rel=1e-10)
+
+
+@pytest.mark.parametrize(("states", "order"), [(33, 1), (261, 0)])
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_many_dense_states(states, order, in_blocks):
+    rng = np.random.default_rng(states)
+    model = random_model(rng, states, end=True, order=order, shape="left-to-right" if order else "any")
+    sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the wide numbers to change depth
+    with small_blocks(in_blocks):
+        path, posterior = model.viterbi(sequence), model.posterior(sequence)
+        fitted = seqhmm.train([sequence], start=model, iterations=1, pseudocount=0)
+    best = reference.viterbi_log_prob(model, sequence)
+    assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
+    assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
+    moves = reference.expected_moves(model, sequence)[:states]
+    assert_allclose(fitted.transition_matrix()[:states], moves / moves.sum(axis=1, keepdims=True), rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("states", "alphabet"), [(2, "dna"), (8, "dna"), (20, "dna"), (32, "dna"), (5, "protein"), (70, "protein")]
+)
+def test_long_sequences_at_real_block_sizes(states, alphabet):
+    rng = np.random.default_rng(states)
+    model = random_model(rng, states, alphabet, end=True, shape="sticky" if states == 8 else "any")
+    sequence = random_sequence(rng, 2_400_000 // states, alphabet, ambiguous=0.001)
+    log_f, log_b = model.forward(sequence), model.backward(sequence)
+    posterior = model.posterior(sequence)
+    assert_allclose(posterior, np.exp(log_f[1:-1, 1:] + log_b[1:-1, 1:] - log_f["end", -1]).T, atol=1e-7)
+    assert np.array_equal(posterior, model.posterior(sequence, threads=3))
+    path, emissions = (
+        model.viterbi(sequence),
+        np.log(model.alphabet.sum_over_codes(np.array([s.emit[0] for s in model.states]))),
+    )
+    steps = reference.best_moves(model)[np.append(-1, path), np.append(path, -2)]
+    assert steps.sum() + emissions[path, model.alphabet.codes(sequence)].sum() == approx(path.log_p, rel=1e-10)
+
+
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_a_state_that_underflows_and_is_needed_later(in_blocks):
+    with small_blocks(in_blocks):
+        model = never_switching()
+        assert_allclose(model.posterior("0" * 400 + "1" * 401), [[0.1, 0.9]] * 801)
+        assert set(model.viterbi("0" * 400 + "1" * 401)) == {"1"}
+
+
+@pytest.mark.parametrize(("zeros", "ones", "first"), [(400, 800, 0), (338, 800, 0), (338, 339, 0.1), (400, 400, 0.5)])
+def test_posteriors_through_subnormals(zeros, ones, first):
+    posterior = never_switching().posterior("0" * zeros + "1" * ones)
+    assert_allclose(posterior, [[first, 1 - first]] * (zeros + ones), rtol=1e-9, atol=1e-300)
+
+
+@pytest.mark.parametrize("order", ["HL", "LH"])
+def test_toy(order):
+    model = toy(states={name: TOY_STATES[name] for name in order})
+    path = model.viterbi("ACGT")
+    assert (list(path), path[-1], path.log_p) == (list("HHHL"), "L", approx(-9.782191))
+    assert_allclose(model.posterior("ACGT")["H"], [0.434558, 0.720534, 0.691486, 0.282805], atol=1e-6)
+
+
+def test_a_tiny_posterior_is_not_rounded_to_zero():
+    assert never_switching().posterior("0" * 300).values[0, 1] == approx(9.0**-300, rel=1e-9, abs=0)
+
+
+def test_a_path_through_silent_states():
+    states = {"X": {"emit": {"A": 1}, "next": {"S": 1}}, "S": {"next": {"X": 0.5, "end": 0.5}}}
+    path = HMM(alphabet="dna", begin={"X": 1}, states=states).viterbi("AAAAA")
+    assert (path.states, path.log_p) == (["X"] * 5, approx(-3.465736))
+
+
+def test_published_cpg():
+    path = seqhmm.load("cpg").viterbi("CGCG")
+    assert (path.states, path.labels, path.log_p) == (
+        ["C+", "G+", "C+", "G+"],
+        ["island"] * 4,
+        approx(-5.7554515601, abs=1e-9),
+    )
+
+
+def test_published_casino():
+    assert spans(seqhmm.decode("casino", [ROLLS]), "loaded") == "49-66 79-112 180-192 271-289"
+    expected = "48-66 79-95 105-112 130-138 180-192 202-207 270-289"
+    assert spans(seqhmm.decode("casino", [ROLLS], method="posterior"), "loaded") == expected
+    loaded = seqhmm.load("casino").posterior(ROLLS)["loaded"][[0, 49, 99, 149, 199, 249, 299]]
+    assert_allclose(
+        loaded, [0.18963927, 0.76477907, 0.32911416, 0.03500965, 0.24891569, 0.08549042, 0.07160573], atol=1e-8
+    )
+    emissions = [["1/6"] * 6, [0.1] * 5 + [0.5]]
+    for fair, log_p in (0.5, -539.4940026458), (2 / 3, -539.2063205733), (0.99, -538.8109058011), (1, -538.8008554652):
+        model = HMM(
+            alphabet=list("123456"), begin=[fair, 1 - fair], transitions=[[0.95, 0.05], [0.1, 0.9]], emissions=emissions
+        )
+        assert model.viterbi(ROLLS).log_p == approx(log_p, abs=1e-9)
+
+
+def test_published_splice_site():
+    model = seqhmm.load("splice")
+    path = model.viterbi(SPLICE)
+    assert (path.states, path.log_p) == (["exon"] * 18 + ["site"] + ["intron"] * 7, approx(-41.2196776860, abs=1e-9))
+    site = model.posterior(SPLICE)["site"]
+    assert_allclose(
+        site[[6, 8, 12, 15, 18, 22]], [0.031746, 0.049604, 0.030276, 0.118265, 0.461972, 0.281965], atol=1e-6
+    )
+    assert np.count_nonzero(site) == 14
+
+
+def test_published_ice_creams_and_gc_content():
+    model = seqhmm.load(DATA / "models" / "ice_cream.toml")
+    assert model.viterbi(ICE_CREAMS).log_p == approx(-43.7376951005, abs=1e-9)
+    assert spans(seqhmm.decode(model, [ICE_CREAMS]), "cold") in ("14-27", "14-26")
+    hot = model.posterior(ICE_CREAMS).to_pandas()["hot"][[0, 10, 13, 26, 32]]
+    assert_allclose(hot, [0.870942, 0.752335, 0.113106, 0.493486, 0.775424], atol=1e-6)
+    for sequence, states, log_p in ("GGCA", "hhhl", -7.5884799395), ("GGCACTGAA", "hhhllllll", -16.9734022962):
+        path = seqhmm.load(DATA / "models" / "gc.toml").viterbi(sequence)
+        assert ("".join(state[0] for state in path), path.log_p) == (states, approx(log_p, abs=1e-9))
+
+
+@given(
+    seeds,
+    st.lists(st.text("ACGTNNN", max_size=40), max_size=6),
+    st.sampled_from(["viterbi", "posterior"]),
+    st.integers(1, 9),
+)
+def test_runs_are_those_of_each_sequence_alone(seed, sequences, method, at_once):
+    model = seqhmm.load("cpg") if seed % 2 else random_model(np.random.default_rng(seed), 3, order=seed % 3)
+    expected = []
+    for record, sequence in enumerate(sequences, 1):
+        names, posterior = model.labels[0], model.posterior(sequence)
+        likeliest = [names[i] for i in np.argmax([posterior.of_label(name) for name in names], axis=0)]
+        labels = model.viterbi(sequence).labels if method == "viterbi" else likeliest
+        for start in range(len(sequence)):
+            if sequence[start : start + 3] == "NNN":
+                labels[start : start + 3] = [None] * 3
+        start = 0
+        for label, run in itertools.groupby(labels):
+            end = start + len(list(run))
+            expected += [
+                {"id": str(record), "start": start, "end": end, "label": label, "file": "", "record": record}
+            ] * bool(label)
+            start = end
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(segments, "_RUNS_AT_ONCE", at_once)
+        assert seqhmm.decode(model, sequences, method=method, min_gap=3, threads=2).to_pylist() == expected
+
+
+@pytest.mark.parametrize("options", [[], ["--method", "posterior"], ["--track", "--label", "exon"]])
+def test_an_impossible_sequence_is_reported_and_has_no_path(write, capfd, options):
+    from seqhmm.cli import main
+
+    assert main(["decode", "splice", str(write(f">bad\nCCCC\n>good\n{SPLICE}\n")), *options]) == 0
+    out, err = capfd.readouterr()
+    assert {line.split()[0] for line in out.splitlines()} - {"track"} == {"good"}
+    assert "in.fa: record 1 ('bad') is impossible under 'splice'" in err
+
+
+def test_files(cli, write, tmp_path):
+    path = write(f">a;b\n{SPLICE}\n")
+    assert cli.text("decode", "splice", path) == "a;b\t0\t18\texon\na;b\t18\t19\tsite\na;b\t19\t26\tintron\n"
+    cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.gff3")
+    assert (tmp_path / "x.gff3").read_text() == (
+        "##gff-version 3\na%3Bb\tseqhmm\tbiological_region\t19\t19\t.\t.\t.\tName=site\n"
+    )
+    cli.text("decode", "splice", path, "-o", tmp_path / "x.parquet")
+    assert parquet.read_table(tmp_path / "x.parquet") == seqhmm.decode("splice", path)
+    cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.bedgraph")
+    header, *lines = (tmp_path / "x.bedgraph").read_text().splitlines()
+    assert header.startswith("track type=bedGraph")
+    assert {"a;b\t0\t4\t0.000000", "a;b\t18\t19\t0.462000"} < set(lines)
+    assert cli.text("decode", "cpg", write("")) == ""
+    with pytest.raises(seqhmm.InputError, match="record 2 has no id"):
+        seqhmm.decode("cpg", write(">a\nA\n>\nA\n"), output=tmp_path / "x.bed")
+    assert cli.text("decode", "cpg", write(">n\nAT" + "N" * 50 + "AT" + "N" * 49)).split()[1::4] == ["0", "52"]
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("cpg", {"method": "vitterbi"}, "did you mean 'viterbi'"),
+        ("cpg", {"label": "islands"}, "did you mean 'island'"),
+        ("cpg", {"track": True}, "one --label"),
+        ("cpg,splice", {}, "one general model"),
+    ],
+)
+def test_bad_options(model, options, message):
+    with pytest.raises(seqhmm.SeqhmmError, match=message):
+        seqhmm.decode(model, ["ACGT"], **options)
+
+
+@needs_shared
+def test_cpg_human_finds_the_islands_of_the_half_it_has_not_seen():
+    genome = SHARED / "genomes" / "human_grch37_chr20.fa.gz"
+    found, known = np.zeros((2, 63_025_520), bool)
+    for row in seqhmm.decode("cpg-human", genome, label="island").to_pylist():
+        found[row["start"] : row["end"]] = True
+    for start, end in np.loadtxt(genome.with_name("human_grch37_chr20.cpg_islands.bed"), int, usecols=(1, 2)):
+        known[start:end] = True
+    found, known = found[31_512_760:], known[31_512_760:]
+    assert 2 * (found & known).sum() / (found.sum() + known.sum()) >= 0.75

@@ -1,0 +1,274 @@
+"""HMMER3 profiles against HMMER's own Forward, and against a float64 reference."""
+
+import dataclasses
+import gzip
+import math
+import pickle
+import re
+import sys
+
+import numpy as np
+import pytest
+from Bio import SeqIO
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pytest import approx
+
+import seqhmm
+from seqhmm.api.library import as_library
+from seqhmm.engines.profile import forward
+from seqhmm.formats.models import hmmer
+from seqhmm.formats.sequences.inputs import read_inputs
+from seqhmm.models.profile import MODES, match_odds
+from seqhmm.sequences.alphabet import DNA, PROTEIN
+from tests.conftest import DATA, SHARED, needs_shared
+from tests.support import profile_reference as reference
+from tests.support.models import random_sequence
+
+FN3, PKINASE, MADE1 = (DATA / "models" / f"{name}.hmm" for name in ("fn3", "Pkinase", "MADE1"))
+SEVENLESS = str(SeqIO.read(DATA / "7LESS_DROME.faa", "fasta").seq)
+PUBLIC = [path for path in sorted(SHARED.glob("profiles/*.hmm*")) if "hmmer2" not in path.name]
+
+
+def bits(model, sequences, **options):
+    return seqhmm.score(model, sequences, force_alphabet=True, **options)["bits"].to_numpy()
+
+
+def consensus(profile):
+    return "".join(np.array(profile.alphabet.symbols)[profile.odds[:, : profile.alphabet.size].argmax(axis=1)])
+
+
+def targets(profile, rng):
+    alphabet = "protein" if profile.alphabet is PROTEIN else "dna"
+    hit, noise = consensus(profile), random_sequence(rng, 500, alphabet, ambiguous=0.03)
+    odd = "UOBZJX*" if alphabet == "protein" else "URYKMSWHBVDNX"
+    gap = len(hit) // 3
+    return ["", noise[:1], noise, hit, hit[:gap] + hit[-gap:], hit[:gap] + odd + hit[gap:], noise + hit * 3 + noise[:9]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls the library inside pyhmmer's Linux wheel")
+@pytest.mark.parametrize("path", [FN3, PKINASE, MADE1, *PUBLIC], ids=lambda path: path.name)
+def test_against_hmmer(path):
+    from tests.support.hmmer_oracle import forward_bits
+
+    library = as_library(path)
+    sequences = targets(library[-1], np.random.default_rng(0)) + [SEVENLESS] * (library.alphabet is PROTEIN)
+    found, expected = bits(library, sequences).reshape(len(sequences), -1), forward_bits(path, sequences).T
+    assert (found[0] == -np.inf).all()
+    tolerance = 1e-4 + 1e-7 * np.array(list(map(len, sequences)))[1:, None] + 2e-6 * np.abs(expected[1:])
+    assert (np.abs(found[1:] - expected[1:]) <= tolerance).all()
+
+
+def random_profile(rng, nodes, alphabet, zeros):
+    def rows(size, weights):
+        table = rng.dirichlet(weights, size) + 1e-6
+        table[:, 1:] *= rng.random((size, len(weights) - 1)) >= zeros
+        return table / table.sum(axis=1, keepdims=True)
+
+    t = np.hstack([rows(nodes + 1, [9, 1, 1]), rows(nodes + 1, [1, 1]), rows(nodes + 1, [0.3, 2])]).astype(np.float32)
+    odds = match_odds(alphabet, reference.log(rows(nodes, [0.3] * alphabet.size)))
+    return seqhmm.Profile("random", alphabet, odds, t)
+
+
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 50) | st.sampled_from([127, 128, 129, 257]),
+    st.sampled_from([DNA, PROTEIN]),
+    st.sampled_from([0, 0, 0.1]),
+    st.sampled_from(["local", *MODES]),
+)
+def test_every_mode_against_the_reference(seed, nodes, alphabet, zeros, mode):
+    rng = np.random.default_rng(seed)
+    profile = random_profile(rng, nodes, alphabet, zeros)
+    sequences = [sequence[:400] for sequence in targets(profile, rng)]
+    expected = [reference.bits(profile, sequence, mode) for sequence in sequences]
+    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=2e-6, atol=1e-8 if "glocal" in mode else 1e-4)
+
+
+@pytest.mark.parametrize("mode", MODES[1:])
+def test_modes_that_need_the_wide_range(mode):
+    profile = random_profile(np.random.default_rng(1), 1500, PROTEIN, 0)
+    hit = consensus(profile)
+    # Thousands of bits down, and a better hit after a good one.
+    sequences = ["W", hit[:20], hit[:900] + "AG" * 50 + hit]
+    expected = [reference.bits(profile, sequence, mode) for sequence in sequences]
+    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=1e-9, atol=1e-5 * (mode == "unihit"))
+
+
+def test_unihit_on_both_sides_of_the_ceiling_of_float32():
+    profile = seqhmm.load(PKINASE)
+    hit = consensus(profile)
+    sequences = [hit[:n] + hit[-n:] for n in range(1, 130, 4)]  # two halves that only a long deletion joins
+    found = bits(profile, sequences, mode="unihit")
+    assert found.min() < 0 < 300 < found.max()
+    assert_allclose(found, [reference.bits(profile, sequence, "unihit") for sequence in sequences], atol=1e-5)
+    log_p = seqhmm.score(profile, sequences, mode="unihit")["log_p"].to_pylist()
+    assert log_p == [profile.log_prob(sequence, "unihit") for sequence in sequences]
+
+
+@pytest.mark.parametrize("mode", ["local", "unihit", "glocal"])
+def test_a_score_is_the_same_in_any_company(mode, monkeypatch):
+    rng, profile = np.random.default_rng(2), seqhmm.load(FN3)
+    sequences = [SEVENLESS[start : start + length] for start, length in rng.integers(0, 900, (50, 2))]
+    sequences.append(SEVENLESS * 40)  # HMMER stops above 100,000 residues
+    alone = [bits(profile, [sequence], mode=mode, threads=1)[0] for sequence in sequences]
+    assert alone[-1] == approx(reference.bits(profile, sequences[-1], mode), rel=2e-6)
+    monkeypatch.setattr(forward, "_TASK_CELLS", 1e5)
+    assert bits([PKINASE, profile], sequences, mode=mode, threads=3)[1::2].tolist() == alone
+    monkeypatch.setattr(forward, "CALL_CELLS", 86 * 100)
+    assert bits(profile, sequences, mode=mode).tolist() == alone
+
+
+@needs_shared
+def test_a_dna_profile_on_a_chromosome():
+    path, profile = SHARED / "genomes" / "human_grch37_chr20.fa.gz", seqhmm.load(MADE1)
+    (batch,) = read_inputs([path], DNA, False, None)
+    assert bits(profile, path)[0] == approx(reference.chromosome_bits(profile, batch.codes), abs=0.01)
+
+
+def test_columns_and_nulls(cli):
+    (row,) = seqhmm.score(FN3, ["MKXV"]).to_pylist()
+    letters = math.log(0.0237718 * 0.0594422 * 0.0673417)
+    assert row["log_p_null"] == approx(letters + 4 * math.log(4 / 5) - math.log(5))
+    assert row["log_p"] == pickle.loads(pickle.dumps(seqhmm.load(FN3))).log_prob("MKXV")
+    (own,) = seqhmm.score(FN3, ["MKXV"], null="composition").to_pylist()
+    assert own["log_p_null"] == approx(row["log_p_null"] - letters + 3 * math.log(1 / 3))
+    assert "one general model" in cli.error(FN3, DATA / "globins45.faa", "--null", FN3)
+    assert "for HMMER3 profiles only" in cli.error("cpg", DATA / "hiv1.fa", "--mode", "glocal")
+    assert "did you mean 'glocal'" in cli.error(FN3, DATA / "globins45.faa", "--mode", "global")
+    assert "--force-alphabet" in cli.error(FN3, DATA / "hiv1.fa")
+
+
+def test_a_final_stop_is_dropped(cli, write):
+    stopped, plain = cli.rows(FN3, write(">p\nMKV*\n>p\nMKV\n"))
+    assert stopped | {"record": "2"} == plain
+    assert stopped["length"] == "3"
+
+
+def one_node(match):
+    uniform = "1.38629 " * 4
+    return (
+        "HMMER3/f\nNAME one\nLENG 1\nALPH DNA\nHMM A C G T\nm->m m->i m->d i->m i->i d->m d->d\n"
+        f"{uniform}\n0 * * 0 * 0 *\n1 {match} - a - - -\n{uniform}\n0 * * 0 * 0 *\n//\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("match", "sequences", "log_odds"),
+    [
+        ("1.38629 1.38629 1.38629 1.38629", "ACGTN", [0] * 5),
+        ("0.69315 1.38629 1.38629 *", "ACT", [math.log(2), 0, -math.inf]),
+        ("0.35667 2.30259 2.30259 2.30259", "ACN", [math.log(2.8), math.log(0.4), -0.429813]),
+    ],
+    ids=["rounded row", "star is zero", "N is the mean of the log-odds"],
+)
+def test_the_numbers_of_a_match_state(write, match, sequences, log_odds):
+    # One residue has one path. It enters (3/4), ends (1/2) and leaves (3/4), and null1 gives its length 1/4.
+    expected = np.array(log_odds) + math.log(9 / 8)
+    assert_allclose(bits(write(one_node(match), "x.hmm"), list(sequences)) * math.log(2), expected, atol=2e-5)
+
+
+def test_views_and_selection(cli):
+    (row,) = cli.rows(f"{FN3},{PKINASE}", DATA / "7LESS_DROME.faa", "--best")
+    assert (row["model"], float(row["margin"])) == ("fn3", approx(np.diff(bits([PKINASE, FN3], [SEVENLESS]))[0]))
+    rows = cli.rows(MADE1, DATA / "human_chr1_fragment.fa.gz", "--window", 1000, "--strand", "both", "--min-bits", 25)
+    assert {(row["start"], row["strand"]) for row in rows} >= {("302000", "+"), ("302000", "-"), ("174000", "+")}
+
+
+def test_p_values_use_the_files_calibration(cli, write):
+    profile = seqhmm.load(FN3)
+    assert profile.statistics["FORWARD"] == (-3.8341, 0.71847)
+    table = seqhmm.score(profile, [SEVENLESS, "", "W"], p_values=True).to_pydict()
+    assert table["p_value"][:2] == approx([math.exp(-0.71847 * (table["bits"][0] + 3.8341)), 1], abs=0)
+    for options in ("--mode", "unihit"), ("--null", "membrane"):
+        assert "cannot be computed" in cli.error(FN3, DATA / "globins45.faa", "--p-values", *options)
+    uncalibrated = write(re.sub("STATS.*\n", "", FN3.read_text()), "x.hmm")
+    assert "no STATS LOCAL" in cli.error(uncalibrated, DATA / "globins45.faa", "--p-values")
+    flat = write(re.sub(r"(STATS LOCAL FORWARD +\S+).*", r"\1 0", FN3.read_text()), "x.hmm")
+    assert "positive slope" in cli.error(flat, DATA / "globins45.faa", "--p-values")
+    with pytest.raises(seqhmm.ModelError, match="positive slope"):
+        seqhmm.score(dataclasses.replace(profile, statistics={"FORWARD": (1, 0)}), ["W"], p_values=True)
+
+
+def older(text, version):
+    """Formats before 3/f have fewer annotation columns, and 3/a other statistics."""
+    kept = (0, 1, 2, 4) if version == "e" else (0, 2, 4)
+    text = re.sub(
+        r"(?m)((?: +\S+){21})((?: +\S+){5})$", lambda m: " ".join([m[1], *(m[2].split()[i] for i in kept)]), text
+    )
+    if version == "a":
+        lines = "STATS LOCAL VLAMBDA 0.71847\nSTATS LOCAL VMU -9.4\nSTATS LOCAL FTAU -3.8341\n"
+        text = re.sub("(STATS.*\n)+", lines, text)
+    return text.replace("HMMER3/f", f"HMMER3/{version}")
+
+
+SAVED = {
+    "no COMPO": lambda text: re.sub(" *COMPO.*\n", "", text),
+    "CRLF and a mark": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "comments and blank lines": lambda text: (
+        "# note\n\n" + text.replace("\n     10 ", "\n\n# note\n     10 ") + "\n# end"
+    ),
+    "tabs, no final newline": lambda text: re.sub(" +", "\t", text).rstrip(),
+    **{f"3/{version}": lambda text, version=version: older(text, version) for version in "abcde"},
+}
+
+
+@pytest.mark.parametrize("change", SAVED.values(), ids=SAVED)
+def test_files_as_people_save_them(write, change, monkeypatch):
+    monkeypatch.setattr(hmmer, "_CHUNK", 1001)
+    expected, text = seqhmm.score(FN3, [SEVENLESS], p_values=True), change(FN3.read_text())
+    assert seqhmm.score(write(text), [SEVENLESS], p_values=True) == expected
+    twice = seqhmm.score(write(gzip.compress(f"{text}\n{text}".encode())), [SEVENLESS])
+    assert twice["model"].to_pylist() == ["fn3", "fn3#2"]
+    assert twice["bits"].to_pylist() == expected["bits"].to_pylist() * 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "message"),
+    [
+        ("//\n", "", "model 1 ('fn3'): the model has no closing //"),
+        (r"(?s)\n     40 .*", "\n" + FN3.read_text(), "expected the next node's number, found 'HMMER3/f'"),
+        (r"(?s)\nNSEQ.*", "\n" + FN3.read_text(), "another model starts inside it"),
+        ("LENG  86", "LENG  87", "fewer nodes than its LENG"),
+        ("LENG  86", "LENG  85", "expected // after node 85"),
+        ("LENG  86", "LENG  100001", "the limit of 100,000"),
+        ("NAME.*\n", "", "the NAME line is missing"),
+        ("amino", "coins", "ALPH must be"),
+        ("HMMER3/f", "HMMER3/g", "expected a line HMMER3/a to HMMER3/f"),
+        ("STATS LOCAL MSV.*\n", "", "only some of the three"),
+        (r"(\n      2 +)\S+", r"\g<1>3,1", "line 30, model 1 ('fn3'): expected -ln p or *, found '3,1'"),
+        (r"(\n      2 +)\S+", r"\g<1>-3.1", "found '-3.1'"),
+        (r"(\n      2 +)\S+", r"\1", "line 30"),
+        ("//\n", "//\n>a\nACGT\n", "model 2"),
+        ("HMMER3/f", "HMMER2.0", "HMMER2 model; convert it to HMMER3 text with `hmmconvert`"),
+    ],
+)
+def test_faults_are_named(cli, write, pattern, new, message):
+    assert message in cli.error(write(re.sub(pattern, new, FN3.read_text(), count=1), "x.hmm"), DATA / "globins45.faa")
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        ("baedede8", "hmmconvert"),
+        ("e8ededb6", "binary"),
+        ("b5edede8", "HMMER2"),
+        ("f3e6", "pressed"),
+        ("f3f0", "pressed"),
+        ("d3d3c9b3", "pressed"),
+    ],
+)
+def test_other_hmmer_files_are_refused_by_name(cli, write, start, message):
+    assert message in cli.error(write(bytes.fromhex(start) + bytes(100), "x.h3m"), DATA / "globins45.faa")
+
+
+@given(st.integers(0, 3000), st.integers(0, 30), st.binary(max_size=3))
+def test_a_damaged_file_loads_or_is_refused(tmp_path_factory, position, removed, inserted):
+    text, path = MADE1.read_bytes(), tmp_path_factory.mktemp("hmm") / "x.hmm"
+    path.write_bytes(text[:position] + inserted + text[position + removed :])
+    try:
+        assert not np.isnan(bits(path, ["ACGT" * 20])).any()
+    except seqhmm.ModelError as error:
+        assert str(error).startswith(str(path))
