@@ -39,7 +39,7 @@ def against_hmmlearn(inputs: Inputs) -> None:
         ("300 states, sparse", banded(300), None, "scaling"),
     ]
     for name, model, like, mode in cases:
-        residues = min(8_000_000, 10**10 // 4 // max(len(model.moves.sources), 100 * len(model.states)))
+        residues = min(8_000_000, 10**10 // 4 // max(len(model.edges.sources), 100 * len(model.states)))
         if model.alphabet.name == "protein":
             data = {"Proteome": inputs.proteins}
         else:

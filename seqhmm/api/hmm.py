@@ -7,23 +7,23 @@ import numpy as np
 from seqhmm.api.results import Path, Posterior, StateMatrix, Training
 from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.choice import engine_for
-from seqhmm.engines.general.forward.sparse import WideEdges
+from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.lengths import LengthDistribution
-from seqhmm.engines.general.posterior import Smoother
+from seqhmm.engines.general.posterior import PosteriorEngine
 from seqhmm.engines.general.viterbi import Viterbi
 from seqhmm.errors import InputError
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.models import summary
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.kernels.compiler.simd import aligned_zeros
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import all_of
-from seqhmm.support.parallel import ALONE, Workers
+from seqhmm.support.parallel import SERIAL, Workers
 
 MAX_MATRIX_CELLS = 1 << 29
 
 
-class HMM(Definition):
+class HMM(GeneralModel):
     """A hidden Markov model, from the tables of a model file or from matrices.
 
     >>> coin = HMM(
@@ -66,8 +66,8 @@ class HMM(Definition):
         return engine_for(self)
 
     @cached_property
-    def _edges(self) -> WideEdges:
-        return WideEdges(self)
+    def _edges(self) -> SparseForward:
+        return SparseForward(self)
 
     @cached_property
     def _length_distribution(self) -> LengthDistribution:
@@ -78,8 +78,8 @@ class HMM(Definition):
         return Viterbi(self)
 
     @cached_property
-    def smoother(self) -> Smoother:
-        return Smoother(self)
+    def smoother(self) -> PosteriorEngine:
+        return PosteriorEngine(self)
 
     def log_prob(self, sequence: object) -> float:
         """ln P(x), in nats, of one str, bytes, Seq, SeqRecord or list of tokens; -inf if the model forbids it."""
@@ -113,7 +113,7 @@ class HMM(Definition):
     def viterbi(self, sequence: object) -> Path:
         """The most probable path's emitting state for each residue. Raises InputError if there is no path."""
         codes = self.alphabet.codes(sequence)
-        path, (log_p,) = self.viterbi_engine.paths(codes, all_of(codes), ALONE)
+        path, (log_p,) = self.viterbi_engine.paths(codes, all_of(codes), SERIAL)
         self._require_possible(log_p)
         return Path(path, self.emitting_states, float(log_p))
 
@@ -132,7 +132,7 @@ class HMM(Definition):
         if log_p == -np.inf:
             raise InputError(f"the sequence is impossible under {self.name!r}: no path emits it")
 
-    def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
+    def log_length_probs(self, lengths: np.ndarray, workers: Workers = SERIAL) -> np.ndarray:
         """ln P(L) for each length; 0 without an end state, where the length is taken as given."""
         return self._length_distribution.log_probs(lengths, workers) if self.has_end else np.zeros(len(lengths))
 

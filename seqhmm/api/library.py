@@ -19,7 +19,7 @@ from seqhmm.formats.models import hmmer, npz, toml
 from seqhmm.formats.models.npz import MAX_MODELS
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.sequences.strings import distinct_names
-from seqhmm.support.memo import Keeper
+from seqhmm.support.memo import Memoized
 
 SUFFIXES = (".toml", ".npz", ".hmm")
 _PRESSED_SUFFIXES = (".h3m", ".h3f", ".h3i", ".h3p")
@@ -32,7 +32,7 @@ _log = logging.getLogger("seqhmm")
 Model = HMM | Profile
 
 
-class Library(Sequence[Model], Keeper):
+class Library(Sequence[Model], Memoized):
     """Models of one alphabet, in order, to be scored in one pass. Index it by position or by name.
 
     Attributes:

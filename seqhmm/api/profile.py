@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from seqhmm.engines.profile.forward import OneAtATime
+from seqhmm.engines.profile.forward import SingleSequenceScorer
 from seqhmm.errors import ModelError, OptionError, unknown
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.models.profile import MODES, ProfileDefinition, log_null1
-from seqhmm.support.memo import Keeper
-from seqhmm.support.parallel import ALONE, Workers
+from seqhmm.support.memo import Memoized
+from seqhmm.support.parallel import SERIAL, Workers
 
 
 def check_mode(mode: str) -> None:
@@ -15,7 +15,7 @@ def check_mode(mode: str) -> None:
         raise OptionError(unknown("mode", mode, MODES))
 
 
-class Profile(ProfileDefinition, Keeper):
+class Profile(ProfileDefinition, Memoized):
     """A profile HMM, as `load` reads it from a HMMER3 file."""
 
     null = None
@@ -27,13 +27,13 @@ class Profile(ProfileDefinition, Keeper):
     def log_prob(self, sequence: object, mode: str = "local") -> float:
         """ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
-        return self.prepared(mode, lambda: OneAtATime(self, mode)).log_prob(self.alphabet.codes(sequence))
+        return self.prepared(mode, lambda: SingleSequenceScorer(self, mode)).log_prob(self.alphabet.codes(sequence))
 
-    def log_length_probs(self, lengths: np.ndarray, workers: Workers = ALONE) -> np.ndarray:
+    def log_length_probs(self, lengths: np.ndarray, workers: Workers = SERIAL) -> np.ndarray:
         """What a null without an end state is given for the length: null1's term."""
         return log_null1(lengths)
 
-    def check_null(self, null: Definition) -> None:
+    def check_null(self, null: GeneralModel) -> None:
         null.alphabet.check_same(null.name, self.alphabet, self.name)
 
     def calibration(self, score: str = "FORWARD") -> tuple[float, float]:

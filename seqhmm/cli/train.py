@@ -22,7 +22,8 @@ def train(
     format: parameters.Format = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Run Baum-Welch from this model.")] = None,
     states: Annotated[
-        str | None, Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1.")
+        str | None,
+        Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1."),
     ] = None,
     labels: Annotated[str | None, Option(metavar="BED", help="Known labels; the rest is `background`.")] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="One label for all regions, not their names.")] = None,

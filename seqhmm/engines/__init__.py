@@ -1,1 +1,1 @@
-"""Models prepared for a kernel: their tables, and how the work on stretches of codes is divided."""
+"""Models prepared for a kernel: their tables, and how the work on spans of codes is divided."""

@@ -15,9 +15,9 @@ class IndependentLetters(Engine):
         self._alike = alike if alike > 1 else 0
         self.cost = 0.1 if self._alike else 0.5
 
-    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        log_p = np.empty(len(stretches))
-        residues.sum_letters(codes, stretches, self._log_e, self._alike, log_p)
+    def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        log_p = np.empty(len(spans))
+        residues.sum_letters(codes, spans, self._log_e, self._alike, log_p)
         return log_p
 
 
@@ -26,9 +26,9 @@ class OwnComposition(Engine):
         self._alphabet = alphabet
         self.cost = 1 + alphabet.size / 8
 
-    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        log_p, members = np.empty(len(stretches)), self._alphabet.members
-        counts = np.zeros((len(stretches), len(members)), np.int64)
-        residues.count_codes(codes, stretches, counts)
+    def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        log_p, members = np.empty(len(spans)), self._alphabet.members
+        counts = np.zeros((len(spans), len(members)), np.int64)
+        residues.count_codes(codes, spans, counts)
         residues.score_composition(counts, members, self._alphabet.background, log_p)
         return log_p

@@ -21,7 +21,7 @@ from seqhmm.formats.models import diagram, npz, toml
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 
 
 class Content(Enum):
@@ -70,7 +70,7 @@ class Format:
 
 @contextmanager
 def _toml_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
-    def write(models: Sequence[Definition]) -> None:
+    def write(models: Sequence[GeneralModel]) -> None:
         (model,) = models
         toml.write_toml(model, stream)
 

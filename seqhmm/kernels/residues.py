@@ -37,10 +37,10 @@ def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> flo
 
 
 @kernel
-def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
-    """Sum log_e over the codes of each stretch. The first `alike` codes share one value, and are merely counted."""
-    for i in range(len(stretches)):
-        position, stop = stretches[i, 1], stretches[i, 2]
+def sum_letters(codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
+    """Sum log_e over the codes of each span. The first `alike` codes share one value, and are merely counted."""
+    for i in range(len(spans)):
+        position, stop = spans[i, 1], spans[i, 2]
         counted, rest = 0, 0.0
         while position < stop:
             count = min(_RUN, stop - position)
@@ -53,25 +53,25 @@ def sum_letters(codes: np.ndarray, stretches: np.ndarray, log_e: np.ndarray, ali
 
 
 @kernel
-def count_ambiguous(codes: np.ndarray, stretches: np.ndarray, letters: int, counts: np.ndarray) -> None:
-    """Count the ambiguity codes of each stretch."""
-    for i in range(len(stretches)):
+def count_ambiguous(codes: np.ndarray, spans: np.ndarray, letters: int, counts: np.ndarray) -> None:
+    """Count the ambiguity codes of each span."""
+    for i in range(len(spans)):
         count = 0
-        if not all_below(codes, stretches[i, 1], stretches[i, 2], letters):
-            for position in range(stretches[i, 1], stretches[i, 2]):
+        if not all_below(codes, spans[i, 1], spans[i, 2], letters):
+            for position in range(spans[i, 1], spans[i, 2]):
                 count += get(codes, position) >= letters
         counts[i] = count
 
 
 @kernel
 def copy_masked(
-    codes: np.ndarray, stretches: np.ndarray, unknown: int, longest_run: int, out: np.ndarray, offsets: np.ndarray
+    codes: np.ndarray, spans: np.ndarray, unknown: int, longest_run: int, out: np.ndarray, offsets: np.ndarray
 ) -> None:
-    """Copy the stretches end to end, with every ambiguity code as `unknown` and their runs cut to `longest_run`."""
+    """Copy the spans end to end, with every ambiguity code as `unknown` and their runs cut to `longest_run`."""
     place = 0
-    for i in range(len(stretches)):
+    for i in range(len(spans)):
         run = 0
-        for position in range(stretches[i, 1], stretches[i, 2]):
+        for position in range(spans[i, 1], spans[i, 2]):
             code = get(codes, position)
             run = run + 1 if code >= unknown else 0
             if run <= longest_run:
@@ -87,11 +87,11 @@ def reverse_complement(codes: np.ndarray, complement: np.ndarray, out: np.ndarra
 
 
 @kernel
-def count_codes(codes: np.ndarray, stretches: np.ndarray, counts: np.ndarray) -> None:
-    """Add each stretch's codes to its row of `counts`."""
-    for i in range(len(stretches)):
+def count_codes(codes: np.ndarray, spans: np.ndarray, counts: np.ndarray) -> None:
+    """Add each span's codes to its row of `counts`."""
+    for i in range(len(spans)):
         row = i * counts.shape[1]
-        for position in range(stretches[i, 1], stretches[i, 2]):
+        for position in range(spans[i, 1], spans[i, 2]):
             cell = row + get(codes, position)
             put(counts, cell, get(counts, cell) + 1)
 

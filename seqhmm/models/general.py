@@ -15,7 +15,7 @@ from seqhmm.models.emission_tables import emission_table, split_table, table_siz
 from seqhmm.models.graph import Edges, Graph, can_reach
 from seqhmm.models.stationary import log_stationary_distribution
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
-from seqhmm.support.memo import Keeper
+from seqhmm.support.memo import Memoized
 
 MAX_STATES = 50_000
 MAX_TRANSITIONS = 4096**2
@@ -81,16 +81,16 @@ def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any
     return states
 
 
-class Definition(Keeper):
+class GeneralModel(Memoized):
     """A checked model. It does not change once made, since what is prepared for scoring it is kept.
 
     Attributes:
         states: Every state but begin and end, in the order given.
-        moves: The non-zero transitions, by source. Among n states, n is the end state and n + 1 the begin state.
+        edges: The non-zero transitions, by source. Among n states, n is the end state and n + 1 the begin state.
         has_end: Whether P(x) includes a step into the end state.
     """
 
-    _log_rare_starts: Edges | None = None  # stationary shares too small for a float, so missing from `moves`
+    _log_rare_starts: Edges | None = None  # stationary shares too small for a float, so missing from `edges`
 
     def __init__(
         self,
@@ -168,7 +168,7 @@ class Definition(Keeper):
             parts.append(Edges(np.full(np.count_nonzero(values), source), targets[values > 0], values[values > 0]))
             if (count := count + len(parts[-1].targets) * (source < n)) > MAX_TRANSITIONS:
                 raise ModelError(f"the model has more than the limit of {MAX_TRANSITIONS:,} non-zero transitions")
-        self.moves = Edges.joined(parts)
+        self.edges = Edges.joined(parts)
 
         self._check_ways_out()
         if self.starts_stationary:
@@ -180,19 +180,19 @@ class Definition(Keeper):
             is_rare = log_shares < _LOG_SMALLEST_FLOAT
             self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
             starts = log_starts._replace(weights=np.exp(log_shares))
-            self.moves = Edges.joined([self.moves, starts.where(~is_rare)])
+            self.edges = Edges.joined([self.edges, starts.where(~is_rare)])
 
     def _check_ways_out(self) -> None:
         n = len(self.states)
         goal = [n] if self.has_end else self.emitting
         if self.has_end or len(self.emitting) < n:
-            stuck = np.flatnonzero(~can_reach(self.moves, goal, n + 2)[:n])
+            stuck = np.flatnonzero(~can_reach(self.edges, goal, n + 2)[:n])
             if len(stuck):
                 problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
                 raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
 
     def refitted(self, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Self:
-        """A copy with these weights for `moves` and these `emissions`, which must be distributions.
+        """A copy with these weights for `edges` and these `emissions`, which must be distributions.
 
         A state keeps its shorter contexts, unless its table starts with new rows for them.
         """
@@ -202,7 +202,7 @@ class Definition(Keeper):
             state = states[position]
             emit, shorter = split_table(table, state.order)
             states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
-        model.states, model.moves = tuple(states), self.moves._replace(weights=weights).where(weights > 0)
+        model.states, model.edges = tuple(states), self.edges._replace(weights=weights).where(weights > 0)
         model.starts_stationary = False
         model._log_rare_starts = None
         if not weights.all():
@@ -213,13 +213,13 @@ class Definition(Keeper):
         if null is None:
             return None
         with located("null"):
-            if not isinstance(null, Definition):
+            if not isinstance(null, GeneralModel):
                 check_keys(null, ["begin", "states"], ["name"])
                 null = type(self)(alphabet=self.alphabet, **{"name": f"{self.name} null", **null})
             self.check_null(null)
         return null
 
-    def check_null(self, null: "Definition") -> None:
+    def check_null(self, null: "GeneralModel") -> None:
         """Refuse a null that cannot be compared with this model."""
         null.alphabet.check_same(null.name, self.alphabet, self.name)
         if null.has_end and not self.has_end:
@@ -269,7 +269,7 @@ class Definition(Keeper):
         return tuple(positions), np.array(of_state, np.uint16)
 
     def new_graph(self, best_path: bool = False) -> Graph:
-        log_moves = self.moves._replace(weights=np.log(self.moves.weights))
+        log_moves = self.edges._replace(weights=np.log(self.edges.weights))
         if self._log_rare_starts is not None:
             log_moves = Edges.joined([log_moves, self._log_rare_starts])
         return Graph.of(log_moves, len(self.states), self.emitting, self.has_end, best_path)
@@ -281,7 +281,7 @@ class Definition(Keeper):
     @cached_property
     def fingerprint(self) -> bytes:
         """Equal for models with the same probabilities in the same order, whatever their names."""
-        moves = self.moves.where(np.lexsort((self.moves.targets, self.moves.sources)))
+        moves = self.edges.where(np.lexsort((self.edges.targets, self.edges.sources)))
         tables = [np.empty(0) if state.emit is None else state.emit for state in self.states]
         if self.has_shorter_contexts:
             tables += self.shorter_emissions
@@ -293,5 +293,5 @@ class Definition(Keeper):
     def transition_matrix(self) -> np.ndarray:
         """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
         matrix = np.zeros((len(self.states) + 2,) * 2)
-        matrix[self.moves.sources, self.moves.targets] = self.moves.weights
+        matrix[self.edges.sources, self.edges.targets] = self.edges.weights
         return matrix

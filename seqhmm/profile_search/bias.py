@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.engines.profile.domains import Domain
-from seqhmm.kernels.general.forward import LN2
+from seqhmm.kernels.constants import LN2
 
 _NULL2_PRIOR = 1 / 256
 
@@ -37,7 +37,7 @@ class Correction:
     def of_whole(self, log_odds: float) -> float:
         bits = (log_odds - self._null1) / LN2
         corrected = bits - _bias(self._terms[:, 2].sum()) / LN2
-        # A biased stretch should not pull down the good domains beside it.
+        # A biased span should not pull down the good domains beside it.
         good = self._terms[self._terms[:, 1] > self._terms[:, 2]]
         return max(corrected, min(self._bits(good.sum(axis=0)), bits)) if len(good) else corrected
 

@@ -13,7 +13,7 @@ from seqhmm.engines.iid import IndependentLetters
 from seqhmm.engines.profile.domains import Domain, DomainFinder
 from seqhmm.engines.profile.forward import ProfileForward
 from seqhmm.errors import OptionError
-from seqhmm.kernels.general.forward import LN2
+from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import log_null1
 from seqhmm.profile_search import prefilter
 from seqhmm.profile_search.bias import Correction
@@ -23,7 +23,7 @@ from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import Views
+from seqhmm.targets.targets import Targets
 
 _ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
 
@@ -49,23 +49,23 @@ class Hit(NamedTuple):
 class _Strand:
     """One strand of some views, by rising length."""
 
-    views: Views
+    views: Targets
     minus: bool
     positions: np.ndarray  # among the views
     codes: np.ndarray
-    stretches: np.ndarray
+    spans: np.ndarray
     log_null1: np.ndarray
     prefilter_costs: np.ndarray
 
     @classmethod
-    def of(cls, views: Views, minus: bool, chosen: np.ndarray) -> "_Strand":
+    def of(cls, views: Targets, minus: bool, chosen: np.ndarray) -> "_Strand":
         positions = chosen[np.argsort((views.ends - views.starts)[chosen], kind="stable")]
-        codes, stretches = views.on_strand(minus, positions)
-        sizes = lengths(stretches)
-        return cls(views, minus, positions, codes, stretches, log_null1(sizes), prefilter.length_costs(sizes))
+        codes, spans = views.on_strand(minus, positions)
+        sizes = lengths(spans)
+        return cls(views, minus, positions, codes, spans, log_null1(sizes), prefilter.length_costs(sizes))
 
     def sequence(self, row: int) -> np.ndarray:
-        return self.codes[self.stretches[row, 1] : self.stretches[row, 2]]
+        return self.codes[self.spans[row, 1] : self.spans[row, 2]]
 
 
 class Search:
@@ -86,8 +86,8 @@ class Search:
         return np.flatnonzero(self._threshold.passes(self.profiles[model], bits) & (bits > -np.inf))
 
     def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
-        forward, stretches = ProfileForward(self.profiles[model], "local", alone=len(rows) == 1), strand.stretches[rows]
-        return forward.log_odds(strand.codes, stretches[:, 1].copy(), lengths(stretches), workers)
+        forward, spans = ProfileForward(self.profiles[model], "local", alone=len(rows) == 1), strand.spans[rows]
+        return forward.log_odds(strand.codes, spans[:, 1].copy(), lengths(spans), workers)
 
     def _hit(self, model: int, strand: _Strand, row: int, log_odds: float, score: float, domains: list) -> Hit:
         """`score` is in bits, after the correction."""
@@ -101,7 +101,7 @@ class Search:
     def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[Hit]:
         """Among the first `count` rows."""
         profile, costs = self.profiles[model], strand.prefilter_costs[:count]
-        if not len(rows := prefilter.passing(profile, strand.codes, strand.stretches[:count], costs, workers)):
+        if not len(rows := prefilter.passing(profile, strand.codes, strand.spans[:count], costs, workers)):
             return []
         log_odds = self._forward(model, strand, rows, workers)
         if not (hopeful := self._may_pass(model, log_odds, strand.log_null1[rows]).tolist()):
@@ -118,7 +118,7 @@ class Search:
 
     def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[Hit]:
         """Among the rows from `first` on."""
-        profile, records = self.profiles[model], strand.stretches[first:]
+        profile, records = self.profiles[model], strand.spans[first:]
         windows = find_windows(profile, strand.codes, records, workers)
         estimates = windows.estimates(lengths(records))
         if not (hopeful := self._may_pass(model, estimates, strand.log_null1[first:], _ESTIMATE_SLACK).tolist()):
@@ -138,11 +138,11 @@ class Search:
         return list(filter(None, workers.map(hit, hopeful)))
 
     def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
-        short = int(np.searchsorted(lengths(strand.stretches), shortest_windowed(self.profiles[model])))
+        short = int(np.searchsorted(lengths(strand.spans), shortest_windowed(self.profiles[model])))
         hits = self._taken_whole(model, strand, short, workers) if short else []
         return hits + (self._taken_in_windows(model, strand, short, workers) if short < len(strand.positions) else [])
 
-    def _provisional_hits(self, views: Views, workers: Workers) -> list[Hit]:
+    def _provisional_hits(self, views: Targets, workers: Workers) -> list[Hit]:
         """The hits that may pass once the count is known."""
         chosen = {
             minus: np.flatnonzero(self._threshold.both_strands | (views.minus == minus)) for minus in (False, True)
@@ -162,14 +162,14 @@ class Search:
                 yield batch
                 del batch  # or it would stay in memory while the next one is read
 
-        def counted_views() -> Iterator[Views]:
+        def counted_views() -> Iterator[Targets]:
             for views in selection.views(with_shards_counted(), self._alphabet, BATCH_RECORDS):
                 if not views.strands.batch.shard:
                     self._threshold.count(len(views))
                 yield views
                 del views
 
-        def held(views: Views) -> int:
+        def held(views: Targets) -> int:
             return 2 * len(views.strands.batch.codes) * views.is_last
 
         def is_significant(hit: Hit) -> bool:

@@ -32,14 +32,12 @@ def length_costs(lengths: np.ndarray) -> np.ndarray:
     return 2 * np.round(np.log((lengths + 3) / 3) * _UNITS) + 3 + (3 + log_null1(lengths)) * _UNITS
 
 
-def passing(
-    profile: Profile, codes: np.ndarray, stretches: np.ndarray, costs: np.ndarray, workers: Workers
-) -> np.ndarray:
-    """The positions of the stretches that pass. `costs` are their `length_costs`."""
-    table, best = _table(profile), np.empty(len(stretches), np.int64)
+def passing(profile: Profile, codes: np.ndarray, spans: np.ndarray, costs: np.ndarray, workers: Workers) -> np.ndarray:
+    """The positions of the spans that pass. `costs` are their `length_costs`."""
+    table, best = _table(profile), np.empty(len(spans), np.int64)
     workers.each(
-        lambda task: ssv.best_ungapped(table, codes, stretches[task], best[task]),
-        tasks(stretches, profile.nodes / _CELLS_PER_NANOSECOND / 4),
+        lambda task: ssv.best_ungapped(table, codes, spans[task], best[task]),
+        tasks(spans, profile.nodes / _CELLS_PER_NANOSECOND / 4),
     )
     location, slope = profile.calibration("MSV")
     needed = 3 * (location - math.log(-math.log1p(-PREFILTER_P)) / slope)

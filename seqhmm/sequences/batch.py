@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.sequences.strings import Strings, Text, joined_offsets, offsets_of
+from seqhmm.sequences.strings import DictionaryColumn, StringArray, joined_offsets, offsets_of
 from seqhmm.support.arrays import parts_by_size
 
 # A batch is closed at the first record boundary past either size.
@@ -18,29 +18,29 @@ _NUMBER_BYTES = 80  # of a typical row
 
 
 @dataclass(frozen=True)
-class Names:
+class RecordIds:
     """What identifies each of some records: the columns `id`, `file` and `record`."""
 
-    ids: Strings
-    files: Text
+    ids: StringArray
+    files: DictionaryColumn
     numbers: np.ndarray  # in each file, from 1
 
     @classmethod
-    def of_file(cls, ids: Strings, file: str, first_record: int) -> "Names":
-        return cls(ids, Text.constant(file, len(ids)), np.arange(first_record, first_record + len(ids)))
+    def of_file(cls, ids: StringArray, file: str, first_record: int) -> "RecordIds":
+        return cls(ids, DictionaryColumn.constant(file, len(ids)), np.arange(first_record, first_record + len(ids)))
 
     @classmethod
-    def of(cls, records: Sequence[tuple[str, str, int]]) -> "Names":
+    def of(cls, records: Sequence[tuple[str, str, int]]) -> "RecordIds":
         ids, files, numbers = zip(*records, strict=True) if records else ((), (), ())
-        return cls(Strings.of(ids), Text.of(files), np.array(numbers, np.int64))
+        return cls(StringArray.of(ids), DictionaryColumn.of(files), np.array(numbers, np.int64))
 
     @classmethod
-    def joined(cls, parts: Sequence["Names"]) -> "Names":
+    def joined(cls, parts: Sequence["RecordIds"]) -> "RecordIds":
         firsts = offsets_of([part.files.values for part in parts])
         indexes = np.concatenate([part.files.indexes + first for part, first in zip(parts, firsts, strict=False)])
-        files = Text(Strings.joined([part.files.values for part in parts]), indexes)
+        files = DictionaryColumn(StringArray.joined([part.files.values for part in parts]), indexes)
         return cls(
-            Strings.joined([part.ids for part in parts]), files, np.concatenate([part.numbers for part in parts])
+            StringArray.joined([part.ids for part in parts]), files, np.concatenate([part.numbers for part in parts])
         )
 
     def __getitem__(self, i: int) -> tuple[str, str, int]:
@@ -54,9 +54,14 @@ class Names:
         rest_of_row = _NUMBER_BYTES + other_text + self.files.values.sizes.max(initial=0)
         return parts_by_size(self.ids.sizes[records] + rest_of_row, _PART_BYTES)
 
-    def columns(self, records: np.ndarray) -> tuple[dict[str, Text], dict[str, Text | np.ndarray]]:
+    def columns(
+        self, records: np.ndarray
+    ) -> tuple[dict[str, DictionaryColumn], dict[str, DictionaryColumn | np.ndarray]]:
         """For rows on these records: the column that comes first in a table, and the two that come late."""
-        return {"id": Text(self.ids, records)}, {"file": self.files.take(records), "record": self.numbers[records]}
+        return {"id": DictionaryColumn(self.ids, records)}, {
+            "file": self.files.take(records),
+            "record": self.numbers[records],
+        }
 
 
 class Shard(NamedTuple):
@@ -76,19 +81,19 @@ class Batch:
 
     codes: np.ndarray
     offsets: np.ndarray
-    names: Names
+    names: RecordIds
     gapped: np.ndarray  # per record, whether gaps were dropped
-    turned: bool = False  # the reverse complement, with codes and offsets from the last record to the first
+    is_reversed: bool = False  # the reverse complement, with codes and offsets from the last record to the first
     shard: Shard | None = None
 
     @classmethod
     def empty(cls) -> "Batch":
-        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), Names.of([]), np.empty(0, bool))
+        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), RecordIds.of([]), np.empty(0, bool))
 
     @classmethod
     def joined(cls, parts: Sequence["Batch"]) -> "Batch":
         codes, offsets, names, gapped = zip(*((p.codes, p.offsets, p.names, p.gapped) for p in parts), strict=True)
-        return cls(np.concatenate(codes), joined_offsets(offsets), Names.joined(names), np.concatenate(gapped))
+        return cls(np.concatenate(codes), joined_offsets(offsets), RecordIds.joined(names), np.concatenate(gapped))
 
     @property
     def records(self) -> int:
@@ -96,13 +101,13 @@ class Batch:
 
     def part(self, first: int, stop: int) -> "Batch":
         offsets, chosen = self.offsets[first : stop + 1], slice(first, stop)
-        names = Names(self.names.ids.part(first, stop), self.names.files.take(chosen), self.names.numbers[chosen])
+        names = RecordIds(self.names.ids.part(first, stop), self.names.files.take(chosen), self.names.numbers[chosen])
         return Batch(self.codes[offsets[0] : offsets[-1]], offsets - offsets[0], names, self.gapped[chosen])
 
     def describe(self, i: int) -> str:
         """How messages name record i, file included."""
-        identifier, file, number = self.names[self.records - 1 - i if self.turned else i]
-        return place(number, identifier, file) + ", minus strand," * self.turned
+        identifier, file, number = self.names[self.records - 1 - i if self.is_reversed else i]
+        return place(number, identifier, file) + ", minus strand," * self.is_reversed
 
 
 def place(record: int, identifier: str, file: str = "") -> str:

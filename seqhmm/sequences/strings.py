@@ -33,14 +33,14 @@ def distinct_names(names: list[str]) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Strings:
+class StringArray:
     """UTF-8 strings end to end; string i is data[offsets[i]:offsets[i + 1]]."""
 
     data: bytes
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, strings: Iterable[str]) -> "Strings":
+    def of(cls, strings: Iterable[str]) -> "StringArray":
         strings = list(strings)
         if (text := "".join(strings)).isascii():
             return cls(text.encode(), offsets_of(strings))
@@ -48,7 +48,7 @@ class Strings:
         return cls(b"".join(encoded), offsets_of(encoded))
 
     @classmethod
-    def joined(cls, parts: Sequence["Strings"]) -> "Strings":
+    def joined(cls, parts: Sequence["StringArray"]) -> "StringArray":
         return cls(b"".join(part.data for part in parts), joined_offsets([part.offsets for part in parts]))
 
     def __len__(self) -> int:
@@ -66,28 +66,28 @@ class Strings:
         """The bytes of each string."""
         return np.diff(self.offsets)
 
-    def part(self, first: int, stop: int) -> "Strings":
+    def part(self, first: int, stop: int) -> "StringArray":
         offsets = self.offsets[first : stop + 1]
-        return Strings(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+        return StringArray(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
-class Text(NamedTuple):
+class DictionaryColumn(NamedTuple):
     """A column of strings, as positions in a list of them."""
 
-    values: Strings
+    values: StringArray
     indexes: np.ndarray
 
     @classmethod
-    def of(cls, strings: Iterable[str]) -> "Text":
-        values = Strings.of(strings)
+    def of(cls, strings: Iterable[str]) -> "DictionaryColumn":
+        values = StringArray.of(strings)
         return cls(values, np.arange(len(values)))
 
     @classmethod
-    def constant(cls, text: str, rows: int) -> "Text":
-        return cls(Strings.of([text]), np.zeros(rows, np.int64))
+    def constant(cls, text: str, rows: int) -> "DictionaryColumn":
+        return cls(StringArray.of([text]), np.zeros(rows, np.int64))
 
     def at(self, row: int) -> str:
         return self.values[self.indexes[row]]
 
-    def take(self, rows: np.ndarray | slice) -> "Text":
-        return Text(self.values, self.indexes[rows])
+    def take(self, rows: np.ndarray | slice) -> "DictionaryColumn":
+        return DictionaryColumn(self.values, self.indexes[rows])

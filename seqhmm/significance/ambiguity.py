@@ -37,11 +37,11 @@ def _is_markov_chain(model: HMM) -> bool:
     return bool((emitted.sum(axis=0) == 1).all() and (emitted.sum(axis=1) == 1).all())
 
 
-def masked(codes: np.ndarray, stretches: np.ndarray, unknown: int, longest_run: int) -> tuple[np.ndarray, np.ndarray]:
+def masked(codes: np.ndarray, spans: np.ndarray, unknown: int, longest_run: int) -> tuple[np.ndarray, np.ndarray]:
     """The codes and offsets of copies with every ambiguity code as `unknown`, and their runs cut to `longest_run`."""
-    copies = np.empty(lengths(stretches).sum(), codes.dtype)
-    offsets = np.zeros(len(stretches) + 1, np.int64)
-    residues.copy_masked(codes, stretches, unknown, longest_run, copies, offsets)
+    copies = np.empty(lengths(spans).sum(), codes.dtype)
+    offsets = np.zeros(len(spans) + 1, np.int64)
+    residues.copy_masked(codes, spans, unknown, longest_run, copies, offsets)
     return copies[: offsets[-1]], offsets
 
 
@@ -83,10 +83,10 @@ class StandIns:
             return state.shorter[rows_of_length(alphabet.size, depth)]
         return np.tile(alphabet.background[: alphabet.size], alphabet.size**depth)
 
-    def of(self, codes: np.ndarray, stretches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The codes and offsets of the stand-ins for these stretches."""
+    def of(self, codes: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The codes and offsets of the stand-ins for these spans."""
         alphabet, states = self._null.alphabet, len(self._null.emitting)
-        known, offsets = masked(codes, stretches, alphabet.any, self._longest_run)
+        known, offsets = masked(codes, spans, alphabet.any, self._longest_run)
         if not self._longest_run:
             return known, offsets
         scratch = filling.Scratch(

@@ -20,7 +20,7 @@ from seqhmm.significance import ambiguity, curves
 from seqhmm.significance.curves import SEED, TIE, Curve, Knots, Tails, WeightedDraws, null_samples
 from seqhmm.significance.independent import IndependentTails
 from seqhmm.significance.tilting import ChainBound, are_chains, tilted
-from seqhmm.support.arrays import grouped
+from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.targets import reverse_complement
 
@@ -65,8 +65,8 @@ class Statistics(NamedTuple):
     known_scores: np.ndarray  # of the known letters alone; -inf where that is no true likelihood ratio
 
 
-def _log_given_length(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-    return model.engine.log_probs(codes, stretches, workers) - model.log_length_probs(lengths(stretches), workers)
+def _log_given_length(model: HMM, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+    return model.engine.log_probs(codes, spans, workers) - model.log_length_probs(lengths(spans), workers)
 
 
 def _log_odds(log_p: np.ndarray, log_null: np.ndarray) -> np.ndarray:
@@ -120,12 +120,12 @@ class Calibration:
         self._knots: dict[int, Knots] = {}
         self._tilted_knots: dict[tuple[int, bool], Knots] = {}
 
-    def _on_strands(self, codes: np.ndarray, stretches: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _on_strands(self, codes: np.ndarray, spans: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         if self._strands == 1:
-            return [(codes, stretches)]
-        _, starts, stops = stretches.T
+            return [(codes, spans)]
+        _, starts, stops = spans.T
         minus = reverse_complement(codes, self._model.alphabet), whole(len(codes) - stops, len(codes) - starts)
-        return [(codes, stretches), minus]
+        return [(codes, spans), minus]
 
     def _draw(self, source: HMM, proposal: HMM, stream: int, count: int, length: int, workers: Workers) -> _Draws:
         """Draws from `source`, which is the null or else the proposal."""
@@ -286,13 +286,13 @@ class Calibration:
                 scores.append(_log_odds(log_p, _log_given_length(self._null, *strand, workers)))
         return np.max(scores, axis=0)
 
-    def statistics(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> Statistics:
-        """The statistics of stretches that hold ambiguity codes. Each of those counts as unknown."""
-        filled, offsets = self._stand_ins.of(codes, stretches)
+    def statistics(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> Statistics:
+        """The statistics of spans that hold ambiguity codes. Each of those counts as unknown."""
+        filled, offsets = self._stand_ins.of(codes, spans)
         scores = self._scores(filled, offsets, workers)
-        known_scores = np.full(len(stretches), -np.inf)
+        known_scores = np.full(len(spans), -np.inf)
         if not self._null.order:  # a higher order scores what follows an unknown letter by a shortcut
-            known = ambiguity.masked(codes, stretches, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
+            known = ambiguity.masked(codes, spans, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
             known_scores = self._scores(*known, workers)
         # A stand-in that the null forbids says nothing about the sequence.
         return Statistics(np.where(scores < np.inf, scores, -np.inf), np.diff(offsets), known_scores)
@@ -312,7 +312,7 @@ class Calibration:
         bounds = self._markov_bound(scores)
         found = Tails(bounds.copy(), np.isfinite(scores) & (lengths > 0))
         rows = np.flatnonzero(found.is_bound & (bounds > curves.LOG_SMALLEST))
-        for group in grouped(lengths[rows]):
+        for group in indices_by_key(lengths[rows]):
             same = rows[group]
             found.put(same, self._tails_at(scores[same] - TIE, int(lengths[same[0]]), workers))
         log_p = np.minimum(found.log_p, bounds)

@@ -12,7 +12,7 @@ import numpy as np
 
 from seqhmm.significance import curves
 from seqhmm.significance.curves import LOG_SMALLEST, SEED, TIE, Tails
-from seqhmm.support.arrays import grouped
+from seqhmm.support.arrays import indices_by_key
 
 _DRAWS = 4096
 _POWERS = np.append(0, np.geomspace(1e-7, 1e5, 2000))
@@ -71,7 +71,7 @@ class IndependentTails:
         bands = np.sqrt(2 * length * rates).astype(np.int64)
         draw = cache(lambda band: self._draw(band, length))
         representable = np.flatnonzero(chernoff > LOG_SMALLEST)
-        for group in grouped(bands[representable]):
+        for group in indices_by_key(bands[representable]):
             rows = representable[group]
             band = int(bands[rows[0]])
             log_p = draw(band).log_tails(scores[rows])

@@ -73,7 +73,7 @@ def tilted(model: HMM, null: HMM, power: float) -> HMM:
     """The model with its emissions' odds against the null raised to a power."""
     if are_chains(model, null):
         longer = model if model.order >= null.order else null
-        return longer.refitted(longer.moves.weights, [_normalised(_ChainTilt.of(model, null, power).log_weights)])
+        return longer.refitted(longer.edges.weights, [_normalised(_ChainTilt.of(model, null, power).log_weights)])
     base = null.emissions[0] if is_independent(null) else model.alphabet.background[: model.alphabet.size]
     tables = [_normalised(_log_weights(emit, base, power)) for emit in model.emissions]
-    return model.refitted(model.moves.weights, tables)
+    return model.refitted(model.edges.weights, tables)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Prepared = TypeVar("Prepared")
 
 
-class Keeper:
+class Memoized:
     """Keeps tables and simulations for as long as it lives. They suit one processor, so a pickle leaves them out."""
 
     @cached_property

@@ -36,14 +36,14 @@ def default_threads() -> int:
     return min(cpu_count(), MAX_THREADS, *allocations)
 
 
-class Spare(Generic[Item]):
+class ScratchPool(Generic[Item]):
     """Scratch space for one kernel call at a time. One is kept, and a thread that finds it in use makes its own."""
 
     def __init__(self, make: Callable[[], Item]) -> None:
         self._make, self._kept = make, deque[Item](maxlen=1)
-        self.give_back, self.clear = self._kept.append, self._kept.clear
+        self.release, self.clear = self._kept.append, self._kept.clear
 
-    def take(self) -> Item:
+    def acquire(self) -> Item:
         try:
             return self._kept.pop()
         except IndexError:
@@ -76,14 +76,14 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Stop all work at its next `checkpoint`, and wait for that."""
+        """Stop all work at its next `raise_if_cancelled`, and wait for that."""
         self._closed = True
         if self._pool:
             with self._lock:
                 self._changed.notify_all()  # an interrupted thread may have taken an item that others wait for
             self._pool.shutdown(cancel_futures=True)
 
-    def checkpoint(self) -> None:
+    def raise_if_cancelled(self) -> None:
         """Long loops call this between kernels, since Ctrl-C reaches only the main thread."""
         if self._closed:
             raise CancelledError
@@ -92,7 +92,7 @@ class Workers:
         """Run `task` on every item. The caller works too, at the end on other calls' items, so calls can nest."""
         if not self._pool or len(items) < 2:
             for item in items:
-                self.checkpoint()
+                self.raise_if_cancelled()
                 task(item)
             return
         mine = _Round(deque(partial(task, item) for item in items), len(items))
@@ -115,7 +115,7 @@ class Workers:
         while True:
             with self._lock:
                 while to_the_end and own.unfinished and not self._rounds:
-                    self.checkpoint()
+                    self.raise_if_cancelled()
                     self._changed.wait()
                 if not (own.unfinished if to_the_end else own.waiting):
                     return
@@ -124,7 +124,7 @@ class Workers:
                 if not current.waiting:
                     self._rounds.remove(current)
             try:
-                self.checkpoint()
+                self.raise_if_cancelled()
                 task()
             except Exception as error:
                 current.error = current.error or error
@@ -157,4 +157,4 @@ class Workers:
             yield running.popleft()[0].result()
 
 
-ALONE = Workers()
+SERIAL = Workers()

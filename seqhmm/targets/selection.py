@@ -10,7 +10,7 @@ from seqhmm.formats.tables.bedgraph import sorted_for_track
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, Shard
 from seqhmm.targets.regions import RegionFinder
-from seqhmm.targets.targets import Strands, Views
+from seqhmm.targets.targets import Strands, Targets
 
 MAX_WINDOW = 1 << 40
 
@@ -72,7 +72,7 @@ class Selection:
         if self._finder:
             self._finder.check_all_found()
 
-    def _windows(self, strands: Strands, at_once: int) -> Iterator[Views]:
+    def _windows(self, strands: Strands, at_once: int) -> Iterator[Targets]:
         lengths, size = np.diff(strands.batch.offsets), self.window
         bounds = np.append(0, np.cumsum(self._window_counts(strands.batch))) if size else np.arange(len(lengths) + 1)
         for first in range(0, bounds[-1], at_once):
@@ -80,16 +80,16 @@ class Selection:
             records = np.searchsorted(bounds, numbers, "right") - 1 if size else numbers
             starts = (numbers - bounds[records]) * self.step
             ends = np.minimum(starts + size, lengths[records]) if size else lengths[records]
-            yield Views(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
+            yield Targets(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
 
-    def _regions(self, finder: RegionFinder, strands: Strands, at_once: int) -> Iterator[Views]:
+    def _regions(self, finder: RegionFinder, strands: Strands, at_once: int) -> Iterator[Targets]:
         table, (records, rows) = finder.regions, self._found(finder, strands.batch)
         for first in range(0, len(rows), at_once):
             own, is_last = rows[first : first + at_once], first + at_once >= len(rows)
             minus = table.strands[own] == MINUS
-            yield Views(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)
+            yield Targets(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)
 
-    def views(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Views]:
+    def views(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         for batch in batches:
             if self._finder:
                 yield from self._regions(self._finder, Strands(batch, alphabet), at_once)

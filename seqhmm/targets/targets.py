@@ -36,8 +36,8 @@ class Strands:
 
 
 @dataclass(frozen=True)
-class Views:
-    """Pieces of the records of one batch. Positions count along the record as it was read."""
+class Targets:
+    """Parts of the records of one batch. Positions count along the record as it was read."""
 
     strands: Strands
     records: np.ndarray
@@ -50,7 +50,7 @@ class Views:
         return len(self.records)
 
     def on_strand(self, minus: bool, chosen: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """The codes and the stretches that an engine takes."""
+        """The codes and the spans that an engine takes."""
         codes, origins = self.strands.codes(minus), self.strands.batch.offsets[self.records[chosen]]
         starts, stops = origins + self.starts[chosen], origins + self.ends[chosen]
         return codes, whole(len(codes) - stops, len(codes) - starts) if minus else whole(starts, stops)

@@ -15,10 +15,10 @@ from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.output_formats import Content, choose_optional_output
 from seqhmm.formats.sequences.fastx import write_fasta
-from seqhmm.formats.tables.segments import Runs, find_runs, to_rows
-from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
-from seqhmm.sequences.strings import Strings
-from seqhmm.support.parallel import ALONE
+from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds
+from seqhmm.sequences.strings import StringArray
+from seqhmm.support.parallel import SERIAL
 
 MAX_LENGTH = 1 << 31
 
@@ -46,10 +46,10 @@ def _draw(model: HMM, n: int, length: int | None, seed: int, paths: bool) -> Ite
         codes, states = (
             sampler.to_the_end(seeds, offsets, paths)
             if length is None
-            else sampler.of_length(seeds, length, ALONE, paths)
+            else sampler.of_length(seeds, length, SERIAL, paths)
         )
-        ids = Strings.of(f"sample{number}" for number in range(done + 1, done + len(seeds) + 1))
-        yield Batch(codes, offsets, Names.of_file(ids, "", done + 1), np.zeros(len(ids), bool)), states
+        ids = StringArray.of(f"sample{number}" for number in range(done + 1, done + len(seeds) + 1))
+        yield Batch(codes, offsets, RecordIds.of_file(ids, "", done + 1), np.zeros(len(ids), bool)), states
         done, drawn = done + len(seeds), drawn + len(codes)
 
 
@@ -88,16 +88,16 @@ def sample(
     sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
     label_output = choose_optional_output(path, Content.LABELS)
     label_names, label_of_state = hmm.labels
-    names = Strings.of(label_names)
+    names = StringArray.of(label_names)
     samples = []
     with ExitStack() as stack:
         fasta = stack.enter_context(sequence_output.stream()) if sequence_output else None
         if label_output:
-            template = to_rows(Batch.empty(), Runs(*np.empty((4, 0), np.int64)), "label", names)
+            template = to_rows(Batch.empty(), Segments(*np.empty((4, 0), np.int64)), "label", names)
             write_labels = stack.enter_context(label_output.open(template))
         for batch, states in _draw(hmm, n, length, seed, paths=bool(label_output or not fasta)):
             if label_output:
-                for runs in find_runs(label_of_state[states], batch.offsets):
+                for runs in find_segments(label_of_state[states], batch.offsets):
                     write_labels(label_output.format.convert(to_rows(batch, runs, "label", names)))
             if fasta:
                 write_fasta(fasta, batch, hmm.alphabet)

@@ -11,7 +11,7 @@ from seqhmm.formats.models import summary as overview
 from seqhmm.formats.models import toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_output
 from seqhmm.formats.tables.table import Rows
-from seqhmm.sequences.strings import Text
+from seqhmm.sequences.strings import DictionaryColumn
 
 
 def _builtin_list() -> str:
@@ -23,7 +23,7 @@ def _forward_table(model: HMM, sequence: object) -> Rows:
     with located("--forward"):
         matrix = model.forward(sequence)
     positions = np.array([matrix[state] for state in matrix.rows]).T
-    return {"state": Text.of(matrix.rows), **{str(i): column for i, column in enumerate(positions)}}
+    return {"state": DictionaryColumn.of(matrix.rows), **{str(i): column for i, column in enumerate(positions)}}
 
 
 def _library_list(library: Library) -> str:

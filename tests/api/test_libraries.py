@@ -13,7 +13,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM, Library, ModelError
-from seqhmm.engines.general.forward.sparse import WideEdges
+from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.tasks.score import all_pairs, job, scorer
 from tests.conftest import DATA, ROOT, parse, run
 from tests.engines.test_published import DURBIN_BITS, PAIRS
@@ -47,7 +47,7 @@ def test_stationary_is_over_the_emitting_states():
 def test_sparse_models_walk_their_edges(silent, order):
     rng = np.random.default_rng(silent)
     model = random_model(rng, 300, shape="band", end=True, order=order, silent=silent)
-    assert isinstance(model.engine, WideEdges)
+    assert isinstance(model.engine, SparseForward)
     sequence = random_sequence(rng, 150, ambiguous=0.03)
     assert model.log_prob(sequence) == approx(reference.log_prob(model, sequence), rel=1e-9)
 
@@ -81,7 +81,7 @@ def test_a_residue_without_its_context_is_emitted_at_the_background():
     ("emit", "message"),
     [
         ({"A": [1, 0, 0, 0]}, "context 'C' is missing"),
-        ({"AC": [1, 0, 0, 0]}, "context 'AC': order 1 needs contexts of 1 symbol"),
+        ({"AC": [1, 0, 0, 0]}, "context 'AC': it is longer than the state's order, 1"),
         ({"T": [1, 0, 0, 0], "u": [1, 0, 0, 0]}, "context 'u': it is given twice"),
         ({letter: [1, 0.5 * (letter == "G"), 0, 0] for letter in "ACGT"}, "context 'G': the probabilities sum to 1.5"),
     ],

@@ -25,7 +25,7 @@ from seqhmm.formats.tables import bed
 from seqhmm.formats.tables.reader import read_scores
 from seqhmm.models import graph
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
-from seqhmm.tasks.report.summary import Digest
+from seqhmm.tasks.report.summary import SampleSummary
 from tests.conftest import DATA
 from tests.formats.test_reading import BOM, encoded, read, read_in_chunks
 from tests.models.test_models import GOOD as TOML
@@ -333,7 +333,7 @@ def test_bed_from_r_and_pandas(write):
 
 
 def digested(path):
-    digest = Digest("sample", read_scores(path))
+    digest = SampleSummary("sample", read_scores(path))
     if len(digest.table):
         digest.extremes(best=True), digest.wins(), digest.tracks()
     return digest

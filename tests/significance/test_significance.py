@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import seqhmm
 from seqhmm import HMM
 from seqhmm.engines.general.sampler import Sampler
-from seqhmm.support.parallel import ALONE
+from seqhmm.support.parallel import SERIAL
 from tests.conftest import DATA
 from tests.support import reference
 from tests.support.models import one_state, random_model, toy
@@ -177,7 +177,7 @@ def test_a_calibration_serves_only_its_own_model_and_null():
 def test_the_sampler_draws_the_models_distribution(end, silent, order):
     model = random_model(np.random.default_rng(silent), 3, end=end, silent=silent, order=order, zeros=0.4)
     codes = (
-        Sampler(model).of_length(np.random.default_rng(0).integers(1 << 63, size=200_000), 3, ALONE)[0].reshape(-1, 3)
+        Sampler(model).of_length(np.random.default_rng(0).integers(1 << 63, size=200_000), 3, SERIAL)[0].reshape(-1, 3)
     )
     counts = Counter(map(bytes, codes))
     words = list(itertools.product(range(4), repeat=3))

@@ -16,7 +16,7 @@ import seqhmm
 from seqhmm import HMM
 from seqhmm.formats.tables.reader import standardised
 from seqhmm.tasks.report import plots
-from seqhmm.tasks.report.summary import Digest
+from seqhmm.tasks.report.summary import SampleSummary
 from tests.conftest import DATA, parse
 from tests.support.models import one_state, toy
 
@@ -89,7 +89,7 @@ def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
         "model"
     ].to_pylist()
     for rows in table, table.sort_by("bits"):
-        digest = Digest("x", standardised(rows))
+        digest = SampleSummary("x", standardised(rows))
         assert digest.wins().tolist() == [best.count(model) for model in digest.models]
         assert [row["bits"] for row in digest.extremes(best=True)] == sorted(table["bits"].to_pylist())[::-1][:10]
         assert [name[-10:] for name, _ in digest.tracks()] == ["_001416.1|", "_001802.1|"]
@@ -97,7 +97,9 @@ def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
 
 def test_a_track_draws_no_line_across_rows_that_were_filtered_out():
     for min_bits, style in (None, "-"), (5, "None"):
-        digest = Digest("x", standardised(seqhmm.score("cpg", DATA / "lambda.fa", window=100, min_bits=min_bits)))
+        digest = SampleSummary(
+            "x", standardised(seqhmm.score("cpg", DATA / "lambda.fa", window=100, min_bits=min_bits))
+        )
         axes = Figure().subplots()
         plots._track(axes, digest, *digest.tracks()[0])
         assert [line.get_linestyle() for line in axes.lines] == [style]

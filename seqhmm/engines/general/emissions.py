@@ -6,13 +6,13 @@ import numpy as np
 
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general.emissions import NO_CONTEXT, Emissions
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.strings import offsets_of
 
 _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay in the second-level cache
 
 
-def without_context(model: Definition) -> np.ndarray:
+def without_context(model: GeneralModel) -> np.ndarray:
     """(codes, N): e_l of every code at the start of a sequence, which for order 0 is everywhere."""
     alphabet = model.alphabet
     background = alphabet.background[: alphabet.size]
@@ -25,12 +25,12 @@ def without_context(model: Definition) -> np.ndarray:
     return alphabet.sum_over_codes(np.array(rows)).T
 
 
-def smallest_emission(model: Definition) -> float:
+def smallest_emission(model: GeneralModel) -> float:
     tables = model.alphabet.background, *model.emissions, *filter(len, model.shorter_emissions)
     return min(table.min(where=table > 0, initial=1) for table in tables)
 
 
-def table_offsets(model: Definition) -> tuple[np.ndarray, np.ndarray]:
+def table_offsets(model: GeneralModel) -> tuple[np.ndarray, np.ndarray]:
     """The `offsets` and `shorter` of `Emissions`."""
     offsets = offsets_of([table.ravel() for table in model.emissions])
     shorter = offsets[-1] + offsets_of([table.ravel() for table in model.shorter_emissions])
@@ -44,7 +44,7 @@ class Supervision(NamedTuple):
     allowed: np.ndarray  # (labels, N)
 
 
-def emission_tables(model: Definition, supervision: Supervision | None = None) -> Emissions:
+def emission_tables(model: GeneralModel, supervision: Supervision | None = None) -> Emissions:
     labels, allowed = supervision or (np.empty(0, np.uint8), np.ones((1, len(model.emitting))))
     offsets, shorter = table_offsets(model)
     return Emissions(
@@ -66,7 +66,7 @@ class Lookup:
     """The arguments of `kernels.emissions.find_rows`, with rows of at least N values."""
 
     def __init__(
-        self, model: Definition, width: int, supervision: Supervision | None = None, in_logs: bool = False
+        self, model: GeneralModel, width: int, supervision: Supervision | None = None, in_logs: bool = False
     ) -> None:
         states, kmers = len(model.emitting), model.alphabet.size ** (model.order + 1)
         self.tables: Emissions | None = None

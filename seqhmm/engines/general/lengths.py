@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.engines.general.forward.sparse import WideEdges, edge_cost
-from seqhmm.models.general import Definition
+from seqhmm.engines.general.forward.sparse import SparseForward, edge_cost
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
 
@@ -28,7 +28,7 @@ class LengthDistribution:
     Only finished results are kept, so neither an interrupt nor another thread can leave it half done.
     """
 
-    def __init__(self, model: Definition, engine: Engine) -> None:
+    def __init__(self, model: GeneralModel, engine: Engine) -> None:
         self._model = model
         self._engine = engine
         self._tabulated = min(int(_TABLE_NANOSECONDS / edge_cost(model.graph)), 1 << 16)
@@ -46,7 +46,7 @@ class LengthDistribution:
         table = self._table
         if len(table) <= length:
             reach = min(max(length, 2 * len(table)), self._tabulated)  # doubling, so that rising lengths sweep seldom
-            blocks = WideEdges(self._model).columns(self._unknown(reach))
+            blocks = SparseForward(self._model).columns(self._unknown(reach))
             table = np.concatenate([block[:, -1].copy() for block in blocks])
             self._table = table
         return table

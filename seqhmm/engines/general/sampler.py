@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.general.emissions import table_offsets
-from seqhmm.engines.general.forward.sparse import WideEdges
+from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.kernels.general import sampling
 from seqhmm.kernels.general.emissions import NO_CONTEXT
 from seqhmm.kernels.general.sampling import NODE, PLACE, RANDOM
 from seqhmm.models.emission_tables import shorter_rows
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.models.graph import Edges
 from seqhmm.support.parallel import Workers
 
@@ -29,7 +29,7 @@ def _cumulative(table: np.ndarray) -> np.ndarray:
 class Sampler:
     """Draws from one model. A sequence depends on nothing but its seed."""
 
-    def __init__(self, model: Definition) -> None:
+    def __init__(self, model: GeneralModel) -> None:
         self._model, graph, alphabet = model, model.graph, model.alphabet
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
@@ -40,7 +40,7 @@ class Sampler:
         early = len(background) + shorter[:, None] + rows_before * alphabet.size
         early[shorter == NO_CONTEXT] = 0
         orders = np.array([state.order for state in model.emitting_states])
-        self._dice = sampling.Dice(
+        self._dice = sampling.CumulativeTables(
             emitting=graph.emitting,
             end=graph.end,
             bounds=bounds,
@@ -77,7 +77,7 @@ class Sampler:
         # To end at this length, each move is weighted by its target's chance of ending after the residues left.
         size = min(_CELLS // (len(self._edges.weights) + self._model.graph.end) + 1, _LONGEST_BLOCK)
         unknown = np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
-        engine, bounds = WideEdges(self._model), [*range(0, length, size), length]
+        engine, bounds = SparseForward(self._model), [*range(0, length, size), length]
         for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
             yield first, stop - first, self._moves(engine.log_ahead(column, unknown, [0, first, stop]))
 

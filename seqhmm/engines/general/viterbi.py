@@ -13,10 +13,10 @@ from seqhmm.engines.general.forward.steps import longest_word, prefix_bounds, wo
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
 from seqhmm.kernels.general.viterbi import BEST_END, NO_TRACE
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.models.graph import Graph
 from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths, tasks
-from seqhmm.support.parallel import Spare, Workers
+from seqhmm.support.parallel import ScratchPool, Workers
 
 _POINTERS = 1 << 21  # in one block
 _STRIP = 32  # states that a dense step takes together
@@ -29,7 +29,7 @@ def _padded(logs: np.ndarray, width: int) -> np.ndarray:
 
 
 class _OverWords:
-    def __init__(self, model: Definition, graph: Graph, width: int, length: int, backwards: bool) -> None:
+    def __init__(self, model: GeneralModel, graph: Graph, width: int, length: int, backwards: bool) -> None:
         self._backwards, states, letters = backwards, graph.emitting, model.alphabet.size
         self._width = width
         self.cost = (8 + width**2 / 8) / length
@@ -60,17 +60,17 @@ class _OverWords:
         ends = forward.Ends(begin + rows[1:], end, float(log_a[-1, -1]))
         self._model = word_table(best, rows, states, letters, length), ends, inner | np.arange(width) << 56, sizes
 
-    def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
+    def run(self, codes: np.ndarray, spans: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
         """Return the state before the block, the column after it, and ln P. `column` is None at a sequence's end."""
-        start, stop = stretches[0, 1:]
+        start, stop = spans[0, 1:]
         if self._backwards:
             turned = np.empty(stop - start, path.dtype)
-            stretches = np.array([[0 if column is None else -1, 0, stop - start]])
+            spans = np.array([[0 if column is None else -1, 0, stop - start]])
             codes, path, target = codes[start:stop][::-1].copy(), turned, path[start:stop]
-        room, log_p = lengths(stretches).max() + forward.SLOTS, np.empty(len(stretches))
+        room, log_p = lengths(spans).max() + forward.SLOTS, np.empty(len(spans))
         scratch = np.empty(room, np.int32), np.empty((room, self._width), np.uint8), np.empty(room, np.uint8)
         column = np.empty(self._width) if column is None else column.copy()
-        state = viterbi.over_words(*self._model, scratch, codes, stretches, column, last, path, log_p)
+        state = viterbi.over_words(*self._model, scratch, codes, spans, column, last, path, log_p)
         if self._backwards and last != NO_TRACE:
             target[:] = turned[::-1]
         return state, column, log_p
@@ -85,7 +85,7 @@ class _OverWords:
 
 
 class _OverEdges:
-    def __init__(self, model: Definition, graph: Graph, width: int | None, backwards: bool) -> None:
+    def __init__(self, model: GeneralModel, graph: Graph, width: int | None, backwards: bool) -> None:
         """With a `width`, the moves are taken as a dense matrix of that size."""
         graph = graph.reversed() if backwards else graph
         self._backwards, self._states, self._layout = backwards, graph.emitting, Layout(graph)
@@ -97,17 +97,17 @@ class _OverEdges:
             self._dense[0][:] = log_a.reshape(width, -1, lanes).swapaxes(0, 1)
         self._width, self._room = width or graph.emitting, len(self._layout.first_logs) + (width or 0)
         self._lookup = Lookup(model, self._width, in_logs=True)
-        self._rows = Spare(lambda: self._lookup.new_rows(forward_sparse.BLOCK))
+        self._rows = ScratchPool(lambda: self._lookup.new_rows(forward_sparse.BLOCK))
 
-    def run(self, codes: np.ndarray, stretches: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
-        layout, log_p = self._layout, np.empty(len(stretches))
+    def run(self, codes: np.ndarray, spans: np.ndarray, column: Any, last: int, path: np.ndarray) -> tuple:
+        layout, log_p = self._layout, np.empty(len(spans))
         first = layout.first_logs[: None if column is None else 0]
         column = tuple(map(np.copy, column)) if column else (np.zeros(self._room), np.zeros(self._room, np.int64))
-        pointers = np.empty((lengths(stretches).max(), self._width), path.dtype)
-        scratch = self._rows.take(), np.empty(forward_sparse.SLOTS, np.int32), pointers
+        pointers = np.empty((lengths(spans).max(), self._width), path.dtype)
+        scratch = self._rows.acquire(), np.empty(forward_sparse.SLOTS, np.int32), pointers
         model = layout.circuit, layout.log_weights, self._dense, first, self._lookup.tables, self._backwards
-        state = viterbi.over_edges(*model, scratch, codes, stretches, column, last, path, log_p)
-        self._rows.give_back(scratch[0])
+        state = viterbi.over_edges(*model, scratch, codes, spans, column, last, path, log_p)
+        self._rows.release(scratch[0])
         return state, column, log_p
 
     def emitted(self, column: tuple) -> np.ndarray:
@@ -118,7 +118,7 @@ class _OverEdges:
 
 
 class Viterbi:
-    def __init__(self, model: Definition) -> None:
+    def __init__(self, model: GeneralModel) -> None:
         graph = model.new_graph(best_path=True)
         states = graph.emitting
         width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
@@ -138,19 +138,19 @@ class Viterbi:
     def _backward(self) -> Any:
         return self._make(True)
 
-    def paths(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+    def paths(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """Each residue's emitting state, and ln P of each sequence's path. Where that is -inf the states are void."""
-        path, log_p = np.zeros(len(codes), self._dtype), np.empty(len(stretches))
-        is_long = lengths(stretches) > self._block
+        path, log_p = np.zeros(len(codes), self._dtype), np.empty(len(spans))
+        is_long = lengths(spans) > self._block
         short = np.flatnonzero(~is_long)
 
         def run_short(task: slice) -> None:
-            log_p[short[task]] = self._forward.run(codes, stretches[short[task]], None, BEST_END, path)[2]
+            log_p[short[task]] = self._forward.run(codes, spans[short[task]], None, BEST_END, path)[2]
 
         def run_long(i: int) -> None:
-            log_p[i] = self._from_both_ends(codes, stretches[i, 1], stretches[i, 2], path, workers)
+            log_p[i] = self._from_both_ends(codes, spans[i, 1], spans[i, 2], path, workers)
 
-        workers.each(run_short, tasks(stretches[short], self._forward.cost))
+        workers.each(run_short, tasks(spans[short], self._forward.cost))
         workers.each(run_long, np.flatnonzero(is_long).tolist())
         return path, log_p
 
@@ -166,13 +166,13 @@ class Viterbi:
 
         def go_in(side: int) -> None:
             for block in blocks[side]:
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 columns[side].append(directions[side].run(codes, block, columns[side][-1], NO_TRACE, path)[1])
 
         def trace_out(side: int) -> None:
             state = int(meeting[side])
             for block, column in zip(blocks[side][::-1], columns[side][-2::-1], strict=True):
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 state = directions[side].run(codes, block, column, state, path)[0]
 
         workers.each(go_in, [0, 1])

@@ -43,7 +43,7 @@ class _Pass:
         """The trace of these rows, after that of the row before."""
         trace, specials = np.empty((stop - start + 1, 4)), self.state[1]
         trace[0] = specials[0, 0], specials[1, 0], 0, specials[2, 0]
-        striped.advance(*self._model, *self.state, trace[1:], matches, *self._sequence, (start, stop), self.log_odds)
+        striped.forward(*self._model, *self.state, trace[1:], matches, *self._sequence, (start, stop), self.log_odds)
         return trace
 
 
@@ -75,11 +75,11 @@ class DomainFinder:
         forward, backward = _Pass(self._layouts[0], codes, length), _Pass(self._layouts[1], codes[::-1].copy(), length)
         checkpoints = []
         for start, stop in bounds[:0:-1]:
-            workers.checkpoint()
+            workers.raise_if_cancelled()
             checkpoints.append([array.copy() for array in backward.state])
             backward.run(rows - stop, rows - start)
         for start, stop in bounds:
-            workers.checkpoint()
+            workers.raise_if_cancelled()
             for array, saved in zip(backward.state, checkpoints.pop(), strict=True) if start else ():
                 array[:] = saved
             matches = tuple(np.empty((2, stop - start, cells), np.float32)) if with_matches else (None, None)

@@ -15,7 +15,7 @@ from seqhmm.kernels.profile import forward_extended
 from seqhmm.kernels.profile.forward import DD, DM, MD, MM, W
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths
-from seqhmm.support.parallel import ALONE, Spare, Workers
+from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
 _WIDE_LANES = REGISTER_BYTES // 8
 _LONG = 50_000  # residues; a longer sequence runs alone, since others of its length are rare
@@ -46,7 +46,7 @@ def _striped(profile: ProfileDefinition, mode: str, alone: bool) -> tuple[Advanc
     weights, odds = lay_out(profile.transitions, profile.local_ends, profile.odds)
     model = weights, odds, mode == "local", (0,) * slots, (0,) * (W * slots)
     scratch = aligned_zeros((len(weights) * 2 * slots, W), np.float32), np.empty((4, slots))
-    return partial(striped.advance, *model, *scratch, None, None), slots
+    return partial(striped.forward, *model, *scratch, None, None), slots
 
 
 def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
@@ -65,7 +65,7 @@ def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
     shape = profile.nodes + 1, 3, _WIDE_LANES
     scratch = (aligned_zeros(shape), aligned_zeros(shape, np.int64)), np.empty(_WIDE_LANES)
     lanes = (0,) * _WIDE_LANES
-    return partial(forward_extended.advance, *model, lanes, *scratch), _WIDE_LANES
+    return partial(forward_extended.forward, *model, lanes, *scratch), _WIDE_LANES
 
 
 class ProfileForward:
@@ -97,23 +97,23 @@ class ProfileForward:
         for first in range(0, len(starts), group):
             part, found = slice(first, first + group), np.empty(group)
             for row in range(0, sizes[part][-1] + 1, at_once):
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 advance(codes, starts[part], sizes[part], (row, row + at_once), found)
                 np.copyto(log_odds[part], found, where=sizes[part] >= row)
         return log_odds[spare:]
 
 
-class OneAtATime:
+class SingleSequenceScorer:
     """A profile that stays laid out, for sequences that come singly."""
 
     def __init__(self, profile: ProfileDefinition, mode: str) -> None:
-        self._forward = Spare(lambda: ProfileForward(profile, mode, alone=True))
+        self._forward = ScratchPool(lambda: ProfileForward(profile, mode, alone=True))
         self._letters, self._start = IndependentLetters(profile.alphabet.background), np.zeros(1, np.int64)
 
     def log_prob(self, codes: np.ndarray) -> float:
-        forward = self._forward.take()
-        log_odds = forward.log_odds(codes, self._start, np.array([len(codes)]), ALONE).item()
-        self._forward.give_back(forward)
+        forward = self._forward.acquire()
+        log_odds = forward.log_odds(codes, self._start, np.array([len(codes)]), SERIAL).item()
+        self._forward.release(forward)
         return log_odds + self._letters.log_prob(codes)
 
 
@@ -124,17 +124,17 @@ class ProfileGroup:
         self._profiles, self._mode = profiles, mode
         self._letters = IndependentLetters(profiles[0].alphabet.background)
 
-    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        """(stretches, profiles)."""
+    def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        """(spans, profiles)."""
         log_odds, letters = workers.map(
-            lambda run: run(codes, stretches, workers), [self.log_odds, self._letters.log_probs]
+            lambda run: run(codes, spans, workers), [self.log_odds, self._letters.log_probs]
         )
         return np.add(log_odds, letters, out=log_odds).T
 
-    def log_odds(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        """(profiles, stretches): ln of P over the letters' background."""
-        order = np.argsort(lengths(stretches), kind="stable")
-        starts, sizes = stretches[order, 1], lengths(stretches)[order]
+    def log_odds(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        """(profiles, spans): ln of P over the letters' background."""
+        order = np.argsort(lengths(spans), kind="stable")
+        starts, sizes = spans[order, 1], lengths(spans)[order]
         short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
         log_odds = np.empty((len(self._profiles), len(order)))
 

@@ -5,7 +5,7 @@ import math
 from html import escape
 
 from seqhmm.errors import ModelError
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 
 MAX_SVG_STATES = 40
 _MOST_LABELLED_EDGES = 30
@@ -13,7 +13,7 @@ _RADIUS = 30
 _COLOURS = ("#cfe3f5", "#fde0c2", "#d3ecd0", "#f6d0d0", "#e3d7ef", "#f3efc0", "#d2eeee", "#ecd9cf")
 
 
-def _nodes(model: Definition) -> dict[int, tuple[str, str]]:
+def _nodes(model: GeneralModel) -> dict[int, tuple[str, str]]:
     """The name and the colour of each node from begin to end. States of one label share a colour."""
     nodes = {len(model.states) + 1: ("begin", "#e4e4e4")}
     for i, state in enumerate(model.states):
@@ -23,13 +23,13 @@ def _nodes(model: Definition) -> dict[int, tuple[str, str]]:
     return nodes | ({len(model.states): ("end", "#e4e4e4")} if model.has_end else {})
 
 
-def to_dot(model: Definition) -> str:
+def to_dot(model: GeneralModel) -> str:
     def quoted(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n") + '"'
 
     lines = [f"digraph {quoted(model.name)} {{", "  rankdir=LR;", "  node [style=filled];"]
     lines += [f'  n{i} [label={quoted(name)}, fillcolor="{colour}"];' for i, (name, colour) in _nodes(model).items()]
-    lines += [f'  n{source} -> n{target} [label="{p:.3g}"];' for source, target, p in zip(*model.moves, strict=True)]
+    lines += [f'  n{source} -> n{target} [label="{p:.3g}"];' for source, target, p in zip(*model.edges, strict=True)]
     return "\n".join([*lines, "}\n"])
 
 
@@ -61,17 +61,17 @@ def _arrow(start: complex, end: complex, p: float, title: str, labelled: bool) -
     ) + _text(middle, f"{p:.3g}", 11) * labelled
 
 
-def to_svg(model: Definition) -> str:
+def to_svg(model: GeneralModel) -> str:
     """The nodes stand in a ring. Likelier moves are darker, and each shows its probability on hovering."""
     if len(model.states) > MAX_SVG_STATES:
         raise ModelError(f"an SVG diagram is limited to {MAX_SVG_STATES} states; write a .dot file for Graphviz")
     nodes = {i: ("".join(filter(str.isprintable, name)), colour) for i, (name, colour) in _nodes(model).items()}
     ring = max(100, 22 * len(nodes))
     places = {i: -cmath.rect(ring, 2 * math.pi * rank / len(nodes)) for rank, i in enumerate(nodes)}
-    labelled, half = len(model.moves.sources) <= _MOST_LABELLED_EDGES, ring + 110
+    labelled, half = len(model.edges.sources) <= _MOST_LABELLED_EDGES, ring + 110
     parts = [
         _arrow(places[source], places[target], p, f"{nodes[source][0]} to {nodes[target][0]}: {p:.6g}", labelled)
-        for source, target, p in zip(*model.moves, strict=True)
+        for source, target, p in zip(*model.edges, strict=True)
     ]
     for i, (name, colour) in nodes.items():
         parts.append(

@@ -21,7 +21,7 @@ from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.writing import open_output
 from seqhmm.formats.models.toml import FIRST_FORMAT, check_document, check_format, describe, format_for
 from seqhmm.models.emission_tables import shorter_rows, split_table, table_size
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 
 MAGIC = b"PK\x03\x04"
@@ -49,7 +49,7 @@ def _check_size(size: int) -> None:
         raise ModelError(f"the models take {size:,} bytes; the limit for one file is {MAX_BYTES:,}")
 
 
-def write_archive(models: Sequence[Definition], path: Destination) -> None:
+def write_archive(models: Sequence[GeneralModel], path: Destination) -> None:
     documents = [describe(model) for model in models]
     tables, offset = [], 0
     for document in documents:

@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.errors import ModelError
 from seqhmm.formats.models import diagram
 from seqhmm.models import stationary
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 
 _MOST_STATES = 100
 _MOST_ENTRIES = 4
@@ -24,7 +24,7 @@ def _largest(names: Sequence[object], probabilities: np.ndarray) -> str:
     return ", ".join(f"{names[i]}: {probabilities[i]:.4g}" for i in shown) + more
 
 
-def _occupancy(model: Definition) -> tuple[str, np.ndarray | None]:
+def _occupancy(model: GeneralModel) -> tuple[str, np.ndarray | None]:
     """The expected length, and each emitting state's share of the residues where that is defined."""
     if not model.has_end:
         with suppress(ModelError):
@@ -38,10 +38,10 @@ def _occupancy(model: Definition) -> tuple[str, np.ndarray | None]:
     return "too long or too large a model to compute", None
 
 
-def _summary(model: Definition) -> tuple[list[list[str]], list[list[str]]]:
+def _summary(model: GeneralModel) -> tuple[list[list[str]], list[list[str]]]:
     n, (length, shares) = len(model.states), _occupancy(model)
     names = [*(state.name for state in model.states), "end"]
-    moves, bounds = model.moves.by_source(n + 2)
+    moves, bounds = model.edges.by_source(n + 2)
 
     def leaving(source: int) -> str:
         targets, weights = (column[bounds[source] : bounds[source + 1]] for column in moves[1:])
@@ -77,7 +77,7 @@ def aligned(rows: list[list[str]]) -> str:
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
 
-def model_text(model: Definition) -> str:
+def model_text(model: GeneralModel) -> str:
     return "\n".join(map(aligned, _summary(model)))
 
 
@@ -91,7 +91,7 @@ def _html_table(rows: Iterable[Sequence[str]], has_header: bool) -> str:
     return f"<table>{''.join(lines)}</table>"
 
 
-def model_html(model: Definition) -> str:
+def model_html(model: GeneralModel) -> str:
     facts, states = _summary(model)
     picture = diagram.to_svg(model) if len(model.states) <= diagram.MAX_SVG_STATES // 2 else ""
     return _html_table(facts, False) + _html_table(states, True) + picture

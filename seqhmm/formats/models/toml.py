@@ -14,7 +14,7 @@ from seqhmm.errors import ModelError
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import open_output
 from seqhmm.models.emission_tables import context_name, shorter_rows
-from seqhmm.models.general import Definition, check_keys
+from seqhmm.models.general import GeneralModel, check_keys
 
 FIRST_FORMAT = 1
 SHORTER_CONTEXTS_FORMAT = 2
@@ -56,7 +56,7 @@ def check_format(version: object) -> None:
         raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {FORMATS[-1]}")
 
 
-def format_for(models: Iterable[Definition]) -> int:
+def format_for(models: Iterable[GeneralModel]) -> int:
     """The oldest format that holds these models, so that as many releases as possible can read the file."""
     parts = (part for model in models for part in (model, model.null) if part)
     return SHORTER_CONTEXTS_FORMAT if any(part.has_shorter_contexts for part in parts) else FIRST_FORMAT
@@ -66,9 +66,9 @@ def check_document(document: Any) -> None:
     check_keys(document, ["alphabet", "begin", "states"], ["name", "null", "format"])
 
 
-def _describe_states(model: Definition) -> dict[str, Any]:
+def _describe_states(model: GeneralModel) -> dict[str, Any]:
     names = [*(state.name for state in model.states), "end"]
-    moves, bounds = model.moves.by_source(len(names) + 1)
+    moves, bounds = model.edges.by_source(len(names) + 1)
 
     def row(source: int) -> dict[str, float]:
         targets, weights = (column[bounds[source] : bounds[source + 1]].tolist() for column in moves[1:])
@@ -85,7 +85,7 @@ def _describe_states(model: Definition) -> dict[str, Any]:
     return {"name": model.name, "begin": "stationary" if model.starts_stationary else row(len(names)), "states": states}
 
 
-def describe(model: Definition) -> dict[str, Any]:
+def describe(model: GeneralModel) -> dict[str, Any]:
     """The arguments that make the model again, with emissions as arrays (contexts, letters)."""
     for symbol in model.alphabet.symbols:
         if not isinstance(symbol, str | int):
@@ -109,7 +109,7 @@ def _key(name: str) -> str:
     return name if name.isascii() and name.replace("_", "a").replace("-", "a").isalnum() else _inline(name)
 
 
-def to_toml(model: Definition) -> str:
+def to_toml(model: GeneralModel) -> str:
     alphabet, document = model.alphabet, describe(model)
     lines = [f"format = {format_for([model])}"]
     for prefix, part in ("", document), ("null.", document.get("null")):
@@ -134,7 +134,7 @@ def to_toml(model: Definition) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_toml(model: Definition, path: Destination) -> None:
+def write_toml(model: GeneralModel, path: Destination) -> None:
     parts = [model, model.null] if model.null else [model]
     if sum(part.emission_count for part in parts) > MAX_EMISSIONS:
         raise ModelError(f"TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")

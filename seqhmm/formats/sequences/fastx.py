@@ -13,8 +13,8 @@ import numpy as np
 from seqhmm.errors import InputError
 from seqhmm.kernels.text import fastx
 from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names, place
-from seqhmm.sequences.strings import Strings
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds, place
+from seqhmm.sequences.strings import StringArray
 
 CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
 LINE = 60  # residues, when writing
@@ -151,11 +151,11 @@ class _Reader:
         """Hand over the finished records; the open one moves to fresh arrays."""
         old, state, records = self.out, self.state, int(self.state["records"])
         residues, id_bytes = old.offsets[records], old.id_offsets[records]
-        ids = Strings(old.ids[:id_bytes].tobytes(), old.id_offsets[: records + 1].copy())
+        ids = StringArray(old.ids[:id_bytes].tobytes(), old.id_offsets[: records + 1].copy())
         if not ids.data.isascii():
-            ids = Strings.of(ids)
+            ids = StringArray.of(ids)
         offsets, gapped = old.offsets[: records + 1].copy(), old.gaps[:records].copy()
-        batch = Batch(old.codes[:residues], offsets, Names.of_file(ids, self.file, self.first_record), gapped)
+        batch = Batch(old.codes[:residues], offsets, RecordIds.of_file(ids, self.file, self.first_record), gapped)
         self.out = old._replace(codes=np.empty(_BATCH_ROOM, np.uint8))
         for field, source, target, taken in (
             ("residues", old.codes, self.out.codes, residues),

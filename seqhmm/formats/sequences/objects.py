@@ -11,8 +11,8 @@ from seqhmm.formats.sequences.fastx import report_dots
 from seqhmm.kernels.text.fastx import PLACEHOLDERS
 from seqhmm.sequences import batch
 from seqhmm.sequences.alphabet import Alphabet, Encoded, is_column, is_record
-from seqhmm.sequences.batch import Batch, Names, place
-from seqhmm.sequences.strings import Strings, offsets_of
+from seqhmm.sequences.batch import Batch, RecordIds, place
+from seqhmm.sequences.strings import StringArray, offsets_of
 
 
 def is_one_sequence(source: object) -> bool:
@@ -83,7 +83,7 @@ def read_objects(
                 dotted += encoded.dotted
             codes, offsets = bytearray().join(held), offsets_of(held) // alphabet.dtype.itemsize
         held.clear()
-        names = Names.of_file(Strings.of(map(str, ids)), file, first_record)
+        names = RecordIds.of_file(StringArray.of(map(str, ids)), file, first_record)
         return Batch(np.frombuffer(codes, alphabet.dtype), offsets, names, gapped)
 
     for identifier, sequence in records:

@@ -20,8 +20,8 @@ from seqhmm.errors import InputError
 from seqhmm.formats.files.paths import format_suffix
 from seqhmm.formats.files.reading import open_input
 from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.sequences.batch import Batch, Names, Shard
-from seqhmm.sequences.strings import Strings
+from seqhmm.sequences.batch import Batch, RecordIds, Shard
+from seqhmm.sequences.strings import StringArray
 
 MAGIC = b"seqhmm shard 2\n"
 _END = b"end\n"
@@ -78,7 +78,7 @@ def _read_batch(stream: io.BufferedIOBase, line: bytes, alphabet: Alphabet) -> B
         is_whole = is_whole and bounds[0] == 0 and bounds[-1] == size and bool((np.diff(bounds) >= 0).all())
     if not is_whole or codes.max(initial=0) >= len(alphabet.members):
         raise ValueError
-    return Batch(codes, offsets, Names.of_file(Strings(bytes(ids), id_offsets), file, first_record), gapped)
+    return Batch(codes, offsets, RecordIds.of_file(StringArray(bytes(ids), id_offsets), file, first_record), gapped)
 
 
 def read_shard(stream: io.BufferedIOBase, alphabet: Alphabet) -> Iterator[Batch]:

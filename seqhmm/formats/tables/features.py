@@ -11,7 +11,7 @@ import numpy as np
 from seqhmm.errors import InputError
 from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, to_tsv
 from seqhmm.sequences.batch import place
-from seqhmm.sequences.strings import Strings, Text
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
 _BED_COLUMNS = "id", "start", "end", "label"
 _MAX_BED_SCORE = 1000
@@ -27,12 +27,12 @@ _RESERVED_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _RESERVED_IN_ID = re.compile(rf"{_RESERVED_IN_VALUE.pattern}| |^[#>]")
 
 
-def _changed(column: Text, change: Callable[[str], str]) -> Text:
+def _changed(column: DictionaryColumn, change: Callable[[str], str]) -> DictionaryColumn:
     used, indexes = np.unique(column.indexes, return_inverse=True)
-    return Text(Strings.of(change(column.values[i]) for i in used), indexes)
+    return DictionaryColumn(StringArray.of(change(column.values[i]) for i in used), indexes)
 
 
-def _escaped(column: Text, reserved: re.Pattern[str]) -> Text:
+def _escaped(column: DictionaryColumn, reserved: re.Pattern[str]) -> DictionaryColumn:
     return _changed(column, lambda text: reserved.sub(lambda found: quote(found[0]), text))
 
 
@@ -86,11 +86,11 @@ def to_bed(rows: Any) -> memoryview:
     return to_plain_columns(columns)
 
 
-def _domain_attributes(rows: Any) -> Text:
+def _domain_attributes(rows: Any) -> DictionaryColumn:
     names = _escaped(rows["label"], _RESERVED_IN_VALUE)
     targets = _escaped(rows["label"], _RESERVED_IN_ID)
     values = zip(rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
-    return Text.of(
+    return DictionaryColumn.of(
         f"Name={names.at(row)};Target={targets.at(row)} {first} {last};evalue={e_value:.2e}"
         for row, (first, last, e_value) in enumerate(values)
     )
@@ -102,7 +102,7 @@ def to_gff(rows: Any) -> memoryview:
     ids = _escaped(rows["id"], _RESERVED_IN_ID)
     refuse_header_ids(rows | {"id": ids})
     count = len(rows["start"])
-    nothing = Text.constant(".", count)
+    nothing = DictionaryColumn.constant(".", count)
     if "bits" in rows:
         kind = _DOMAIN_TYPE
         attributes = _domain_attributes(rows)
@@ -111,8 +111,8 @@ def to_gff(rows: Any) -> memoryview:
         attributes = _changed(_escaped(rows["label"], _RESERVED_IN_VALUE), "Name={}".format)
     columns: Rows = {
         "seqid": ids,
-        "source": Text.constant("seqhmm", count),
-        "type": Text.constant(kind, count),
+        "source": DictionaryColumn.constant("seqhmm", count),
+        "type": DictionaryColumn.constant(kind, count),
         "start": rows["start"] + 1,
         "end": rows["end"],
         "score": rows.get("bits", nothing),

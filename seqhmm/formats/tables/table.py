@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.kernels.text import tsv
-from seqhmm.sequences.strings import Strings, Text
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,7 +23,7 @@ _ALWAYS_QUOTED = '"\n\r'
 _NEEDS_QUOTES = {separator: re.compile(f"[{separator}{_ALWAYS_QUOTED}]") for separator in (TAB, COMMA)}
 
 
-Rows = Mapping[str, np.ndarray | Text]
+Rows = Mapping[str, np.ndarray | DictionaryColumn]
 """Columns by name, in order. Numbers are int64 or float64; NaN is an empty cell."""
 
 
@@ -42,7 +42,8 @@ class Heading(NamedTuple):
 
 def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
     return {
-        name: column.take(selection) if isinstance(column, Text) else column[selection] for name, column in rows.items()
+        name: column.take(selection) if isinstance(column, DictionaryColumn) else column[selection]
+        for name, column in rows.items()
     }
 
 
@@ -65,15 +66,15 @@ def to_csv(rows: Rows) -> memoryview:
 
 def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
     first = next(iter(rows.values()))
-    cells = np.empty((len(rows), len(first.indexes if isinstance(first, Text) else first)), np.int64)
+    cells = np.empty((len(rows), len(first.indexes if isinstance(first, DictionaryColumn) else first)), np.int64)
     floats = cells.view(np.float64)
     kinds = np.empty(len(rows), np.int64)
     text, offsets, size = bytearray(), [np.zeros(1, np.int64)], tsv.SLACK + cells.size * tsv.NUMBER_BYTES
     for i, (name, column) in enumerate(rows.items()):
-        if isinstance(column, Text):
+        if isinstance(column, DictionaryColumn):
             values = column.values
             if quote and any(special in values.data for special in (separator + _ALWAYS_QUOTED).encode()):
-                values = Strings.of(_quoted(value, separator) for value in values)
+                values = StringArray.of(_quoted(value, separator) for value in values)
             kinds[i], cells[i] = tsv.TEXT, column.indexes + sum(map(len, offsets)) - 1
             offsets.append(values.offsets[1:] + len(text))
             text += values.data
@@ -99,7 +100,7 @@ def to_arrow(rows: Rows) -> "pa.RecordBatch":
         data = pa.py_buffer(np.ascontiguousarray(values))
         return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
 
-    def strings(column: Text) -> Any:
+    def strings(column: DictionaryColumn) -> Any:
         source = np.frombuffer(bytearray(column.values.data) + bytes(tsv.SLACK), np.uint8), column.values.offsets
         indexes, bounds = np.ascontiguousarray(column.indexes), np.zeros(len(column.indexes) + 1, np.int32)
         size = tsv.gather_strings(*source, indexes, np.empty(0, np.uint8), bounds)
@@ -109,7 +110,7 @@ def to_arrow(rows: Rows) -> "pa.RecordBatch":
         tsv.gather_strings(*source, indexes, data, bounds)
         return pa.StringArray.from_buffers(len(indexes), pa.py_buffer(bounds), pa.py_buffer(data))
 
-    columns = [strings(column) if isinstance(column, Text) else numbers(column) for column in rows.values()]
+    columns = [strings(column) if isinstance(column, DictionaryColumn) else numbers(column) for column in rows.values()]
     return pa.RecordBatch.from_arrays(columns, names=list(rows))
 
 

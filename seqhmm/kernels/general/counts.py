@@ -59,7 +59,7 @@ def count_by_context(
 @kernel
 def count_known(
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     path: np.ndarray,
     first_phases: np.ndarray,
     order: int,
@@ -68,15 +68,15 @@ def count_known(
 ) -> None:
     """Count each unambiguous residue after its longest context, into counts (states, contexts of all lengths, letters).
 
-    Its state is given by `path`, or if that is empty by its phase, which goes round from that of its stretch's start.
+    Its state is given by `path`, or if that is empty by its phase, which goes round from that of its span's start.
     """
     states, letters = len(counts), counts.shape[2]
     size = counts.size // states
     first_full = size - letters ** (order + 1)
-    for i in range(len(stretches)):
-        origin, stop = stretches[i, 0], stretches[i, 2]
+    for i in range(len(spans)):
+        origin, stop = spans[i, 0], spans[i, 2]
         phase = first_phases[i]
-        for start in range(stretches[i, 1], stop, BLOCK):
+        for start in range(spans[i, 1], stop, BLOCK):
             count = min(BLOCK, stop - start)
             index_kmers(codes, origin, start, count, order, letters, kmers)
             for j in range(count):

@@ -1,9 +1,9 @@
-"""Forward in rescaled float64, on several stretches of sequence at once, with a guard against underflow.
+"""Forward in rescaled float64, on several spans of sequence at once, with a guard against underflow.
 
 One recurrence waits on its own last result, so CHAINS of them take turns. How a step is taken is left to the model:
 `WordTable` and `DenseMatrix` each bring the methods `width`, `plan` and `step`.
 
-The guard: after each rescaling every f_k is 0 or at least FLOOR, or the stretch is marked unsafe. The caller chooses
+The guard: after each rescaling every f_k is 0 or at least FLOOR, or the span is marked unsafe. The caller chooses
 `period` so that that many steps cannot shrink a term by more than FLOOR again. So nothing underflows unnoticed.
 """
 
@@ -16,6 +16,7 @@ from numba.extending import overload_method
 
 from seqhmm.kernels.compiler.jit import INLINE_OPTIONS, inline, kernel
 from seqhmm.kernels.compiler.simd import float_bits, fma, get, lane_bits, load, power_of_two, put, splat, store, total
+from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.general.emissions import SLACK
 
 CHAINS = 8
@@ -23,7 +24,6 @@ BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
 SLOTS = BLOCK + SLACK  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
 IDLE = 0  # the step that leaves a vector as it is
-LN2 = math.log(2)
 
 # Rows of the integer scratch array, each with one entry per chain.
 STRETCH, POSITION, SLOT, CURSOR, PLANNED, EXPONENT, UNSAFE = range(7)
@@ -86,23 +86,23 @@ def _log_probability(f: np.ndarray, row: int, end: np.ndarray, width: int, lanes
 
 
 @kernel
-def advance(
+def forward(
     model: Any,
     ends: Ends,
     period: int,
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     log_p: np.ndarray,
     vectors: np.ndarray,
     exponents: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> bool:
-    """Run f_l(i) = e_l(x_i) * sum_k f_k(i-1) * a_kl across each stretch (Durbin et al., section 3.2).
+    """Run f_l(i) = e_l(x_i) * sum_k f_k(i-1) * a_kl across each span (Durbin et al., section 3.2).
 
-    stretches (n, 3)      where the sequence begins, and the start and stop of the residues to take
-    log_p     (n,)        receives ln P as if the sequence ended with the stretch; NaN where the guard tripped
-    vectors   (n, width)  f before a stretch that starts inside its sequence; receives f / 2 ** exponent after it
-    exponents (n,)        receives that exponent; both may have no rows if every stretch is a whole sequence
+    spans (n, 3)      where the sequence begins, and the start and stop of the residues to take
+    log_p     (n,)        receives ln P as if the sequence ended with the span; NaN where the guard tripped
+    vectors   (n, width)  f before a span that starts inside its sequence; receives f / 2 ** exponent after it
+    exponents (n,)        receives that exponent; both may have no rows if every span is a whole sequence
     scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * SLOTS,); chains (7, CHAINS)
 
     Return whether the guard tripped at all.
@@ -113,11 +113,11 @@ def advance(
         chains[SLOT, c] = c * SLOTS
     active = waiting = any_unsafe = 0
     while True:
-        # Give every chain steps to take: more of its stretch, or else a new stretch.
+        # Give every chain steps to take: more of its span, or else a new span.
         c, ready = 0, BLOCK
-        while c < active or (active < CHAINS and waiting < len(stretches)):
+        while c < active or (active < CHAINS and waiting < len(spans)):
             if c == active:
-                origin, position, stop = stretches[waiting, 0], stretches[waiting, 1], stretches[waiting, 2]
+                origin, position, stop = spans[waiting, 0], spans[waiting, 1], spans[waiting, 2]
                 if origin == stop:
                     log_p[waiting] = ends.log_empty
                     waiting += 1
@@ -130,12 +130,12 @@ def advance(
                 chains[CURSOR, c] = chains[PLANNED, c] = 0
                 chains[EXPONENT, c], chains[UNSAFE, c] = _rescale(f, c * width, width, lanes)
                 active, waiting = active + 1, waiting + 1
-            stretch, position, slot = chains[STRETCH, c], chains[POSITION, c], chains[SLOT, c]
+            span, position, slot = chains[STRETCH, c], chains[POSITION, c], chains[SLOT, c]
             if chains[CURSOR, c] < chains[PLANNED, c]:
                 ready = min(ready, chains[PLANNED, c] - chains[CURSOR, c])
                 c += 1
-            elif position < stretches[stretch, 2] and not chains[UNSAFE, c]:
-                origin, stop = stretches[stretch, 0], stretches[stretch, 2]
+            elif position < spans[span, 2] and not chains[UNSAFE, c]:
+                origin, stop = spans[span, 0], spans[span, 2]
                 count, chains[POSITION, c] = model.plan(codes, origin, position, stop, steps, slot)
                 # Filling the last period makes the guard look at the same residues whatever the other chains do.
                 while count & (period - 1):
@@ -145,10 +145,10 @@ def advance(
             else:
                 exponent, any_unsafe = chains[EXPONENT, c], any_unsafe | chains[UNSAFE, c]
                 scale = math.nan if chains[UNSAFE, c] else exponent * LN2
-                log_p[stretch] = scale + _log_probability(f, c * width, ends.end, width, lanes)
+                log_p[span] = scale + _log_probability(f, c * width, ends.end, width, lanes)
                 if len(vectors):
-                    _copy_row(f, c, vectors, stretch, width, lanes)
-                    exponents[stretch] = exponent
+                    _copy_row(f, c, vectors, span, width, lanes)
+                    exponents[span] = exponent
                 active -= 1
                 _copy_row(f, active, f, c, width, lanes)
                 for row in range(len(chains)):

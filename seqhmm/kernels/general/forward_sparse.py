@@ -22,7 +22,7 @@ SLOTS = BLOCK + SLACK
 Column = tuple[np.ndarray, np.ndarray]  # mantissas, and depths or powers of two
 
 
-class Circuit(NamedTuple):
+class SparseTransitions(NamedTuple):
     """One Forward step, as sums that are evaluated in order. A column holds one wide number per node.
 
     Nodes are: the N emitting states; the silent states, each after all that feed it; the inflow sum_k f_k * a_kl of
@@ -81,7 +81,7 @@ def _run_of(in_vectors: np.ndarray | None, node: int) -> int:
 
 
 @inline
-def _sum_nodes(circuit: Circuit, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
+def _sum_nodes(circuit: SparseTransitions, first: int, stop: int, mantissas: np.ndarray, depths: np.ndarray) -> None:
     edge = get(circuit.bounds, first)
     for node in range(first, stop):
         source = get(circuit.sources, edge)  # every node has an edge, if only one of weight 0
@@ -134,23 +134,23 @@ def _note(column: Column, trace: Column, row: int) -> None:
 
 @inline
 def carry(
-    circuit: Circuit,
+    circuit: SparseTransitions,
     emissions: Emissions | None,
     scratch: tuple,
     codes: np.ndarray,
-    stretch: np.ndarray,
+    span: np.ndarray,
     backwards: bool,
     before: Column,
     trace: Column | None,
 ) -> None:
-    """Carry the column `before` across a stretch (origin, start, stop), into the scratch column.
+    """Carry the column `before` across a span (origin, start, stop), into the scratch column.
 
     scratch    the rows and the steps (SLOTS,) of `find_rows`, and a column
     backwards  take the residues from last to first, for a circuit of the reversed model
     trace      has a row that receives `before`, then one for the column after each residue
     """
     rows, steps, mantissas, depths = scratch
-    origin, start, stop, end = stretch[0], stretch[1], stretch[2], len(mantissas) - 1
+    origin, start, stop, end = span[0], span[1], span[2], len(mantissas) - 1
     for node in range(end + 1):
         mantissas[node], depths[node] = before[0][node], before[1][node]
     if trace is not None:
@@ -168,19 +168,19 @@ def carry(
 
 
 @kernel
-def advance(
-    circuit: Circuit,
+def forward(
+    circuit: SparseTransitions,
     emissions: Emissions | None,
     scratch: tuple,
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     backwards: bool,
     before: Column,
     trace: Column | None,
     log_p: np.ndarray,
 ) -> None:
-    """`carry` the same column across each stretch, and note the logarithm of the end state's value."""
+    """`carry` the same column across each span, and note the logarithm of the end state's value."""
     mantissas, depths = scratch[2], scratch[3]
-    for i in range(len(stretches)):
-        carry(circuit, emissions, scratch, codes, stretches[i], backwards, before, trace)
+    for i in range(len(spans)):
+        carry(circuit, emissions, scratch, codes, spans[i], backwards, before, trace)
         log_p[i] = math.log(mantissas[-1]) - depths[-1] * LOG_UNIT

@@ -36,23 +36,23 @@ def _step(table: Any, word: int, mantissas: np.ndarray, exponents: np.ndarray) -
 
 
 @kernel
-def advance(
+def forward(
     table: Any,
     ends: Ends,
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     log_p: np.ndarray,
     mantissas: np.ndarray,
     exponents: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Note ln P of each stretch, which must not be empty, as if its sequence ended there.
+    """Note ln P of each span, which must not be empty, as if its sequence ended there.
 
-    f_k is mantissas[k] * 2 ** exponents[k]; a stretch that starts inside its sequence goes on from their values.
+    f_k is mantissas[k] * 2 ** exponents[k]; a span that starts inside its sequence goes on from their values.
     """
     lanes, width = table.lanes, len(table.lanes)
-    for i in range(len(stretches)):
-        origin, position, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+    for i in range(len(spans)):
+        origin, position, stop = spans[i, 0], spans[i, 1], spans[i, 2]
         if position == origin:
             _keep(load(ends.first, codes[origin] * width, lanes), splat(0, lanes), mantissas, exponents, lanes)
             position += 1

@@ -37,7 +37,7 @@ def relabel(path: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def find_runs(values: np.ndarray, offsets: np.ndarray, skipped: int, cursor: np.ndarray, runs: np.ndarray) -> int:
+def find_segments(values: np.ndarray, offsets: np.ndarray, skipped: int, cursor: np.ndarray, runs: np.ndarray) -> int:
     """Fill the columns of runs (4, room) with record, start, end and value, leaving out runs of `skipped`.
 
     `cursor` holds the record and the position to go on from. Return how many runs were found; 0 at the end.

@@ -14,7 +14,7 @@ AHEAD = SLACK  # residues from asking for a row of the table to using it
 
 
 class ChainTables(NamedTuple):
-    """Chains of one order, a column each."""
+    """Markov chains of one order, a column each."""
 
     full: np.ndarray  # (k-mers, chains) ln e(letter | context)
     shorter: np.ndarray  # likewise for shorter contexts, and 0 in a chain without; no rows if no chain has them
@@ -35,18 +35,18 @@ def _log_ambiguous(table: np.ndarray, context: int, chain: int, members: np.ndar
 
 @kernel
 def sum_kmers(
-    chains: ChainTables, lanes: tuple, codes: np.ndarray, stretches: np.ndarray, log_p: np.ndarray, kmers: np.ndarray
+    chains: ChainTables, lanes: tuple, codes: np.ndarray, spans: np.ndarray, log_p: np.ndarray, kmers: np.ndarray
 ) -> None:
-    """Add ln P of each stretch under each chain to log_p (stretches, chains).
+    """Add ln P of each span under each chain to log_p (spans, chains).
 
     lanes                   one item per chain
     kmers (BLOCK + AHEAD,)  scratch
     """
     table, shorter, lacks_shorter, order, members, log_background = chains
     width, letters = len(lanes), members.shape[1]
-    for i in range(len(stretches)):
-        origin, stop = stretches[i, 0], stretches[i, 2]
-        for start in range(stretches[i, 1], stop, BLOCK):
+    for i in range(len(spans)):
+        origin, stop = spans[i, 0], spans[i, 2]
+        for start in range(spans[i, 1], stop, BLOCK):
             count = min(BLOCK, stop - start)
             regular = index_kmers(codes, origin, start, count, order, letters, kmers)
             regular += (count - regular) % 2

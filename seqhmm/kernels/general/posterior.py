@@ -11,8 +11,8 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import any_lane, float_bits, fma, get, load, pick, power_of_two, splat, store, total
+from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.general.emissions import Emissions, find_rows
-from seqhmm.kernels.general.forward import LN2
 
 FLOOR = 2.0**-240
 SHRINKAGE = 2.0**-240  # the most that a period may take from a term, so that f * b cannot underflow either
@@ -22,7 +22,7 @@ _CHUNK = 128  # positions whose vectors stay in the nearest cache while counts a
 
 
 class DenseModel(NamedTuple):
-    moves: np.ndarray  # (2, width, width) the transitions, and their transpose for going backwards
+    edges: np.ndarray  # (2, width, width) the transitions, and their transpose for going backwards
     ends: np.ndarray  # (2, width) begin and end
     log_empty: float
     period: int  # steps between rescalings, a power of two
@@ -45,23 +45,23 @@ def _moved(model: DenseModel, side: int, v: Any, stored: np.ndarray, offset: int
     lanes, width = model.lanes, len(model.lanes)
     matrix = side * width * width
     if width in (4, 8):  # from the register and in four sums, since few states wait on latency
-        s0 = splat(pick(v, 0), lanes) * load(model.moves, matrix, lanes)
-        s1 = splat(pick(v, 1), lanes) * load(model.moves, matrix + width, lanes)
-        s2 = splat(pick(v, 2 % width), lanes) * load(model.moves, matrix + 2 * width, lanes)
-        s3 = splat(pick(v, 3 % width), lanes) * load(model.moves, matrix + 3 * width, lanes)
+        s0 = splat(pick(v, 0), lanes) * load(model.edges, matrix, lanes)
+        s1 = splat(pick(v, 1), lanes) * load(model.edges, matrix + width, lanes)
+        s2 = splat(pick(v, 2 % width), lanes) * load(model.edges, matrix + 2 * width, lanes)
+        s3 = splat(pick(v, 3 % width), lanes) * load(model.edges, matrix + 3 * width, lanes)
         for k in range(4, width, 4):
-            s0 = fma(splat(pick(v, k), lanes), load(model.moves, matrix + k * width, lanes), s0)
-            s1 = fma(splat(pick(v, k + 1), lanes), load(model.moves, matrix + (k + 1) * width, lanes), s1)
-            s2 = fma(splat(pick(v, k + 2), lanes), load(model.moves, matrix + (k + 2) * width, lanes), s2)
-            s3 = fma(splat(pick(v, k + 3), lanes), load(model.moves, matrix + (k + 3) * width, lanes), s3)
+            s0 = fma(splat(pick(v, k), lanes), load(model.edges, matrix + k * width, lanes), s0)
+            s1 = fma(splat(pick(v, k + 1), lanes), load(model.edges, matrix + (k + 1) * width, lanes), s1)
+            s2 = fma(splat(pick(v, k + 2), lanes), load(model.edges, matrix + (k + 2) * width, lanes), s2)
+            s3 = fma(splat(pick(v, k + 3), lanes), load(model.edges, matrix + (k + 3) * width, lanes), s3)
         return (s0 + s1) + (s2 + s3)
     if width == 2:
-        first = splat(pick(v, 0), lanes) * load(model.moves, matrix, lanes)
-        return fma(splat(pick(v, 1), lanes), load(model.moves, matrix + width, lanes), first)
+        first = splat(pick(v, 0), lanes) * load(model.edges, matrix, lanes)
+        return fma(splat(pick(v, 1), lanes), load(model.edges, matrix + width, lanes), first)
     even = odd = splat(0.0, lanes)
     for k in range(0, model.states if width > 16 else width, 2):  # a short loop is better unrolled
-        even = fma(splat(get(stored, offset + k), lanes), load(model.moves, matrix + k * width, lanes), even)
-        odd = fma(splat(get(stored, offset + k + 1), lanes), load(model.moves, matrix + (k + 1) * width, lanes), odd)
+        even = fma(splat(get(stored, offset + k), lanes), load(model.edges, matrix + k * width, lanes), even)
+        odd = fma(splat(get(stored, offset + k + 1), lanes), load(model.edges, matrix + (k + 1) * width, lanes), odd)
     return even + odd
 
 

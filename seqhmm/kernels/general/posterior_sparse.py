@@ -11,8 +11,8 @@ from seqhmm.kernels.general.emissions import Emissions
 from seqhmm.kernels.general.forward_sparse import (
     LOG_UNIT,
     UNIT_BITS,
-    Circuit,
     Column,
+    SparseTransitions,
     add,
     carry,
     have_one_depth,
@@ -31,7 +31,7 @@ class Moves(NamedTuple):
     targets: np.ndarray
     mantissas: np.ndarray
     depths: np.ndarray
-    in_vectors: np.ndarray  # as in a `Circuit`
+    in_vectors: np.ndarray  # as in a `SparseTransitions`
 
 
 @inline
@@ -71,8 +71,8 @@ def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over
 
 @kernel
 def smooth(
-    forward: Circuit,
-    backward: Circuit,
+    forward: SparseTransitions,
+    backward: SparseTransitions,
     emissions: Emissions | None,
     moves: Moves,
     scratch: tuple,

@@ -14,7 +14,7 @@ NODE, RANDOM, HISTORY, PLACE = range(4)
 FIELDS = 4
 
 
-class Dice(NamedTuple):
+class CumulativeTables(NamedTuple):
     """A model's graph and emissions as cumulative distributions, each of which ends in exactly 1."""
 
     emitting: int
@@ -56,7 +56,13 @@ def _choose(cumulative: np.ndarray, start: int, count: int, uniform: float) -> i
 
 @kernel
 def walk(
-    dice: Dice, moves: np.ndarray, first: int, count: int, walkers: np.ndarray, codes: np.ndarray, states: np.ndarray
+    dice: CumulativeTables,
+    moves: np.ndarray,
+    first: int,
+    count: int,
+    walkers: np.ndarray,
+    codes: np.ndarray,
+    states: np.ndarray,
 ) -> None:
     """Let every walker emit `count` residues from position `first` on, or fewer if it reaches the end state.
 
@@ -104,8 +110,8 @@ def walk(
 
 
 @kernel
-def weigh_moves(dice: Dice, log_a: np.ndarray, log_ahead: np.ndarray, moves: np.ndarray) -> None:
-    """Fill each row of `moves` with the edges' probabilities times that row's weight of their targets, cumulated."""
+def weigh_moves(dice: CumulativeTables, log_a: np.ndarray, log_ahead: np.ndarray, moves: np.ndarray) -> None:
+    """Fill each row of `edges` with the edges' probabilities times that row's weight of their targets, cumulated."""
     for i in range(len(moves)):
         for node in range(len(dice.bounds) - 1):
             start, stop = dice.bounds[node], dice.bounds[node + 1]

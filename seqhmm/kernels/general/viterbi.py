@@ -14,7 +14,7 @@ from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import convert, get, load, maximum, put, select, signed, splat, store
 from seqhmm.kernels.general.emissions import Emissions, find_rows
 from seqhmm.kernels.general.forward import Ends
-from seqhmm.kernels.general.forward_sparse import BLOCK, Circuit
+from seqhmm.kernels.general.forward_sparse import BLOCK, SparseTransitions
 
 BEST_END, NO_TRACE = -1, -2
 
@@ -46,7 +46,7 @@ def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, 
 
 @inline
 def _best_edges(
-    circuit: Circuit, log_weights: np.ndarray, first: int, stop: int, values: np.ndarray, origins: np.ndarray
+    circuit: SparseTransitions, log_weights: np.ndarray, first: int, stop: int, values: np.ndarray, origins: np.ndarray
 ) -> None:
     for node in range(first, stop):
         best, source = -math.inf, 0
@@ -91,7 +91,7 @@ def over_words(
     sizes: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     column: np.ndarray,
     last: int,
     path: np.ndarray,
@@ -101,12 +101,12 @@ def over_words(
 
     inner    like the matrices: the states of that path within the word, one to a byte and the last on top
     sizes    the residues in each matrix's word
-    scratch  steps, pointers (steps, width) and states, each with room for the longest stretch
+    scratch  steps, pointers (steps, width) and states, each with room for the longest span
     """
     steps, pointers, states = scratch
     width, state = len(table.lanes), last
-    for i in range(len(stretches)):
-        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+    for i in range(len(spans)):
+        origin, start, stop = spans[i, 0], spans[i, 1], spans[i, 2]
         if origin == stop:
             log_p[i] = ends.log_empty
             continue
@@ -141,7 +141,7 @@ def over_words(
 
 @kernel
 def over_edges(
-    circuit: Circuit,
+    circuit: SparseTransitions,
     log_weights: np.ndarray,
     dense: tuple | None,
     first: np.ndarray,
@@ -149,7 +149,7 @@ def over_edges(
     backwards: bool,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     codes: np.ndarray,
-    stretches: np.ndarray,
+    spans: np.ndarray,
     column: tuple[np.ndarray, np.ndarray],
     last: int,
     path: np.ndarray,
@@ -165,8 +165,8 @@ def over_edges(
     values, origins = column
     states, end, state = circuit.emitting, len(circuit.bounds) - 2, last
     inflow, width = end - states, rows.shape[1]
-    for i in range(len(stretches)):
-        origin, start, stop = stretches[i, 0], stretches[i, 1], stretches[i, 2]
+    for i in range(len(spans)):
+        origin, start, stop = spans[i, 0], spans[i, 1], spans[i, 2]
         for node in range(len(first)):
             values[node], origins[node] = first[node], node if node < states else 0
         for done in range(0, stop - start, BLOCK):

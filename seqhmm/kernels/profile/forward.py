@@ -112,7 +112,7 @@ def _weight(weights: np.ndarray, v: int, which: int, slots: tuple) -> object:
 
 
 @kernel
-def advance(
+def forward(
     weights: np.ndarray,
     odds: np.ndarray,
     multihit: bool,

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from seqhmm.kernels.compiler.extended_float import ABSENT, Wide, normalised, plus, times
+from seqhmm.kernels.compiler.extended_float import ABSENT, ExtendedFloat, normalised, plus, times
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import convert, gather, get, load, minimum, pick, splat, store
-from seqhmm.kernels.general.forward import LN2
+from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.profile.forward import DD, DM, II, IM, MD, MI, MM
 
 ENTRY = 7  # the column after the transitions
@@ -20,13 +20,13 @@ Arrays = tuple[np.ndarray, np.ndarray]  # mantissas and exponents
 
 
 @inline
-def _cell(cells: Arrays, k: int, state: int, lanes: tuple) -> Wide:
+def _cell(cells: Arrays, k: int, state: int, lanes: tuple) -> ExtendedFloat:
     offset = (3 * k + state) * len(lanes)
     return load(cells[0], offset, lanes), load(cells[1], offset, lanes)
 
 
 @inline
-def _keep(cells: Arrays, k: int, state: int, value: Wide, lanes: tuple) -> Wide:
+def _keep(cells: Arrays, k: int, state: int, value: ExtendedFloat, lanes: tuple) -> ExtendedFloat:
     value = normalised(value, lanes)
     store(cells[0], (3 * k + state) * len(lanes), value[0])
     store(cells[1], (3 * k + state) * len(lanes), value[1])
@@ -34,18 +34,20 @@ def _keep(cells: Arrays, k: int, state: int, value: Wide, lanes: tuple) -> Wide:
 
 
 @inline
-def _via(value: Wide, weights: Arrays, k: int, which: int, lanes: tuple) -> Wide:
+def _via(value: ExtendedFloat, weights: Arrays, k: int, which: int, lanes: tuple) -> ExtendedFloat:
     offset = k * WEIGHTS + which
     return times(value, (splat(get(weights[0], offset), lanes), splat(get(weights[1], offset), lanes)))
 
 
 @inline
-def _by(value: Wide, factor: Any) -> Wide:
+def _by(value: ExtendedFloat, factor: Any) -> ExtendedFloat:
     return value[0] * factor, value[1]
 
 
 @inline
-def _row(weights: Arrays, odds: np.ndarray, local: bool, x: Any, begin: Wide, cells: Arrays, lanes: tuple) -> Wide:
+def _row(
+    weights: Arrays, odds: np.ndarray, local: bool, x: Any, begin: ExtendedFloat, cells: Arrays, lanes: tuple
+) -> ExtendedFloat:
     """Update the cells for the residues x, and return E."""
     incoming = match = delete = end = splat(0.0, lanes), splat(ABSENT, lanes)
     for k in range(1, len(odds) + 1):
@@ -63,7 +65,7 @@ def _row(weights: Arrays, odds: np.ndarray, local: bool, x: Any, begin: Wide, ce
 
 
 @kernel
-def advance(
+def forward(
     weights: Arrays,
     odds: np.ndarray,
     local: bool,
@@ -77,7 +79,7 @@ def advance(
     rows: tuple[int, int],
     log_odds: np.ndarray,
 ) -> None:
-    """As `striped.advance`, with weights (M + 1, WEIGHTS), odds (M, codes), cells (M + 1, 3, lanes), moves (lanes,)."""
+    """As `striped.forward`, with weights (M + 1, WEIGHTS), odds (M, codes), cells (M + 1, 3, lanes), moves (lanes,)."""
     zero, one = (splat(0.0, lanes), splat(ABSENT, lanes)), (splat(1.0, lanes), splat(0, lanes))
     for group in range(0, len(starts), len(lanes)):
         for cell in range(3 * (len(odds) + 1) if rows[0] == 0 else 0):

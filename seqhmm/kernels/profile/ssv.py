@@ -28,11 +28,11 @@ def _best_in_strip(table: np.ndarray, node: int, codes: np.ndarray, i: int, stop
 
 
 @kernel
-def best_ungapped(table: np.ndarray, codes: np.ndarray, stretches: np.ndarray, best: np.ndarray) -> None:
+def best_ungapped(table: np.ndarray, codes: np.ndarray, spans: np.ndarray, best: np.ndarray) -> None:
     """table (codes, ring + STRIP) holds the ring's scores and then its start again; the ring is whole registers."""
     ring = table.shape[1] - STRIP
-    for i in range(len(stretches)):
-        start, stop, found = stretches[i, 1], stretches[i, 2], 0
+    for i in range(len(spans)):
+        start, stop, found = spans[i, 1], spans[i, 2], 0
         for node in range(0, ring, STRIP):
             registers = (ring - node) // REGISTER_BYTES
             if registers == 1:

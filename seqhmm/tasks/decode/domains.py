@@ -12,8 +12,8 @@ from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.table import Rows
 from seqhmm.profile_search.pipeline import Hit, Search
 from seqhmm.profile_search.threshold import Threshold
-from seqhmm.sequences.batch import Batch, Names
-from seqhmm.sequences.strings import Strings, Text
+from seqhmm.sequences.batch import Batch, RecordIds
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 
@@ -33,7 +33,7 @@ class _Row(NamedTuple):
 
 class DomainDecoder:
     def __init__(self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None) -> None:
-        self._names = Strings.of(library.names)
+        self._names = StringArray.of(library.names)
         self._stranded = library.alphabet.complement is not None
         max_evalue = MAX_EVALUE if max_evalue is None and not cutoff else max_evalue
         self._threshold = Threshold(max_evalue, cutoff, targets, self._stranded)
@@ -51,10 +51,13 @@ class DomainDecoder:
                 yield _Row(start, end, hit.model, bits, strand, domain.profile_start, domain.profile_end, e_value)
 
     def _rows(self, found: list[tuple[Hit, _Row]]) -> Rows:
-        first, late = Names.of([hit.record for hit, _ in found]).columns(np.arange(len(found)))
+        first, late = RecordIds.of([hit.record for hit, _ in found]).columns(np.arange(len(found)))
         kinds = _Row.__annotations__.items()
         rows = {name: np.array([getattr(row, name) for _, row in found], kind) for name, kind in kinds}
-        texts = {"label": Text(self._names, rows["label"]), "strand": Text(Strings.of(STRANDS), rows["strand"])}
+        texts = {
+            "label": DictionaryColumn(self._names, rows["label"]),
+            "strand": DictionaryColumn(StringArray.of(STRANDS), rows["strand"]),
+        }
         return {**first, **rows, **texts, **late}
 
     def template(self) -> Rows:

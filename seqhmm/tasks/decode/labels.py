@@ -9,12 +9,12 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats.tables.segments import Runs, find_runs, to_rows
+from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kernels.general import labels
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import records
-from seqhmm.sequences.strings import Strings
+from seqhmm.sequences.strings import StringArray
 from seqhmm.support.parallel import Workers
 
 METHODS = ("viterbi", "posterior")
@@ -42,7 +42,7 @@ class LabelDecoder:
         if track and wanted is None:
             raise OptionError(f"a track shows the posterior of one --label or more: {', '.join(names[:25])}")
         check_number("min-gap", min_gap, 1)
-        self._names = Strings.of(names)
+        self._names = StringArray.of(names)
         self._is_kept = np.array([wanted is None or name in wanted for name in names])
         self._dtype = np.uint16 if track or len(names) > 255 else np.uint8
         self._unlabelled = int(np.iinfo(self._dtype).max)
@@ -50,7 +50,7 @@ class LabelDecoder:
     def values(self, batch: Batch, workers: Workers) -> tuple[Batch, np.ndarray, np.ndarray]:
         """The label or the rounded posterior of each residue, and the records that are impossible."""
         model, of_state = self._model, self._label_of_state
-        stretches, values = records(batch.offsets), np.empty(len(batch.codes), self._dtype)
+        spans, values = records(batch.offsets), np.empty(len(batch.codes), self._dtype)
         by_label = np.argsort(of_state, kind="stable"), np.append(0, np.cumsum(np.bincount(of_state)))
         one_each = len(self._names) == len(of_state)
 
@@ -64,9 +64,9 @@ class LabelDecoder:
                 labels.best_labels(posterior, *by_label, out)
 
         if self._track or self._method == "posterior":
-            log_p = model.smoother.run(batch.codes, stretches, use, None, workers)
+            log_p = model.smoother.run(batch.codes, spans, use, None, workers)
         else:
-            path, log_p = model.viterbi_engine.paths(batch.codes, stretches, workers)
+            path, log_p = model.viterbi_engine.paths(batch.codes, spans, workers)
             values = path if path.dtype == self._dtype else values
             if not (one_each and values is path):
                 labels.relabel(path, of_state, values)
@@ -75,16 +75,16 @@ class LabelDecoder:
             for label in np.flatnonzero(self._is_kept).tolist():
                 is_dropped &= values != label
             values[is_dropped] = self._unlabelled
-        unlabelled = stretches[log_p == -np.inf, 1:].tolist()
+        unlabelled = spans[log_p == -np.inf, 1:].tolist()
         if np.count_nonzero(is_unknown := batch.codes == model.alphabet.any) >= self._min_gap:
-            for runs in find_runs(is_unknown.view(np.uint8), batch.offsets, skipped=0):
+            for runs in find_segments(is_unknown.view(np.uint8), batch.offsets, skipped=0):
                 gaps = batch.offsets[runs.records, None] + np.column_stack([runs.starts, runs.ends])
                 unlabelled += gaps[runs.ends - runs.starts >= self._min_gap].tolist()
         for start, stop in unlabelled:
             values[start:stop] = self._unlabelled
         return batch, values, np.flatnonzero(log_p == -np.inf)
 
-    def rows(self, batch: Batch, runs: Runs) -> Rows:
+    def rows(self, batch: Batch, runs: Segments) -> Rows:
         return (
             to_rows(batch, runs, "posterior", scale=_TRACK_STEPS)
             if self._track
@@ -92,10 +92,10 @@ class LabelDecoder:
         )
 
     def template(self) -> Rows:
-        return self.rows(Batch.empty(), Runs(*np.empty((4, 0), np.int64)))
+        return self.rows(Batch.empty(), Segments(*np.empty((4, 0), np.int64)))
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
-        def runs() -> Iterator[tuple[Batch, Runs]]:
+        def runs() -> Iterator[tuple[Batch, Segments]]:
             decoded = workers.in_order(
                 lambda b: self.values(b, workers),
                 (b for b in batches if b.records),
@@ -111,9 +111,9 @@ class LabelDecoder:
                         self._model.name,
                     )
                 count += len(impossible)
-                for found in find_runs(values, batch.offsets, self._unlabelled):
+                for found in find_segments(values, batch.offsets, self._unlabelled):
                     for part in batch.names.parts(found.records, self._names.sizes.max()):
-                        yield batch, Runs(*(column[part] for column in found))
+                        yield batch, Segments(*(column[part] for column in found))
                 del batch, values
             if count > _NAMED_IN_WARNINGS:
                 _log.warning("warning: %s records in all are impossible, and have no path", f"{count:,}")

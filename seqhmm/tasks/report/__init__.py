@@ -20,9 +20,9 @@ from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriti
 from seqhmm.formats.output_formats import Content, choose_optional_output, choose_output
 from seqhmm.formats.tables.reader import read_scores, standardised
 from seqhmm.formats.tables.table import Rows
-from seqhmm.sequences.strings import Text, distinct_names
+from seqhmm.sequences.strings import DictionaryColumn, distinct_names
 from seqhmm.tasks.report import plots
-from seqhmm.tasks.report.summary import Digest, ModelSummary
+from seqhmm.tasks.report.summary import ModelSummary, SampleSummary
 
 # These keep the page small and quick, whatever the tables.
 MOST_SECTIONS = 16
@@ -58,7 +58,7 @@ def _summary_rows(summaries: list[ModelSummary]) -> Rows:
     rows: dict[str, Any] = {}
     for name, column in zip(ModelSummary._fields, zip(*summaries, strict=True), strict=True):
         is_text = isinstance(column[0], str)
-        rows[name] = Text.of(column) if is_text else np.array(column)
+        rows[name] = DictionaryColumn.of(column) if is_text else np.array(column)
     return rows
 
 
@@ -112,7 +112,7 @@ def report(
     totals: dict[str, dict[str, float]] = {}
     with plots.styled():
         for name, source in sources.items():
-            digest = Digest(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
+            digest = SampleSummary(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
             by_sample.append(digest.summaries or [ModelSummary(name, "", 0, 0, 0, *[math.nan] * 6)])
             if multiqc_output:
                 totals[name] = digest.totals()

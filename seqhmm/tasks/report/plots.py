@@ -13,7 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
-from seqhmm.tasks.report.summary import Digest, ModelSummary
+from seqhmm.tasks.report.summary import ModelSummary, SampleSummary
 
 _STYLE: Any = {
     "text.parse_math": False,  # names are text
@@ -50,12 +50,12 @@ def _encoded(figure: Figure) -> str:
     return base64.b64encode(small.getvalue()).decode()
 
 
-def _legend(axes: Any, handles: list, digest: Digest) -> None:
+def _legend(axes: Any, handles: list, digest: SampleSummary) -> None:
     if len(handles) > 1:  # names are given apart, as a leading underscore would hide a label
         axes.legend(handles, [_short(digest.models[model]) for model in digest.plotted], fontsize=8)
 
 
-def _distribution(axes: Any, digest: Digest) -> None:
+def _distribution(axes: Any, digest: SampleSummary) -> None:
     summaries = [digest.summaries[model] for model in digest.plotted]
     low, high = min(summary.min_bits for summary in summaries), max(summary.max_bits for summary in summaries)
     margin, rows = max(1e-6 * abs(high), 0.5 * (high - low < 1e-6)), max(summary.rows for summary in summaries)
@@ -69,7 +69,7 @@ def _distribution(axes: Any, digest: Digest) -> None:
     _legend(axes, handles, digest)
 
 
-def _against_length(axes: Any, digest: Digest) -> None:
+def _against_length(axes: Any, digest: SampleSummary) -> None:
     lengths = digest.numbers("length")
     rows = [rows[np.isfinite(digest.bits[rows])] for rows in (digest.rows_by_model[model] for model in digest.plotted)]
     x, y = (values[np.concatenate(rows)] for values in (lengths, digest.bits))
@@ -94,7 +94,7 @@ def _against_length(axes: Any, digest: Digest) -> None:
         axes.minorticks_off()
 
 
-def _winners(axes: Any, digest: Digest) -> None:
+def _winners(axes: Any, digest: SampleSummary) -> None:
     wins = digest.wins()
     most = np.argsort(-wins, kind="stable")[:_MOST_BARS]
     colours = [f"C{digest.plotted.index(model)}" if model in digest.plotted else "0.7" for model in most]
@@ -104,7 +104,7 @@ def _winners(axes: Any, digest: Digest) -> None:
     axes.invert_yaxis()
 
 
-def _track(axes: Any, digest: Digest, name: str, rows: np.ndarray) -> None:
+def _track(axes: Any, digest: SampleSummary, name: str, rows: np.ndarray) -> None:
     rows = rows[np.isfinite(digest.bits[rows])]
     starts, ends, models = (digest.numbers(column)[rows] for column in ("start", "end", "model"))
     middles = (starts + ends) / 2
@@ -127,7 +127,7 @@ def _track(axes: Any, digest: Digest, name: str, rows: np.ndarray) -> None:
     axes.set(title=f"Along {_short(name)}", ylabel="bits")
 
 
-def sample_picture(digest: Digest) -> str | None:
+def sample_picture(digest: SampleSummary) -> str | None:
     if not digest.plotted:
         return None
     wanted = {

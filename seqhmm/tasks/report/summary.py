@@ -29,7 +29,7 @@ class ModelSummary(NamedTuple):
 
 
 @dataclass
-class Digest:
+class SampleSummary:
     name: str
     table: pa.Table
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.sequences.batch import BATCH_RECORDS
 from seqhmm.support.parallel import READ_AHEAD, Workers
-from seqhmm.targets.targets import Views
+from seqhmm.targets.targets import Targets
 from seqhmm.tasks.score.job import Job, Scores
 from seqhmm.tasks.score.scorer import to_bits
 
@@ -14,7 +14,7 @@ _SCORES_AT_ONCE = 1 << 20  # so that the whole matrix of sequences by models is 
 
 
 class FullJob(Job):
-    def _score(self, views: Views, workers: Workers) -> Scores:
+    def _score(self, views: Targets, workers: Workers) -> Scores:
         options = self.options
         log_p, log_p_null = self._scorer.of_views(views, self.strand != "forward", workers)
         bits = to_bits(log_p, log_p_null)
@@ -44,7 +44,7 @@ class FullJob(Job):
         return Scores(views.strands.batch.names, columns)
 
     def _all_scores(self, workers: Workers) -> Iterator[Scores]:
-        def held(views: Views) -> int:
+        def held(views: Targets) -> int:
             codes = len(views.strands.batch.codes) * (1 + ("strand" in self._extra_columns))
             return 16 * len(views) * len(self.library) + codes * views.is_last
 

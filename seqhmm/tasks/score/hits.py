@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.api.library import Models
 from seqhmm.profile_search.pipeline import Hit, Search
 from seqhmm.profile_search.threshold import Threshold
-from seqhmm.sequences.batch import Names
+from seqhmm.sequences.batch import RecordIds
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.score.job import Job, Scores
 from seqhmm.tasks.score.options import ScoreOptions
@@ -42,4 +42,4 @@ class SearchJob(Job):
             columns = {field: np.array([getattr(hit, field) for hit in hits]) for field in fields}
             columns |= {"record": np.arange(len(hits)), "strand": columns.pop("minus"), "margin": np.array(margins)}
             columns["e_value"] = np.asarray(self._threshold.e_values(columns.pop("p_value")))
-            yield Scores(Names.of([hit.record for hit in hits]), columns)
+            yield Scores(RecordIds.of([hit.record for hit in hits]), columns)

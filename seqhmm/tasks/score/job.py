@@ -12,8 +12,8 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.table import Rows
-from seqhmm.sequences.batch import Batch, Names
-from seqhmm.sequences.strings import Strings, Text
+from seqhmm.sequences.batch import Batch, RecordIds
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.tasks.score.options import ScoreOptions
@@ -22,14 +22,14 @@ from seqhmm.tasks.score.scorer import Scorer
 
 Part = TypeVar("Part")
 
-_STRAND_NAMES = Strings.of(STRANDS)
+_STRAND_NAMES = StringArray.of(STRANDS)
 
 
 @dataclass(frozen=True)
 class Scores:
     """The rows that some views give, as numbers. It holds no codes, so those can be freed."""
 
-    names: Names
+    names: RecordIds
     columns: dict[str, np.ndarray]  # "record" is a position in `names`
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class Job(ABC):
         if (self.strand != "forward" or "-" in selection.named_strands) and not is_nucleotide:
             asking = "a region on the minus strand" if self.strand == "forward" else f"--strand {self.strand}"
             raise OptionError(f"{asking} needs DNA or RNA, but the model expects {library.alphabet}")
-        self._scorer, self._names = Scorer(library, options.null, options.mode), Strings.of(library.names)
+        self._scorer, self._names = Scorer(library, options.null, options.mode), StringArray.of(library.names)
         if options.best:
             self._scorer.require_one_null()
         self._p_values = PValues(self._scorer, self.strand) if options.p_values else None
@@ -75,12 +75,12 @@ class Job(ABC):
         lengths = columns["end"] - columns["start"]
         with np.errstate(all="ignore"):
             per_residue = np.where(lengths > 0, columns["bits"] / lengths, np.nan)
-        columns["strand"] = Text(_STRAND_NAMES, columns["strand"].astype(np.int64))
+        columns["strand"] = DictionaryColumn(_STRAND_NAMES, columns["strand"].astype(np.int64))
         first, late = scores.names.columns(columns["record"])
         return {
             **first,
             "length": lengths,
-            "model": Text(self._names, columns["model"]),
+            "model": DictionaryColumn(self._names, columns["model"]),
             "bits": columns["bits"],
             "bits_per_residue": per_residue,
             "log_p": columns["log_p"],
@@ -92,7 +92,7 @@ class Job(ABC):
         """The table without rows."""
         columns = dict.fromkeys(["record", "start", "end", "strand", "model", "p_is_bound"], np.empty(0, np.int64))
         numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value", "bias", "e_value"], np.empty(0))
-        return self._rows(Scores(Names.of([]), columns | numbers))
+        return self._rows(Scores(RecordIds.of([]), columns | numbers))
 
     def parts(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
         """The table in order, in parts that the threads have already converted."""

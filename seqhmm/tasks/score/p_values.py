@@ -7,9 +7,9 @@ import numpy as np
 from seqhmm.api.profile import Profile
 from seqhmm.kernels import residues
 from seqhmm.significance.calibration import Calibration, Statistics
-from seqhmm.support.arrays import grouped
+from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.targets import Views
+from seqhmm.targets.targets import Targets
 from seqhmm.tasks.score.scorer import Scorer
 
 Columns = dict[str, np.ndarray]
@@ -32,7 +32,7 @@ class PValues:
             if not isinstance(model, Profile)
         }
 
-    def evidence(self, views: Views, view: np.ndarray, columns: Columns, workers: Workers) -> Columns:
+    def evidence(self, views: Targets, view: np.ndarray, columns: Columns, workers: Workers) -> Columns:
         """Which rows of general models hold ambiguity codes, and the `Statistics` of those."""
         unknown = np.zeros(len(views), np.int64)
         if self._calibrations:
@@ -46,13 +46,13 @@ class PValues:
         rows = np.flatnonzero(is_ambiguous & (unknown[view] < lengths))
         # The better strand is chosen afresh, so there the stand-in is always made from the sequence as it was read.
         minus = columns["strand"].astype(bool) & (self._strand != "best")
-        for group in grouped(2 * columns["model"][rows] + minus[rows]):
+        for group in indices_by_key(2 * columns["model"][rows] + minus[rows]):
             alike = rows[group]
             column = columns["model"][alike[0]]
             calibration = self._calibrations.get(column)
             if calibration is None:
                 continue
-            for part in grouped(np.cumsum(lengths[alike]) // _RESIDUES_AT_ONCE):
+            for part in indices_by_key(np.cumsum(lengths[alike]) // _RESIDUES_AT_ONCE):
                 some = alike[part]
                 statistics = calibration.statistics(*views.on_strand(minus[some[0]], view[some]), workers)
                 for field, values in zip(found, statistics, strict=True):
@@ -75,7 +75,7 @@ class PValues:
         bits = columns["bits"]
         p_values = np.empty(len(bits))
         is_bound = np.zeros(len(bits), bool)
-        for rows in grouped(columns["model"]):
+        for rows in indices_by_key(columns["model"]):
             column = columns["model"][rows[0]]
             if isinstance(model := self._library[column], Profile):
                 p = model.p_values(bits[rows])

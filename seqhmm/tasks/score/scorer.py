@@ -1,4 +1,4 @@
-"""Every model of a library, and its null, on the same stretches."""
+"""Every model of a library, and its null, on the same spans."""
 
 import os
 from collections.abc import Callable, Hashable
@@ -9,20 +9,20 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library, load
 from seqhmm.api.profile import Profile
-from seqhmm.engines.general.forward.markov import WIDTHS, Chains, is_chain
+from seqhmm.engines.general.forward.markov import WIDTHS, MarkovChains, is_chain
 from seqhmm.engines.iid import IndependentLetters, OwnComposition
 from seqhmm.engines.profile.forward import ProfileGroup
 from seqhmm.errors import ModelError, OptionError, located, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.models.toml import builtin_models
-from seqhmm.kernels.general.forward import LN2
+from seqhmm.kernels.constants import LN2
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.spans import lengths
 from seqhmm.significance.calibration import Calibration
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.targets import Views
+from seqhmm.targets.targets import Targets
 
-Run = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
+ScoreFn = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
 Null = HMM | str
 
 _NULL_WORDS = ("background", "composition")
@@ -34,19 +34,19 @@ def to_bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
         return np.where(log_p > -np.inf, (log_p - log_p_null) / LN2, -np.inf)
 
 
-def _run_and_release(model: HMM, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-    log_p = model.engine.log_probs(codes, stretches, workers)
+def _run_and_release(model: HMM, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+    log_p = model.engine.log_probs(codes, spans, workers)
     model.release()
     return log_p
 
 
-def _run_of(model: HMM, column: int) -> Run:
+def _run_of(model: HMM, column: int) -> ScoreFn:
     return model.engine.log_probs if column < _KEPT_TABLES else partial(_run_and_release, model)
 
 
-def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
+def _passes(library: Library, mode: str) -> list[tuple[list[int], ScoreFn]]:
     """The passes over the input that score every model, each with the columns it fills."""
-    passes: list[tuple[list[int], Run]] = []
+    passes: list[tuple[list[int], ScoreFn]] = []
     chains: dict[int, dict[int, HMM]] = {}
     profiles: dict[int, Profile] = {}
     for column, model in enumerate(library):
@@ -59,7 +59,7 @@ def _passes(library: Library, mode: str) -> list[tuple[list[int], Run]]:
     for alike in chains.values():
         for first in range(0, len(alike), WIDTHS[-1]):
             group = list(alike)[first : first + WIDTHS[-1]]
-            passes.append((group, Chains([alike[column] for column in group]).log_probs))
+            passes.append((group, MarkovChains([alike[column] for column in group]).log_probs))
     if profiles:
         passes.append((list(profiles), ProfileGroup(list(profiles.values()), mode).log_probs))
     return passes
@@ -104,7 +104,7 @@ class Scorer:
             raise OptionError(f"--best needs one --null, since {first!r} and {second!r} bring different nulls")
 
     @cached_property
-    def _runs(self) -> list[tuple[int, list[int], Run]]:
+    def _runs(self) -> list[tuple[int, list[int], ScoreFn]]:
         passes = self.library.prepared((_passes, self._mode), lambda: _passes(self.library, self._mode))
         runs = [(0, columns, run) for columns, run in passes]
         alphabet = self.library.alphabet
@@ -118,23 +118,23 @@ class Scorer:
                 runs.append((1, columns, OwnComposition(alphabet).log_probs))
         return runs
 
-    def log_probs(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        """(2, models, stretches): ln P under each model, and under its null."""
-        log_p = np.empty((2, len(self.library), len(stretches)))
+    def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        """(2, models, spans): ln P under each model, and under its null."""
+        log_p = np.empty((2, len(self.library), len(spans)))
 
-        def fill(item: tuple[int, list[int], Run]) -> None:
+        def fill(item: tuple[int, list[int], ScoreFn]) -> None:
             side, columns, run = item
-            log_p[side, columns] = run(codes, stretches, workers).T
+            log_p[side, columns] = run(codes, spans, workers).T
 
         workers.each(fill, self._runs)
         for columns in self._columns_by_length_term:
             model = self.library[columns[0]]
-            log_p[1, columns] += model.log_length_probs(lengths(stretches), workers)
+            log_p[1, columns] += model.log_length_probs(lengths(spans), workers)
             if isinstance(model, HMM) and columns[0] >= _KEPT_TABLES:
                 model.release()
         return log_p
 
-    def of_views(self, views: Views, both_strands: bool, workers: Workers) -> np.ndarray:
+    def of_views(self, views: Targets, both_strands: bool, workers: Workers) -> np.ndarray:
         """(model or null, views, strands, models)."""
         if both_strands:
             strands = [self.log_probs(*views.on_strand(minus), workers) for minus in (False, True)]

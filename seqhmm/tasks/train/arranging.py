@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Names
-from seqhmm.sequences.strings import Strings, offsets_of
-from seqhmm.support.arrays import grouped
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds
+from seqhmm.sequences.strings import StringArray, offsets_of
+from seqhmm.support.arrays import indices_by_key
 from seqhmm.tasks.train.labels import Labelled
 
 _DIGEST_BYTES = 16
@@ -40,7 +40,7 @@ def arranged(data: list[Labelled]) -> list[Labelled]:
     starts = np.concatenate([batch.offsets[:-1] for batch in batches])
     stops = np.concatenate([batch.offsets[1:] for batch in batches])
     gapped = np.concatenate([batch.gapped for batch in batches])
-    names = Names.joined([batch.names for batch in batches])
+    names = RecordIds.joined([batch.names for batch in batches])
     all_labels = [item.labels for item in data if item.labels is not None]
 
     def gathered(records: np.ndarray) -> Labelled:
@@ -48,9 +48,9 @@ def arranged(data: list[Labelled]) -> list[Labelled]:
         places = list(zip(homes[records].tolist(), spans, strict=True))
         codes = [batches[home].codes[span] for home, span in places]
         labels = _joined([all_labels[home][span] for home, span in places]) if all_labels else None
-        ids = Strings.of(names.ids[record] for record in records.tolist())
-        own_names = Names(ids, names.files.take(records), names.numbers[records])
+        ids = StringArray.of(names.ids[record] for record in records.tolist())
+        own_names = RecordIds(ids, names.files.take(records), names.numbers[records])
         return Labelled(Batch(_joined(codes), offsets_of(codes), own_names, gapped[records]), labels)
 
     weights = (stops - starts)[order] + _RECORD_WEIGHT
-    return [gathered(order[group]) for group in grouped(np.cumsum(weights) // BATCH_RESIDUES)]
+    return [gathered(order[group]) for group in indices_by_key(np.cumsum(weights) // BATCH_RESIDUES)]

@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.api.results import Training
 from seqhmm.engines.general.emissions import Supervision
-from seqhmm.engines.general.posterior import Smoother
+from seqhmm.engines.general.posterior import PosteriorEngine
 from seqhmm.engines.general.posterior.counts import Counts, in_shares
 from seqhmm.errors import InputError
 from seqhmm.sequences.spans import records
@@ -23,18 +23,18 @@ _log = logging.getLogger("seqhmm")
 
 def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers) -> float:
     """Add the expected counts, if they are wanted, and return the log-likelihood."""
-    unsupervised = Smoother(model, counting=True) if data[0].labels is None else None
+    unsupervised = PosteriorEngine(model, counting=True) if data[0].labels is None else None
     log_p = [np.empty(0)] * len(data)
 
     def run(share: range, own: Counts | None) -> None:
         for i in share:
             batch, known = data[i].batch, data[i].labels
-            stretches = records(batch.offsets)
+            spans = records(batch.offsets)
             if known is None and not own:
-                log_p[i] = model.engine.log_probs(batch.codes, stretches, workers)
+                log_p[i] = model.engine.log_probs(batch.codes, spans, workers)
             else:
-                smoother = unsupervised or Smoother(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
-                log_p[i] = smoother.run(batch.codes, stretches, None, own, workers)
+                smoother = unsupervised or PosteriorEngine(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
+                log_p[i] = smoother.run(batch.codes, spans, None, own, workers)
 
     in_shares(run, len(data), model, counts, workers)
     for item, values in zip(data, log_p, strict=True):

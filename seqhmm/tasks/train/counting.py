@@ -26,7 +26,7 @@ def count_kmers(batch: Batch, path: np.ndarray, order: int, counts: np.ndarray) 
     """Count each residue after its longest context, for its state on the path or BY_PHASE."""
     kmers = np.empty(tallies.BLOCK + SLACK, np.int32)
     # A reverse complement ends where its record starts, so that is what its phases are counted from.
-    first_phases = -np.diff(batch.offsets) % len(counts) if batch.turned else np.zeros(batch.records, np.int64)
+    first_phases = -np.diff(batch.offsets) % len(counts) if batch.is_reversed else np.zeros(batch.records, np.int64)
     tallies.count_known(batch.codes, records(batch.offsets), path, first_phases, order, kmers, counts)
 
 
@@ -73,7 +73,7 @@ def train_chain(
     """A chain that starts in any state of its `phase_rings`. Turned batches are counted for the last ring."""
     counts = [zero_counts(len(ring), alphabet, order) for ring in rings]
     for batch in batches:
-        count_kmers(batch, BY_PHASE, order, counts[-1] if batch.turned else counts[0])
+        count_kmers(batch, BY_PHASE, order, counts[-1] if batch.is_reversed else counts[0])
         del batch  # or it would stay in memory while the next one is read
     if not counts[0][:, rows_of_length(alphabet.size, order)].any():
         raise InputError(f"nothing to train {name!r} on: no run of {order + 1} unambiguous residues")

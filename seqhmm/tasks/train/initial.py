@@ -17,7 +17,7 @@ _WINDOWS_PER_STATE = 100
 
 
 def _windows(batch: Batch, size: int) -> np.ndarray:
-    """Stretches of at most `size` residues that cover the batch. None spans two records."""
+    """Spans of at most `size` residues that cover the batch. None spans two records."""
     whole = records(batch.offsets)
     return cut(whole, -(-lengths(whole) // size))[0]
 

@@ -18,8 +18,8 @@ class TrainOptions:
     """The keywords of `train`. The command has the same, with `-` for `_` and `--from` for `start`.
 
     Attributes:
-        start: Run Baum-Welch from this model, keeping its zeros.
-        states: Run Baum-Welch on so many new states: in all, or for each label, or as a count by label.
+        start: ScoreFn Baum-Welch from this model, keeping its zeros.
+        states: ScoreFn Baum-Welch on so many new states: in all, or for each label, or as a count by label.
         labels: BED regions whose names label the residues; the rest is "background".
         label: One label for all those regions, in place of their names.
         order: Residues that an emission depends on. Default: 0.

@@ -39,7 +39,7 @@ _log = logging.getLogger("seqhmm")
 
 def _turned(batch: Batch, alphabet: Alphabet) -> Batch:
     codes, offsets = reverse_complement(batch.codes, alphabet), len(batch.codes) - batch.offsets[::-1]
-    return replace(batch, codes=codes, offsets=offsets, turned=True)
+    return replace(batch, codes=codes, offsets=offsets, is_reversed=True)
 
 
 class Trainer:

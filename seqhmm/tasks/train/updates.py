@@ -13,15 +13,15 @@ _SPENDABLE = 0.5  # the share of an update's gain that those rows may cost
 
 
 class Prior(NamedTuple):
-    """Pseudocounts for a model's `moves`, and for `all_rows` of each emitting state. Its zeros get none."""
+    """Pseudocounts for a model's `edges`, and for `all_rows` of each emitting state. Its zeros get none."""
 
-    moves: np.ndarray
+    edges: np.ndarray
     tables: list[np.ndarray]
 
     @classmethod
     def flat(cls, model: HMM, pseudocount: float) -> "Prior":
         """The same pseudocount for everything."""
-        moves = np.full(len(model.moves.weights), float(pseudocount))
+        moves = np.full(len(model.edges.weights), float(pseudocount))
         return cls(moves, [pseudocount * (table > 0) for table in _all_rows(model)])
 
     @classmethod
@@ -30,8 +30,8 @@ class Prior(NamedTuple):
 
         So what little data cannot decide stays as the model has it, and is not flattened.
         """
-        sources = model.moves.sources
-        moves = model.moves.weights * np.bincount(sources)[sources]
+        sources = model.edges.sources
+        moves = model.edges.weights * np.bincount(sources)[sources]
         return cls(moves, [table * np.count_nonzero(table, axis=1, keepdims=True) for table in _all_rows(model)])
 
 
@@ -68,8 +68,8 @@ def _counts_by_state(model: HMM, counts: Counts) -> list[np.ndarray]:
 def _new_weights(model: HMM, counts: np.ndarray, pseudocounts: np.ndarray) -> np.ndarray:
     """As `estimate`, for rows that are the moves out of each state."""
     used = counts + pseudocounts
-    totals = np.bincount(model.moves.sources, used)[model.moves.sources]
-    weights = np.divide(used, totals, out=model.moves.weights.copy(), where=totals > 0)
+    totals = np.bincount(model.edges.sources, used)[model.edges.sources]
+    weights = np.divide(used, totals, out=model.edges.weights.copy(), where=totals > 0)
     return np.maximum(weights, SMALLEST * (pseudocounts > 0))
 
 
@@ -87,8 +87,8 @@ def _affordable_step(shorter: list[_ShorterRows], budget: float) -> float:
 def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
     """The model refitted to the counts. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
     # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
-    weights = _new_weights(model, counts.moves, prior.moves)
-    gain = _gains(counts.moves, model.moves.weights, weights).sum()
+    weights = _new_weights(model, counts.edges, prior.edges)
+    gain = _gains(counts.edges, model.edges.weights, weights).sum()
     tables = []
     shorter: dict[int, _ShorterRows] = {}
     for i, (own, old) in enumerate(zip(_counts_by_state(model, counts), _all_rows(model), strict=True)):

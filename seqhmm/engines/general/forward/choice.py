@@ -2,23 +2,23 @@
 
 from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.emissions import smallest_emission, without_context
-from seqhmm.engines.general.forward.markov import Chains, is_chain
-from seqhmm.engines.general.forward.scaled import Rescaled
-from seqhmm.engines.general.forward.sparse import WideEdges, edge_cost
+from seqhmm.engines.general.forward.markov import MarkovChains, is_chain
+from seqhmm.engines.general.forward.scaled import ScaledForward
+from seqhmm.engines.general.forward.sparse import SparseForward, edge_cost
 from seqhmm.engines.general.forward.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.iid import IndependentLetters
-from seqhmm.models.general import MAX_TRANSITIONS, Definition
+from seqhmm.models.general import MAX_TRANSITIONS, GeneralModel
 
 
-def engine_for(model: Definition) -> Engine:
+def engine_for(model: GeneralModel) -> Engine:
     states = len(model.emitting)
     if is_chain(model):
-        return Chains([model])
+        return MarkovChains([model])
     if states == 1 and not model.has_end:
         return IndependentLetters(without_context(model)[:, 0].copy())
     graph = model.graph
     if states * graph.end <= MAX_TRANSITIONS and (states <= WIDTHS[-1] or dense_cost(states) < edge_cost(graph)):
         log_a = graph.without_silent_states()
         if steps := safe_steps(log_a, smallest_emission(model)):
-            return Rescaled(model, log_a, steps)
-    return WideEdges(model)
+            return ScaledForward(model, log_a, steps)
+    return SparseForward(model)

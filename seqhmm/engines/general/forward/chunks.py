@@ -40,7 +40,7 @@ class StateSupport:
         return self._rows[np.minimum(residues - 1, in_cycle)]
 
 
-class Pieces:
+class Chunks:
     def __init__(
         self, advance: Advance, cost: float, codes: np.ndarray, whole: np.ndarray, at_once: int, support: StateSupport
     ) -> None:
@@ -59,13 +59,13 @@ class Pieces:
         self._after = np.zeros_like(self._before)
         self._exponents, self._log_p = np.zeros(len(start), np.int64), np.zeros(len(start))
 
-    def _run(self, pieces: np.ndarray, stretches: np.ndarray, workers: Workers) -> None:
+    def _run(self, pieces: np.ndarray, spans: np.ndarray, workers: Workers) -> None:
         def run(task: slice) -> None:
             chosen = pieces[task]
             self._after[chosen], self._exponents[chosen] = self._before[chosen], 0
-            rest = stretches[chosen]
+            rest = spans[chosen]
             while len(chosen):
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 now = rest.copy()
                 now[:, 2] = rest[:, 1] = np.minimum(rest[:, 2], rest[:, 1] + self._at_once)
                 log_p, vectors, exponents = np.empty(len(now)), self._after[chosen], np.empty(len(now), np.int64)
@@ -75,7 +75,7 @@ class Pieces:
                 unfinished = (lengths(rest) > 0) & ~np.isnan(log_p)
                 chosen, rest = chosen[unfinished], rest[unfinished]
 
-        workers.each(run, tasks(stretches[pieces], self._cost, CHAINS))
+        workers.each(run, tasks(spans[pieces], self._cost, CHAINS))
 
     def _run_again(self, pieces: np.ndarray, workers: Workers) -> None:
         self._before[pieces] = self._after[pieces - 1]

@@ -11,28 +11,28 @@ from seqhmm.engines.general.forward.steps import Words
 from seqhmm.kernels.general import forward as scaled
 from seqhmm.kernels.general import forward_words_extended
 from seqhmm.kernels.general.forward_sparse import Column
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import TASK_NANOSECONDS
 from seqhmm.support.parallel import Workers
 
 
-class Wide(Engine):
+class ExtendedForward(Engine):
     def __init__(self, cost: float) -> None:
         self.cost = cost
         self._slice = int(TASK_NANOSECONDS / cost) + 1  # residues of a long sequence in one kernel call
         self.longest_uncut = 4 * self._slice
 
     @abstractmethod
-    def _go_on(self, backwards: bool, column: Column | None, codes: np.ndarray, stretch: list[int]) -> Column:
-        """Carry a column, or at first None, across a stretch in either direction."""
+    def _go_on(self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int]) -> Column:
+        """Carry a column, or at first None, across a span in either direction."""
 
     @abstractmethod
     def _join(self, forward: Column, backward: Column) -> float:
         """ln P from the columns of two neighbouring residues."""
 
-    def _cut(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
+    def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         return np.array(
-            workers.map(lambda row: self._from_both_ends(codes, row[0], row[1], workers), stretches[:, 1:].tolist())
+            workers.map(lambda row: self._from_both_ends(codes, row[0], row[1], workers), spans[:, 1:].tolist())
         )
 
     def _from_both_ends(self, codes: np.ndarray, start: int, stop: int, workers: Workers) -> float:
@@ -43,7 +43,7 @@ class Wide(Engine):
             low, high = (middle, stop) if backwards else (start, middle)
             column = None
             for position in range(low, high, self._slice)[:: -1 if backwards else 1]:
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 column = self._go_on(backwards, column, codes, [start, position, min(position + self._slice, high)])
             return column
 
@@ -55,10 +55,10 @@ def logs(mantissas: np.ndarray, log_scales: np.ndarray) -> np.ndarray:
         return np.log(mantissas) + log_scales
 
 
-class WideWords(Wide):
+class ExtendedWordForward(ExtendedForward):
     """For a model with a word table."""
 
-    def __init__(self, model: Definition, log_a: np.ndarray, words: Words) -> None:
+    def __init__(self, model: GeneralModel, log_a: np.ndarray, words: Words) -> None:
         super().__init__(8 * words.cost)
         self._model, self._log_a, self._forward = model, log_a, words
 
@@ -66,19 +66,17 @@ class WideWords(Wide):
     def _backward(self) -> Words:
         return Words(self._model, self._log_a.T, self._forward.residues_per_step)
 
-    def _advance(self, words: Words, column: Column | None, codes: np.ndarray, stretches: np.ndarray) -> tuple:
+    def _advance(self, words: Words, column: Column | None, codes: np.ndarray, spans: np.ndarray) -> tuple:
         column = column or (np.empty(words.width), np.empty(words.width, np.int64))
-        log_p, steps = np.empty(len(stretches)), np.empty(scaled.SLOTS, np.int32)
-        forward_words_extended.advance(
-            words.for_kernel(), words.ends, codes, stretches, log_p, column[0], column[1], steps
-        )
+        log_p, steps = np.empty(len(spans)), np.empty(scaled.SLOTS, np.int32)
+        forward_words_extended.forward(words.for_kernel(), words.ends, codes, spans, log_p, column[0], column[1], steps)
         return log_p, column
 
-    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        return self._advance(self._forward, None, codes, stretches)[0]
+    def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        return self._advance(self._forward, None, codes, spans)[0]
 
-    def _go_on(self, backwards: bool, column: Column | None, codes: np.ndarray, stretch: list[int]) -> Column:
-        part = codes[stretch[1] : stretch[2]]
+    def _go_on(self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int]) -> Column:
+        part = codes[span[1] : span[2]]
         words, part = (self._backward, part[::-1].copy()) if backwards else (self._forward, part)
         return self._advance(words, column, part, np.array([[-1 if column else 0, 0, len(part)]]))[1]
 

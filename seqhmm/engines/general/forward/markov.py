@@ -8,7 +8,7 @@ import numpy as np
 from seqhmm.engines.engine import Engine
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import markov
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import cut, lengths
 from seqhmm.support.parallel import Workers
 
@@ -16,7 +16,7 @@ WIDTHS = (1, 2, 4, 8, 16, 32)  # chains in a group; each is compiled separately
 _ROWS_AT_ONCE = 1 << 12
 
 
-def is_chain(model: Definition) -> bool:
+def is_chain(model: GeneralModel) -> bool:
     return model.order > 0 and len(model.emitting) == 1 and not model.has_end
 
 
@@ -31,12 +31,12 @@ def _log_columns(tables: dict[int, np.ndarray], width: int) -> np.ndarray:
     return log_e
 
 
-class Chains(Engine):
+class MarkovChains(Engine):
     """Up to WIDTHS[-1] chains of one order and alphabet. Several give a column each."""
 
     longest_uncut = 1 << 16
 
-    def __init__(self, models: Sequence[Definition]) -> None:
+    def __init__(self, models: Sequence[GeneralModel]) -> None:
         self.shape = (len(models),) if len(models) > 1 else ()
         self._columns: slice | int = slice(len(models)) if self.shape else 0
         self._width, alphabet = min(width for width in WIDTHS if width >= len(models)), models[0].alphabet
@@ -54,14 +54,14 @@ class Chains(Engine):
             log_background=np.log(alphabet.background),
         )
 
-    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        log_p = np.zeros((len(stretches), self._width))
+    def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        log_p = np.zeros((len(spans), self._width))
         kmers = np.empty(markov.BLOCK + markov.AHEAD, np.int32)
-        markov.sum_kmers(self._tables, (0,) * self._width, codes, stretches, log_p, kmers)
+        markov.sum_kmers(self._tables, (0,) * self._width, codes, spans, log_p, kmers)
         return log_p[:, self._columns]
 
-    def _cut(self, codes: np.ndarray, stretches: np.ndarray, workers: Workers) -> np.ndarray:
-        pieces, bounds = cut(stretches, lengths(stretches) // self.longest_uncut + 1)
+    def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        pieces, bounds = cut(spans, lengths(spans) // self.longest_uncut + 1)
         log_p = self.log_probs(codes, pieces, workers)
         # Unlike `sum`, this adds in one order at every width.
         return np.array([np.cumsum(log_p[first:stop], axis=0)[-1] for first, stop in pairwise(bounds)])

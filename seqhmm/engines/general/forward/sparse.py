@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, Supervision
-from seqhmm.engines.general.forward.extended import Wide, logs
+from seqhmm.engines.general.forward.extended import ExtendedForward, logs
 from seqhmm.kernels.general import forward_sparse
 from seqhmm.kernels.general.forward_sparse import Column
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.models.graph import Edges, Graph
-from seqhmm.support.parallel import ALONE, Spare, Workers
+from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
 
 def to_wide(values: np.ndarray) -> Column:
@@ -38,7 +38,7 @@ def edge_cost(graph: Graph) -> float:
 
 
 class Layout:
-    """A graph's nodes and edges in the order of `kernels.wide.Circuit`, and the column before the first residue."""
+    """A graph's nodes and edges in the order of `SparseTransitions`, and the column before the first residue."""
 
     def __init__(self, graph: Graph) -> None:
         silent_stop, nodes = graph.end, graph.end + graph.emitting + 1
@@ -56,16 +56,16 @@ class Layout:
         mantissas, depths = to_wide(self.log_weights)
         runs = in_vectors(bounds, sources, depths)
         wanted = runs if runs[:-1].any() else None  # end is summed only once
-        self.circuit = forward_sparse.Circuit(
+        self.circuit = forward_sparse.SparseTransitions(
             graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, wanted
         )
 
 
-class WideEdges(Wide):
-    def __init__(self, model: Definition, supervision: Supervision | None = None) -> None:
+class SparseForward(ExtendedForward):
+    def __init__(self, model: GeneralModel, supervision: Supervision | None = None) -> None:
         super().__init__(edge_cost(model.graph))
         self._graph, self._forward = model.graph, Layout(model.graph)
-        self.lookup, self.scratch = Lookup(model, len(model.emitting), supervision), Spare(self._new_scratch)
+        self.lookup, self.scratch = Lookup(model, len(model.emitting), supervision), ScratchPool(self._new_scratch)
 
     @cached_property
     def _backward(self) -> Layout:
@@ -81,43 +81,43 @@ class WideEdges(Wide):
             *map(np.copy, self._forward.first),
         )
 
-    def _uncut(self, codes: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        layout, scratch, log_p = self._forward, self.scratch.take(), np.empty(len(stretches))
-        forward_sparse.advance(
-            layout.circuit, self.lookup.tables, scratch, codes, stretches, False, layout.first, None, log_p
+    def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        layout, scratch, log_p = self._forward, self.scratch.acquire(), np.empty(len(spans))
+        forward_sparse.forward(
+            layout.circuit, self.lookup.tables, scratch, codes, spans, False, layout.first, None, log_p
         )
-        self.scratch.give_back(scratch)
+        self.scratch.release(scratch)
         return log_p
 
     def _go_on(
-        self, backwards: bool, column: Column | None, codes: np.ndarray, stretch: list[int], trace: Column | None = None
+        self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int], trace: Column | None = None
     ) -> Column:
-        layout, scratch = self.layout(backwards), self.scratch.take()
+        layout, scratch = self.layout(backwards), self.scratch.acquire()
         model, before = (layout.circuit, self.lookup.tables, scratch), column or layout.first
-        forward_sparse.advance(*model, codes, np.array([stretch]), backwards, before, trace, np.empty(1))
+        forward_sparse.forward(*model, codes, np.array([span]), backwards, before, trace, np.empty(1))
         *_, mantissas, depths = scratch
         after = mantissas.copy(), depths.copy()
-        self.scratch.give_back(scratch)
+        self.scratch.release(scratch)
         return after
 
     def _join(self, forward: Column, backward: Column) -> float:
         return np.logaddexp.reduce(_logs(forward)[self._forward.inflow] + _logs(backward)[: self._graph.emitting])
 
     def checkpoints(
-        self, backwards: bool, codes: np.ndarray, bounds: Sequence[int], workers: Workers = ALONE
+        self, backwards: bool, codes: np.ndarray, bounds: Sequence[int], workers: Workers = SERIAL
     ) -> list[Column]:
         """For each block of a sequence, the column with which a pass in that direction comes to it."""
         columns, blocks = [self.layout(backwards).first], list(pairwise(bounds))
         for start, stop in blocks[:0:-1] if backwards else blocks[:-1]:
-            workers.checkpoint()
+            workers.raise_if_cancelled()
             columns.append(self._go_on(backwards, columns[-1], codes, [bounds[0], start, stop]))
         return columns[::-1] if backwards else columns
 
-    def _trace(self, backwards: bool, column: Column | None, codes: np.ndarray, stretch: list[int]) -> tuple:
+    def _trace(self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int]) -> tuple:
         """The logarithms of the columns as the pass meets them, `column` included, and the last column."""
-        shape = stretch[2] - stretch[1] + 1, len(self._forward.first_logs)
+        shape = span[2] - span[1] + 1, len(self._forward.first_logs)
         trace = np.empty(shape), np.empty(shape, np.int64)
-        column = self._go_on(backwards, column, codes, stretch, trace)
+        column = self._go_on(backwards, column, codes, span, trace)
         return _logs(trace), column
 
     @cached_property
@@ -126,10 +126,10 @@ class WideEdges(Wide):
         graph = self._graph
         return np.r_[: graph.emitting, graph.end - 1 : graph.emitting - 1 : -1]
 
-    def log_ahead(self, column: Column, codes: np.ndarray, stretch: list[int]) -> np.ndarray:
+    def log_ahead(self, column: Column, codes: np.ndarray, span: list[int]) -> np.ndarray:
         """(residues, nodes): ln P of all from a residue on, from entering a node before it. `column` goes backwards."""
-        log_ahead = np.full((stretch[2] - stretch[1], self._graph.begin + 1), -np.inf)
-        log_ahead[:, : self._graph.end] = self._trace(True, column, codes, stretch)[0][:0:-1, self.node_ahead]
+        log_ahead = np.full((span[2] - span[1], self._graph.begin + 1), -np.inf)
+        log_ahead[:, : self._graph.end] = self._trace(True, column, codes, span)[0][:0:-1, self.node_ahead]
         return log_ahead
 
     def columns(self, codes: np.ndarray, backwards: bool = False) -> Iterator[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from seqhmm.engines.general.emissions import Lookup, without_context
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import forward, forward_dense, forward_words
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
 TABLE_BYTES = 600_000  # a word table should stay in the second-level cache
@@ -23,7 +23,7 @@ def word_width(states: int) -> int:
     return min(width for width in WIDTHS if width >= states)
 
 
-def longest_word(model: Definition, width: int, limit: int = forward_words.MAX_PREFIX + 1) -> int:
+def longest_word(model: GeneralModel, width: int, limit: int = forward_words.MAX_PREFIX + 1) -> int:
     """The most residues that one step of a word table can take; 0 if the model cannot have one."""
     letters = model.alphabet.size
     if model.order or letters > forward_words.MAX_LETTERS:
@@ -33,7 +33,7 @@ def longest_word(model: Definition, width: int, limit: int = forward_words.MAX_P
     return 1 + max(n for n in prefixes if letters**n <= fitting and letters ** (n + n % 2) <= forward_words.MAX_NUMBER)
 
 
-def word_length(model: Definition, safe_steps: int) -> int:
+def word_length(model: GeneralModel, safe_steps: int) -> int:
     """Residues per step of Forward's word table, or 0 if sharing one matrix among the chains is faster."""
     states = len(model.emitting)
     length = longest_word(model, word_width(states), safe_steps) if states <= WIDTHS[-1] else 0
@@ -44,7 +44,7 @@ def dense_cost(states: int) -> float:
     return 3 + states * _padded(states, forward_dense.STRIP) / 50
 
 
-def _ends(model: Definition, log_a: np.ndarray, width: int) -> forward.Ends:
+def _ends(model: GeneralModel, log_a: np.ndarray, width: int) -> forward.Ends:
     states = len(log_a) - 1
     first, end = aligned_zeros((len(model.alphabet.members), width)), aligned_zeros(width)
     first[:, :states], end[:states] = np.exp(log_a[-1, :-1]) * without_context(model), np.exp(log_a[:-1, -1])
@@ -65,7 +65,7 @@ def word_table(
 
 
 class Words:
-    def __init__(self, model: Definition, log_a: np.ndarray, length: int) -> None:
+    def __init__(self, model: GeneralModel, log_a: np.ndarray, length: int) -> None:
         self._states = states = len(log_a) - 1
         self.width = width = word_width(states)
         self.residues_per_step, self._letters = length, model.alphabet.size
@@ -99,7 +99,7 @@ class Words:
 class Dense:
     residues_per_step = 1
 
-    def __init__(self, model: Definition, log_a: np.ndarray) -> None:
+    def __init__(self, model: GeneralModel, log_a: np.ndarray) -> None:
         states = len(log_a) - 1
         self.width = _padded(states, forward_dense.STRIP)
         self.cost = dense_cost(states)

@@ -14,29 +14,29 @@ from seqhmm.engines.general.forward.sparse import edge_cost
 from seqhmm.engines.general.forward.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.general.posterior.blocks import Use
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts
-from seqhmm.engines.general.posterior.scaled import RescaledSmoother
-from seqhmm.engines.general.posterior.sparse import EdgeSmoother
+from seqhmm.engines.general.posterior.scaled import ScaledPosterior
+from seqhmm.engines.general.posterior.sparse import SparsePosterior
 from seqhmm.kernels.general import posterior as forward_backward
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.support.parallel import Workers
 
 
-class Smoother:
+class PosteriorEngine:
     """For sequences that lie end to end. An impossible one gets ln P = -inf, and void posteriors and counts."""
 
-    def __init__(self, model: Definition, supervision: Supervision | None = None, counting: bool = False) -> None:
+    def __init__(self, model: GeneralModel, supervision: Supervision | None = None, counting: bool = False) -> None:
         self._model, self._supervision, states = model, supervision, len(model.emitting)
         self._rescaled, self.width = None, states
         fits = states <= WIDTHS[-1] or (states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * edge_cost(model.graph))
         if fits and not (counting and states < len(model.states)):  # summing silent states away loses their edges
             log_a = model.graph.without_silent_states()
             if steps := safe_steps(log_a, smallest_emission(model), forward_backward.SHRINKAGE):
-                self._rescaled = RescaledSmoother(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
+                self._rescaled = ScaledPosterior(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
                 self.width = self._rescaled.width
 
     @cached_property
-    def _on_edges(self) -> EdgeSmoother:
-        return EdgeSmoother(self._model, self._supervision)
+    def _on_edges(self) -> SparsePosterior:
+        return SparsePosterior(self._model, self._supervision)
 
     def run(
         self,

@@ -17,9 +17,9 @@ class Blocks:
     """Sequences in pieces of at most `size` residues; that may be a size for each sequence.
 
     Attributes:
-        pieces: Rows (origin, start, stop, end): a stretch, and where its sequence ends.
+        pieces: Rows (origin, start, stop, end): a span, and where its sequence ends.
         bounds: Where each sequence's run of pieces starts.
-        tasks: Runs of pieces that lie end to end, each of less than twice the size.
+        tasks: Segments of pieces that lie end to end, each of less than twice the size.
     """
 
     def __init__(self, whole: np.ndarray, size: int | np.ndarray) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.engines.general.emissions import emission_tables, without_context
 from seqhmm.kernels.general import counts as tallies
 from seqhmm.kernels.general.emissions import SLACK
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.support.parallel import Workers
 
 PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
@@ -18,25 +18,29 @@ _MOST_SHARES = 64
 
 @dataclass
 class Counts:
-    """Expected counts: of the model's `moves`, and laid out like its emission tables end to end."""
+    """Expected counts: of the model's `edges`, and laid out like its emission tables end to end."""
 
-    moves: np.ndarray
+    edges: np.ndarray
     emissions: np.ndarray
 
     @classmethod
-    def zero(cls, model: Definition) -> "Counts":
-        return cls(np.zeros(len(model.moves.sources)), np.zeros(model.emission_count))
+    def zero(cls, model: GeneralModel) -> "Counts":
+        return cls(np.zeros(len(model.edges.sources)), np.zeros(model.emission_count))
 
     def add(self, other: "Counts") -> None:
-        self.moves += other.moves
+        self.edges += other.edges
         self.emissions += other.emissions
 
 
 def in_shares(
-    task: Callable[[range, Counts | None], None], items: int, model: Definition, counts: Counts | None, workers: Workers
+    task: Callable[[range, Counts | None], None],
+    items: int,
+    model: GeneralModel,
+    counts: Counts | None,
+    workers: Workers,
 ) -> None:
     """Run `task` on runs of items, each with counts of its own if any are wanted, and add those up in order."""
-    count = min(items, _MOST_SHARES, (1 << 25) // (len(model.moves.sources) + model.emission_count) + 1)
+    count = min(items, _MOST_SHARES, (1 << 25) // (len(model.edges.sources) + model.emission_count) + 1)
     shares = [range(*bounds) for bounds in pairwise(np.arange(count + 1) * items // max(count, 1))]
     found = [Counts.zero(model) if counts and count > 1 else counts for _ in shares]
     workers.each(lambda i: task(shares[i], found[i]), range(count))
@@ -45,10 +49,10 @@ def in_shares(
             counts.add(own)
 
 
-class Tally:
+class CountAccumulator:
     """Adds posteriors to the emission counts."""
 
-    def __init__(self, model: Definition) -> None:
+    def __init__(self, model: GeneralModel) -> None:
         self._model, self._tables = model, emission_tables(model)
 
     def add(self, codes: np.ndarray, pieces: np.ndarray, posterior: np.ndarray, counts: Counts) -> None:

@@ -1,30 +1,30 @@
-"""Rescaled Forward-Backward for dense models, with a guard against underflow."""
+"""Scaled Forward-Backward for dense models, with a guard against underflow."""
 
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, Supervision
 from seqhmm.engines.general.posterior.blocks import BLOCK_CELLS, Blocks, Use
-from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts, Tally, in_shares
+from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, CountAccumulator, Counts, in_shares
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import posterior as forward_backward
 from seqhmm.kernels.general.emissions import SLACK
 from seqhmm.kernels.general.posterior import KNOWN, UNKNOWN, UNSAFE
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import lengths
-from seqhmm.support.parallel import Spare, Workers
+from seqhmm.support.parallel import ScratchPool, Workers
 
 _SHORTEST_BLOCK = 2048
 
 
-class RescaledSmoother:
-    def __init__(self, model: Definition, log_a: np.ndarray, period: int, supervision: Supervision | None) -> None:
-        self._model, self._tally, states = model, Tally(model), len(model.emitting)
+class ScaledPosterior:
+    def __init__(self, model: GeneralModel, log_a: np.ndarray, period: int, supervision: Supervision | None) -> None:
+        self._model, self._tally, states = model, CountAccumulator(model), len(model.emitting)
         self.width = width = min(width for width in PADDED_WIDTHS if width >= states)
         self._block = max(BLOCK_CELLS // max(width, 4), _SHORTEST_BLOCK)
         a, moves, ends = np.exp(log_a), aligned_zeros((2, width, width)), aligned_zeros((2, width))
         moves[:, :states, :states], ends[:, :states] = (a[:-1, :-1], a[:-1, :-1].T), (a[-1, :-1], a[:-1, -1])
         self._dense = forward_backward.DenseModel(moves, ends, float(log_a[-1, -1]), period, states, (0,) * width)
-        self._lookup, self._scratch = Lookup(model, width, supervision), Spare(self._new_scratch)
+        self._lookup, self._scratch = Lookup(model, width, supervision), ScratchPool(self._new_scratch)
 
     def _new_scratch(self) -> forward_backward.Scratch:
         vectors = aligned_zeros((4 * self._block, self.width))
@@ -43,15 +43,15 @@ class RescaledSmoother:
         status = np.where([pieces[:, 0] == pieces[:, 1], pieces[:, 2] == pieces[:, 3]], KNOWN, UNKNOWN)
 
         def find(side: int, chosen: np.ndarray, reach: int) -> None:
-            scratch, results = self._scratch.take(), (vectors[side], status[side])
+            scratch, results = self._scratch.acquire(), (vectors[side], status[side])
             model = self._dense, self._lookup.tables, scratch
             forward_backward.find_boundaries(*model, side, reach, codes, pieces, chosen, *results)
-            self._scratch.give_back(scratch)
+            self._scratch.release(scratch)
 
         def carry(item: tuple[int, np.ndarray]) -> None:
             side, chosen = item
             for first in range(0, len(chosen), 8):
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 find(side, chosen[first : first + 8].copy(), 0)
                 if UNSAFE in status[side, chosen[first : first + 8]]:
                     return
@@ -71,9 +71,9 @@ class RescaledSmoother:
         return vectors, (status != KNOWN).any(axis=0)
 
     def _edge_counts(self, sums: np.ndarray, empty: int) -> np.ndarray:
-        moves, states, width = self._model.moves, len(self._model.states), self.width
+        moves, states, width = self._model.edges, len(self._model.states), self.width
         counts = np.zeros((states + 2, states + 2))
-        counts[:states, :states] = (sums[:width] * self._dense.moves[0])[:states, :states]
+        counts[:states, :states] = (sums[:width] * self._dense.edges[0])[:states, :states]
         counts[-1, :states], counts[:states, -2], counts[-1, -2] = sums[-2, :states], sums[-1, :states], empty
         return counts[moves.sources, moves.targets]
 
@@ -91,9 +91,9 @@ class RescaledSmoother:
         vectors, unsafe = self._boundaries(codes, pieces, workers)
 
         def run_share(share: range, own: Counts | None) -> None:
-            scratch, sums = self._scratch.take(), aligned_zeros((self.width + 2 if counts else 0, self.width))
+            scratch, sums = self._scratch.acquire(), aligned_zeros((self.width + 2 if counts else 0, self.width))
             for task in tasks[share.start : share.stop]:
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 span, sides = blocks.span(task), (vectors[0, task], vectors[1, task])
                 posterior = use[span] if isinstance(use, np.ndarray) else scratch.posterior[: span.stop - span.start]
                 model = self._dense, self._lookup.tables, scratch
@@ -102,10 +102,10 @@ class RescaledSmoother:
                     use(span.start, posterior)
                 if own:
                     self._tally.add(codes, pieces[task], posterior, own)
-            self._scratch.give_back(scratch)
+            self._scratch.release(scratch)
             if own:
                 mine = slice(tasks[share.start].start, tasks[share.stop - 1].stop)
-                own.moves += self._edge_counts(sums, np.sum((lengths(pieces[mine]) == 0) & (log_p[mine] > -np.inf)))
+                own.edges += self._edge_counts(sums, np.sum((lengths(pieces[mine]) == 0) & (log_p[mine] > -np.inf)))
 
         skipped = np.logical_or.reduceat(unsafe, bounds[:-1])
         while True:

@@ -3,23 +3,23 @@
 import numpy as np
 
 from seqhmm.engines.general.emissions import Supervision
-from seqhmm.engines.general.forward.sparse import WideEdges, in_vectors, to_wide
+from seqhmm.engines.general.forward.sparse import SparseForward, in_vectors, to_wide
 from seqhmm.engines.general.posterior.blocks import BLOCK_CELLS, Blocks, Use
-from seqhmm.engines.general.posterior.counts import Counts, Tally, in_shares
+from seqhmm.engines.general.posterior.counts import CountAccumulator, Counts, in_shares
 from seqhmm.kernels.general import posterior_sparse
 from seqhmm.kernels.general.forward_sparse import Column
-from seqhmm.models.general import Definition
+from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import lengths
-from seqhmm.support.arrays import grouped
+from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 
 _CELLS_AT_CUTS = 1 << 22  # of the sequences that are taken together
 _READ = 1024  # residues; cutting costs a second pass, so up to this it is left to the largest models
 
 
-class EdgeSmoother:
-    def __init__(self, model: Definition, supervision: Supervision | None) -> None:
-        self._model, self._engine, self._tally = model, WideEdges(model, supervision), Tally(model)
+class SparsePosterior:
+    def __init__(self, model: GeneralModel, supervision: Supervision | None) -> None:
+        self._model, self._engine, self._tally = model, SparseForward(model, supervision), CountAccumulator(model)
         graph, self._layouts = model.graph, (self._engine.layout(False), self._engine.layout(True))
         self._nodes = nodes = len(self._layouts[0].first_logs)
         block = max(BLOCK_CELLS // 8 // nodes, min(_READ, 4 * BLOCK_CELLS // nodes))
@@ -27,8 +27,8 @@ class EdgeSmoother:
         # Counts belong to the model's own edges, not to those of the unrolled graph.
         holders = np.append(graph.node_of_state, [nodes, nodes])
         entries = np.append(self._engine.node_ahead[graph.entry_of_state], nodes)
-        bounds = np.searchsorted(model.moves.sources, np.arange(len(holders) + 1))
-        targets, (mantissas, depths) = entries[model.moves.targets], to_wide(np.log(model.moves.weights))
+        bounds = np.searchsorted(model.edges.sources, np.arange(len(holders) + 1))
+        targets, (mantissas, depths) = entries[model.edges.targets], to_wide(np.log(model.edges.weights))
         self._moves = posterior_sparse.Moves(
             holders, bounds, targets, mantissas, depths, in_vectors(bounds, targets, depths)
         )
@@ -55,7 +55,7 @@ class EdgeSmoother:
         # Longer sequences get longer blocks, or the columns at the cuts of a large model would fill the memory.
         sizes, log_p = np.maximum(self._block, np.sqrt(lengths(whole)).astype(int)), np.empty(len(whole))
         cells_at_cuts = np.cumsum(lengths(whole) // sizes) * self._nodes
-        for group in grouped(cells_at_cuts // _CELLS_AT_CUTS):
+        for group in indices_by_key(cells_at_cuts // _CELLS_AT_CUTS):
             log_p[group] = self._smooth(codes, Blocks(whole[group], sizes[group]), use, counts, workers)
         return log_p
 
@@ -70,18 +70,18 @@ class EdgeSmoother:
             tasks = blocks.tasks[share.start : share.stop]
             shape = lengths(blocks.pieces[tasks[0].start : tasks[-1].stop]).max() + 1, self._nodes + 1
             f, b = ((np.zeros(shape), np.zeros(shape, np.int64)) for _ in range(2))
-            scratch = engine.scratch.take()
+            scratch = engine.scratch.acquire()
             for task in tasks:
-                workers.checkpoint()
+                workers.raise_if_cancelled()
                 pieces, span = blocks.pieces[task], blocks.span(task)
                 posterior = np.empty((span.stop - span.start, len(self._model.emitting)))
-                results = log_p[task], posterior, own.moves if own else np.empty(0)
+                results = log_p[task], posterior, own.edges if own else np.empty(0)
                 posterior_sparse.smooth(*model, scratch, f, b, codes, pieces, columns, arriving[task], *results)
                 if use:
                     use(span.start, posterior)
                 if own:
                     self._tally.add(codes, pieces, posterior, own)
-            engine.scratch.give_back(scratch)
+            engine.scratch.release(scratch)
 
         in_shares(run_share, len(blocks.tasks), self._model, counts, workers)
         return log_p[blocks.bounds[:-1]]
