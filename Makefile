@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/seqhmm score cpg data/lambda.fa data/hiv1.fa data/human_hg38_chr16_softmasked.fa.gz
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+quick: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -8,10 +8,10 @@ from xopen import xopen
 
 import seqhmm
 from benchmarks.commands import seconds_and_megabytes
+from benchmarks.hmmer_oracle import forward_seconds
 from benchmarks.inputs import Inputs
 from benchmarks.measure import fastest, header, row
 from seqhmm.api.library import as_library
-from tests.support.hmmer_oracle import forward_seconds
 
 
 def forward(inputs: Inputs) -> None:

@@ -11,16 +11,13 @@ from pathlib import Path
 import pytest
 
 import seqhmm
-from tests.conftest import ROOT, parse
+from tests.support.command import parse
+from tests.support.manual import PAGES, blocks
+from tests.support.paths import ROOT
 
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 SELF_CONTAINED = "python", "toml", "console"
 
-
-def blocks(page, *languages):
-    """The language and text of a page's code blocks: of these languages, or all."""
-    found = re.findall(r"^ *```(.*)\n((?s:.*?))^ *```", PAGES[page].read_text("utf-8"), re.MULTILINE)
-    return [(language, text) for language, text in found if language in languages or not languages]
+pytestmark = pytest.mark.slow
 
 
 def shell_commands(page):
@@ -77,7 +74,7 @@ def test_every_other_block_has_a_test_of_its_own():
 
 
 def test_the_readmes_make_commands():
-    demo, test = shell_commands("README.md")
+    demo, test, quick = shell_commands("README.md")
     # Use this environment in place of a new one.
     here = (
         "-s",
@@ -89,6 +86,7 @@ def test_the_readmes_make_commands():
     )
     assert [row["length"] for row in parse(output_of(*demo, *here))] == ["48502", "9181", "210155"]
     assert "/pytest " in output_of(*test, *here, "--dry-run")
+    assert '-m "not slow"' in output_of(*quick, *here, "--dry-run")
 
 
 def test_the_benchmark_has_the_options_that_are_shown():

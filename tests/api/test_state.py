@@ -10,8 +10,8 @@ import pytest
 import seqhmm
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.score import scorer
-from tests.conftest import DATA
 from tests.support.models import random_model
+from tests.support.paths import DATA
 
 RECORDS = ["ACGT" * 15000, "GTAC" * 10]
 SHORT = ["CTTCATGTGAAAGCAGACGTAAGTCA", "GTNAC" * 5]

@@ -22,9 +22,9 @@ from seqhmm.formats.models import hmmer
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.models.profile import MODES, match_odds
 from seqhmm.sequences.alphabet import DNA, PROTEIN
-from tests.conftest import DATA, SHARED, needs_shared
 from tests.support import profile_reference as reference
 from tests.support.models import random_sequence
+from tests.support.paths import DATA, SHARED, needs_shared
 
 FN3, PKINASE, MADE1 = (DATA / "models" / f"{name}.hmm" for name in ("fn3", "Pkinase", "MADE1"))
 SEVENLESS = str(SeqIO.read(DATA / "7LESS_DROME.faa", "fasta").seq)
@@ -50,7 +50,7 @@ def targets(profile, rng):
 @pytest.mark.skipif(sys.platform != "linux", reason="calls the library inside pyhmmer's Linux wheel")
 @pytest.mark.parametrize("path", [FN3, PKINASE, MADE1, *PUBLIC], ids=lambda path: path.name)
 def test_against_hmmer(path):
-    from tests.support.hmmer_oracle import forward_bits
+    from benchmarks.hmmer_oracle import forward_bits
 
     library = as_library(path)
     sequences = targets(library[-1], np.random.default_rng(0)) + [SEVENLESS] * (library.alphabet is PROTEIN)

@@ -9,8 +9,9 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM
-from tests.conftest import DATA, parse
 from tests.support import reference
+from tests.support.command import parse
+from tests.support.paths import DATA
 
 ROLLS = (
     "315116246446644245311321631164152133625144543631656626566666"

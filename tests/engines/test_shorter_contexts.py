@@ -11,9 +11,9 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM, Library, ModelError
-from tests.conftest import ROOT
 from tests.support import reference
 from tests.support.models import one_state, random_model, random_sequence
+from tests.support.paths import ROOT
 
 STORED = ROOT / "tests" / "stored"
 FULL = {"".join(context): [0.125, 0.125, 0.25, 0.5] for context in product("ACGT", repeat=3)}

@@ -13,7 +13,7 @@ import pytest
 
 import seqhmm
 from seqhmm.formats.files.foreign import refuse_foreign
-from tests.conftest import DATA
+from tests.support.paths import DATA
 
 FASTA = b">a\nACGTACGTACGT\n"
 SAM_ROW = b"r1\t0\tchr1\t1\t60\t4M\t*\t0\t0\tACGT\tIIII\n"

@@ -18,8 +18,9 @@ from pyarrow import parquet
 import seqhmm
 from seqhmm.cli import main
 from seqhmm.formats.tables.table import to_tsv
-from tests.conftest import COMMAND, DATA, parse, run
-from tests.test_docs import blocks
+from tests.support.command import COMMAND, parse, run
+from tests.support.manual import blocks
+from tests.support.paths import DATA
 
 HEADER = "id\tlength\tmodel\tbits\tbits_per_residue\tlog_p\tlog_p_null\tfile\trecord\n"
 

@@ -19,8 +19,9 @@ from pyarrow import feather, parquet
 import seqhmm
 from seqhmm.cli import main
 from seqhmm.formats.tables.reader import read_scores
-from tests.conftest import COMMAND, DATA, parse, run
+from tests.support.command import COMMAND, parse, run
 from tests.support.models import one_state
+from tests.support.paths import DATA
 
 SPLICE = "CTTCATGTGAAAGCAGACGTAAGTCA"
 LAMBDA = DATA / "lambda.fa"

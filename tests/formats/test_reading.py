@@ -21,8 +21,9 @@ import seqhmm
 from seqhmm.formats.sequences import fastx
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
-from tests.conftest import DATA, SHARED, needs_shared, parse, run
+from tests.support.command import parse, run
 from tests.support.models import one_state
+from tests.support.paths import DATA, SHARED, needs_shared
 
 BOM = b"\xef\xbb\xbf"
 

@@ -20,8 +20,9 @@ from numba.core.dispatcher import Dispatcher
 import seqhmm
 from seqhmm import kernels
 from seqhmm.support import parallel
-from tests.conftest import COMMAND, DATA, ROOT, parse, run
+from tests.support.command import COMMAND, parse, run
 from tests.support.models import random_model
+from tests.support.paths import DATA, ROOT
 
 JOB = "score", "cpg", DATA / "lambda.fa", DATA / "reads.fq.gz"
 SMALL = """

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 
 import seqhmm
 from seqhmm import HMM, ModelError
-from tests.conftest import DATA
 from tests.support.models import one_state, random_model, random_sequence, toy
+from tests.support.paths import DATA
 
 GOOD = """
 alphabet = "dna"

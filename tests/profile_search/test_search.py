@@ -18,9 +18,10 @@ from seqhmm.kernels.profile import ssv
 from seqhmm.profile_search import pipeline, prefilter
 from seqhmm.sequences import batch as sequences
 from seqhmm.sequences.alphabet import DNA, PROTEIN
-from tests.conftest import DATA, SHARED, needs_shared, parse, run
 from tests.engines.test_profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
+from tests.support.command import parse, run
 from tests.support.models import random_sequence
+from tests.support.paths import DATA, SHARED, needs_shared
 
 CHR1 = DATA / "human_chr1_fragment.fa.gz"
 BOTH = [FN3, PKINASE]

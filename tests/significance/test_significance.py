@@ -13,9 +13,9 @@ import seqhmm
 from seqhmm import HMM
 from seqhmm.engines.general.sampler import Sampler
 from seqhmm.support.parallel import SERIAL
-from tests.conftest import DATA
 from tests.support import reference
 from tests.support.models import one_state, random_model, toy
+from tests.support.paths import DATA
 
 
 def p_values(model, sequences, **options):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import seqhmm
 from seqhmm.tasks.score import all_pairs
-from tests.conftest import DATA
 from tests.support.models import one_state, random_model, random_sequence
+from tests.support.paths import DATA
 
 rng = np.random.default_rng(0)
 MODELS = [seqhmm.load("splice"), random_model(rng, 2, order=2, name="a"), random_model(rng, 1, order=3, name="b")]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import seqhmm
 from seqhmm.formats.sequences import inputs
 from seqhmm.sequences import batch
-from tests.conftest import DATA
 from tests.engines.test_profiles import FN3, SEVENLESS
 from tests.support.models import one_state, random_model, toy
+from tests.support.paths import DATA
 
 MEMBRANE = seqhmm.load("membrane")
 

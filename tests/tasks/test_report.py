@@ -17,8 +17,9 @@ from seqhmm import HMM
 from seqhmm.formats.tables.reader import standardised
 from seqhmm.tasks.report import plots
 from seqhmm.tasks.report.summary import SampleSummary
-from tests.conftest import DATA, parse
+from tests.support.command import parse
 from tests.support.models import one_state, toy
+from tests.support.paths import DATA
 
 MARKUP = '<script>alert("$x^$")</script>&'
 

@@ -14,9 +14,9 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.sequences.alphabet import PROTEIN
-from tests.conftest import DATA, SHARED, needs_shared
 from tests.support import reference
 from tests.support.models import never_switching, one_state, random_model, random_sequence, toy
+from tests.support.paths import DATA, SHARED, needs_shared
 
 
 def column(name, model, sequences, **options):

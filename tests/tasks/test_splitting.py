@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import seqhmm
 from seqhmm.sequences import batch
-from tests.conftest import DATA, run
+from tests.support.command import run
+from tests.support.paths import DATA
 
 
 @given(st.lists(st.text("ACGTN-", max_size=50), max_size=30), st.integers(1, 13), st.integers(1, 9))

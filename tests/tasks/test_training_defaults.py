@@ -10,8 +10,8 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.tasks.train import arranging
-from tests.conftest import DATA
 from tests.support.models import one_state, random_model, random_sequence
+from tests.support.paths import DATA
 
 SEEDS = range(6)
 

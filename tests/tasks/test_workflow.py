@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import seqhmm
-from tests.conftest import DATA, ROOT
+from tests.support.paths import DATA, ROOT
 
 BIN = Path(sys.executable).parent
 WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml"]
