@@ -1,15 +1,37 @@
 """Failures that a user can cause and mend. Any other exception is a bug and keeps its traceback."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+_MOST_CHOICES = 25  # that a message lists
+
 
 class SeqhmmError(ValueError):
-    """Base of all expected failures; the message names the place and the cause."""
+    """Base of all expected failures. The message names the place and the cause.
+
+    Attributes:
+        path: The file at fault as it was given, `-` for standard input, or None.
+        line: The line in that file, from 1, or None.
+        record: The number of the record, region or row in its input, from 1, or None.
+    """
+
+    def __init__(
+        self,
+        message: str = "",
+        *,
+        path: str | os.PathLike[str] | None = None,
+        line: int | None = None,
+        record: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.path = os.fspath(path) if path else None
+        self.line = None if line is None else int(line)
+        self.record = None if record is None else int(record)
 
 
 class ModelError(SeqhmmError):
@@ -25,23 +47,37 @@ class OptionError(SeqhmmError):
 
 
 @contextmanager
-def located(place: object) -> Iterator[None]:
-    """Put `place`, unless it is None, in front of the message of any expected failure inside the block."""
+def located(
+    place: object = None,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    line: int | None = None,
+    record: int | None = None,
+) -> Iterator[None]:
+    """Say where any expected failure inside the block happened.
+
+    `place`, unless it is None, goes in front of the message. The keywords fill the fields that the error lacks.
+    """
     try:
         yield
     except SeqhmmError as error:
-        if place is None:
-            raise
-        raise type(error)(f"{place}: {error}") from None
+        raise type(error)(
+            str(error) if place is None else f"{place}: {error}",
+            path=error.path or path,
+            line=error.line or line,
+            record=error.record or record,
+        ) from None
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
-    """A message for a misspelt name, with the nearest spelling or else the choices."""
+    """Word a message for a misspelt name, with the nearest spelling or else the choices."""
     choices = [str(choice) for choice in known]
     folded = {choice.lower(): choice for choice in choices}
     if near := get_close_matches(str(name).lower(), folded, n=1):
         return f"unknown {kind} {name!r}; did you mean {folded[near[0]]!r}?"
-    return f"unknown {kind} {name!r}; expected one of {', '.join(choices[:25])}{', ...' * (len(choices) > 25)}"
+    if len(choices) > _MOST_CHOICES:
+        choices = [*choices[:_MOST_CHOICES], "..."]
+    return f"unknown {kind} {name!r}; expected one of {', '.join(choices)}"
 
 
 def check_keywords(keywords: Iterable[str], options: type) -> None:
@@ -60,4 +96,5 @@ def check_number(
     is_number = isinstance(value, Integral if whole else Real)
     if not (is_number and least <= value < math.inf and (most is None or value <= most)):
         limits = f"at least {least}" if most is None else f"from {least} to {most:,}"
-        raise OptionError(f"--{option} must be a {'whole ' * whole}number, {limits}; found {value!r}")
+        kind = "a whole number" if whole else "a number"
+        raise OptionError(f"--{option} must be {kind}, {limits}; found {value!r}")

@@ -4,4 +4,16 @@ import math
 
 LN2 = math.log(2)
 
+# What a character of a sequence can be besides a residue. No code of a one-byte alphabet is this high.
+GAP = 253
+BLANK = 254
+FOREIGN = 255
+
+# What BioMart writes in place of a sequence, and the same after a tool has taken out the blanks.
+PLACEHOLDERS = tuple(
+    spelling
+    for words in ("Sequence unavailable", "No UTR is annotated for this transcript")
+    for spelling in (words, words.replace(" ", ""))
+)
+
 MM, MI, MD, IM, II, DM, DD = range(7)  # the columns of a profile's transitions, in HMMER's order

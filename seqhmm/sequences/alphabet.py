@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.errors import InputError, ModelError, unknown
-from seqhmm.kernels.text.fastx import BLANK, FOREIGN, GAP, MAX_UNREAD, PLACEHOLDERS
+from seqhmm.kernels.constants import BLANK, FOREIGN, GAP, PLACEHOLDERS
 
 MAX_SYMBOLS = 4096
 
 _BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark
 _GAP_SIGNS = "-.~"
 _PLACEHOLDERS = frozenset(PLACEHOLDERS)
+_MAX_PLACEHOLDER = 2 * max(map(len, PLACEHOLDERS))  # characters, with room for blanks around it
 
 
 class Encoded(NamedTuple):
@@ -62,7 +63,7 @@ def _letters_of(given: Any) -> Any:
 
 
 def _is_placeholder(letters: object) -> bool:
-    if not isinstance(letters, str | bytes) or len(letters) > 2 * MAX_UNREAD:
+    if not isinstance(letters, str | bytes) or len(letters) > _MAX_PLACEHOLDER:
         return False
     text = letters if isinstance(letters, str) else letters.decode("latin-1")
     return text.strip() in _PLACEHOLDERS

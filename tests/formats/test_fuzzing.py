@@ -26,9 +26,9 @@ from seqhmm.formats.tables.reader import read_scores
 from seqhmm.models import graph
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
 from seqhmm.tasks.report.summary import SampleSummary
-from tests.formats.test_reading import BOM, encoded, read, read_in_chunks
 from tests.models.test_models import GOOD as TOML
 from tests.support.paths import DATA
+from tests.support.reading import BOM, encoded, read, read_in_chunks
 
 ROUNDS = 300
 WORDS = [

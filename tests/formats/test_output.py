@@ -21,8 +21,7 @@ from seqhmm.formats.tables.table import to_tsv
 from tests.support.command import COMMAND, parse, run
 from tests.support.manual import blocks
 from tests.support.paths import DATA
-
-HEADER = "id\tlength\tmodel\tbits\tbits_per_residue\tlog_p\tlog_p_null\tfile\trecord\n"
+from tests.support.tables import HEADER
 
 
 def test_every_record_gets_a_row(write, cli):

@@ -12,9 +12,9 @@ from Bio import bgzf
 from xopen import xopen
 
 import seqhmm
-from tests.formats.test_output import HEADER
 from tests.support.command import COMMAND
 from tests.support.paths import DATA
+from tests.support.tables import HEADER
 
 
 @pytest.mark.parametrize("content", [b"", b"\n", gzip.compress(b"")], ids=["nothing", "newline", "gzip"])

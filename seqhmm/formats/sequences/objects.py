@@ -8,7 +8,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.formats.sequences.fastx import report_dots
-from seqhmm.kernels.text.fastx import PLACEHOLDERS
+from seqhmm.kernels.constants import PLACEHOLDERS
 from seqhmm.sequences import batch
 from seqhmm.sequences.alphabet import Alphabet, Encoded, is_column, is_record
 from seqhmm.sequences.batch import Batch, RecordIds, place

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.kernels.text import tsv
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
 if TYPE_CHECKING:
@@ -65,6 +64,8 @@ def to_csv(rows: Rows) -> memoryview:
 
 
 def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
+    from seqhmm.kernels.text import tsv
+
     first = next(iter(rows.values()))
     cells = np.empty((len(rows), len(first.indexes if isinstance(first, DictionaryColumn) else first)), np.int64)
     floats = cells.view(np.float64)
@@ -92,6 +93,8 @@ def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
 
 def to_arrow(rows: Rows) -> "pa.RecordBatch":
     import pyarrow as pa
+
+    from seqhmm.kernels.text import tsv
 
     # From buffers, because pa.array() imports pandas.
     def numbers(values: np.ndarray) -> Any:

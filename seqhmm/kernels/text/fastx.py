@@ -6,11 +6,9 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, lane_bits, load, look_up, put, signed, splat, store, trailing_zeros
+from seqhmm.kernels.constants import BLANK, FOREIGN, GAP, PLACEHOLDERS
 
 WIDTH = 32  # bytes looked at together; every buffer needs this much room after its content
-
-# What a character can be besides a residue; no code of a one-byte alphabet is this high.
-GAP, BLANK, FOREIGN = 253, 254, 255
 
 # Where in a line the tokenizer is.
 LINE_START, BEFORE_ID, ID, REST_OF_LINE, LETTERS, PLUS_ID, QUALITIES, HASH_LINE = range(8)
@@ -36,12 +34,6 @@ STATE = np.dtype(
 
 LF, CR, SPACE, GREATER, AT, PLUS, HASH, SEMICOLON, DASH, DOT, LOWER_A, LOWER_Z = b"\n\r >@+#;-.az"
 
-# What BioMart writes in place of a sequence, and the same after a tool has taken out the blanks.
-PLACEHOLDERS = tuple(
-    spelling
-    for words in ("Sequence unavailable", "No UTR is annotated for this transcript")
-    for spelling in (words, words.replace(" ", ""))
-)
 _PLACEHOLDER_ROWS = np.array([list(text.encode().ljust(2 * WIDTH, b"\0")) for text in PLACEHOLDERS], np.uint8)
 _UNDECIDED = -1
 MAX_UNREAD = max(map(len, PLACEHOLDERS))  # bytes that the tokenizer can leave for its next call
