@@ -9,11 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.kernels import residues
+from seqhmm.engines.residues import masked
 from seqhmm.kernels.general import filling
 from seqhmm.models.emission_tables import rows_of_length
 from seqhmm.models.general import State
-from seqhmm.sequences.spans import lengths
 from seqhmm.sequences.strings import offsets_of
 
 WHOLE_RUNS = np.iinfo(np.int64).max
@@ -35,14 +34,6 @@ def _is_markov_chain(model: HMM) -> bool:
         return False
     emitted = np.concatenate(model.emissions) > 0
     return bool((emitted.sum(axis=0) == 1).all() and (emitted.sum(axis=1) == 1).all())
-
-
-def masked(codes: np.ndarray, spans: np.ndarray, unknown: int, longest_run: int) -> tuple[np.ndarray, np.ndarray]:
-    """The codes and offsets of copies with every ambiguity code as `unknown`, and their runs cut to `longest_run`."""
-    copies = np.empty(lengths(spans).sum(), codes.dtype)
-    offsets = np.zeros(len(spans) + 1, np.int64)
-    residues.copy_masked(codes, spans, unknown, longest_run, copies, offsets)
-    return copies[: offsets[-1]], offsets
 
 
 class StandIns:

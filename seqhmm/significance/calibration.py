@@ -15,6 +15,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.sampler import Sampler
+from seqhmm.engines.residues import reverse_complement
 from seqhmm.sequences.spans import lengths, records, whole
 from seqhmm.significance import ambiguity, curves
 from seqhmm.significance.curves import SEED, TIE, Curve, Knots, Tails, WeightedDraws, null_samples
@@ -22,7 +23,6 @@ from seqhmm.significance.independent import IndependentTails
 from seqhmm.significance.tilting import ChainBound, are_chains, tilted
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.targets import reverse_complement
 
 GRID = [base << shift for shift in range(3, 15) for base in (3, 4)]  # 24, 32, 48, ... 65,536
 

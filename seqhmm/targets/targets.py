@@ -5,17 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqhmm.kernels import residues
+from seqhmm.engines.residues import reverse_complement
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import whole
-
-
-def reverse_complement(codes: np.ndarray, alphabet: Alphabet) -> np.ndarray:
-    assert alphabet.complement is not None
-    out = np.empty_like(codes)
-    residues.reverse_complement(codes, alphabet.complement, out)
-    return out
 
 
 class Strands:

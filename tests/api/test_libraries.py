@@ -15,11 +15,11 @@ import seqhmm
 from seqhmm import HMM, Library, ModelError
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.tasks.score import all_pairs, job, scorer
-from tests.engines.test_published import DURBIN_BITS, PAIRS
 from tests.support import reference
 from tests.support.command import parse, run
 from tests.support.models import one_state, random_model, random_sequence, toy
 from tests.support.paths import DATA, ROOT
+from tests.support.textbook import DURBIN_BITS, PAIRS
 
 
 def test_a_path_longer_than_the_sequence():

@@ -14,10 +14,10 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.formats.tables import segments
-from tests.engines.test_published import ICE_CREAMS, ROLLS, SPLICE
 from tests.support import reference
 from tests.support.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA, SHARED, needs_shared
+from tests.support.textbook import ICE_CREAMS, ROLLS, SPLICE
 
 seeds = st.integers(0, 2**32)
 

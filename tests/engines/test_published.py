@@ -1,7 +1,5 @@
 """Textbook values. The sources are named in the model files."""
 
-import itertools
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,29 +10,7 @@ from seqhmm import HMM
 from tests.support import reference
 from tests.support.command import parse
 from tests.support.paths import DATA
-
-ROLLS = (
-    "315116246446644245311321631164152133625144543631656626566666"
-    "651166453132651245636664631636663162326455236266666625151631"
-    "222555441666566563564324364131513465146353411126414626253356"
-    "366163666466232534413661661163252562462255265252266435353336"
-    "233121625364414432335163243633665562466662632666612355245242"
-)
-SPLICE = "CTTCATGTGAAAGCAGACGTAAGTCA"
-ICE_CREAMS = "233232322313311121113121112332322"
-PLUS = [
-    [0.180, 0.274, 0.426, 0.120],
-    [0.171, 0.368, 0.274, 0.188],
-    [0.161, 0.339, 0.375, 0.125],
-    [0.079, 0.355, 0.384, 0.182],
-]
-DURBIN_BITS = [
-    [-0.740, 0.419, 0.580, -0.803],
-    [-0.913, 0.302, 1.812, -0.685],
-    [-0.624, 0.461, 0.331, -0.730],
-    [-1.169, 0.573, 0.393, -0.679],
-]
-PAIRS = ["".join(pair) for pair in itertools.product("ACGT", repeat=2)]
+from tests.support.textbook import DURBIN_BITS, ICE_CREAMS, PAIRS, PLUS, ROLLS, SPLICE
 
 
 def test_cpg_chains():

@@ -11,10 +11,10 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.cli import main
-from tests.engines.test_published import ICE_CREAMS
 from tests.support import reference
 from tests.support.models import SHAPES, never_switching, one_state, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA
+from tests.support.textbook import ICE_CREAMS
 
 
 def emissions(model):

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.engines.general.forward.sparse import SparseForward, edge_cost
+from seqhmm.engines.general.forward.sparse import SparseForward, sparse_cost
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
@@ -31,7 +31,7 @@ class LengthDistribution:
     def __init__(self, model: GeneralModel, engine: Engine) -> None:
         self._model = model
         self._engine = engine
-        self._tabulated = min(int(_TABLE_NANOSECONDS / edge_cost(model.graph)), 1 << 16)
+        self._tabulated = min(int(_TABLE_NANOSECONDS / sparse_cost(model.graph)), 1 << 16)
         self._table = np.empty(0)
         self._long: dict[int, float] = {}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup
-from seqhmm.engines.general.forward.sparse import Layout, edge_cost
+from seqhmm.engines.general.forward.sparse import Layout, sparse_cost
 from seqhmm.engines.general.forward.steps import longest_word, prefix_bounds, word_table
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
@@ -89,7 +89,7 @@ class _OverEdges:
         """With a `width`, the moves are taken as a dense matrix of that size."""
         graph = graph.reversed() if backwards else graph
         self._backwards, self._states, self._layout = backwards, graph.emitting, Layout(graph)
-        self.cost = 8 + graph.emitting * width / 8 if width else edge_cost(graph)
+        self.cost = 8 + graph.emitting * width / 8 if width else sparse_cost(graph)
         self._dense = None
         if width:
             lanes, log_a = min(width, _STRIP), _padded(graph.without_silent_states()[:-1, :-1], width)
@@ -105,7 +105,7 @@ class _OverEdges:
         column = tuple(map(np.copy, column)) if column else (np.zeros(self._room), np.zeros(self._room, np.int64))
         pointers = np.empty((lengths(spans).max(), self._width), path.dtype)
         scratch = self._rows.acquire(), np.empty(forward_sparse.SLOTS, np.int32), pointers
-        model = layout.circuit, layout.log_weights, self._dense, first, self._lookup.tables, self._backwards
+        model = layout.transitions, layout.log_weights, self._dense, first, self._lookup.tables, self._backwards
         state = viterbi.over_edges(*model, scratch, codes, spans, column, last, path, log_p)
         self._rows.release(scratch[0])
         return state, column, log_p
@@ -123,7 +123,7 @@ class Viterbi:
         states = graph.emitting
         width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
         in_strips = max(width, 4) if width <= _STRIP else -(-states // _STRIP) * _STRIP
-        is_dense = width <= _STRIP or in_strips**2 / 20 < edge_cost(graph)
+        is_dense = width <= _STRIP or in_strips**2 / 20 < sparse_cost(graph)
         has_silent = graph.end > states
         length = longest_word(model, width) if is_dense and width <= (256 if has_silent else 2 * _STRIP) else 0
         self._make: Callable[[bool], Any] = (

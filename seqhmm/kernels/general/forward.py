@@ -1,6 +1,6 @@
 """Forward in rescaled float64, on several spans of sequence at once, with a guard against underflow.
 
-One recurrence waits on its own last result, so CHAINS of them take turns. How a step is taken is left to the model:
+One recurrence waits on its own last result, so STREAMS of them take turns. How a step is taken is left to the model:
 `WordTable` and `DenseMatrix` each bring the methods `width`, `plan` and `step`.
 
 The guard: after each rescaling every f_k is 0 or at least FLOOR, or the span is marked unsafe. The caller chooses
@@ -19,7 +19,7 @@ from seqhmm.kernels.compiler.simd import float_bits, fma, get, lane_bits, load, 
 from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.general.emissions import SLACK
 
-CHAINS = 8
+STREAMS = 8
 BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
 SLOTS = BLOCK + SLACK  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
@@ -103,19 +103,19 @@ def forward(
     log_p     (n,)        receives ln P as if the sequence ended with the span; NaN where the guard tripped
     vectors   (n, width)  f before a span that starts inside its sequence; receives f / 2 ** exponent after it
     exponents (n,)        receives that exponent; both may have no rows if every span is a whole sequence
-    scratch               f (2 * CHAINS, width), zeroed at first; steps (CHAINS * SLOTS,); chains (7, CHAINS)
+    scratch               f (2 * STREAMS, width), zeroed at first; steps (STREAMS * SLOTS,); chains (7, STREAMS)
 
     Return whether the guard tripped at all.
     """
     f, steps, chains = scratch
     lanes, width = model.lanes, model.width()
-    for c in range(CHAINS):
+    for c in range(STREAMS):
         chains[SLOT, c] = c * SLOTS
     active = waiting = any_unsafe = 0
     while True:
         # Give every chain steps to take: more of its span, or else a new span.
         c, ready = 0, BLOCK
-        while c < active or (active < CHAINS and waiting < len(spans)):
+        while c < active or (active < STREAMS and waiting < len(spans)):
             if c == active:
                 origin, position, stop = spans[waiting, 0], spans[waiting, 1], spans[waiting, 2]
                 if origin == stop:
@@ -162,7 +162,7 @@ def forward(
                 model.step(f, active, steps, cursors, offset)
             for c in range(active):
                 exponent, tripped = _rescale(f, c * width, width, lanes)
-                put(chains, EXPONENT * CHAINS + c, get(chains, EXPONENT * CHAINS + c) + exponent)
-                put(chains, UNSAFE * CHAINS + c, get(chains, UNSAFE * CHAINS + c) | tripped)
+                put(chains, EXPONENT * STREAMS + c, get(chains, EXPONENT * STREAMS + c) + exponent)
+                put(chains, UNSAFE * STREAMS + c, get(chains, UNSAFE * STREAMS + c) | tripped)
         for c in range(active):
             cursors[c] += ready

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler.simd import REGISTER_BYTES, fma, get, load, splat, store
 from seqhmm.kernels.general.emissions import Emissions, find_rows
-from seqhmm.kernels.general.forward import BLOCK, CHAINS, IDLE
+from seqhmm.kernels.general.forward import BLOCK, IDLE, STREAMS
 
 STRIP = REGISTER_BYTES // 4  # two registers of float64; for four chains that keeps eight sums in flight
 
@@ -30,7 +30,7 @@ class DenseMatrix(NamedTuple):
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
         states, width = self.strips.shape[1], f.shape[1]
-        sums = CHAINS * width  # the second half of f
+        sums = STREAMS * width  # the second half of f
         for l in range(0, width, STRIP):
             for row in range(0, active * width, 4 * width):
                 s0 = s1 = s2 = s3 = splat(0.0, STRIP)

@@ -7,17 +7,9 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import fma, get, load, power_of_two, put, splat, store
+from seqhmm.kernels.general.coarse_float import LOG_UNIT, UNIT_BITS, Column, add, have_one_exponent, normalised
 from seqhmm.kernels.general.emissions import Emissions
-from seqhmm.kernels.general.forward_sparse import (
-    LOG_UNIT,
-    UNIT_BITS,
-    Column,
-    SparseTransitions,
-    add,
-    carry,
-    have_one_depth,
-    normalised,
-)
+from seqhmm.kernels.general.forward_sparse import Scratch, SparseTransitions, carry
 
 
 class Moves(NamedTuple):
@@ -57,7 +49,7 @@ def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over
         share, depth = get(f[0], here + source) * over_p[0], get(f[1], here + source) + over_p[1]
         first, run = get(moves.bounds, k), get(moves.in_vectors, k)
         ahead = there + get(moves.targets, first) if run else 0
-        if run and have_one_depth(b[1], ahead, run):
+        if run and have_one_exponent(b[1], ahead, run):
             scale = splat(_half_scale(depth + get(b[1], ahead)), 8)
             for i in range(0, run, 8):
                 terms = splat(share, 8) * load(moves.mantissas, first + i, 8) * load(b[0], ahead + i, 8)
@@ -75,7 +67,7 @@ def smooth(
     backward: SparseTransitions,
     emissions: Emissions | None,
     moves: Moves,
-    scratch: tuple,
+    scratch: Scratch,
     f: Column,
     b: Column,
     codes: np.ndarray,
@@ -98,8 +90,8 @@ def smooth(
     for i in range(len(pieces)):
         piece, left, right = pieces[i], arriving[i, 0], arriving[i, 1]
         count, first_cell = piece[2] - piece[1], (piece[1] - pieces[0, 1]) * states
-        carry(forward, emissions, scratch, codes, piece, False, (columns[0][left], columns[1][left]), f)
-        carry(backward, emissions, scratch, codes, piece, True, (columns[0][right], columns[1][right]), b)
+        carry(forward, emissions, scratch, codes, piece, False, Column(columns[0][left], columns[1][left]), f)
+        carry(backward, emissions, scratch, codes, piece, True, Column(columns[0][right], columns[1][right]), b)
         f[0][0, outer], b[0][0, outer] = piece[1] == piece[0], piece[2] == piece[3]
 
         p, p_depth = (0.0, 0) if count else (f[0][0, outer - 1], f[1][0, outer - 1])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seqhmm.api.profile import Profile
-from seqhmm.kernels import residues
+from seqhmm.engines.residues import count_ambiguous
 from seqhmm.significance.calibration import Calibration, Statistics
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
@@ -36,7 +36,7 @@ class PValues:
         """Which rows of general models hold ambiguity codes, and the `Statistics` of those."""
         unknown = np.zeros(len(views), np.int64)
         if self._calibrations:
-            residues.count_ambiguous(*views.on_strand(False), self._library.alphabet.size, unknown)
+            unknown = count_ambiguous(*views.on_strand(False), self._library.alphabet)
         lengths = columns["end"] - columns["start"]
         is_ambiguous = (unknown[view] > 0) & np.isfinite(columns["bits"])
         # Without a known letter there is nothing to test, and these values give 1.

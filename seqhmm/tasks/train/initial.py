@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.kernels import residues as letters
+from seqhmm.engines.residues import count_codes
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import cut, lengths, records
@@ -27,8 +27,7 @@ def _places(data: list[Labelled], alphabet: Alphabet, size: int) -> list[np.ndar
     shares = []
     for item in data:
         windows = _windows(item.batch, size)
-        counts = np.zeros((len(windows), len(alphabet.members)), np.int64)
-        letters.count_codes(item.batch.codes, windows, counts)
+        counts = count_codes(item.batch.codes, windows, alphabet)
         shares.append(to_probabilities(counts[:, : alphabet.size], np.full(alphabet.size, np.nan)))
     if alphabet.complement is not None:
         axis = np.array([0, 1, 1, 0])

@@ -8,6 +8,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import one_general_model
+from seqhmm.engines.residues import reverse_complement
 from seqhmm.errors import InputError, OptionError, unknown
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.bed import read_regions
@@ -16,7 +17,6 @@ from seqhmm.models.general import MAX_EMISSIONS
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.targets import reverse_complement
 from seqhmm.tasks.train.arranging import arranged
 from seqhmm.tasks.train.baum_welch import baum_welch
 from seqhmm.tasks.train.counting import phase_rings, train_chain

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqhmm.kernels.general.forward import CHAINS, LN2
+from seqhmm.kernels.general.forward import LN2, STREAMS
 from seqhmm.sequences.spans import cut, lengths, tasks
 from seqhmm.support.parallel import Workers
 
@@ -48,7 +48,7 @@ class Chunks:
         self._advance, self._cost, self._codes, self._at_once = advance, cost, codes, at_once
         length, shortest = lengths(whole), max(at_once // 8, 4 * support.width)
         # Whole rounds of chains, where the pieces are long enough for that.
-        counts = np.clip(length // shortest, 1, -(-length // (LONGEST_PIECE * 2 * CHAINS)) * 2 * CHAINS)
+        counts = np.clip(length // shortest, 1, -(-length // (LONGEST_PIECE * 2 * STREAMS)) * 2 * STREAMS)
         self._stretches, self._bounds = cut(whole, counts)
         origin, start, stop = self._stretches.T
         self._later = np.flatnonzero(start > origin)
@@ -75,7 +75,7 @@ class Chunks:
                 unfinished = (lengths(rest) > 0) & ~np.isnan(log_p)
                 chosen, rest = chosen[unfinished], rest[unfinished]
 
-        workers.each(run, tasks(spans[pieces], self._cost, CHAINS))
+        workers.each(run, tasks(spans[pieces], self._cost, STREAMS))
 
     def _run_again(self, pieces: np.ndarray, workers: Workers) -> None:
         self._before[pieces] = self._after[pieces - 1]

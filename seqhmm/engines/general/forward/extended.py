@@ -10,7 +10,7 @@ from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.steps import Words
 from seqhmm.kernels.general import forward as scaled
 from seqhmm.kernels.general import forward_words_extended
-from seqhmm.kernels.general.forward_sparse import Column
+from seqhmm.kernels.general.coarse_float import Column
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import TASK_NANOSECONDS
 from seqhmm.support.parallel import Workers
@@ -67,7 +67,7 @@ class ExtendedWordForward(ExtendedForward):
         return Words(self._model, self._log_a.T, self._forward.residues_per_step)
 
     def _advance(self, words: Words, column: Column | None, codes: np.ndarray, spans: np.ndarray) -> tuple:
-        column = column or (np.empty(words.width), np.empty(words.width, np.int64))
+        column = column or Column(np.empty(words.width), np.empty(words.width, np.int64))
         log_p, steps = np.empty(len(spans)), np.empty(scaled.SLOTS, np.int32)
         forward_words_extended.forward(words.for_kernel(), words.ends, codes, spans, log_p, column[0], column[1], steps)
         return log_p, column

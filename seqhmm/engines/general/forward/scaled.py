@@ -20,7 +20,7 @@ _VECTOR_CELLS = 1 << 19
 
 
 class ScaledForward(Engine):
-    side_by_side = forward.CHAINS
+    side_by_side = forward.STREAMS
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, safe_steps: int) -> None:
         """`log_a` is the model without its silent states; `safe_steps` must be at least 1."""
@@ -52,8 +52,8 @@ class ScaledForward(Engine):
         vars(self).pop("_wide", None)
 
     def _new_scratch(self) -> tuple:
-        vectors = aligned_zeros((2 * forward.CHAINS, self._width))
-        steps, chains = np.empty(forward.CHAINS * forward.SLOTS, np.int32), np.empty((7, forward.CHAINS), np.int64)
+        vectors = aligned_zeros((2 * forward.STREAMS, self._width))
+        steps, chains = np.empty(forward.STREAMS * forward.SLOTS, np.int32), np.empty((7, forward.STREAMS), np.int64)
         return self._steps.for_kernel(), (vectors, steps, chains)
 
     def _advance(

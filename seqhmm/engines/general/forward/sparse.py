@@ -9,20 +9,20 @@ import numpy as np
 from seqhmm.engines.general.emissions import Lookup, Supervision
 from seqhmm.engines.general.forward.extended import ExtendedForward, logs
 from seqhmm.kernels.general import forward_sparse
-from seqhmm.kernels.general.forward_sparse import Column
+from seqhmm.kernels.general.coarse_float import LOG_UNIT, Column
 from seqhmm.models.general import GeneralModel
 from seqhmm.models.graph import Edges, Graph
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
 
-def to_wide(values: np.ndarray) -> Column:
+def to_coarse(values: np.ndarray) -> Column:
     """Logarithms as wide numbers."""
-    depths = np.floor(-np.where(values > -np.inf, values, 0) / forward_sparse.LOG_UNIT)
-    return np.exp(values + depths * forward_sparse.LOG_UNIT), depths.astype(np.int64)
+    depths = np.floor(-np.where(values > -np.inf, values, 0) / LOG_UNIT)
+    return Column(np.exp(values + depths * LOG_UNIT), depths.astype(np.int64))
 
 
 def _logs(column: Column) -> np.ndarray:
-    return logs(column[0], column[1] * -forward_sparse.LOG_UNIT)
+    return logs(column[0], column[1] * -LOG_UNIT)
 
 
 def in_vectors(bounds: np.ndarray, nodes: np.ndarray, depths: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def in_vectors(bounds: np.ndarray, nodes: np.ndarray, depths: np.ndarray) -> np.
     return np.where((counts >= 16) & (depths[firsts] == 0), counts // 8 * 8, 0).astype(np.int32)
 
 
-def edge_cost(graph: Graph) -> float:
+def sparse_cost(graph: Graph) -> float:
     return 0.7 * len(graph.edges.sources) + 1.5 * graph.end
 
 
@@ -46,24 +46,24 @@ class Layout:
         summed_at = np.array([*range(silent_stop, nodes - 1), *range(graph.emitting, silent_stop), nodes - 1])
         self.first_logs = np.full(nodes, -np.inf)
         self.first_logs[summed_at] = graph.flow([graph.begin])[0]
-        self.first = to_wide(self.first_logs)
+        self.first = to_coarse(self.first_logs)
 
         edges = graph.edges.where(graph.edges.sources != graph.begin)
         edges = edges._replace(targets=summed_at[edges.targets])
         unfed = np.setdiff1d(summed_at, edges.targets)
         edges = Edges.joined([edges, Edges(np.zeros_like(unfed), unfed, np.full(len(unfed), -np.inf))])
         (_, sources, self.log_weights), bounds = edges.flipped().by_source(nodes)
-        mantissas, depths = to_wide(self.log_weights)
+        mantissas, depths = to_coarse(self.log_weights)
         runs = in_vectors(bounds, sources, depths)
         wanted = runs if runs[:-1].any() else None  # end is summed only once
-        self.circuit = forward_sparse.SparseTransitions(
+        self.transitions = forward_sparse.SparseTransitions(
             graph.emitting, bounds, sources.astype(np.int32), mantissas, depths, wanted
         )
 
 
 class SparseForward(ExtendedForward):
     def __init__(self, model: GeneralModel, supervision: Supervision | None = None) -> None:
-        super().__init__(edge_cost(model.graph))
+        super().__init__(sparse_cost(model.graph))
         self._graph, self._forward = model.graph, Layout(model.graph)
         self.lookup, self.scratch = Lookup(model, len(model.emitting), supervision), ScratchPool(self._new_scratch)
 
@@ -74,8 +74,8 @@ class SparseForward(ExtendedForward):
     def layout(self, backwards: bool) -> Layout:
         return self._backward if backwards else self._forward
 
-    def _new_scratch(self) -> tuple:
-        return (
+    def _new_scratch(self) -> forward_sparse.Scratch:
+        return forward_sparse.Scratch(
             self.lookup.new_rows(forward_sparse.BLOCK),
             np.empty(forward_sparse.SLOTS, np.int32),
             *map(np.copy, self._forward.first),
@@ -84,7 +84,7 @@ class SparseForward(ExtendedForward):
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         layout, scratch, log_p = self._forward, self.scratch.acquire(), np.empty(len(spans))
         forward_sparse.forward(
-            layout.circuit, self.lookup.tables, scratch, codes, spans, False, layout.first, None, log_p
+            layout.transitions, self.lookup.tables, scratch, codes, spans, False, layout.first, None, log_p
         )
         self.scratch.release(scratch)
         return log_p
@@ -93,10 +93,10 @@ class SparseForward(ExtendedForward):
         self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int], trace: Column | None = None
     ) -> Column:
         layout, scratch = self.layout(backwards), self.scratch.acquire()
-        model, before = (layout.circuit, self.lookup.tables, scratch), column or layout.first
+        model, before = (layout.transitions, self.lookup.tables, scratch), column or layout.first
         forward_sparse.forward(*model, codes, np.array([span]), backwards, before, trace, np.empty(1))
         *_, mantissas, depths = scratch
-        after = mantissas.copy(), depths.copy()
+        after = Column(mantissas.copy(), depths.copy())
         self.scratch.release(scratch)
         return after
 
@@ -116,7 +116,7 @@ class SparseForward(ExtendedForward):
     def _trace(self, backwards: bool, column: Column | None, codes: np.ndarray, span: list[int]) -> tuple:
         """The logarithms of the columns as the pass meets them, `column` included, and the last column."""
         shape = span[2] - span[1] + 1, len(self._forward.first_logs)
-        trace = np.empty(shape), np.empty(shape, np.int64)
+        trace = Column(np.empty(shape), np.empty(shape, np.int64))
         column = self._go_on(backwards, column, codes, span, trace)
         return _logs(trace), column
 

@@ -110,7 +110,7 @@ class Dense:
         self._lookup = Lookup(model, self.width)
 
     def for_kernel(self) -> forward_dense.DenseMatrix:
-        rows = self._lookup.new_rows(forward.CHAINS * forward.SLOTS)
+        rows = self._lookup.new_rows(forward.STREAMS * forward.SLOTS)
         return forward_dense.DenseMatrix(self._strips, self._lookup.tables, rows, (0,) * forward_dense.STRIP)
 
     def release(self) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.engines.general.emissions import Supervision, smallest_emission
-from seqhmm.engines.general.forward.sparse import edge_cost
+from seqhmm.engines.general.forward.sparse import sparse_cost
 from seqhmm.engines.general.forward.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.general.posterior.blocks import Use
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts
@@ -27,7 +27,9 @@ class PosteriorEngine:
     def __init__(self, model: GeneralModel, supervision: Supervision | None = None, counting: bool = False) -> None:
         self._model, self._supervision, states = model, supervision, len(model.emitting)
         self._rescaled, self.width = None, states
-        fits = states <= WIDTHS[-1] or (states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * edge_cost(model.graph))
+        fits = states <= WIDTHS[-1] or (
+            states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * sparse_cost(model.graph)
+        )
         if fits and not (counting and states < len(model.states)):  # summing silent states away loses their edges
             log_a = model.graph.without_silent_states()
             if steps := safe_steps(log_a, smallest_emission(model), forward_backward.SHRINKAGE):

@@ -3,11 +3,11 @@
 import numpy as np
 
 from seqhmm.engines.general.emissions import Supervision
-from seqhmm.engines.general.forward.sparse import SparseForward, in_vectors, to_wide
+from seqhmm.engines.general.forward.sparse import SparseForward, in_vectors, to_coarse
 from seqhmm.engines.general.posterior.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.general.posterior.counts import CountAccumulator, Counts, in_shares
 from seqhmm.kernels.general import posterior_sparse
-from seqhmm.kernels.general.forward_sparse import Column
+from seqhmm.kernels.general.coarse_float import Column
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.arrays import indices_by_key
@@ -28,7 +28,7 @@ class SparsePosterior:
         holders = np.append(graph.node_of_state, [nodes, nodes])
         entries = np.append(self._engine.node_ahead[graph.entry_of_state], nodes)
         bounds = np.searchsorted(model.edges.sources, np.arange(len(holders) + 1))
-        targets, (mantissas, depths) = entries[model.edges.targets], to_wide(np.log(model.edges.weights))
+        targets, (mantissas, depths) = entries[model.edges.targets], to_coarse(np.log(model.edges.weights))
         self._moves = posterior_sparse.Moves(
             holders, bounds, targets, mantissas, depths, in_vectors(bounds, targets, depths)
         )
@@ -47,7 +47,7 @@ class SparsePosterior:
             arriving[pieces, int(backwards)] = range(len(columns), len(columns) + len(found))
             columns += found
         mantissas, depths = map(np.array, zip(*columns, strict=True))
-        return (mantissas, depths), arriving
+        return Column(mantissas, depths), arriving
 
     def run(
         self, codes: np.ndarray, whole: np.ndarray, use: Use | None, counts: Counts | None, workers: Workers
@@ -63,13 +63,13 @@ class SparsePosterior:
         self, codes: np.ndarray, blocks: Blocks, use: Use | None, counts: Counts | None, workers: Workers
     ) -> np.ndarray:
         engine, log_p = self._engine, np.empty(len(blocks.pieces))
-        model = self._layouts[0].circuit, self._layouts[1].circuit, engine.lookup.tables, self._moves
+        model = self._layouts[0].transitions, self._layouts[1].transitions, engine.lookup.tables, self._moves
         columns, arriving = self._arriving(codes, blocks, workers)
 
         def run_share(share: range, own: Counts | None) -> None:
             tasks = blocks.tasks[share.start : share.stop]
             shape = lengths(blocks.pieces[tasks[0].start : tasks[-1].stop]).max() + 1, self._nodes + 1
-            f, b = ((np.zeros(shape), np.zeros(shape, np.int64)) for _ in range(2))
+            f, b = (Column(np.zeros(shape), np.zeros(shape, np.int64)) for _ in range(2))
             scratch = engine.scratch.acquire()
             for task in tasks:
                 workers.raise_if_cancelled()
