@@ -16,7 +16,7 @@ def as_hmmlearn(model: seqhmm.HMM, implementation: str = "scaling") -> Categoric
         states, n_features=model.alphabet.size, implementation=implementation, n_iter=1, init_params=""
     )
     peer.startprob_, peer.transmat_ = a[-1, :states], a[:states, :states]
-    peer.emissionprob_ = np.concatenate(model.emissions)
+    peer.emissionprob_ = np.concatenate(model.emission_tables)
     return peer
 
 

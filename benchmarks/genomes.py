@@ -46,7 +46,7 @@ def chains(inputs: Inputs) -> None:
         row(f"Loading {name} from `.npz`", *fastest(partial(seqhmm.load, inputs.folder / "library.npz"), rounds=2), "")
 
 
-def views(inputs: Inputs) -> None:
+def targets(inputs: Inputs) -> None:
     header("Chromosome under `cpg`, one thread", "Python, s", "Against whole", "Command to TSV, s", "Against whole")
     path, model = inputs.fasta("chromosome.fa", [inputs.chromosome]), seqhmm.load("cpg")
     whole = None

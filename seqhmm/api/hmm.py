@@ -6,11 +6,7 @@ import numpy as np
 
 from seqhmm.api.results import Path, Posterior, StateMatrix, Training
 from seqhmm.engines.engine import Engine
-from seqhmm.engines.general.forward.choice import engine_for
-from seqhmm.engines.general.forward.sparse import SparseForward
-from seqhmm.engines.general.lengths import LengthDistribution
-from seqhmm.engines.general.posterior import PosteriorEngine
-from seqhmm.engines.general.viterbi import Viterbi
+from seqhmm.engines.general import by_model
 from seqhmm.errors import InputError
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.models import summary
@@ -62,28 +58,12 @@ class HMM(GeneralModel):
         return summary.model_html(self)
 
     @cached_property
-    def engine(self) -> Engine:
-        return engine_for(self)
-
-    @cached_property
-    def _edges(self) -> SparseForward:
-        return SparseForward(self)
-
-    @cached_property
-    def _length_distribution(self) -> LengthDistribution:
-        return LengthDistribution(self, self.engine)
-
-    @cached_property
-    def viterbi_engine(self) -> Viterbi:
-        return Viterbi(self)
-
-    @cached_property
-    def smoother(self) -> PosteriorEngine:
-        return PosteriorEngine(self)
+    def _forward_engine(self) -> Engine:
+        return by_model.forward_engine(self)
 
     def log_prob(self, sequence: object) -> float:
         """ln P(x), in nats, of one str, bytes, Seq, SeqRecord or list of tokens; -inf if the model forbids it."""
-        return self.engine.log_prob(self.alphabet.codes(sequence))
+        return self._forward_engine.log_prob(self.alphabet.codes(sequence))
 
     def _matrix(self, sequence: object, backwards: bool) -> StateMatrix:
         codes = self.alphabet.codes(sequence)
@@ -96,7 +76,7 @@ class HMM(GeneralModel):
         in_order = values[:, ::-1] if backwards else values
         in_order[outer], in_order[outer, 0] = -np.inf, 0
         done = 0
-        for block in self._edges.columns(codes, backwards):
+        for block in by_model.matrix_engine(self).columns(codes, backwards):
             part = in_order[:, done : done + len(block)]
             part[1:-1], part[inner] = block.T[:-1], block.T[-1]
             done += len(block)
@@ -113,7 +93,7 @@ class HMM(GeneralModel):
     def viterbi(self, sequence: object) -> Path:
         """The most probable path's emitting state for each residue. Raises InputError if there is no path."""
         codes = self.alphabet.codes(sequence)
-        path, (log_p,) = self.viterbi_engine.paths(codes, all_of(codes), SERIAL)
+        path, (log_p,) = by_model.viterbi_engine(self).paths(codes, all_of(codes), SERIAL)
         self._require_possible(log_p)
         return Path(path, self.emitting_states, float(log_p))
 
@@ -122,25 +102,15 @@ class HMM(GeneralModel):
         codes = self.alphabet.codes(sequence)
         if len(codes) * len(self.emitting) > 2 * MAX_MATRIX_CELLS:
             raise InputError(f"the posterior would pass the limit of {2 * MAX_MATRIX_CELLS:,} cells; use `decode`")
-        values = aligned_zeros((len(codes), self.smoother.width))
+        values = aligned_zeros((len(codes), by_model.posterior_engine(self).width))
         with Workers(threads) as workers:
-            (log_p,) = self.smoother.run(codes, all_of(codes), values, None, workers)
+            (log_p,) = by_model.posterior_engine(self).run(codes, all_of(codes), values, None, workers)
         self._require_possible(log_p)
         return Posterior(values[:, : len(self.emitting)], self.emitting_states, float(log_p))
 
     def _require_possible(self, log_p: float) -> None:
         if log_p == -np.inf:
             raise InputError(f"the sequence is impossible under {self.name!r}: no path emits it")
-
-    def log_length_probs(self, lengths: np.ndarray, workers: Workers = SERIAL) -> np.ndarray:
-        """ln P(L) for each length; 0 without an end state, where the length is taken as given."""
-        return self._length_distribution.log_probs(lengths, workers) if self.has_end else np.zeros(len(lengths))
-
-    def release(self) -> None:
-        """Free the prepared tables that are large and quick to make again."""
-        self.engine.release()
-        if self.has_end:
-            self._length_distribution.release()
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write a model file that loads back to the same scores: TOML, or binary if the suffix or `format` is npz."""

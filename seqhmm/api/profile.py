@@ -4,10 +4,8 @@ import numpy as np
 
 from seqhmm.engines.profile.forward import SingleSequenceScorer
 from seqhmm.errors import ModelError, OptionError, unknown
-from seqhmm.models.general import GeneralModel
-from seqhmm.models.profile import MODES, ProfileDefinition, log_null1
-from seqhmm.support.memo import Memoized
-from seqhmm.support.parallel import SERIAL, Workers
+from seqhmm.models.profile import MODES, ProfileDefinition
+from seqhmm.support.memo import Memoized, cached
 
 
 def check_mode(mode: str) -> None:
@@ -27,14 +25,7 @@ class Profile(ProfileDefinition, Memoized):
     def log_prob(self, sequence: object, mode: str = "local") -> float:
         """ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
-        return self.prepared(mode, lambda: SingleSequenceScorer(self, mode)).log_prob(self.alphabet.codes(sequence))
-
-    def log_length_probs(self, lengths: np.ndarray, workers: Workers = SERIAL) -> np.ndarray:
-        """What a null without an end state is given for the length: null1's term."""
-        return log_null1(lengths)
-
-    def check_null(self, null: GeneralModel) -> None:
-        null.alphabet.check_same(null.name, self.alphabet, self.name)
+        return cached(self, mode, lambda: SingleSequenceScorer(self, mode)).log_prob(self.alphabet.codes(sequence))
 
     def calibration(self, score: str = "FORWARD") -> tuple[float, float]:
         """The location and the slope of the tail of null scores."""

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from seqhmm.models.emission_tables import emission_table, split_table, table_siz
 from seqhmm.models.graph import Edges, Graph, can_reach
 from seqhmm.models.stationary import log_stationary_distribution
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
-from seqhmm.support.memo import Memoized
+from seqhmm.support.memo import Memoized, cached
 
 MAX_STATES = 50_000
 MAX_TRANSITIONS = 4096**2
@@ -115,7 +115,7 @@ class GeneralModel(Memoized):
         self.starts_stationary = isinstance(begin, str)
         self._check_moves([state["next"] for state in states.values()], begin)
         if len(self.emitting) < len(self.states):
-            self.graph = self.new_graph()  # now, so that a model past the limit on silent cycles is refused as it loads
+            graph_of(self)  # now, so that a model past the limit on silent cycles is refused as it loads
         self.null = self._check_null(null)
 
     def _check_states(self, states: Mapping[Hashable, Any]) -> tuple[State, ...]:
@@ -175,7 +175,7 @@ class GeneralModel(Memoized):
             with located('begin = "stationary"'):
                 if self.has_end:
                     raise ModelError("a model with an end state has no stationary distribution")
-                log_shares = log_stationary_distribution(self.new_graph())
+                log_shares = log_stationary_distribution(_new_graph(self))
             log_starts = Edges(np.full(len(log_shares), n + 1), self.emitting, log_shares)
             is_rare = log_shares < _LOG_SMALLEST_FLOAT
             self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
@@ -191,24 +191,6 @@ class GeneralModel(Memoized):
                 problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
                 raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
 
-    def refitted(self, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Self:
-        """A copy with these weights for `edges` and these `emissions`, which must be distributions.
-
-        A state keeps its shorter contexts, unless its table starts with new rows for them.
-        """
-        model, states = copy.copy(self), list(self.states)
-        for position, table in zip(self.emitting, tables, strict=True):
-            table.flags.writeable = False
-            state = states[position]
-            emit, shorter = split_table(table, state.order)
-            states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
-        model.states, model.edges = tuple(states), self.edges._replace(weights=weights).where(weights > 0)
-        model.starts_stationary = False
-        model._log_rare_starts = None
-        if not weights.all():
-            model._check_ways_out()
-        return model
-
     def _check_null(self, null: "Self | Mapping[str, Any] | None") -> "Self | None":
         if null is None:
             return None
@@ -216,16 +198,8 @@ class GeneralModel(Memoized):
             if not isinstance(null, GeneralModel):
                 check_keys(null, ["begin", "states"], ["name"])
                 null = type(self)(alphabet=self.alphabet, **{"name": f"{self.name} null", **null})
-            self.check_null(null)
+            check_null(self, null)
         return null
-
-    def check_null(self, null: "GeneralModel") -> None:
-        """Refuse a null that cannot be compared with this model."""
-        null.alphabet.check_same(null.name, self.alphabet, self.name)
-        if null.has_end and not self.has_end:
-            raise ModelError(
-                f"{null.name!r} has an end state and {self.name!r} has none, so length would pass for signal"
-            )
 
     @cached_property
     def emitting(self) -> np.ndarray:
@@ -237,7 +211,7 @@ class GeneralModel(Memoized):
         return tuple(self.states[state] for state in self.emitting)
 
     @cached_property
-    def emissions(self) -> tuple[np.ndarray, ...]:
+    def emission_tables(self) -> tuple[np.ndarray, ...]:
         """The emitting states' tables."""
         return tuple(state.emit for state in self.states if state.emit is not None)
 
@@ -259,7 +233,7 @@ class GeneralModel(Memoized):
     @cached_property
     def emission_count(self) -> int:
         """The probabilities in all emission tables."""
-        return sum(table.size for table in (*self.emissions, *self.shorter_emissions))
+        return sum(table.size for table in (*self.emission_tables, *self.shorter_emissions))
 
     @cached_property
     def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
@@ -268,30 +242,72 @@ class GeneralModel(Memoized):
         of_state = [positions.setdefault(state.label, len(positions)) for state in self.emitting_states]
         return tuple(positions), np.array(of_state, np.uint16)
 
-    def new_graph(self, best_path: bool = False) -> Graph:
-        log_moves = self.edges._replace(weights=np.log(self.edges.weights))
-        if self._log_rare_starts is not None:
-            log_moves = Edges.joined([log_moves, self._log_rare_starts])
-        return Graph.of(log_moves, len(self.states), self.emitting, self.has_end, best_path)
-
-    @cached_property
-    def graph(self) -> Graph:
-        return self.new_graph()
-
-    @cached_property
-    def fingerprint(self) -> bytes:
-        """Equal for models with the same probabilities in the same order, whatever their names."""
-        moves = self.edges.where(np.lexsort((self.edges.targets, self.edges.sources)))
-        tables = [np.empty(0) if state.emit is None else state.emit for state in self.states]
-        if self.has_shorter_contexts:
-            tables += self.shorter_emissions
-        digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
-        for array in *moves, *tables:
-            digest.update(array.tobytes())
-        return digest.digest()
-
     def transition_matrix(self) -> np.ndarray:
         """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
         matrix = np.zeros((len(self.states) + 2,) * 2)
         matrix[self.edges.sources, self.edges.targets] = self.edges.weights
         return matrix
+
+
+Model = TypeVar("Model", bound=GeneralModel)
+
+
+def _new_graph(model: GeneralModel, *, best_path: bool = False) -> Graph:
+    log_edges = model.edges._replace(weights=np.log(model.edges.weights))
+    if model._log_rare_starts is not None:
+        log_edges = Edges.joined([log_edges, model._log_rare_starts])
+    return Graph.of(log_edges, len(model.states), model.emitting, model.has_end, best_path)
+
+
+def graph_of(model: GeneralModel) -> Graph:
+    """Give the model's transitions, arranged for summing over paths."""
+    return cached(model, graph_of, lambda: _new_graph(model))
+
+
+def best_path_graph(model: GeneralModel) -> Graph:
+    """Make the model's transitions, arranged for finding the best path."""
+    return _new_graph(model, best_path=True)
+
+
+def check_null(model: GeneralModel, null: GeneralModel) -> None:
+    """Refuse a null that cannot be compared with the model."""
+    null.alphabet.check_same(null.name, model.alphabet, model.name)
+    if null.has_end and not model.has_end:
+        raise ModelError(f"{null.name!r} has an end state and {model.name!r} has none, so length would pass for signal")
+
+
+def refitted(model: Model, weights: np.ndarray, tables: Iterable[np.ndarray]) -> Model:
+    """Copy a model with these weights for its `edges` and these `emission_tables`, which must be distributions.
+
+    A state keeps its shorter contexts, unless its table starts with new rows for them.
+    """
+    states = list(model.states)
+    for position, table in zip(model.emitting, tables, strict=True):
+        table.flags.writeable = False
+        state = states[position]
+        emit, shorter = split_table(table, state.order)
+        states[position] = replace(state, emit=emit, shorter=state.shorter if shorter is None else shorter)
+    fitted = copy.copy(model)
+    fitted.states = tuple(states)
+    fitted.edges = model.edges._replace(weights=weights).where(weights > 0)
+    fitted.starts_stationary = False
+    fitted._log_rare_starts = None
+    if not weights.all():
+        fitted._check_ways_out()
+    return fitted
+
+
+def _digest(model: GeneralModel) -> bytes:
+    edges = model.edges.where(np.lexsort((model.edges.targets, model.edges.sources)))
+    tables = [np.empty(0) if state.emit is None else state.emit for state in model.states]
+    if model.has_shorter_contexts:
+        tables += model.shorter_emissions
+    digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
+    for array in *edges, *tables:
+        digest.update(array.tobytes())
+    return digest.digest()
+
+
+def fingerprint(model: GeneralModel) -> bytes:
+    """Give a digest that is equal for models with the same probabilities in the same order, whatever their names."""
+    return cached(model, fingerprint, lambda: _digest(model))

@@ -163,7 +163,7 @@ class Search:
                 del batch  # or it would stay in memory while the next one is read
 
         def counted_views() -> Iterator[Targets]:
-            for views in selection.views(with_shards_counted(), self._alphabet, BATCH_RECORDS):
+            for views in selection.targets(with_shards_counted(), self._alphabet, BATCH_RECORDS):
                 if not views.strands.batch.shard:
                     self._threshold.count(len(views))
                 yield views

@@ -9,6 +9,7 @@ from seqhmm.kernels.compiler.simd import REGISTER_BYTES
 from seqhmm.kernels.profile import ssv
 from seqhmm.models.profile import log_null1
 from seqhmm.sequences.spans import tasks
+from seqhmm.support.memo import cached
 from seqhmm.support.parallel import Workers
 
 PREFILTER_P = 0.02  # the share of unrelated pairs that get through, as in hmmsearch
@@ -23,7 +24,7 @@ def _table(profile: Profile) -> np.ndarray:
 
     # Two nodes of -128 bring any score back to 0.
     ring = np.full((profile.odds.shape[1], -(-(profile.nodes + 2) // REGISTER_BYTES) * REGISTER_BYTES), -128, np.int8)
-    ring[:, : profile.nodes] = profile.prepared(_table, scores)
+    ring[:, : profile.nodes] = cached(profile, _table, scores)
     return np.tile(ring, ssv.STRIP // ring.shape[1] + 2)[:, : ring.shape[1] + ssv.STRIP].copy()
 
 

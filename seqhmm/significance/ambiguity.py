@@ -12,7 +12,7 @@ from seqhmm.api.hmm import HMM
 from seqhmm.engines.residues import masked
 from seqhmm.kernels.general import filling
 from seqhmm.models.emission_tables import rows_of_length
-from seqhmm.models.general import State
+from seqhmm.models.general import State, graph_of
 from seqhmm.sequences.strings import offsets_of
 
 WHOLE_RUNS = np.iinfo(np.int64).max
@@ -32,7 +32,7 @@ def _is_markov_chain(model: HMM) -> bool:
         return True
     if model.order or model.has_end:
         return False
-    emitted = np.concatenate(model.emissions) > 0
+    emitted = np.concatenate(model.emission_tables) > 0
     return bool((emitted.sum(axis=0) == 1).all() and (emitted.sum(axis=1) == 1).all())
 
 
@@ -49,7 +49,7 @@ class StandIns:
     @cached_property
     def _source(self) -> filling.Source:
         null = self._null
-        transitions = np.exp(null.graph.without_silent_states())
+        transitions = np.exp(graph_of(null).without_silent_states())
         if not null.has_end:
             transitions[:, -1] = 1
         tables = [

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.by_model import forward_engine, log_length_probs
 from seqhmm.engines.general.sampler import Sampler
 from seqhmm.engines.residues import reverse_complement
 from seqhmm.sequences.spans import lengths, records, whole
@@ -66,7 +67,7 @@ class Statistics(NamedTuple):
 
 
 def _log_given_length(model: HMM, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-    return model.engine.log_probs(codes, spans, workers) - model.log_length_probs(lengths(spans), workers)
+    return forward_engine(model).log_probs(codes, spans, workers) - log_length_probs(model, lengths(spans), workers)
 
 
 def _log_odds(log_p: np.ndarray, log_null: np.ndarray) -> np.ndarray:
@@ -79,7 +80,7 @@ def _is_strand_symmetric(null: HMM) -> bool:
     complement = null.alphabet.complement
     if complement is None or not ambiguity.is_independent(null):
         return False
-    letters = null.emissions[0][0]
+    letters = null.emission_tables[0][0]
     return bool((letters == letters[complement[: len(letters)]]).all())
 
 
@@ -195,7 +196,7 @@ class Calibration:
         """The first length from this one, upwards (1) or downwards (-1), that both model and null can have."""
         near = length + direction * np.arange(_LONGEST_PERIOD)
         near = near[near > 0]
-        log_p = self._model.log_length_probs(near, workers) + self._null.log_length_probs(near, workers)
+        log_p = log_length_probs(self._model, near, workers) + log_length_probs(self._null, near, workers)
         return next(iter(near[log_p > -np.inf].tolist()), None)
 
     def _beyond_the_grid(self, length: int, workers: Workers) -> Curve:
@@ -224,9 +225,9 @@ class Calibration:
     def _independent(self) -> IndependentTails | None:
         if not (ambiguity.is_independent(self._model) and ambiguity.is_independent(self._null)):
             return None
-        null = self._null.emissions[0][0]
+        null = self._null.emission_tables[0][0]
         with np.errstate(divide="ignore"):
-            forward = _log_odds(np.log(self._model.emissions[0][0]), np.log(null))
+            forward = _log_odds(np.log(self._model.emission_tables[0][0]), np.log(null))
         complement = self._model.alphabet.complement
         strands = [forward] if complement is None else [forward, forward[complement[: len(null)]]]
         log_odds = np.array(strands[: self._strands])
@@ -303,7 +304,7 @@ class Calibration:
         if not self._null.has_end:
             return scores
         with np.errstate(invalid="ignore"):
-            shift = self._null.log_length_probs(lengths, workers) - self._model.log_length_probs(lengths, workers)
+            shift = log_length_probs(self._null, lengths, workers) - log_length_probs(self._model, lengths, workers)
             return np.where(np.isfinite(scores), scores + shift, scores)
 
     def tails(self, statistics: Statistics, workers: Workers) -> Tails:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.models.general import refitted
 from seqhmm.significance.ambiguity import is_independent
 from seqhmm.significance.curves import TIE
 
@@ -37,7 +38,9 @@ class _ChainTilt(NamedTuple):
         order = max(model.order, null.order)
         letters = model.alphabet.size
         shape = letters**order, letters
-        logs = _log_weights(np.resize(model.emissions[0], shape), np.resize(null.emissions[0], shape), power)
+        logs = _log_weights(
+            np.resize(model.emission_tables[0], shape), np.resize(null.emission_tables[0], shape), power
+        )
         weights = np.maximum(np.exp(logs - logs.max()), _LEAST_WEIGHT)
         worths = np.ones(len(weights))
         for _ in range(order + _SETTLING_STEPS):  # the power iteration
@@ -73,7 +76,7 @@ def tilted(model: HMM, null: HMM, power: float) -> HMM:
     """The model with its emissions' odds against the null raised to a power."""
     if are_chains(model, null):
         longer = model if model.order >= null.order else null
-        return longer.refitted(longer.edges.weights, [_normalised(_ChainTilt.of(model, null, power).log_weights)])
-    base = null.emissions[0] if is_independent(null) else model.alphabet.background[: model.alphabet.size]
-    tables = [_normalised(_log_weights(emit, base, power)) for emit in model.emissions]
-    return model.refitted(model.edges.weights, tables)
+        return refitted(longer, longer.edges.weights, [_normalised(_ChainTilt.of(model, null, power).log_weights)])
+    base = null.emission_tables[0] if is_independent(null) else model.alphabet.background[: model.alphabet.size]
+    tables = [_normalised(_log_weights(emit, base, power)) for emit in model.emission_tables]
+    return refitted(model, model.edges.weights, tables)

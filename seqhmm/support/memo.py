@@ -4,20 +4,15 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
-Prepared = TypeVar("Prepared")
+Value = TypeVar("Value")
 
 
 class Memoized:
-    """Keeps tables and simulations for as long as it lives. They suit one processor, so a pickle leaves them out."""
+    """An object that keeps what `cached` makes for it. Such tables suit one processor, so a pickle leaves them out."""
 
     @cached_property
-    def _kept(self) -> dict[Hashable, Any]:
+    def _cache(self) -> dict[Hashable, Any]:
         return {}
-
-    def prepared(self, key: Hashable, make: Callable[[], Prepared]) -> Prepared:
-        if key not in self._kept:
-            self._kept[key] = make()
-        return self._kept[key]
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -25,3 +20,11 @@ class Memoized:
             for name, value in vars(self).items()
             if not isinstance(getattr(type(self), name, None), cached_property)
         }
+
+
+def cached(owner: Memoized, key: Hashable, make: Callable[[], Value]) -> Value:
+    """Give what `make` returns, calling it only the first time that this key is asked of this owner."""
+    cache = owner._cache
+    if key not in cache:
+        cache[key] = make()
+    return cache[key]

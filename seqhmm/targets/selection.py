@@ -89,7 +89,7 @@ class Selection:
             minus = table.strands[own] == MINUS
             yield Targets(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)
 
-    def views(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
+    def targets(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         for batch in batches:
             if self._finder:
                 yield from self._regions(self._finder, Strands(batch, alphabet), at_once)

@@ -9,6 +9,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Models, model_files, one_general_model
 from seqhmm.api.results import Path
+from seqhmm.engines.general.by_model import log_length_probs
 from seqhmm.engines.general.sampler import Sampler
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats.files.paths import Destination
@@ -80,7 +81,7 @@ def sample(
     check_number("count", n, 0)
     check_number("seed", seed, 0, optional=True)
     check_number("length", length, 0, MAX_LENGTH, optional=True)
-    if length is not None and hmm.log_length_probs(np.array([length]))[0] == -np.inf:
+    if length is not None and log_length_probs(hmm, np.array([length]))[0] == -np.inf:
         raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
     refuse_one_file_twice([output, path])
     for destination in filter(None, (output, path)):

@@ -13,6 +13,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM, Library, ModelError
+from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.tasks.score import all_pairs, job, scorer
 from tests.support import reference
@@ -48,7 +49,7 @@ def test_stationary_is_over_the_emitting_states():
 def test_sparse_models_walk_their_edges(silent, order):
     rng = np.random.default_rng(silent)
     model = random_model(rng, 300, shape="band", end=True, order=order, silent=silent)
-    assert isinstance(model.engine, SparseForward)
+    assert isinstance(forward_engine(model), SparseForward)
     sequence = random_sequence(rng, 150, ambiguous=0.03)
     assert model.log_prob(sequence) == approx(reference.log_prob(model, sequence), rel=1e-9)
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import seqhmm
 from seqhmm import HMM
+from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.forward.scaled import ScaledForward
 from seqhmm.support.parallel import SERIAL
 from tests.support import reference
@@ -83,9 +84,9 @@ def test_long_sequences_in_pieces_and_halves(shape, states, order, silent):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, shape=shape, end=True, order=order, silent=silent)
     sequence = random_sequence(rng, 3000, ambiguous=0.01) + "N" * 400 + random_sequence(rng, 600)
-    if isinstance(model.engine, ScaledForward):  # small pieces and calls, so that the reference can keep up
-        model.engine._at_once = model.engine.longest_uncut = 200
-    wide = getattr(model.engine, "_wide", model.engine)
+    if isinstance(forward_engine(model), ScaledForward):  # small pieces and calls, so that the reference can keep up
+        forward_engine(model)._at_once = forward_engine(model).longest_uncut = 200
+    wide = getattr(forward_engine(model), "_wide", forward_engine(model))
     wide._slice, wide.longest_uncut = 50, 200
     check_prefixes(model, sequence, [199, 200, 201, 255, 256, 257, 511, 2047, 2048, 2049, 3300, 4000])
 
@@ -144,7 +145,9 @@ def test_large_alphabets(symbols):
 def test_engines_agree_on_empty_input():
     nothing = np.empty(0, np.uint8), np.empty((0, 3), np.int64), SERIAL
     for states in 1, 2, 200:
-        assert random_model(np.random.default_rng(0), states, shape="band").engine.log_probs(*nothing).shape == (0,)
+        assert forward_engine(random_model(np.random.default_rng(0), states, shape="band")).log_probs(
+            *nothing
+        ).shape == (0,)
 
 
 def model_for(engine):
@@ -163,7 +166,7 @@ def test_working_memory_does_not_follow_the_length(engine):
     model.log_prob("A" * 100_000)  # compiles, and makes the tables
     tracemalloc.start()  # kernels cannot allocate, so this sees all their memory
     try:
-        (log_p,) = model.engine.log_probs(codes, np.array([[0, 0, len(codes)]]), SERIAL)
+        (log_p,) = forward_engine(model).log_probs(codes, np.array([[0, 0, len(codes)]]), SERIAL)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -176,7 +179,9 @@ def test_positions_past_32_bits(engine):
     model, sequence, start = model_for(engine), "GATTACA" * 5000, 2**32 - 1000
     codes = np.zeros(start + len(sequence), np.uint8)  # pages that are never touched take no memory
     codes[start:] = model.alphabet.codes(sequence)
-    assert model.engine.log_probs(codes, np.array([[start, start, len(codes)]]), SERIAL) == [model.log_prob(sequence)]
+    assert forward_engine(model).log_probs(codes, np.array([[start, start, len(codes)]]), SERIAL) == [
+        model.log_prob(sequence)
+    ]
 
 
 def test_counters_in_the_table_have_64_bits():

@@ -11,6 +11,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM, Library, ModelError
+from seqhmm.models.general import fingerprint
 from tests.support import reference
 from tests.support.models import one_state, random_model, random_sequence
 from tests.support.paths import ROOT
@@ -79,9 +80,9 @@ def test_only_files_with_shorter_contexts_have_format_2(tmp_path, name):
         model.save(path)
         assert version == (np.load(path)["format"] if name == "m.npz" else int(path.read_text().split()[2]))
         for copy in seqhmm.load(path), pickle.loads(pickle.dumps(model)):
-            assert copy.fingerprint == model.fingerprint
+            assert fingerprint(copy) == fingerprint(model)
             assert seqhmm.score(copy, ["GACNA"]) == seqhmm.score(model, ["GACNA"])
-    assert chain({}).fingerprint != chain(SHORTER).fingerprint
+    assert fingerprint(chain({})) != fingerprint(chain(SHORTER))
 
 
 def test_contexts_of_long_symbols_survive_saving(tmp_path):

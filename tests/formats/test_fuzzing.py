@@ -24,6 +24,7 @@ from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.formats.tables import bed
 from seqhmm.formats.tables.reader import read_scores
 from seqhmm.models import graph
+from seqhmm.models.general import fingerprint
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
 from seqhmm.tasks.report.summary import SampleSummary
 from tests.models.test_models import GOOD as TOML
@@ -270,7 +271,7 @@ def test_the_limit_on_silent_cycles_is_checked_at_once(monkeypatch):
 def test_damaged_archives_are_refused_or_the_same(tmp_path, write):
     (clean := seqhmm.load("cpg")).save(tmp_path / "m.npz")
     for model in survivors(write, (tmp_path / "m.npz").read_bytes(), seqhmm.load):
-        assert (model.name, model.fingerprint) == (clean.name, clean.fingerprint)
+        assert (model.name, fingerprint(model)) == (clean.name, fingerprint(clean))
 
 
 def archive(documents, emissions=(1.0, 0, 0, 0, 0, 0, 0, 1)):

@@ -19,6 +19,7 @@ from pyarrow import feather, parquet
 import seqhmm
 from seqhmm.cli import main
 from seqhmm.formats.tables.reader import read_scores
+from seqhmm.models.general import fingerprint
 from tests.support.command import COMMAND, parse, run
 from tests.support.models import one_state
 from tests.support.paths import DATA
@@ -123,7 +124,7 @@ def test_saving_models(cli):
     model.save("x.toml.bgz")
     Path("old.npz.gz").write_bytes(gzip.compress(Path("x.model").read_bytes()))
     for name in "x.model", "x.toml.bgz", "old.npz.gz":
-        assert seqhmm.load(name).fingerprint == model.fingerprint
+        assert fingerprint(seqhmm.load(name)) == fingerprint(model)
     cli.text("train", LAMBDA, "-o", "y.model", "--format", "npz")
     assert Path("y.model").read_bytes()[:2] == Path("x.model").read_bytes()[:2] == b"PK"
 

@@ -8,6 +8,7 @@ import pytest
 
 import seqhmm
 from seqhmm import HMM
+from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.tasks.score import scorer
 from tests.significance.test_significance import binomial_tail, null_sequences, p_values
 from tests.support.models import one_state, random_model
@@ -124,4 +125,4 @@ def test_a_big_library_keeps_no_tables_after_calibration(monkeypatch):
     monkeypatch.setattr(scorer, "_KEPT_TABLES", 1)
     models = [random_model(np.random.default_rng(seed), 3, name=f"m{seed}") for seed in range(2)]
     p_values(models, ["ACGT" * 8, "ACNT" * 8])
-    assert [model.engine._steps._table is None for model in models] == [False, True]
+    assert [forward_engine(model)._steps._table is None for model in models] == [False, True]

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqhmm
+from seqhmm.engines.general.by_model import posterior_engine
 from seqhmm.formats.sequences import inputs
 from seqhmm.sequences import batch
 from tests.engines.test_profiles import FN3, SEVENLESS
@@ -76,7 +77,7 @@ def test_posteriors_on_the_edges_for_records_with_others_between():
     for record, text in enumerate(texts, 1):
         labels = [row["label"] for row in table if row["record"] == record for _ in range(row["start"], row["end"])]
         assert labels == [f"s{k}" for k in model.posterior(text).values.argmax(axis=1)]
-    assert "_on_edges" in vars(model.smoother)
+    assert "_on_edges" in vars(posterior_engine(model))
 
 
 @pytest.mark.parametrize(

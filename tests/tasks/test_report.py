@@ -15,6 +15,7 @@ from PIL import Image
 import seqhmm
 from seqhmm import HMM
 from seqhmm.formats.tables.reader import standardised
+from seqhmm.models.general import fingerprint
 from seqhmm.tasks.report import plots
 from seqhmm.tasks.report.summary import SampleSummary
 from tests.support.command import parse
@@ -141,7 +142,7 @@ def test_show(cli, tmp_path):
     assert {"cpg", "cpg-human", "casino", "splice", "membrane"} <= set(names)
     for name in names:
         cli.text("show", name, "-o", tmp_path / "m.toml")
-        assert seqhmm.load(tmp_path / "m.toml").fingerprint == seqhmm.load(name).fingerprint
+        assert fingerprint(seqhmm.load(tmp_path / "m.toml")) == fingerprint(seqhmm.load(name))
         assert cli.text("show", name).startswith("name")
     assert re.search(r"expected length +21\nnull +the background", cli.text("show", "splice"))
     assert re.search(r"fair +fair +0.6667", cli.text("show", "casino"))

@@ -11,6 +11,8 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.cli import main
+from seqhmm.engines.general.by_model import log_length_probs
+from seqhmm.models.general import fingerprint
 from tests.support import reference
 from tests.support.models import SHAPES, never_switching, one_state, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA
@@ -96,7 +98,7 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
     sequences = [
         drawn.seq
         for length in (1, 7, 150)
-        if model.log_length_probs(np.array([length])) > -np.inf
+        if log_length_probs(model, np.array([length])) > -np.inf
         for drawn in seqhmm.sample(model, length=length, seed=seed)
     ]
     blurred = sequences[-1].replace("GA", "GR").replace("TTC", "TNC")
@@ -137,7 +139,7 @@ def test_agreement_with_hmmlearn(states):
     assert_allclose(fitted.transition_matrix()[:states, :states], peer.transmat_, atol=1e-7)
     assert_allclose(emissions(fitted), peer.emissionprob_, atol=1e-7)
     threaded = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, pseudocount=0, threads=3)
-    assert threaded.fingerprint == fitted.fingerprint
+    assert fingerprint(threaded) == fingerprint(fitted)
 
 
 @pytest.mark.parametrize("in_blocks", [False, True])
@@ -232,7 +234,7 @@ def test_progress_and_a_word_when_not_converged(capfd, tmp_path):
     assert "start 3 of 3, iteration 2: log-likelihood -12" in err
     assert "not converged after 2 iterations" in err
     fits = [seqhmm.train(DATA / "hiv1.fa", states=3, iterations=9, pseudocount=0) for _ in range(2)]
-    assert fits[0].fingerprint == fits[1].fingerprint
+    assert fingerprint(fits[0]) == fingerprint(fits[1])
     assert (np.diff(fits[0].training.log_likelihoods) > 0).all()
 
 
@@ -263,7 +265,7 @@ def test_bad_options(options, message):
 def test_samples_are_seeded_and_end_as_the_model_says(cli):
     drawn = seqhmm.sample(toy(), 20_000, seed=1)
     lengths = np.bincount([len(sample.seq) for sample in drawn])[1:9] / len(drawn)
-    assert_allclose(lengths, np.exp(toy().log_length_probs(np.arange(1, 9))), atol=0.01)
+    assert_allclose(lengths, np.exp(log_length_probs(toy(), np.arange(1, 9))), atol=0.01)
     assert [sample.seq for sample in seqhmm.sample(toy(), 5, seed=1)] == [sample.seq for sample in drawn[:5]]
     assert cli.text("sample", "splice", "-n", 2) == "".join(f">{s.id}\n{s.seq}\n" for s in seqhmm.sample("splice", 2))
     assert cli.text("sample", "cpg", "--length", 99, "--seed", 1) != cli.text("sample", "cpg", "--length", 99)
@@ -287,4 +289,4 @@ def test_samples_that_cannot_be_drawn():
 def test_an_ambiguity_code_is_shared_among_letters_of_subnormal_probability():
     start = HMM(alphabet="dna", begin=[1], transitions=[[1]], emissions=[[1e-310, 0.5, 3e-310, 0.5]])
     fitted = seqhmm.train(["RC"], start=start, iterations=1, pseudocount=0)
-    assert_allclose(fitted.emissions[0], [[0.125, 0.5, 0.375, 0]])
+    assert_allclose(fitted.emission_tables[0], [[0.125, 0.5, 0.375, 0]])

@@ -9,6 +9,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM
+from seqhmm.models.general import fingerprint
 from seqhmm.tasks.train import arranging
 from tests.support.models import one_state, random_model, random_sequence
 from tests.support.paths import DATA
@@ -34,7 +35,7 @@ def test_lower_orders_equal_the_chains_of_those_orders(period):
     sequences = [random_sequence(rng, length, ambiguous=0.05) for length in (2, 90, 3000)]
     chains = [seqhmm.train(sequences, order=order, period=period) for order in range(4)]
     for phase, state in enumerate(chains[-1].states):
-        assert state.all_rows.tolist() == np.concatenate([chain.emissions[phase] for chain in chains]).tolist()
+        assert state.all_rows.tolist() == np.concatenate([chain.emission_tables[phase] for chain in chains]).tolist()
 
 
 def test_a_chain_of_order_5_gives_6_base_windows_their_frequencies():
@@ -106,7 +107,7 @@ def test_a_periodic_chain_finds_genes_in_any_frame(strand, scored):
 def test_refitting_keeps_the_zeros_and_makes_none(seed, pseudocount):
     start = random_model(np.random.default_rng(seed), 4, end=seed % 2, zeros=0.4, silent=seed % 3, order=2)
     fitted = seqhmm.train(drawn(start, 2, 40), start=start, pseudocount=pseudocount)
-    assert fitted.fingerprint != start.fingerprint
+    assert fingerprint(fitted) != fingerprint(start)
     assert ((fitted.transition_matrix() > 0) == (start.transition_matrix() > 0)).all()
     for old, new in zip(start.emitting_states, fitted.emitting_states, strict=True):
         assert ((new.all_rows > 0) == (old.all_rows > 0)).all()
@@ -115,15 +116,15 @@ def test_refitting_keeps_the_zeros_and_makes_none(seed, pseudocount):
 def test_no_zero_comes_of_underflow():
     start = HMM(alphabet="dna", begin=[1, 5e-324], transitions=[[1, 5e-324]] * 2, emissions=[[0.5, 0.5, 5e-324, 0]] * 2)
     fitted = seqhmm.train(["AC" * 500] * 20, start=start, iterations=1)
-    assert np.count_nonzero(fitted.transition_matrix()) == np.count_nonzero(fitted.emissions) == 6
-    assert seqhmm.train(["A" * 100], pseudocount=5e-324).emissions[0].all()
+    assert np.count_nonzero(fitted.transition_matrix()) == np.count_nonzero(fitted.emission_tables) == 6
+    assert seqhmm.train(["A" * 100], pseudocount=5e-324).emission_tables[0].all()
 
 
 def test_little_data_moves_a_model_little():
     start = one_state([0.7, 0.1, 0.1, 0.1])
-    assert_allclose(seqhmm.train(["C"], start=start).emissions[0], [[0.56, 0.28, 0.08, 0.08]])
-    assert seqhmm.train(["C"], start=start, pseudocount=0).emissions[0].tolist() == [[0, 1, 0, 0]]
-    assert_allclose(seqhmm.train(["AAAA"], start=start, pseudocount=1e9).emissions[0], [[0.25] * 4])
+    assert_allclose(seqhmm.train(["C"], start=start).emission_tables[0], [[0.56, 0.28, 0.08, 0.08]])
+    assert seqhmm.train(["C"], start=start, pseudocount=0).emission_tables[0].tolist() == [[0, 1, 0, 0]]
+    assert_allclose(seqhmm.train(["AAAA"], start=start, pseudocount=1e9).emission_tables[0], [[0.25] * 4])
     assert start.training is None
 
 
@@ -143,9 +144,9 @@ def test_one_input_gives_one_model(how, write, tmp_path, monkeypatch):
     }[how]
     files = [write(f">{name}\n{sequence}\n", f"{name}.fa") for name, sequence in records.items()]
     shards = seqhmm.split(source, files, output=tmp_path / "shards", shards=12)
-    expected = seqhmm.train(records, iterations=4, threads=1, **options).fingerprint
+    expected = fingerprint(seqhmm.train(records, iterations=4, threads=1, **options))
     for inputs in files, files[::-1], shards, sorted(shards):
-        assert seqhmm.train(inputs, iterations=4, threads=3, **options).fingerprint == expected
+        assert fingerprint(seqhmm.train(inputs, iterations=4, threads=3, **options)) == expected
 
 
 def test_the_log_ends_with_the_start_that_was_kept(caplog):
@@ -164,7 +165,7 @@ def test_regions_on_the_minus_strand_get_states_of_their_own(strand):
     regions = [("s", 3000, 6000, "gene", 0, "+"), ("s", 9000, 12_000, "gene", 0, "-")]
     model = seqhmm.train({"s": sequence}, labels=regions, strand=strand)
     assert [(state.name, state.label) for state in model.states[1:]] == [("gene", "gene"), ("gene (-)", "gene")]
-    assert_allclose(model.emissions[1], [[0.45, 0.25, 0.25, 0.05]], atol=0.03)
-    assert_allclose(model.emissions[2], model.emissions[1][:, ::-1])
+    assert_allclose(model.emission_tables[1], [[0.45, 0.25, 0.25, 0.05]], atol=0.03)
+    assert_allclose(model.emission_tables[2], model.emission_tables[1][:, ::-1])
     only_minus = seqhmm.train({"s": sequence}, labels=regions[1:])
     assert [state.name for state in only_minus.states] == ["background", "gene (-)"]

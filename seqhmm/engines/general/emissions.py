@@ -17,7 +17,7 @@ def without_context(model: GeneralModel) -> np.ndarray:
     alphabet = model.alphabet
     background = alphabet.background[: alphabet.size]
     rows = []
-    for state, table in zip(model.emitting_states, model.emissions, strict=True):
+    for state, table in zip(model.emitting_states, model.emission_tables, strict=True):
         if state.shorter is not None:
             rows.append(state.shorter[0])
         else:
@@ -26,13 +26,13 @@ def without_context(model: GeneralModel) -> np.ndarray:
 
 
 def smallest_emission(model: GeneralModel) -> float:
-    tables = model.alphabet.background, *model.emissions, *filter(len, model.shorter_emissions)
+    tables = model.alphabet.background, *model.emission_tables, *filter(len, model.shorter_emissions)
     return min(table.min(where=table > 0, initial=1) for table in tables)
 
 
 def table_offsets(model: GeneralModel) -> tuple[np.ndarray, np.ndarray]:
     """The `offsets` and `shorter` of `Emissions`."""
-    offsets = offsets_of([table.ravel() for table in model.emissions])
+    offsets = offsets_of([table.ravel() for table in model.emission_tables])
     shorter = offsets[-1] + offsets_of([table.ravel() for table in model.shorter_emissions])
     return offsets, np.where(np.diff(shorter) > 0, shorter[:-1], NO_CONTEXT)
 
@@ -51,7 +51,7 @@ def emission_tables(model: GeneralModel, supervision: Supervision | None = None)
         orders=np.array([state.order for state in model.emitting_states]),
         offsets=offsets,
         shorter=shorter,
-        tables=np.concatenate([*model.emissions, *model.shorter_emissions], axis=None),
+        tables=np.concatenate([*model.emission_tables, *model.shorter_emissions], axis=None),
         members=model.alphabet.members,
         background=model.alphabet.background,
         in_logs=False,
@@ -76,7 +76,7 @@ class Lookup:
             self.tables, ready = emission_tables(model, supervision), np.empty((0, states))
             if kmers * len(self.tables.allowed) * width <= _MOST_READY_CELLS:
                 # A state of lower order repeats its table, since the oldest residue is the highest digit.
-                by_kmer = np.transpose([np.append(1, np.resize(table, kmers)) for table in model.emissions])
+                by_kmer = np.transpose([np.append(1, np.resize(table, kmers)) for table in model.emission_tables])
                 ready = (self.tables.allowed[:, None] * by_kmer).reshape(-1, states)
                 self.tables = self.tables._replace(ready=len(by_kmer))
         self._rows = aligned_zeros((1 + len(ready), width))

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.sparse import SparseForward, sparse_cost
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
 
@@ -31,7 +31,7 @@ class LengthDistribution:
     def __init__(self, model: GeneralModel, engine: Engine) -> None:
         self._model = model
         self._engine = engine
-        self._tabulated = min(int(_TABLE_NANOSECONDS / sparse_cost(model.graph)), 1 << 16)
+        self._tabulated = min(int(_TABLE_NANOSECONDS / sparse_cost(graph_of(model))), 1 << 16)
         self._table = np.empty(0)
         self._long: dict[int, float] = {}
 
@@ -40,7 +40,7 @@ class LengthDistribution:
 
     @cached_property
     def _log_a(self) -> np.ndarray:
-        return self._model.graph.without_silent_states()
+        return graph_of(self._model).without_silent_states()
 
     def _table_up_to(self, length: int) -> np.ndarray:
         table = self._table

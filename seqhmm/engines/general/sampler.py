@@ -12,7 +12,7 @@ from seqhmm.kernels.general import sampling
 from seqhmm.kernels.general.emissions import NO_CONTEXT
 from seqhmm.kernels.general.sampling import NODE, PLACE, RANDOM
 from seqhmm.models.emission_tables import shorter_rows
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.models.graph import Edges
 from seqhmm.support.parallel import Workers
 
@@ -30,11 +30,11 @@ class Sampler:
     """Draws from one model. A sequence depends on nothing but its seed."""
 
     def __init__(self, model: GeneralModel) -> None:
-        self._model, graph, alphabet = model, model.graph, model.alphabet
+        self._model, graph, alphabet = model, graph_of(model), model.alphabet
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
         background = alphabet.background[: alphabet.size]
-        tables = [_cumulative(table) for table in (background, *model.emissions, *model.shorter_emissions)]
+        tables = [_cumulative(table) for table in (background, *model.emission_tables, *model.shorter_emissions)]
         offsets, shorter = table_offsets(model)
         rows_before = np.array([shorter_rows(alphabet.size, length) for length in range(model.order)], np.int64)
         early = len(background) + shorter[:, None] + rows_before * alphabet.size
@@ -61,7 +61,7 @@ class Sampler:
     @cached_property
     def _free_moves(self) -> np.ndarray:
         # The nodes that unroll silent cycles are no distributions; what can follow each of them makes them so.
-        graph = self._model.graph
+        graph = graph_of(self._model)
         log_ahead = np.zeros((1, graph.begin + 1))
         for node in reversed(range(graph.emitting, graph.end)):
             out = Edges(*(column[self._dice.bounds[node] : self._dice.bounds[node + 1]] for column in self._edges))
@@ -75,7 +75,7 @@ class Sampler:
                 yield first, stop - first, self._free_moves
             return
         # To end at this length, each move is weighted by its target's chance of ending after the residues left.
-        size = min(_CELLS // (len(self._edges.weights) + self._model.graph.end) + 1, _LONGEST_BLOCK)
+        size = min(_CELLS // (len(self._edges.weights) + graph_of(self._model).end) + 1, _LONGEST_BLOCK)
         unknown = np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
         engine, bounds = SparseForward(self._model), [*range(0, length, size), length]
         for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
@@ -83,7 +83,7 @@ class Sampler:
 
     def _walkers(self, seeds: np.ndarray, places: np.ndarray | int) -> np.ndarray:
         walkers = np.zeros((len(seeds), sampling.FIELDS), np.int64)
-        walkers[:, NODE], walkers[:, RANDOM], walkers[:, PLACE] = self._model.graph.begin, seeds, places
+        walkers[:, NODE], walkers[:, RANDOM], walkers[:, PLACE] = graph_of(self._model).begin, seeds, places
         return walkers
 
     def _room(self, residues: int, paths: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +107,7 @@ class Sampler:
         for some in np.split(walkers, range(_WALKERS, len(walkers), _WALKERS)):
             for first in range(0, limit + 1, _LONGEST_BLOCK):
                 sampling.walk(self._dice, self._free_moves, first, _LONGEST_BLOCK, some, codes, states)
-                if (some[:, NODE] == self._model.graph.end).all():
+                if (some[:, NODE] == graph_of(self._model).end).all():
                     break
 
     def lengths(self, seeds: np.ndarray, limit: int) -> np.ndarray:

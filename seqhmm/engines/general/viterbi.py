@@ -13,7 +13,7 @@ from seqhmm.engines.general.forward.steps import longest_word, prefix_bounds, wo
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
 from seqhmm.kernels.general.viterbi import BEST_END, NO_TRACE
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, best_path_graph
 from seqhmm.models.graph import Graph
 from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths, tasks
 from seqhmm.support.parallel import ScratchPool, Workers
@@ -119,7 +119,7 @@ class _OverEdges:
 
 class Viterbi:
     def __init__(self, model: GeneralModel) -> None:
-        graph = model.new_graph(best_path=True)
+        graph = best_path_graph(model)
         states = graph.emitting
         width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
         in_strips = max(width, 4) if width <= _STRIP else -(-states // _STRIP) * _STRIP

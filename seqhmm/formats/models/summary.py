@@ -9,7 +9,7 @@ import numpy as np
 from seqhmm.errors import ModelError
 from seqhmm.formats.models import diagram
 from seqhmm.models import stationary
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 
 _MOST_STATES = 100
 _MOST_ENTRIES = 4
@@ -28,11 +28,11 @@ def _occupancy(model: GeneralModel) -> tuple[str, np.ndarray | None]:
     """The expected length, and each emitting state's share of the residues where that is defined."""
     if not model.has_end:
         with suppress(ModelError):
-            return "any (no end state)", stationary.stationary_distribution(model.graph)
+            return "any (no end state)", stationary.stationary_distribution(graph_of(model))
         return "any (no end state)", None
     with suppress(np.linalg.LinAlgError):
-        if model.graph.end <= stationary.MAX_STATES:
-            a = np.exp(model.graph.without_silent_states()[:, :-1])
+        if graph_of(model).end <= stationary.MAX_STATES:
+            a = np.exp(graph_of(model).without_silent_states()[:, :-1])
             visits = np.linalg.solve(np.eye(a.shape[1]) - a[:-1].T, a[-1])
             return f"{visits.sum():,.6g}", visits / (visits.sum() or 1)
     return "too long or too large a model to compute", None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.by_model import posterior_engine, viterbi_engine
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
@@ -64,9 +65,9 @@ class LabelDecoder:
                 labels.best_labels(posterior, *by_label, out)
 
         if self._track or self._method == "posterior":
-            log_p = model.smoother.run(batch.codes, spans, use, None, workers)
+            log_p = posterior_engine(model).run(batch.codes, spans, use, None, workers)
         else:
-            path, log_p = model.viterbi_engine.paths(batch.codes, spans, workers)
+            path, log_p = viterbi_engine(model).paths(batch.codes, spans, workers)
             values = path if path.dtype == self._dtype else values
             if not (one_each and values is path):
                 labels.relabel(path, of_state, values)

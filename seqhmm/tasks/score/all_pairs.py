@@ -50,5 +50,5 @@ class FullJob(Job):
 
         filtered = self.options.best or self.options.min_bits is not None
         at_once = min(max(_SCORES_AT_ONCE * (1 + filtered) // len(self.library), 16), 2 * BATCH_RECORDS)
-        parts = self.selection.views(self._batches(), self.library.alphabet, at_once)
+        parts = self.selection.targets(self._batches(), self.library.alphabet, at_once)
         return workers.in_order(lambda views: self._score(views, workers), parts, held, READ_AHEAD)

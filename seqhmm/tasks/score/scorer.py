@@ -9,6 +9,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library, load
 from seqhmm.api.profile import Profile
+from seqhmm.engines.general.by_model import forward_engine, log_length_probs, release_tables
 from seqhmm.engines.general.forward.markov import WIDTHS, MarkovChains, is_chain
 from seqhmm.engines.iid import IndependentLetters, OwnComposition
 from seqhmm.engines.profile.forward import ProfileGroup
@@ -16,9 +17,12 @@ from seqhmm.errors import ModelError, OptionError, located, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.models.toml import builtin_models
 from seqhmm.kernels.constants import LN2
+from seqhmm.models.general import check_null, fingerprint
+from seqhmm.models.profile import log_null1
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.spans import lengths
 from seqhmm.significance.calibration import Calibration
+from seqhmm.support.memo import cached
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.targets import Targets
 
@@ -35,13 +39,13 @@ def to_bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
 
 
 def _run_and_release(model: HMM, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-    log_p = model.engine.log_probs(codes, spans, workers)
-    model.release()
+    log_p = forward_engine(model).log_probs(codes, spans, workers)
+    release_tables(model)
     return log_p
 
 
 def _run_of(model: HMM, column: int) -> ScoreFn:
-    return model.engine.log_probs if column < _KEPT_TABLES else partial(_run_and_release, model)
+    return forward_engine(model).log_probs if column < _KEPT_TABLES else partial(_run_and_release, model)
 
 
 def _passes(library: Library, mode: str) -> list[tuple[list[int], ScoreFn]]:
@@ -92,10 +96,10 @@ class Scorer:
             self._nulls: list[Null] = [given or model.null or "background" for model in library]
             for model, its_null in zip(library, self._nulls, strict=True):
                 if not isinstance(its_null, str):
-                    model.check_null(its_null)
+                    check_null(model, its_null)  # type: ignore[arg-type]
         self._columns_by_null: dict[Hashable, list[int]] = {}
         for column, its_null in enumerate(self._nulls):
-            key = its_null if isinstance(its_null, str) else id(given) if given else its_null.fingerprint
+            key = its_null if isinstance(its_null, str) else id(given) if given else fingerprint(its_null)
             self._columns_by_null.setdefault(key, []).append(column)
 
     def require_one_null(self) -> None:
@@ -105,7 +109,7 @@ class Scorer:
 
     @cached_property
     def _runs(self) -> list[tuple[int, list[int], ScoreFn]]:
-        passes = self.library.prepared((_passes, self._mode), lambda: _passes(self.library, self._mode))
+        passes = cached(self.library, (_passes, self._mode), lambda: _passes(self.library, self._mode))
         runs = [(0, columns, run) for columns, run in passes]
         alphabet = self.library.alphabet
         for columns in self._columns_by_null.values():
@@ -129,9 +133,10 @@ class Scorer:
         workers.each(fill, self._runs)
         for columns in self._columns_by_length_term:
             model = self.library[columns[0]]
-            log_p[1, columns] += model.log_length_probs(lengths(spans), workers)
+            sizes = lengths(spans)
+            log_p[1, columns] += log_length_probs(model, sizes, workers) if isinstance(model, HMM) else log_null1(sizes)
             if isinstance(model, HMM) and columns[0] >= _KEPT_TABLES:
-                model.release()
+                release_tables(model)
         return log_p
 
     def of_views(self, views: Targets, both_strands: bool, workers: Workers) -> np.ndarray:
@@ -170,10 +175,10 @@ class Scorer:
             return
         for model in self.library[column], self._nulls[column]:
             if isinstance(model, HMM):
-                model.release()
+                release_tables(model)
 
     def calibration(self, column: int, best_strand: bool) -> Calibration:
         model, null = self.library[column], self._nulls[column]
         assert isinstance(model, HMM)
-        key = Calibration, null if isinstance(null, str) else null.fingerprint, best_strand
-        return model.prepared(key, lambda: Calibration(model, _as_model(null, model.alphabet), best_strand))
+        key = Calibration, null if isinstance(null, str) else fingerprint(null), best_strand
+        return cached(model, key, lambda: Calibration(model, _as_model(null, model.alphabet), best_strand))

@@ -8,6 +8,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.results import Training
+from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.emissions import Supervision
 from seqhmm.engines.general.posterior import PosteriorEngine
 from seqhmm.engines.general.posterior.counts import Counts, in_shares
@@ -31,7 +32,7 @@ def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Count
             batch, known = data[i].batch, data[i].labels
             spans = records(batch.offsets)
             if known is None and not own:
-                log_p[i] = model.engine.log_probs(batch.codes, spans, workers)
+                log_p[i] = forward_engine(model).log_probs(batch.codes, spans, workers)
             else:
                 smoother = unsupervised or PosteriorEngine(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
                 log_p[i] = smoother.run(batch.codes, spans, None, own, workers)

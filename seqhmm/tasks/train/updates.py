@@ -6,6 +6,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.posterior.counts import Counts
+from seqhmm.models.general import refitted
 from seqhmm.tasks.train.counting import SMALLEST, estimate, pooled
 
 _STEPS = 0.5 ** np.arange(8)  # shares of the way from the old rows of shorter contexts to the new
@@ -49,7 +50,7 @@ class _ShorterRows(NamedTuple):
 
 
 def _all_rows(model: HMM) -> list[np.ndarray]:
-    return [np.concatenate(tables) for tables in zip(model.shorter_emissions, model.emissions, strict=True)]
+    return [np.concatenate(tables) for tables in zip(model.shorter_emissions, model.emission_tables, strict=True)]
 
 
 def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -59,7 +60,7 @@ def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def _counts_by_state(model: HMM, counts: Counts) -> list[np.ndarray]:
     """Each emitting state's counts, laid out like its `all_rows`."""
-    sizes = [len(table) for table in (*model.emissions, *model.shorter_emissions)]
+    sizes = [len(table) for table in (*model.emission_tables, *model.shorter_emissions)]
     tables = np.split(counts.emissions.reshape(-1, model.alphabet.size), np.cumsum(sizes[:-1]))
     states = len(model.emitting)
     return [np.concatenate(own) for own in zip(tables[states:], tables[:states], strict=True)]
@@ -103,4 +104,4 @@ def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
     step = _affordable_step(list(shorter.values()), _SPENDABLE * max(gain, 0))
     for i, rows in shorter.items():
         tables[i][: len(rows.old)] = rows.after(step)
-    return model.refitted(weights, tables)
+    return refitted(model, weights, tables)

@@ -41,7 +41,7 @@ class MarkovChains(Engine):
         self._columns: slice | int = slice(len(models)) if self.shape else 0
         self._width, alphabet = min(width for width in WIDTHS if width >= len(models)), models[0].alphabet
         self.cost = 1 + self._width / 8
-        full = {column: model.emissions[0] for column, model in enumerate(models)}
+        full = {column: model.emission_tables[0] for column, model in enumerate(models)}
         shorter = {i: model.shorter_emissions[0] for i, model in enumerate(models) if model.has_shorter_contexts}
         lacks_shorter = aligned_zeros(self._width)
         lacks_shorter[:] = [column not in shorter for column in range(self._width)]

@@ -10,7 +10,7 @@ from seqhmm.engines.general.emissions import Lookup, Supervision
 from seqhmm.engines.general.forward.extended import ExtendedForward, logs
 from seqhmm.kernels.general import forward_sparse
 from seqhmm.kernels.general.coarse_float import LOG_UNIT, Column
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.models.graph import Edges, Graph
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
@@ -63,8 +63,8 @@ class Layout:
 
 class SparseForward(ExtendedForward):
     def __init__(self, model: GeneralModel, supervision: Supervision | None = None) -> None:
-        super().__init__(sparse_cost(model.graph))
-        self._graph, self._forward = model.graph, Layout(model.graph)
+        super().__init__(sparse_cost(graph_of(model)))
+        self._graph, self._forward = graph_of(model), Layout(graph_of(model))
         self.lookup, self.scratch = Lookup(model, len(model.emitting), supervision), ScratchPool(self._new_scratch)
 
     @cached_property

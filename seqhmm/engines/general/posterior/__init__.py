@@ -17,7 +17,7 @@ from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts
 from seqhmm.engines.general.posterior.scaled import ScaledPosterior
 from seqhmm.engines.general.posterior.sparse import SparsePosterior
 from seqhmm.kernels.general import posterior as forward_backward
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.support.parallel import Workers
 
 
@@ -28,10 +28,10 @@ class PosteriorEngine:
         self._model, self._supervision, states = model, supervision, len(model.emitting)
         self._rescaled, self.width = None, states
         fits = states <= WIDTHS[-1] or (
-            states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * sparse_cost(model.graph)
+            states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * sparse_cost(graph_of(model))
         )
         if fits and not (counting and states < len(model.states)):  # summing silent states away loses their edges
-            log_a = model.graph.without_silent_states()
+            log_a = graph_of(model).without_silent_states()
             if steps := safe_steps(log_a, smallest_emission(model), forward_backward.SHRINKAGE):
                 self._rescaled = ScaledPosterior(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
                 self.width = self._rescaled.width

@@ -8,7 +8,7 @@ from seqhmm.engines.general.posterior.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.general.posterior.counts import CountAccumulator, Counts, in_shares
 from seqhmm.kernels.general import posterior_sparse
 from seqhmm.kernels.general.coarse_float import Column
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
@@ -20,7 +20,7 @@ _READ = 1024  # residues; cutting costs a second pass, so up to this it is left 
 class SparsePosterior:
     def __init__(self, model: GeneralModel, supervision: Supervision | None) -> None:
         self._model, self._engine, self._tally = model, SparseForward(model, supervision), CountAccumulator(model)
-        graph, self._layouts = model.graph, (self._engine.layout(False), self._engine.layout(True))
+        graph, self._layouts = graph_of(model), (self._engine.layout(False), self._engine.layout(True))
         self._nodes = nodes = len(self._layouts[0].first_logs)
         block = max(BLOCK_CELLS // 8 // nodes, min(_READ, 4 * BLOCK_CELLS // nodes))
         self._block = max(min(block, int(1e8 / self._engine.cost)), 16)

@@ -1,0 +1,51 @@
+"""The engines of a general model. Each is made when it is first needed, and stays with the model."""
+
+import numpy as np
+
+from seqhmm.engines.engine import Engine
+from seqhmm.engines.general.forward.choice import engine_for
+from seqhmm.engines.general.forward.sparse import SparseForward
+from seqhmm.engines.general.lengths import LengthDistribution
+from seqhmm.engines.general.posterior import PosteriorEngine
+from seqhmm.engines.general.viterbi import Viterbi
+from seqhmm.models.general import GeneralModel
+from seqhmm.support.memo import cached
+from seqhmm.support.parallel import SERIAL, Workers
+
+
+def forward_engine(model: GeneralModel) -> Engine:
+    """Give the quickest engine for ln P(x)."""
+    return cached(model, forward_engine, lambda: engine_for(model))
+
+
+def matrix_engine(model: GeneralModel) -> SparseForward:
+    """Give the engine for whole Forward and Backward matrices, which keeps the silent states."""
+    return cached(model, matrix_engine, lambda: SparseForward(model))
+
+
+def viterbi_engine(model: GeneralModel) -> Viterbi:
+    """Give the engine for the most probable path."""
+    return cached(model, viterbi_engine, lambda: Viterbi(model))
+
+
+def posterior_engine(model: GeneralModel) -> PosteriorEngine:
+    """Give the engine for posterior probabilities."""
+    return cached(model, posterior_engine, lambda: PosteriorEngine(model))
+
+
+def _length_distribution(model: GeneralModel) -> LengthDistribution:
+    return cached(model, _length_distribution, lambda: LengthDistribution(model, forward_engine(model)))
+
+
+def log_length_probs(model: GeneralModel, lengths: np.ndarray, workers: Workers = SERIAL) -> np.ndarray:
+    """Give ln P(L) for each length; 0 without an end state, where the length is taken as given."""
+    if not model.has_end:
+        return np.zeros(len(lengths))
+    return _length_distribution(model).log_probs(lengths, workers)
+
+
+def release_tables(model: GeneralModel) -> None:
+    """Free the prepared tables that are large and quick to make again."""
+    forward_engine(model).release()
+    if model.has_end:
+        _length_distribution(model).release()
