@@ -1,61 +1,89 @@
-"""The parameters of a HMMER3 profile."""
+"""The parameters of a HMMER3 profile, and the formulas that its scores share."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.profile import forward
 from seqhmm.sequences.alphabet import Alphabet
 
 MAX_NODES = 100_000
 MODES = ("local", "unihit", "glocal", "glocal-unihit")
 
+_LOG_ZERO = -1e9  # stands for ln 0 in a weighted mean, where 0 * -inf would be NaN
+
+
+class Tail(NamedTuple):
+    """The distribution of null scores in bits: Gumbel for MSV and Viterbi, exponential for Forward."""
+
+    location: float
+    slope: float
+
+
+class Cutoff(NamedTuple):
+    """A curated threshold in bits."""
+
+    sequence: float
+    domain: float
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProfileDefinition:
-    """A profile of M nodes. Its tables are float32, as in HMMER, which keeps all of Pfam well under a gigabyte.
+    """A profile of M nodes over K letters. Probabilities are float32, as in HMMER.
 
     Attributes:
-        odds: (M, codes) match emissions over the background; an ambiguity code has its letters' mean log-odds.
-        transitions: (M + 1, 7) MM, MI, MD, IM, II, DM and DD of each node from 0.
-        statistics: The location and the slope of the null scores, under "MSV", "VITERBI" and "FORWARD".
-        cutoffs: The sequence and domain thresholds in bits, under "ga", "tc" and "nc".
+        match_emissions: (M, K), for nodes 1 to M.
+        transitions: (M + 1, 7): MM, MI, MD, IM, II, DM and DD of nodes 0 to M.
+        insert_emissions: (M + 1, K), for nodes 0 to M; None for the background. Scores ignore them, as HMMER's do.
+        composition: (K,), the mean emissions; None if the file has no COMPO line.
+        max_length: HMMER's MAXL, the longest match that a nucleotide search expects; None if it is not given.
+        statistics: The null scores' distribution, under "MSV", "VITERBI" and "FORWARD".
+        cutoffs: The thresholds under "ga", "tc" and "nc".
     """
 
     name: str
     alphabet: Alphabet
-    odds: np.ndarray
+    match_emissions: np.ndarray
     transitions: np.ndarray
+    insert_emissions: np.ndarray | None = None
+    composition: np.ndarray | None = None
+    max_length: int | None = None
     accession: str = ""
     description: str = ""
-    statistics: dict[str, tuple[float, float]] = field(default_factory=dict)
-    cutoffs: dict[str, tuple[float, float]] = field(default_factory=dict)
+    statistics: dict[str, Tail] = field(default_factory=dict)
+    cutoffs: dict[str, Cutoff] = field(default_factory=dict)
 
     @property
     def nodes(self) -> int:
-        return len(self.odds)
+        """The number of match states, M."""
+        return len(self.match_emissions)
 
-    @cached_property
-    def local_ends(self) -> np.ndarray:
-        """(2, M): the weights of entering and of leaving at each match state."""
-        ends = np.empty((2, self.nodes))
-        forward.local_ends(self.transitions, ends[0], ends[1])
-        return ends
+    @property
+    def odds(self) -> np.ndarray:
+        """(M, codes): the match emissions over the background."""
+        return np.ascontiguousarray(np.exp(match_scores(self.alphabet, self.match_emissions)).T)
 
 
-def match_odds(alphabet: Alphabet, log_emissions: np.ndarray) -> np.ndarray:
-    """From ln e_k of the letters, the odds of every code."""
-    letters, background = alphabet.size, alphabet.background[: alphabet.size]
-    scores = np.empty((len(log_emissions), len(alphabet.members)))
-    scores[:, :letters] = np.maximum(log_emissions, -1e9) - np.log(background)  # 0 * -inf would be NaN
+def match_scores(alphabet: Alphabet, emissions: np.ndarray) -> np.ndarray:
+    """Compute the log-odds (codes, nodes) of match emissions (nodes, K), in nats and float32.
+
+    An ambiguity code gets the mean of its letters' log-odds, weighted by the background. A stop matches nothing.
+    """
+    letters = alphabet.size
+    background = alphabet.background[:letters]
+    scores = np.empty((len(alphabet.members), len(emissions)), np.float32)
+    of_letters = scores[:letters]
+    np.divide(emissions.T, background[:, None].astype(np.float32), out=of_letters)
+    with np.errstate(divide="ignore"):
+        np.log(of_letters, out=of_letters)
+    np.maximum(of_letters, _LOG_ZERO, out=of_letters)
     shares = alphabet.members[letters:] * background / alphabet.background[letters:, None]
-    scores[:, letters:] = np.einsum("kx,cx->kc", scores[:, :letters], shares)
+    np.einsum("cx,xk->ck", shares.astype(np.float32), of_letters, out=scores[letters:])
     if alphabet.stop >= 0:
-        scores[:, alphabet.stop] = -np.inf
-    return np.exp(scores).astype(np.float32)
+        scores[alphabet.stop] = _LOG_ZERO
+    return scores
 
 
 def log_null1(lengths: np.ndarray) -> np.ndarray:
-    """ln P(L) under HMMER's null1: geometric, with its mean set to L."""
+    """Compute ln P(L) under HMMER's null1: geometric, with its mean set to L."""
     return -lengths * np.log1p(1 / np.maximum(lengths, 1)) - np.log1p(lengths)

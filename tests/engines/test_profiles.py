@@ -1,7 +1,6 @@
 """HMMER3 profiles against HMMER's own Forward, and against a float64 reference."""
 
 import dataclasses
-import gzip
 import math
 import pickle
 import re
@@ -9,7 +8,6 @@ import sys
 
 import numpy as np
 import pytest
-from Bio import SeqIO
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -18,25 +16,13 @@ from pytest import approx
 import seqhmm
 from seqhmm.api.library import as_library
 from seqhmm.engines.profile import forward
-from seqhmm.formats.models import hmmer
 from seqhmm.formats.sequences.inputs import read_inputs
-from seqhmm.models.profile import MODES, match_odds
+from seqhmm.models.profile import MODES
 from seqhmm.sequences.alphabet import DNA, PROTEIN
 from tests.support import profile_reference as reference
 from tests.support.models import random_sequence
 from tests.support.paths import DATA, SHARED, needs_shared
-
-FN3, PKINASE, MADE1 = (DATA / "models" / f"{name}.hmm" for name in ("fn3", "Pkinase", "MADE1"))
-SEVENLESS = str(SeqIO.read(DATA / "7LESS_DROME.faa", "fasta").seq)
-PUBLIC = [path for path in sorted(SHARED.glob("profiles/*.hmm*")) if "hmmer2" not in path.name]
-
-
-def bits(model, sequences, **options):
-    return seqhmm.score(model, sequences, force_alphabet=True, **options)["bits"].to_numpy()
-
-
-def consensus(profile):
-    return "".join(np.array(profile.alphabet.symbols)[profile.odds[:, : profile.alphabet.size].argmax(axis=1)])
+from tests.support.profiles import FN3, MADE1, PKINASE, PUBLIC, SEVENLESS, bits, consensus, random_profile
 
 
 def targets(profile, rng):
@@ -58,17 +44,6 @@ def test_against_hmmer(path):
     assert (found[0] == -np.inf).all()
     tolerance = 1e-4 + 1e-7 * np.array(list(map(len, sequences)))[1:, None] + 2e-6 * np.abs(expected[1:])
     assert (np.abs(found[1:] - expected[1:]) <= tolerance).all()
-
-
-def random_profile(rng, nodes, alphabet, zeros):
-    def rows(size, weights):
-        table = rng.dirichlet(weights, size) + 1e-6
-        table[:, 1:] *= rng.random((size, len(weights) - 1)) >= zeros
-        return table / table.sum(axis=1, keepdims=True)
-
-    t = np.hstack([rows(nodes + 1, [9, 1, 1]), rows(nodes + 1, [1, 1]), rows(nodes + 1, [0.3, 2])]).astype(np.float32)
-    odds = match_odds(alphabet, reference.log(rows(nodes, [0.3] * alphabet.size)))
-    return seqhmm.Profile("random", alphabet, odds, t)
 
 
 @given(
@@ -189,86 +164,3 @@ def test_p_values_use_the_files_calibration(cli, write):
     assert "positive slope" in cli.error(flat, DATA / "globins45.faa", "--p-values")
     with pytest.raises(seqhmm.ModelError, match="positive slope"):
         seqhmm.score(dataclasses.replace(profile, statistics={"FORWARD": (1, 0)}), ["W"], p_values=True)
-
-
-def older(text, version):
-    """Formats before 3/f have fewer annotation columns, and 3/a other statistics."""
-    kept = (0, 1, 2, 4) if version == "e" else (0, 2, 4)
-    text = re.sub(
-        r"(?m)((?: +\S+){21})((?: +\S+){5})$", lambda m: " ".join([m[1], *(m[2].split()[i] for i in kept)]), text
-    )
-    if version == "a":
-        lines = "STATS LOCAL VLAMBDA 0.71847\nSTATS LOCAL VMU -9.4\nSTATS LOCAL FTAU -3.8341\n"
-        text = re.sub("(STATS.*\n)+", lines, text)
-    return text.replace("HMMER3/f", f"HMMER3/{version}")
-
-
-SAVED = {
-    "no COMPO": lambda text: re.sub(" *COMPO.*\n", "", text),
-    "CRLF and a mark": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    "CR": lambda text: text.replace("\n", "\r"),
-    "comments and blank lines": lambda text: (
-        "# note\n\n" + text.replace("\n     10 ", "\n\n# note\n     10 ") + "\n# end"
-    ),
-    "tabs, no final newline": lambda text: re.sub(" +", "\t", text).rstrip(),
-    **{f"3/{version}": lambda text, version=version: older(text, version) for version in "abcde"},
-}
-
-
-@pytest.mark.parametrize("change", SAVED.values(), ids=SAVED)
-def test_files_as_people_save_them(write, change, monkeypatch):
-    monkeypatch.setattr(hmmer, "_CHUNK", 1001)
-    expected, text = seqhmm.score(FN3, [SEVENLESS], p_values=True), change(FN3.read_text())
-    assert seqhmm.score(write(text), [SEVENLESS], p_values=True) == expected
-    twice = seqhmm.score(write(gzip.compress(f"{text}\n{text}".encode())), [SEVENLESS])
-    assert twice["model"].to_pylist() == ["fn3", "fn3#2"]
-    assert twice["bits"].to_pylist() == expected["bits"].to_pylist() * 2
-
-
-@pytest.mark.parametrize(
-    ("pattern", "new", "message"),
-    [
-        ("//\n", "", "model 1 ('fn3'): the model has no closing //"),
-        (r"(?s)\n     40 .*", "\n" + FN3.read_text(), "expected the next node's number, found 'HMMER3/f'"),
-        (r"(?s)\nNSEQ.*", "\n" + FN3.read_text(), "another model starts inside it"),
-        ("LENG  86", "LENG  87", "fewer nodes than its LENG"),
-        ("LENG  86", "LENG  85", "expected // after node 85"),
-        ("LENG  86", "LENG  100001", "the limit of 100,000"),
-        ("NAME.*\n", "", "the NAME line is missing"),
-        ("amino", "coins", "ALPH must be"),
-        ("HMMER3/f", "HMMER3/g", "expected a line HMMER3/a to HMMER3/f"),
-        ("STATS LOCAL MSV.*\n", "", "only some of the three"),
-        (r"(\n      2 +)\S+", r"\g<1>3,1", "line 30, model 1 ('fn3'): expected -ln p or *, found '3,1'"),
-        (r"(\n      2 +)\S+", r"\g<1>-3.1", "found '-3.1'"),
-        (r"(\n      2 +)\S+", r"\1", "line 30"),
-        ("//\n", "//\n>a\nACGT\n", "model 2"),
-        ("HMMER3/f", "HMMER2.0", "HMMER2 model; convert it to HMMER3 text with `hmmconvert`"),
-    ],
-)
-def test_faults_are_named(cli, write, pattern, new, message):
-    assert message in cli.error(write(re.sub(pattern, new, FN3.read_text(), count=1), "x.hmm"), DATA / "globins45.faa")
-
-
-@pytest.mark.parametrize(
-    ("start", "message"),
-    [
-        ("baedede8", "hmmconvert"),
-        ("e8ededb6", "binary"),
-        ("b5edede8", "HMMER2"),
-        ("f3e6", "pressed"),
-        ("f3f0", "pressed"),
-        ("d3d3c9b3", "pressed"),
-    ],
-)
-def test_other_hmmer_files_are_refused_by_name(cli, write, start, message):
-    assert message in cli.error(write(bytes.fromhex(start) + bytes(100), "x.h3m"), DATA / "globins45.faa")
-
-
-@given(st.integers(0, 3000), st.integers(0, 30), st.binary(max_size=3))
-def test_a_damaged_file_loads_or_is_refused(tmp_path_factory, position, removed, inserted):
-    text, path = MADE1.read_bytes(), tmp_path_factory.mktemp("hmm") / "x.hmm"
-    path.write_bytes(text[:position] + inserted + text[position + removed :])
-    try:
-        assert not np.isnan(bits(path, ["ACGT" * 20])).any()
-    except seqhmm.ModelError as error:
-        assert str(error).startswith(str(path))

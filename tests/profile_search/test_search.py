@@ -18,10 +18,10 @@ from seqhmm.kernels.profile import ssv
 from seqhmm.profile_search import pipeline, prefilter
 from seqhmm.sequences import batch as sequences
 from seqhmm.sequences.alphabet import DNA, PROTEIN
-from tests.engines.test_profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
 from tests.support.command import parse, run
 from tests.support.models import random_sequence
 from tests.support.paths import DATA, SHARED, needs_shared
+from tests.support.profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
 
 CHR1 = DATA / "human_chr1_fragment.fa.gz"
 BOTH = [FN3, PKINASE]
@@ -102,9 +102,12 @@ def test_a_pipe_and_a_given_count(cli):
 def test_low_complexity_is_not_significant():
     rng = np.random.default_rng(0)
     profile = seqhmm.load(FN3)
-    odds = profile.odds.copy()
+    odds = profile.odds[:, : PROTEIN.size].copy()
     odds[:, PROTEIN.letter("Q")], odds[:, PROTEIN.letter("P")] = 6, 4
-    biased, repeat = dataclasses.replace(profile, odds=odds), "".join(rng.choice(list("QP"), 85))
+    biased, repeat = (
+        dataclasses.replace(profile, match_emissions=odds * PROTEIN.background[: PROTEIN.size]),
+        "".join(rng.choice(list("QP"), 85)),
+    )
     assert seqhmm.score(biased, [repeat], p_values=True)["p_value"][0].as_py() < 1e-20
     assert len(seqhmm.score(biased, [repeat], max_evalue=1e-5)) == 0
     assert all(e < 1 for e in seqhmm.score(biased, [repeat * 9], max_evalue=10)["e_value"].to_pylist())

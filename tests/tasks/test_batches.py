@@ -10,9 +10,9 @@ import seqhmm
 from seqhmm.engines.general.by_model import posterior_engine
 from seqhmm.formats.sequences import inputs
 from seqhmm.sequences import batch
-from tests.engines.test_profiles import FN3, SEVENLESS
 from tests.support.models import one_state, random_model, toy
 from tests.support.paths import DATA
+from tests.support.profiles import FN3, SEVENLESS
 
 MEMBRANE = seqhmm.load("membrane")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.engines.profile.forward import CALL_CELLS, SMALLEST_TRANSITION, lay_out
+from seqhmm.engines.profile.forward import CALL_CELLS, SMALLEST_TRANSITION, lay_out, local_ends
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.profile import domains
 from seqhmm.kernels.profile import forward as striped
@@ -50,7 +50,7 @@ class _Pass:
 class DomainFinder:
     def __init__(self, profile: ProfileDefinition) -> None:
         # Places and composition do not hang on probabilities this small, and the kernel divides by them.
-        t, ends = (np.maximum(table, SMALLEST_TRANSITION) for table in (profile.transitions, profile.local_ends))
+        t, ends = (np.maximum(table, SMALLEST_TRANSITION) for table in (profile.transitions, local_ends(profile)))
         turned = np.ascontiguousarray(t[::-1, [MM, IM, DM, MI, II, MD, DD]])
         self._layouts = (
             lay_out(t, ends, profile.odds),

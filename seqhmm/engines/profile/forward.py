@@ -32,6 +32,13 @@ def _slots(nodes: int) -> int:
     return next((slots for slots in choices if 4 * nodes * (striped.WEIGHTS + 3 * slots) <= cache_bytes), choices[0])
 
 
+def local_ends(profile: ProfileDefinition) -> np.ndarray:
+    """(2, M): the weights of entering and of leaving at each match state."""
+    ends = np.empty((2, profile.nodes))
+    striped.local_ends(profile.transitions, ends[0], ends[1])
+    return ends
+
+
 def lay_out(transitions: np.ndarray, ends: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the odds of `kernels.striped`."""
     q, codes = -(-len(odds) // W), odds.shape[1]
@@ -43,7 +50,7 @@ def lay_out(transitions: np.ndarray, ends: np.ndarray, odds: np.ndarray) -> tupl
 
 def _striped(profile: ProfileDefinition, mode: str, alone: bool) -> tuple[Advance, int]:
     slots = 1 if alone else _slots(profile.nodes)
-    weights, odds = lay_out(profile.transitions, profile.local_ends, profile.odds)
+    weights, odds = lay_out(profile.transitions, local_ends(profile), profile.odds)
     model = weights, odds, mode == "local", (0,) * slots, (0,) * (W * slots)
     scratch = aligned_zeros((len(weights) * 2 * slots, W), np.float32), np.empty((4, slots))
     return partial(striped.forward, *model, *scratch, None, None), slots
@@ -54,7 +61,7 @@ def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
     with np.errstate(divide="ignore"):
         log2_t = np.log2(profile.transitions, dtype=float)
         if local:
-            entry = np.log2(profile.local_ends[0])
+            entry = np.log2(local_ends(profile)[0])
         else:  # the leading deletions are folded into the entry
             deletions = log2_t[0, MD] + np.cumsum([0, *log2_t[1:-2, DD]])[: profile.nodes - 1]
             entry = np.append(np.log2(1 - float(profile.transitions[0, MD])), deletions + log2_t[1:-1, DM])

@@ -11,9 +11,8 @@ import numpy as np
 
 from seqhmm.errors import ModelError
 from seqhmm.formats.files.foreign import kind_of
-from seqhmm.kernels.text import hmmer
 from seqhmm.models.distributions import check_sums
-from seqhmm.models.profile import MAX_NODES, match_odds
+from seqhmm.models.profile import MAX_NODES, Cutoff, Tail
 from seqhmm.sequences.alphabet import DNA, PROTEIN, RNA, Alphabet
 
 _ALPHABETS = {"amino": PROTEIN, "dna": DNA, "rna": RNA}
@@ -76,8 +75,9 @@ def _read_header(text: str) -> tuple[dict[str, Any], Alphabet, int]:
         "name": tags["NAME"].split()[0],
         "accession": tags.get("ACC", ""),
         "description": tags.get("DESC", ""),
-        "statistics": _statistics(statistics),
-        "cutoffs": {tag.lower(): _pair(tags[tag].split(), tag) for tag in ("GA", "TC", "NC") if tag in tags},
+        "max_length": int(tags["MAXL"]) if tags.get("MAXL", "").isdecimal() else None,
+        "statistics": {score: Tail(*pair) for score, pair in _statistics(statistics).items()},
+        "cutoffs": {tag.lower(): Cutoff(*_pair(tags[tag].split(), tag)) for tag in ("GA", "TC", "NC") if tag in tags},
     }
     return arguments, _ALPHABETS[tags["ALPH"].lower()], int(tags["LENG"])
 
@@ -103,6 +103,8 @@ class _Fault(ModelError):
 
 def _read_model(text: bytearray) -> dict[str, Any]:
     """`text` runs up to the model's `//`."""
+    from seqhmm.kernels.text import hmmer
+
     first = _FIRST_LINE.match(text)
     assert first
     version = (first[1] or b"").decode(errors="replace")
@@ -133,7 +135,9 @@ def _read_model(text: bytearray) -> dict[str, Any]:
     _check_rows(emissions, np.exp(-inserts), transitions)
     return arguments | {
         "alphabet": alphabet,
-        "odds": match_odds(alphabet, -matches[1:, 1:]),
+        "match_emissions": emissions[1:].astype(np.float32),
+        "insert_emissions": np.exp(-inserts).astype(np.float32),
+        "composition": None if np.isnan(emissions[0, 0]) else emissions[0].astype(np.float32),
         "transitions": transitions.astype(np.float32),
     }
 
@@ -145,7 +149,7 @@ def read_hmmer(stream: io.BufferedReader) -> Iterator[dict[str, Any]]:
     def place(model: bytearray, position: int) -> str:
         name = re.search(rb"^NAME\s+(\S{1,100})", model, re.MULTILINE)
         named = f" ({name[1].decode(errors='replace')!r})" if name else ""
-        return f"line {line + model.count(hmmer.LF, 0, position)}, model {number}{named}"
+        return f"line {line + model.count(b'\n', 0, position)}, model {number}{named}"
 
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while chunk := stream.read(_CHUNK):
@@ -158,7 +162,7 @@ def read_hmmer(stream: io.BufferedReader) -> Iterator[dict[str, Any]]:
             except ModelError as error:
                 position = getattr(error, "position", len(model) - len(model.lstrip()))
                 raise ModelError(f"{place(model, position)}: {error}") from None
-            start, line, number = end.end(), line + model.count(hmmer.LF), number + 1
+            start, line, number = end.end(), line + model.count(b"\n"), number + 1
         text = text[start:]
         if len(text) > _MAX_MODEL_BYTES:
             raise ModelError(f"{place(text, 0)}: no closing // within the limit of {_MAX_MODEL_BYTES:,} bytes")
