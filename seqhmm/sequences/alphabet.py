@@ -23,11 +23,12 @@ _MAX_PLACEHOLDER = 2 * max(map(len, PLACEHOLDERS))  # characters, with room for 
 
 
 class Encoded(NamedTuple):
-    """A sequence's codes, as items of the alphabet's `dtype`, and what became of its gap signs."""
+    """A sequence's codes, as items of the alphabet's `dtype`, and what became of its gap signs and its stop."""
 
     codes: bytes
     gapped: bool = False  # gaps were dropped
     dotted: bool = False  # `.` was taken for a residue, and no quality said so
+    ends_in_stop: bool = False  # a final stop was dropped
 
 
 def is_column(sequence: object) -> bool:
@@ -174,7 +175,7 @@ class Alphabet:
         encoded = self._from_text(letters, is_read) or self._from_plain_tokens(letters)
         encoded = encoded or self._from_any_tokens(letters, is_read)
         if encoded.codes and encoded.codes[-1] == self.stop and not is_read:
-            return encoded._replace(codes=encoded.codes[:-1])
+            return encoded._replace(codes=encoded.codes[:-1], ends_in_stop=True)
         return encoded
 
     def encode(self, sequence: object) -> bytes:

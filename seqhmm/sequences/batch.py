@@ -1,12 +1,12 @@
 """Batches: many sequences in one array of codes, with no Python object per record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.sequences.strings import DictionaryColumn, StringArray, joined_offsets, offsets_of
+from seqhmm.sequences.strings import DictionaryColumn, StringArray, joined_offsets
 from seqhmm.support.arrays import parts_by_size
 
 # A batch is closed at the first record boundary past either size.
@@ -15,6 +15,16 @@ BATCH_RECORDS = 1 << 15
 
 _PART_BYTES = 1 << 22
 _NUMBER_BYTES = 80  # of a typical row
+_MAX_SHOWN_ID = 100  # characters, in a message
+_NO_STOPS = np.empty(0, bool)
+
+
+class RecordId(NamedTuple):
+    """What identifies one record."""
+
+    id: str
+    file: str  # empty for a Python object
+    number: int  # in its file, from 1
 
 
 @dataclass(frozen=True)
@@ -24,27 +34,56 @@ class RecordIds:
     ids: StringArray
     files: DictionaryColumn
     numbers: np.ndarray  # in each file, from 1
+    descriptions: StringArray | None = None  # each header's text after the id, if the reader was asked for it
 
     @classmethod
-    def of_file(cls, ids: StringArray, file: str, first_record: int) -> "RecordIds":
-        return cls(ids, DictionaryColumn.constant(file, len(ids)), np.arange(first_record, first_record + len(ids)))
+    def of_file(
+        cls, ids: StringArray, file: str, first_record: int, descriptions: StringArray | None = None
+    ) -> "RecordIds":
+        """Identify consecutive records of one file."""
+        numbers = np.arange(first_record, first_record + len(ids))
+        return cls(ids, DictionaryColumn.constant(file, len(ids)), numbers, descriptions)
 
     @classmethod
     def of(cls, records: Sequence[tuple[str, str, int]]) -> "RecordIds":
+        """Pack `RecordId`s."""
         ids, files, numbers = zip(*records, strict=True) if records else ((), (), ())
         return cls(StringArray.of(ids), DictionaryColumn.of(files), np.array(numbers, np.int64))
 
     @classmethod
     def joined(cls, parts: Sequence["RecordIds"]) -> "RecordIds":
-        firsts = offsets_of([part.files.values for part in parts])
-        indexes = np.concatenate([part.files.indexes + first for part, first in zip(parts, firsts, strict=False)])
-        files = DictionaryColumn(StringArray.joined([part.files.values for part in parts]), indexes)
+        """Put parts end to end. If only some have descriptions, those of the others are empty."""
+        descriptions = None
+        if any(part.descriptions is not None for part in parts):
+            descriptions = StringArray.joined([part.descriptions or StringArray.blank(len(part.ids)) for part in parts])
         return cls(
-            StringArray.joined([part.ids for part in parts]), files, np.concatenate([part.numbers for part in parts])
+            ids=StringArray.joined([part.ids for part in parts]),
+            files=DictionaryColumn.joined([part.files for part in parts]),
+            numbers=np.concatenate([part.numbers for part in parts]),
+            descriptions=descriptions,
         )
 
-    def __getitem__(self, i: int) -> tuple[str, str, int]:
-        return self.ids[i], self.files.at(i), int(self.numbers[i])
+    def __getitem__(self, i: int) -> RecordId:
+        return RecordId(self.ids[i], self.files.at(i), int(self.numbers[i]))
+
+    def part(self, first: int, stop: int) -> "RecordIds":
+        """Select the records from `first` up to `stop`."""
+        return RecordIds(
+            ids=self.ids.part(first, stop),
+            files=self.files.take(slice(first, stop)),
+            numbers=self.numbers[first:stop],
+            descriptions=None if self.descriptions is None else self.descriptions.part(first, stop),
+        )
+
+    def take(self, indices: np.ndarray | Sequence[int]) -> "RecordIds":
+        """Copy the records at `indices`, which count from 0 and may repeat. The copy keeps nothing else in memory."""
+        indices = np.asarray(indices, np.int64)
+        return RecordIds(
+            ids=self.ids.take(indices),
+            files=self.files.take(indices).compacted(),
+            numbers=self.numbers[indices],
+            descriptions=None if self.descriptions is None else self.descriptions.take(indices),
+        )
 
     def parts(self, records: np.ndarray, other_text: int) -> list[slice]:
         """Cut rows on these records into parts of a few MB as text, however long their ids are.
@@ -57,11 +96,9 @@ class RecordIds:
     def columns(
         self, records: np.ndarray
     ) -> tuple[dict[str, DictionaryColumn], dict[str, DictionaryColumn | np.ndarray]]:
-        """For rows on these records: the column that comes first in a table, and the two that come late."""
-        return {"id": DictionaryColumn(self.ids, records)}, {
-            "file": self.files.take(records),
-            "record": self.numbers[records],
-        }
+        """Return, for rows on these records, the column that comes first in a table and the two that come late."""
+        first = {"id": DictionaryColumn(self.ids, records)}
+        return first, {"file": self.files.take(records), "record": self.numbers[records]}
 
 
 class Shard(NamedTuple):
@@ -85,31 +122,59 @@ class Batch:
     gapped: np.ndarray  # per record, whether gaps were dropped
     is_reversed: bool = False  # the reverse complement, with codes and offsets from the last record to the first
     shard: Shard | None = None
+    # Per record, whether a final `*`, or a `.` that was read as one, was dropped. By default none was.
+    ends_in_stop: np.ndarray = field(default_factory=lambda: _NO_STOPS, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.ends_in_stop is _NO_STOPS:
+            object.__setattr__(self, "ends_in_stop", np.zeros(self.records, bool))
 
     @classmethod
     def empty(cls) -> "Batch":
-        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), RecordIds.of([]), np.empty(0, bool))
+        """Make a batch of no records."""
+        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64), RecordIds.of([]), gapped=np.empty(0, bool))
 
     @classmethod
     def joined(cls, parts: Sequence["Batch"]) -> "Batch":
-        codes, offsets, names, gapped = zip(*((p.codes, p.offsets, p.names, p.gapped) for p in parts), strict=True)
-        return cls(np.concatenate(codes), joined_offsets(offsets), RecordIds.joined(names), np.concatenate(gapped))
+        """Put batches end to end."""
+        return cls(
+            codes=np.concatenate([part.codes for part in parts]),
+            offsets=joined_offsets([part.offsets for part in parts]),
+            names=RecordIds.joined([part.names for part in parts]),
+            gapped=np.concatenate([part.gapped for part in parts]),
+            ends_in_stop=np.concatenate([part.ends_in_stop for part in parts]),
+        )
 
     @property
     def records(self) -> int:
+        """The number of records."""
         return len(self.gapped)
 
     def part(self, first: int, stop: int) -> "Batch":
-        offsets, chosen = self.offsets[first : stop + 1], slice(first, stop)
-        names = RecordIds(self.names.ids.part(first, stop), self.names.files.take(chosen), self.names.numbers[chosen])
-        return Batch(self.codes[offsets[0] : offsets[-1]], offsets - offsets[0], names, self.gapped[chosen])
+        """Select the records from `first` up to `stop`. Their codes are not copied."""
+        offsets = self.offsets[first : stop + 1]
+        return Batch(
+            codes=self.codes[offsets[0] : offsets[-1]],
+            offsets=offsets - offsets[0],
+            names=self.names.part(first, stop),
+            gapped=self.gapped[first:stop],
+            ends_in_stop=self.ends_in_stop[first:stop],
+        )
+
+    def record_id(self, i: int) -> RecordId:
+        """Identify the record whose codes come i-th, also in a reversed batch."""
+        return self.names[self.records - 1 - i if self.is_reversed else i]
 
     def describe(self, i: int) -> str:
-        """How messages name record i, file included."""
-        identifier, file, number = self.names[self.records - 1 - i if self.is_reversed else i]
-        return place(number, identifier, file) + ", minus strand," * self.is_reversed
+        """Name record i as messages do, file included."""
+        record = self.record_id(i)
+        name = place(record.number, record.id, record.file)
+        return f"{name}, minus strand," if self.is_reversed else name
 
 
-def place(record: int, identifier: str, file: str = "") -> str:
-    """How messages name a record."""
-    return f"{file}: " * bool(file) + f"record {record}" + f" ({identifier[:100]!r})" * bool(identifier)
+def place(record: int, identifier: str = "", file: str = "") -> str:
+    """Name a record as messages do."""
+    name = f"record {record}"
+    if identifier:
+        name += f" ({identifier[:_MAX_SHOWN_ID]!r})"
+    return f"{file}: {name}" if file else name

@@ -11,25 +11,32 @@ import numpy as np
 
 
 def joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Join arrays of offsets, each from 0, into the offsets of their contents put end to end."""
     starts = np.cumsum([0, *(part[-1] for part in parts[:-1])])
-    return np.append(0, np.concatenate([part[1:] for part in parts]) + starts.repeat([len(part) - 1 for part in parts]))
+    shifts = starts.repeat([len(part) - 1 for part in parts])
+    ends = np.concatenate([part[1:] for part in parts])
+    return np.append(0, ends + shifts)
 
 
 def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
+    """Return where each part starts when they are put end to end, and then their total size."""
     offsets = np.zeros(len(parts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
     return offsets
 
 
 def distinct_names(names: list[str]) -> Iterator[str]:
-    """The second holder of a name becomes `name#2`, and so on."""
-    taken, holders = set(names), Counter[str]()
+    """Yield the names, with the second holder of one as `name#2`, and so on."""
+    taken = set(names)
+    holders = Counter[str]()
     for name in names:
         holders[name] += 1
-        shown = name
-        while holders[name] > 1 and (shown := f"{name}#{holders[name]}") in taken:
+        if holders[name] == 1:
+            yield name
+            continue
+        while f"{name}#{holders[name]}" in taken:
             holders[name] += 1
-        yield shown
+        yield f"{name}#{holders[name]}"
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,22 @@ class StringArray:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "StringArray":
+        """Pack Python strings."""
         strings = list(strings)
-        if (text := "".join(strings)).isascii():
+        text = "".join(strings)
+        if text.isascii():
             return cls(text.encode(), offsets_of(strings))
         encoded = [string.encode(errors="backslashreplace") for string in strings]
         return cls(b"".join(encoded), offsets_of(encoded))
 
     @classmethod
+    def blank(cls, count: int) -> "StringArray":
+        """Make so many empty strings."""
+        return cls(b"", np.zeros(count + 1, np.int64))
+
+    @classmethod
     def joined(cls, parts: Sequence["StringArray"]) -> "StringArray":
+        """Put arrays end to end."""
         return cls(b"".join(part.data for part in parts), joined_offsets([part.offsets for part in parts]))
 
     def __len__(self) -> int:
@@ -67,8 +82,18 @@ class StringArray:
         return np.diff(self.offsets)
 
     def part(self, first: int, stop: int) -> "StringArray":
+        """Copy the strings from `first` up to `stop`."""
         offsets = self.offsets[first : stop + 1]
         return StringArray(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, indices: np.ndarray) -> "StringArray":
+        """Copy the strings at `indices`, which count from 0 and may repeat."""
+        starts = self.offsets[indices]
+        sizes = self.offsets[indices + 1] - starts
+        offsets = np.append(0, np.cumsum(sizes))
+        sources = np.repeat(starts - offsets[:-1], sizes)
+        sources += np.arange(len(sources))
+        return StringArray(np.frombuffer(self.data, np.uint8)[sources].tobytes(), offsets)
 
 
 class DictionaryColumn(NamedTuple):
@@ -79,15 +104,32 @@ class DictionaryColumn(NamedTuple):
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "DictionaryColumn":
+        """Make a column with a row for each string."""
         values = StringArray.of(strings)
         return cls(values, np.arange(len(values)))
 
     @classmethod
     def constant(cls, text: str, rows: int) -> "DictionaryColumn":
+        """Make a column with the same text on every row."""
         return cls(StringArray.of([text]), np.zeros(rows, np.int64))
 
+    @classmethod
+    def joined(cls, parts: Sequence["DictionaryColumn"]) -> "DictionaryColumn":
+        """Put columns end to end."""
+        values = [part.values for part in parts]
+        firsts = offsets_of(values)[:-1]
+        indexes = [part.indexes + first for part, first in zip(parts, firsts, strict=True)]
+        return cls(StringArray.joined(values), np.concatenate(indexes))
+
     def at(self, row: int) -> str:
+        """Return the text of one row."""
         return self.values[self.indexes[row]]
 
     def take(self, rows: np.ndarray | slice) -> "DictionaryColumn":
+        """Select rows. They share the list of values."""
         return DictionaryColumn(self.values, self.indexes[rows])
+
+    def compacted(self) -> "DictionaryColumn":
+        """Return the same rows, with a list of only the values that they use."""
+        used, indexes = np.unique(self.indexes, return_inverse=True)
+        return DictionaryColumn(self.values.take(used), indexes)

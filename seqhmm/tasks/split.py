@@ -68,7 +68,7 @@ def split(
     with blamed_on(output), tempfile.TemporaryFile(dir=output) as spool:
         shard_files.write_start(spool, alphabet, Shard(records=0, parts=0, selection="", split="", number=0, shards=1))
         records = selected = work = 0
-        for batch in read_inputs(inputs, alphabet, force_alphabet, progress):
+        for batch in read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=True):
             if batch.records:
                 shard_files.write_batch(spool, batch)
             records, selected = records + batch.records, selected + selection.count(batch)

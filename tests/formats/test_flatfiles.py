@@ -19,7 +19,7 @@ TEMPLATE = "ID   XXX; SV XXX; linear; XXX; XXX; XXX; 20 BP.\nAC   XXX;\n"
 
 
 def records(text):
-    return [(name, letters.decode()) for name, letters in read_flatfile(io.BytesIO(text.encode()))]
+    return [(name, entry.sequence.decode()) for name, entry in read_flatfile(io.BytesIO(text.encode()))]
 
 
 @pytest.mark.parametrize(

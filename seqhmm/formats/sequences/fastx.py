@@ -1,5 +1,6 @@
 """FASTA and FASTQ: feed the tokenizer, cut its output into batches, and explain its faults."""
 
+import codecs
 import io
 import logging
 import re
@@ -11,6 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from seqhmm.errors import InputError
+from seqhmm.kernels.constants import FOREIGN, GAP
 from seqhmm.kernels.text import fastx
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds, place
@@ -28,6 +30,9 @@ _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
 _ALIGNMENT_NAME = re.compile(r"\.(a2m|a3m|afa|aln)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
 _PIR_RECORD = re.compile(rb"^>(?:[PFD]1|[DR][LC]|N[13]|XX);.*\n(?P<title>[^>\n].*|)\n(?P<rest>[^>]+)(?P<next>>?)", re.M)
 _DELETE = 0x7F
+_CASE_BIT = 0x20  # of an ASCII letter
+_SHOWN_BYTES = 40  # of the text at a fault
+_WRITTEN_AT_ONCE = LINE << 12  # residues
 _MAX_PADDING = 4096  # more control bytes than fill a disk block are what an unfinished download leaves
 
 _log = logging.getLogger("seqhmm")
@@ -35,24 +40,28 @@ _log = logging.getLogger("seqhmm")
 
 def _check_fits_a_file(alphabet: Alphabet) -> None:
     if alphabet.dtype != np.uint8:
-        raise InputError(f"the alphabet has {alphabet.size:,} symbols; the limit in sequence files is {fastx.GAP - 1}")
+        raise InputError(f"the alphabet has {alphabet.size:,} symbols; the limit in sequence files is {GAP - 1}")
     if not alphabet.is_text or {">", "\n", "\r"} & set(alphabet.symbols):
         raise InputError(f"a sequence file cannot hold {alphabet}: it needs one character other than '>' per symbol")
 
 
 @lru_cache(maxsize=8)
 def _letters(alphabet: Alphabet) -> fastx.Letters:
+    """Lay out an alphabet for the tokenizer."""
     _check_fits_a_file(alphabet)
     characters = {ord(character): code for character, code in alphabet.characters.items()}
-    fold = 0x20 if alphabet.name else 0
-    expected, codes = np.arange(32, dtype=np.uint8) ^ 1, np.zeros(32, np.uint8)  # no byte matches these
+    fold = _CASE_BIT if alphabet.name else 0
+    expected = np.arange(fastx.WIDTH, dtype=np.uint8) ^ 1  # no byte matches these
+    codes = np.zeros(fastx.WIDTH, np.uint8)
     for point, code in characters.items():
         is_common = chr(point).islower() if fold else code < alphabet.size
-        if 32 < point < 128 and is_common:
-            expected[point & 31], codes[point & 31] = point, code
+        if fastx.SPACE < point < fastx.BEYOND_ASCII and is_common:
+            expected[point & fastx.LOW_BITS] = point
+            codes[point & fastx.LOW_BITS] = code
+    others = [(point, code) for point, code in characters.items() if point >= fastx.BEYOND_ASCII]
     return fastx.Letters(
-        ascii=np.array([characters.get(point, fastx.FOREIGN) for point in range(128)], np.uint8),
-        others=np.array([item for item in characters.items() if item[0] >= 128], np.int64),
+        ascii=np.array([characters.get(point, FOREIGN) for point in range(fastx.BEYOND_ASCII)], np.uint8),
+        others=np.array(others, np.int64),
         fold=np.uint8(fold),
         expected=expected,
         codes=codes,
@@ -64,7 +73,7 @@ def _letters(alphabet: Alphabet) -> fastx.Letters:
 
 def refuse_pir(head: bytes) -> None:
     """Refuse NBRF/PIR, whose title lines would pass for letters. A FASTA id can start like PIR's: `>P1;size=9`."""
-    record = _PIR_RECORD.search(b"\n".join(head.removeprefix(b"\xef\xbb\xbf").splitlines()))
+    record = _PIR_RECORD.search(b"\n".join(head.removeprefix(codecs.BOM_UTF8).splitlines()))
     if not record:
         return
     title = record["title"].strip()
@@ -85,7 +94,7 @@ class _Unpadded:
 
     def __init__(self, stream: io.BufferedIOBase, alphabet: Alphabet) -> None:
         self._stream = stream
-        self._ahead = io.BytesIO()
+        self._ahead = io.BytesIO()  # read from the stream, and not yet handed on
         invisible = map(chr, [*range(fastx.SPACE + 1), _DELETE])
         self._invisible = "".join(set(invisible) - set(alphabet.symbols)).encode()
         self.dropped = 0
@@ -96,6 +105,7 @@ class _Unpadded:
         return len(end) if end.strip() else 0
 
     def readinto(self, buffer: memoryview) -> int:
+        """Fill the start of `buffer`, and return the size; 0 at the end."""
         if size := self._ahead.readinto(buffer):
             return size
         size = self._stream.readinto(buffer)
@@ -103,24 +113,41 @@ class _Unpadded:
         if last.strip() and not self._padding(last):
             return size
         text = bytes(buffer[:size])
-        while (padding := self._padding(text)) and (more := self._stream.read(padding)):
+        while padding := self._padding(text):  # read on, to see whether it is the very end
+            more = self._stream.read(padding)
+            if not more:
+                break
             text += more
         self.dropped += padding
         self._ahead = io.BytesIO(text[: len(text) - padding])
         return self._ahead.readinto(buffer)
 
 
+def _enlarged(array: np.ndarray, used: int, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+def _strings(data: np.ndarray, offsets: np.ndarray) -> StringArray:
+    """Copy strings out of the tokenizer's arrays. Bytes that are not UTF-8 become escapes."""
+    strings = StringArray(data[: offsets[-1]].tobytes(), offsets.copy())
+    return strings if strings.data.isascii() else StringArray.of(strings)
+
+
 class _Reader:
     """The tokenizer's state and output, for one file."""
 
-    def __init__(self, alphabet: Alphabet, file: str) -> None:
+    def __init__(self, alphabet: Alphabet, file: str, descriptions: bool) -> None:
         self.alphabet = alphabet
         self.file = file
+        self.keeps_descriptions = descriptions
         self.letters = _letters(alphabet)
         if _ALIGNMENT_NAME.search(file):
-            self.letters = self.letters._replace(dot=fastx.GAP)
+            self.letters = self.letters._replace(dot=GAP)
         self.states = np.zeros(1, fastx.STATE)
         self.state = self.states[0]
+        self.state["keeps_descriptions"] = descriptions
         self.first_record = 1
         records = BATCH_RECORDS + CHUNK // 2 + _SLACK  # a record takes at least two bytes
         self.out = fastx.Output(
@@ -128,88 +155,121 @@ class _Reader:
             offsets=np.empty(records, np.int64),
             ids=np.empty(_BATCH_ROOM + MAX_ID, np.uint8),
             id_offsets=np.empty(records, np.int64),
-            gaps=np.empty(records, np.bool_),
+            descriptions=np.empty(0, np.uint8),
+            description_offsets=np.empty(records if descriptions else 1, np.int64),
+            gapped=np.empty(records, np.bool_),
+            ends_in_stop=np.empty(records, np.bool_),
         )
-        self.out.offsets[0] = self.out.id_offsets[0] = 0
+        self.out.offsets[0] = self.out.id_offsets[0] = self.out.description_offsets[0] = 0
 
     def feed(self, text: np.ndarray, size: int, last: bool) -> int:
-        used = int(self.state["residues"])
-        if used + size + _SLACK > len(self.out.codes):
-            codes = np.empty(max(_LONG_RECORD, 2 * used), np.uint8)
-            codes[:used] = self.out.codes[:used]
-            self.out = self.out._replace(codes=codes)
+        """Tokenize text[:size], and return the position reached. What follows it must be fed again."""
+        self._make_room(size + _SLACK)
         reached = fastx.tokenize(text, size, last, self.letters, self.states, self.out)
-        if self.state["outcome"] or self.state["id_bytes"] - self.out.id_offsets[self.state["records"]] > MAX_ID:
-            raise InputError(self._explain(text[reached : min(size, reached + 40)].tobytes()))
+        open_id_bytes = self.state["id_bytes"] - self.out.id_offsets[self.state["records"]]
+        if self.state["outcome"] != fastx.FINE or open_id_bytes > MAX_ID:
+            raise self._fault(ahead=text[reached : min(size, reached + _SHOWN_BYTES)].tobytes())
         return reached
 
+    def _make_room(self, more: int) -> None:
+        used = int(self.state["residues"])
+        if used + more > len(self.out.codes):
+            self.out = self.out._replace(codes=_enlarged(self.out.codes, used, max(_LONG_RECORD, 2 * used)))
+        if self.keeps_descriptions:
+            used = int(self.state["description_bytes"])
+            if used + more > len(self.out.descriptions):
+                self.out = self.out._replace(descriptions=_enlarged(self.out.descriptions, used, 2 * (used + more)))
+
     def is_full(self) -> bool:
-        size = max(self.state["residues"], self.state["id_bytes"])
+        """Whether the output has reached the size of a batch."""
+        size = max(self.state["residues"], self.state["id_bytes"], self.state["description_bytes"])
         return size >= BATCH_RESIDUES or self.state["records"] >= BATCH_RECORDS
 
     def take_batch(self) -> Batch:
-        """Hand over the finished records; the open one moves to fresh arrays."""
-        old, state, records = self.out, self.state, int(self.state["records"])
-        residues, id_bytes = old.offsets[records], old.id_offsets[records]
-        ids = StringArray(old.ids[:id_bytes].tobytes(), old.id_offsets[: records + 1].copy())
-        if not ids.data.isascii():
-            ids = StringArray.of(ids)
-        offsets, gapped = old.offsets[: records + 1].copy(), old.gaps[:records].copy()
-        batch = Batch(old.codes[:residues], offsets, RecordIds.of_file(ids, self.file, self.first_record), gapped)
-        self.out = old._replace(codes=np.empty(_BATCH_ROOM, np.uint8))
-        for field, source, target, taken in (
-            ("residues", old.codes, self.out.codes, residues),
-            ("id_bytes", old.ids, old.ids, id_bytes),
-        ):
-            target[: state[field] - taken] = source[taken : state[field]]
-            state[field] -= taken
+        """Hand over the finished records. The open one becomes the first of the next batch."""
+        out = self.out
+        records = int(self.state["records"])
+        ids = _strings(out.ids, out.id_offsets[: records + 1])
+        self._carry_over("id_bytes", out.id_offsets[records], out.ids, out.ids)
+        descriptions = None
+        if self.keeps_descriptions:
+            descriptions = _strings(out.descriptions, out.description_offsets[: records + 1])
+            self._carry_over("description_bytes", out.description_offsets[records], out.descriptions, out.descriptions)
+        batch = Batch(
+            codes=out.codes[: out.offsets[records]],
+            offsets=out.offsets[: records + 1].copy(),
+            names=RecordIds.of_file(ids, self.file, self.first_record, descriptions),
+            gapped=out.gapped[:records].copy(),
+            ends_in_stop=out.ends_in_stop[:records].copy(),
+        )
+        self.out = out._replace(codes=np.empty(_BATCH_ROOM, np.uint8))  # the batch keeps the old array
+        self._carry_over("residues", out.offsets[records], out.codes, self.out.codes)
         self.first_record += records
-        state["records"] = 0
+        self.state["records"] = 0
         return batch
 
-    def _explain(self, ahead: bytes) -> str:
-        state, records = self.state, int(self.state["records"])
-        line = f"line {max(state['line_feeds'], state['returns']) + 1}"
-        text = ahead.decode(errors="surrogateescape")
-        identifier = self.out.ids[self.out.id_offsets[records] : state["id_bytes"]].tobytes()
-        record = place(self.first_record + records, identifier.decode(errors="backslashreplace"))
-        length = state["residues"] - self.out.offsets[records]
+    def _carry_over(self, counter: str, taken: int, source: np.ndarray, target: np.ndarray) -> None:
+        """Move what follows the `taken` bytes of `source` to the start of `target`. The state's `counter` follows."""
+        filled = self.state[counter]
+        target[: filled - taken] = source[taken:filled]
+        self.state[counter] = filled - taken
+
+    def _fault(self, ahead: bytes) -> InputError:
+        """Explain why the tokenizer stopped. `ahead` is the text at which it did."""
+        state = self.state
+        finished = int(state["records"])
+        number = self.first_record + finished
+        line = max(state["line_feeds"], state["returns"]) + 1
+        if state["outcome"] == fastx.NO_HEADER:
+            found = ahead.splitlines()[0].decode(errors="replace")
+            after = f", after record {number - 1}" if number > 1 else ""
+            problem = f"expected a header starting with '>' (FASTA) or '@' (FASTQ), found {found!r}"
+            return InputError(f"line {line}{after}: {problem}", line=line)
+
+        identifier = self.out.ids[self.out.id_offsets[finished] : state["id_bytes"]].tobytes()
+        record = place(number, identifier.decode(errors="backslashreplace"))
+        length = state["residues"] - self.out.offsets[finished]
         if state["dashes"]:
             length -= state["dots"]
+        character = ahead.decode(errors="surrogateescape")[:1]
+        position = ""
         match state["outcome"]:
-            case fastx.NO_HEADER:
-                found = ahead.splitlines()[0].decode(errors="replace")
-                before = self.first_record + records - 1
-                after = f", after record {before}" if before else ""
-                return f"{line}{after}: expected a header starting with '>' (FASTA) or '@' (FASTQ), found {found!r}"
-            case fastx.FOREIGN_LETTER if text[0] == "@" and state["section"] == fastx.FASTQ:
-                return f"{line}, {record}: found '@' before the record's '+' line and qualities"
-            case fastx.FOREIGN_LETTER:
-                return f"{line}, {record}, position {length + 1}: {self.alphabet.complaint(text[0])}"
-            case fastx.HASH_IN_RECORD:
-                return f"line {state['hash_line']}, {record}, position {length + 1}: {self.alphabet.complaint('#')}"
-            case fastx.OTHER_ID:
-                return f"{line}, {record}: the '+' line names another id than the header"
-            case fastx.TOO_MANY_QUALITIES:
-                return f"{line}, {record}: the number of qualities differs from the {length} letters"
-            case fastx.SWALLOWED_RECORD:
-                return (
-                    f"{line}, {record}: its qualities seem too few, as their uneven lines hold what reads as a record"
-                )
             case fastx.CUT_SHORT:
-                return f"{record}: the file ends before the record's qualities do; it may be truncated"
-        return f"{line}, {record}: the id is longer than the limit of {MAX_ID:,} bytes"
+                problem = "the file ends before the record's qualities do; it may be truncated"
+                return InputError(f"{record}: {problem}", record=number)
+            case fastx.FOREIGN_LETTER if character == "@" and state["section"] == fastx.FASTQ:
+                problem = "found '@' before the record's '+' line and qualities"
+            case fastx.FOREIGN_LETTER:
+                position = f", position {length + 1}"
+                problem = self.alphabet.complaint(character)
+            case fastx.HASH_IN_RECORD:
+                line = state["hash_line"]
+                position = f", position {length + 1}"
+                problem = self.alphabet.complaint("#")
+            case fastx.OTHER_ID:
+                problem = "the '+' line names another id than the header"
+            case fastx.TOO_MANY_QUALITIES:
+                problem = f"the number of qualities differs from the {length} letters"
+            case fastx.SWALLOWED_RECORD:
+                problem = "its qualities seem too few, as their uneven lines hold what reads as a record"
+            case _:
+                problem = f"the id is longer than the limit of {MAX_ID:,} bytes"
+        return InputError(f"line {line}, {record}{position}: {problem}", line=line, record=number)
 
 
-def read_fastx(stream: io.BufferedIOBase, alphabet: Alphabet, file: str) -> Iterator[Batch]:
+def read_fastx(
+    stream: io.BufferedIOBase, alphabet: Alphabet, file: str, *, descriptions: bool = False
+) -> Iterator[Batch]:
     """Stream the records of a FASTA or FASTQ file. Memory is one batch, which is at least one whole record."""
-    reader = _Reader(alphabet, file)
+    reader = _Reader(alphabet, file, descriptions)
     content = _Unpadded(stream, alphabet)
     text = np.zeros(CHUNK + _SLACK, np.uint8)
-    kept, last = 0, False
+    kept = 0  # bytes at the start of `text` that the tokenizer has left for its next call
+    last = False
     while not last:
         size = kept + content.readinto(text[kept : kept + CHUNK].data)
-        if last := size == kept:
+        last = size == kept
+        if last:
             text[size] = fastx.LF
             size += 1
         reached = reader.feed(text, size, last)
@@ -236,9 +296,9 @@ def report_dots(records: int, alphabet: Alphabet, file: str) -> None:
 def write_fasta(stream: BinaryIO, batch: Batch, alphabet: Alphabet) -> None:
     """Write a batch without ambiguity codes."""
     _check_fits_a_file(alphabet)
-    symbols, at_once = list(map(str, alphabet.symbols)), LINE << 12
+    symbols = list(map(str, alphabet.symbols))
     for name, (start, stop) in zip(batch.names.ids, pairwise(batch.offsets.tolist()), strict=True):
         stream.write(f">{name}\n".encode())
-        for first in range(start, stop, at_once):
-            text = str(batch.codes.data[first : min(first + at_once, stop)], "latin-1").translate(symbols)
+        for first in range(start, stop, _WRITTEN_AT_ONCE):
+            text = str(batch.codes.data[first : min(first + _WRITTEN_AT_ONCE, stop)], "latin-1").translate(symbols)
             stream.write("".join([text[i : i + LINE] + "\n" for i in range(0, len(text), LINE)]).encode())

@@ -1,4 +1,4 @@
-"""GenBank, EMBL and Swiss-Prot files, of which only the ids and the letters are read.
+"""GenBank, EMBL and Swiss-Prot files, of which only the ids, the descriptions and the letters are read.
 
 Biopython's scanner is not used: it skips what it does not expect, other records included, refuses the LOCUS lines of
 common annotators, and would hold the letters four times over.
@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from seqhmm.errors import InputError
 from seqhmm.sequences.batch import place
@@ -16,6 +17,8 @@ _FIRST_LINE = ("LOCUS ", "LOCUS\t", "ID   ")
 _BEFORE_LETTERS = ("ORIGIN", "SQ  ")
 _REFERS_TO_OTHERS = ("CONTIG ", "CO   ", "WGS ", "TSA ", "TLS ")
 _NAMING = ("VERSION", "ACCESSION", "SV   ", "AC   ")
+_DESCRIBING = ("DEFINITION", "DE   ")
+_CONTINUED = " " * 3  # GenBank indents the further lines of a field
 _NOT_LETTERS = b"0123456789 \t\n"
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
@@ -27,15 +30,28 @@ _PLACEHOLDER = re.compile(r"(?:\W*|X{3,}|<?unknown>?|unassigned|none|null|n/a|ex
 _MAX_FIRST_LINE = 1000  # characters that are searched for a name and a length
 
 
+class Entry(NamedTuple):
+    """The content of a record, under the names that `read_objects` looks for."""
+
+    sequence: bytearray
+    description: str
+
+
 @dataclass
 class _Record:
-    """The parts of a record that give its id and its letters."""
+    """The parts of a record that give its id, its description and its letters."""
 
     first_line: str
     names: dict[str, str] = field(default_factory=dict)  # the first word after each tag of _NAMING
     entry_name: str = ""  # in a submission to ENA, which has no accession yet
+    description_lines: list[str] = field(default_factory=list)
     letters: bytearray = field(default_factory=bytearray)
     refers_to_others: bool = False
+
+    @property
+    def is_genbank(self) -> bool:
+        """Whether this is GenBank's layout, and not that of EMBL and Swiss-Prot."""
+        return self.first_line.startswith("LOCUS")
 
 
 def is_flatfile(head: bytes) -> bool:
@@ -55,7 +71,8 @@ def _genbank_names_and_length(record: _Record) -> tuple[list[str], str]:
     locus = _LOCUS.match(record.first_line)
     if not locus:
         return [*names, _first_word(record.first_line.removeprefix("LOCUS"))], ""
-    name, length = locus["name"], locus["length"]
+    name = locus["name"]
+    length = locus["length"]
     found = str(len(record.letters))
     runs_into_length = name == name.rstrip() != ""
     if runs_into_length and record.letters and length.endswith(found):
@@ -74,12 +91,22 @@ def _embl_names_and_length(record: _Record) -> tuple[list[str], str]:
     return names, length[1] if length else ""
 
 
-def _id_and_letters(record: _Record, number: int) -> tuple[str, bytearray]:
+def _printable(text: str) -> str:
+    """Spell the bytes that were not UTF-8 as escapes."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _description(record: _Record) -> str:
+    """Join the lines of the description. The full stop that ends GenBank's is syntax, and is dropped."""
+    text = " ".join(record.description_lines).strip()
+    return _printable(text.removesuffix(".") if record.is_genbank else text)
+
+
+def _id_and_entry(record: _Record, number: int) -> tuple[str, Entry]:
     """Name a record, and check that it holds all its letters."""
-    is_genbank = record.first_line.startswith("LOCUS")
-    names, length = _genbank_names_and_length(record) if is_genbank else _embl_names_and_length(record)
+    names, length = _genbank_names_and_length(record) if record.is_genbank else _embl_names_and_length(record)
     identifier = next((name for name in names if not _PLACEHOLDER.fullmatch(name)), f"record_{number}")
-    identifier = identifier.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    identifier = _printable(identifier)
     declared = int(length or 0)
     if not record.letters and (declared or record.refers_to_others):
         holds = "the CONTIG or master list of its parts" if record.refers_to_others else "annotations"
@@ -89,13 +116,20 @@ def _id_and_letters(record: _Record, number: int) -> tuple[str, bytearray]:
         )
     if declared and declared != len(record.letters):
         raise InputError(f"{identifier!r} declares {declared:,} residues, but has {len(record.letters):,}")
-    return identifier, record.letters
+    return identifier, Entry(record.letters, _description(record))
 
 
 def _read_record(first_line: str, lines: Iterator[tuple[int, str]]) -> _Record:
+    """Take lines up to the closing `//`."""
     record = _Record(first_line[:_MAX_FIRST_LINE])
     in_letters = False
+    in_description = False
     for _, line in lines:
+        if in_description:
+            in_description = line.startswith(_CONTINUED)
+            if in_description:
+                record.description_lines.append(line.strip())
+                continue
         if line.startswith("//"):
             return record
         if line.startswith(_FIRST_LINE):
@@ -112,6 +146,9 @@ def _read_record(first_line: str, lines: Iterator[tuple[int, str]]) -> _Record:
         elif line.startswith(_NAMING):
             tag = _first_word(line)
             record.names.setdefault(tag, _first_word(line.removeprefix(tag)))
+        elif line.startswith(_DESCRIBING):
+            record.description_lines.append(line.removeprefix(_first_word(line)).strip())
+            in_description = True
     raise InputError("the record has no closing '//'; it may be truncated")
 
 
@@ -123,20 +160,19 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def read_flatfile(stream: io.BufferedReader) -> Iterator[tuple[str, object]]:
-    """Yield each record's id and letters. Text before the first is a release's heading."""
+def read_flatfile(stream: io.BufferedReader) -> Iterator[tuple[str, Entry]]:
+    """Yield each record's id and content. Text before the first is a release's heading."""
     lines = _lines(stream)
     records = 0
     for number, line in lines:
         if line.startswith(_FIRST_LINE):
             records += 1
             try:
-                yield _id_and_letters(_read_record(line, lines), records)
+                yield _id_and_entry(_read_record(line, lines), records)
             except InputError as error:
-                raise InputError(f"line {number}, {place(records, '')}: {error}") from None
+                raise InputError(f"line {number}, {place(records)}: {error}", line=number, record=records) from None
         elif records:
-            raise InputError(
-                f"line {number}, after record {records}: expected LOCUS or ID, found {line.strip()[:40]!r}"
-            )
+            problem = f"expected LOCUS or ID, found {line.strip()[:40]!r}"
+            raise InputError(f"line {number}, after record {records}: {problem}", line=number)
         elif line.strip() == "//" or line.startswith(_BEFORE_LETTERS):
-            raise InputError(f"line {number}: this belongs to a record that has no LOCUS or ID line")
+            raise InputError(f"line {number}: this belongs to a record that has no LOCUS or ID line", line=number)

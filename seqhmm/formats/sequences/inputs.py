@@ -1,9 +1,13 @@
-"""Everything that can be scored, as one stream of batches."""
+"""Everything that can be scored, as one stream of batches.
+
+To add a format, tell it by its first bytes in `_Reading._read_file`. Its reader can yield (id, sequence) pairs to
+`read_objects`, as that of GenBank does, which encodes and batches them.
+"""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -23,77 +27,125 @@ _FILE_NAME = re.compile(
     r"/|\.(f[anrs]?a|fas|fasta|a[23]m|afa|aln|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$"
 )
 _PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
+_MAX_PATH = 4096  # characters
+
+# Nucleotides are valid amino acids, so they are told by their share among the first residues.
+_NUCLEOTIDES = PROTEIN.encode("ACGTUN")
+_MOST_SAMPLED = 10_000
+_FEWEST_SAMPLED = 1000
+_MOST_OTHER_LETTERS = 0.05
+
+_SMALL_BATCH = 4  # a batch is small if so many of it would not fill one
 
 
 def _is_path(alphabet: Alphabet, item: object) -> bool:
+    """Whether an item of a list names a file, and is no sequence."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    if ("." not in item and "/" not in item) or "/" in alphabet.symbols or len(item) > 4096:
+    if ("." not in item and "/" not in item) or "/" in alphabet.symbols or len(item) > _MAX_PATH:
         return False
-    return bool(
-        _FILE_NAME.search(item) or (alphabet is PROTEIN and _PROTEIN_FILE_NAME.fullmatch(item))
-    ) or os.path.isfile(item)
+    if _FILE_NAME.search(item) or (alphabet is PROTEIN and _PROTEIN_FILE_NAME.fullmatch(item)):
+        return True
+    return os.path.isfile(item)
 
 
 def _refuse_nucleotides(batch: Batch) -> None:
-    head = batch.codes[:10_000].tobytes()
-    if len(head) >= 1000 and len(head.translate(None, PROTEIN.encode("ACGTUN"))) <= 0.05 * len(head):
+    head = batch.codes[:_MOST_SAMPLED].tobytes()
+    other_letters = len(head.translate(None, _NUCLEOTIDES))
+    if len(head) >= _FEWEST_SAMPLED and other_letters <= _MOST_OTHER_LETTERS * len(head):
         raise InputError(
             f"the first {len(head):,} residues are nearly all A, C, G, T, U or N, but the model expects protein."
             " Choose a DNA model, or insist with --force-alphabet."
         )
 
 
-def _checked(batches: Iterator[Batch], alphabet: Alphabet, force_alphabet: bool) -> Iterator[Batch]:
-    if alphabet is PROTEIN and not force_alphabet and (first := next(batches, None)):
-        _refuse_nucleotides(first)
-        yield first
-        del first
-    yield from batches
+@dataclass(frozen=True)
+class _Reading:
+    """The options of `read_inputs`, with a reader for each kind of input."""
 
+    alphabet: Alphabet
+    force_alphabet: bool
+    progress: Progress | None
+    descriptions: bool
 
-def _read_file(path: str, alphabet: Alphabet, progress: Progress | None) -> Iterator[Batch]:
-    with open_input(path, progress) as stream:
-        head = stream.peek(1)
-        refuse_foreign(head, "sequences")
-        if head.startswith(shards.MAGIC):
-            yield from shards.read_shard(stream, alphabet)
-        elif is_flatfile(head):
-            yield from read_objects(read_flatfile(stream), alphabet, path)
-        else:
-            refuse_pir(head)
-            yield from read_fastx(stream, alphabet, path)
+    def read(self, source: Any) -> Iterator[Batch]:
+        """Read one input of any kind."""
+        if isinstance(source, str | os.PathLike):
+            if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
+                advice = "in Python, to score a string itself, put it in a list"
+                raise InputError(f"{source[:50]}: no such file; {advice}", path=source)
+            return self._read_files([source])
+        if is_one_sequence(source):
+            return self._read_objects([(1, source)], own_ids=True)
+        if isinstance(source, Mapping):
+            return self._read_objects(source.items(), own_ids=False)
+        if hasattr(source, "readline") or hasattr(source, "columns") or not isinstance(source, Iterable):
+            raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
+        return self._read_items(source)
+
+    def _read_items(self, source: Iterable[Any]) -> Iterator[Batch]:
+        """Read an iterable that holds only paths, or only sequences."""
+        groups = groupby(source, partial(_is_path, self.alphabet))
+        for number, (are_paths, items) in enumerate(groups):
+            if number > 0:
+                raise InputError("one list holds both file names and sequences; pass them as two arguments")
+            if are_paths:
+                yield from self._read_files(shards.in_split_order(items))
+            else:
+                yield from self._read_objects(enumerate(items, 1), own_ids=True)
+
+    def _read_objects(self, records: Iterable[tuple[object, object]], *, own_ids: bool) -> Iterator[Batch]:
+        return self._checked(read_objects(records, self.alphabet, own_ids=own_ids, descriptions=self.descriptions))
+
+    def _read_files(self, paths: Iterable[Any]) -> Iterator[Batch]:
+        for path in map(os.fspath, paths):
+            with located("standard input" if path == "-" else path, path=path):
+                yield from self._checked(self._read_file(path))
+
+    def _read_file(self, path: str) -> Iterator[Batch]:
+        with open_input(path, self.progress) as stream:
+            head = stream.peek(1)
+            refuse_foreign(head, "sequences")
+            if head.startswith(shards.MAGIC):
+                yield from shards.read_shard(stream, self.alphabet, descriptions=self.descriptions)
+            elif is_flatfile(head):
+                yield from read_objects(read_flatfile(stream), self.alphabet, path, descriptions=self.descriptions)
+            else:
+                refuse_pir(head)
+                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions)
+
+    def _checked(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Pass the batches on, unless the first shows nucleotides where protein is expected."""
+        if self.alphabet is PROTEIN and not self.force_alphabet:
+            first = next(batches, None)
+            if first is None:
+                return
+            _refuse_nucleotides(first)
+            yield first
+            del first
+        yield from batches
 
 
 def read_inputs(
-    inputs: Iterable[Any], alphabet: Alphabet, force_alphabet: bool = False, progress: Progress | None = None
+    inputs: Iterable[Any],
+    alphabet: Alphabet,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
+    *,
+    descriptions: bool = False,
 ) -> Iterator[Batch]:
-    """Read each input: a path, a sequence object, a mapping from ids to sequences, or an iterable of either kind."""
+    """Read each input: a path, a sequence object, a mapping from ids to sequences, or an iterable of either kind.
 
-    def files(paths: Iterable[Any]) -> Iterator[Batch]:
-        for path in map(os.fspath, paths):
-            with located("standard input" if path == "-" else path):
-                yield from _checked(_read_file(path, alphabet, progress), alphabet, force_alphabet)
-
-    def objects(records: Iterable[tuple[object, object]], own_ids: bool = True) -> Iterator[Batch]:
-        return _checked(read_objects(records, alphabet, own_ids=own_ids), alphabet, force_alphabet)
-
+    With `descriptions`, each batch's `names.descriptions` holds the text that follows each id.
+    """
+    reading = _Reading(alphabet, force_alphabet, progress, descriptions)
     for source in shards.in_split_order(inputs):
-        if isinstance(source, str | os.PathLike):
-            if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
-                raise InputError(f"{source[:50]}: no such file; in Python, to score a string itself, put it in a list")
-            yield from files([source])
-        elif is_one_sequence(source):
-            yield from objects([(1, source)])
-        elif isinstance(source, Mapping):
-            yield from objects(source.items(), own_ids=False)
-        elif hasattr(source, "readline") or hasattr(source, "columns") or not isinstance(source, Iterable):
-            raise InputError(f"expected a path or an iterable of sequences, found {type(source).__name__}")
-        else:
-            for number, (are_paths, items) in enumerate(groupby(source, partial(_is_path, alphabet))):
-                if number:
-                    raise InputError("one list holds both file names and sequences; pass them as two arguments")
-                yield from files(shards.in_split_order(items)) if are_paths else objects(enumerate(items, 1))
+        yield from reading.read(source)
+
+
+def _is_small(batch: Batch) -> bool:
+    has_few_residues = len(batch.codes) < BATCH_RESIDUES // _SMALL_BATCH
+    return has_few_residues and batch.records < BATCH_RECORDS // _SMALL_BATCH and not batch.shard
 
 
 def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -101,13 +153,15 @@ def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
     waiting: list[Batch] = []
     residues = records = 0
     for batch in batches:
-        is_small = len(batch.codes) < BATCH_RESIDUES // 4 and batch.records < BATCH_RECORDS // 4 and not batch.shard
+        is_small = _is_small(batch)
         if is_small:
             waiting.append(replace(batch, codes=batch.codes.copy()))  # without the reader's spare room
-            residues, records = residues + len(batch.codes), records + batch.records
+            residues += len(batch.codes)
+            records += batch.records
         if waiting and (not is_small or residues >= BATCH_RESIDUES or records >= BATCH_RECORDS):
             yield Batch.joined(waiting)
-            waiting, residues, records = [], 0, 0
+            waiting = []
+            residues = records = 0
         if not is_small:
             yield batch
         del batch  # or it would stay in memory while the next one is read

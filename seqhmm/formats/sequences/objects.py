@@ -14,6 +14,8 @@ from seqhmm.sequences.alphabet import Alphabet, Encoded, is_column, is_record
 from seqhmm.sequences.batch import Batch, RecordIds, place
 from seqhmm.sequences.strings import StringArray, offsets_of
 
+_NO_DESCRIPTION = "<unknown description>"  # Biopython's default
+
 
 def is_one_sequence(source: object) -> bool:
     """Whether an input is a single sequence, and not a path or a collection of sequences."""
@@ -24,12 +26,30 @@ def is_one_sequence(source: object) -> bool:
     return isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement") or is_record(source)
 
 
+def _as_text(value: Any) -> Any:
+    """Decode bytes, in which pyhmmer holds names and descriptions."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+
+
 def _own_id(sequence: Any, default: object) -> object:
-    """A record's `id`, or else its `name`."""
+    """Return a record's `id`, or else its `name`."""
     if hasattr(sequence, "id"):
         return sequence.id
     name = getattr(sequence, "name", None) if is_record(sequence) else None
-    return name.decode(errors="backslashreplace") if isinstance(name, bytes) else name or default
+    if isinstance(name, bytes):
+        return _as_text(name)
+    return name or default
+
+
+def _own_description(sequence: Any) -> str:
+    """Return a record's description, without the id that Biopython repeats at its start."""
+    description = _as_text(getattr(sequence, "description", None))
+    if not isinstance(description, str) or description == _NO_DESCRIPTION:
+        return ""
+    words = description.split(maxsplit=1)
+    if words and words[0] == getattr(sequence, "id", None):
+        return "".join(words[1:]).strip()
+    return description.strip()
 
 
 def _encoded(sequence: object, alphabet: Alphabet, number: int, identifier: object) -> Encoded:
@@ -37,7 +57,7 @@ def _encoded(sequence: object, alphabet: Alphabet, number: int, identifier: obje
         return alphabet.parse(sequence)
     except InputError as error:
         separator = "," if str(error).startswith("position") else ":"
-        raise InputError(f"{place(number, str(identifier))}{separator} {error}") from None
+        raise InputError(f"{place(number, str(identifier))}{separator} {error}", record=number) from None
 
 
 def _encoded_together(held: list[Any], alphabet: Alphabet) -> bytes | None:
@@ -47,9 +67,10 @@ def _encoded_together(held: list[Any], alphabet: Alphabet) -> bytes | None:
         if _may_hold_placeholder(text):
             return None
         with suppress(InputError):  # to be raised again, with the record's name
-            codes, _, dotted = alphabet.parse(text)
-            if len(codes) == len(text) and not dotted and (alphabet.stop < 0 or alphabet.stop not in codes):
-                return codes
+            encoded = alphabet.parse(text)
+            has_stop = alphabet.stop >= 0 and alphabet.stop in encoded.codes
+            if len(encoded.codes) == len(text) and not encoded.dotted and not has_stop:
+                return encoded.codes
     return None
 
 
@@ -60,46 +81,90 @@ def _may_hold_placeholder(text: Any) -> bool:
     return any(words[:1] in text and words[1:2] in text and words in text for words in unspaced)
 
 
-def read_objects(
-    records: Iterable[tuple[object, Any]], alphabet: Alphabet, file: str = "", own_ids: bool = False
-) -> Iterator[Batch]:
-    """Batch (id, sequence) pairs. With `own_ids`, a record's own id or name goes before the pair's."""
-    ids: list[object] = []
-    held: list[Any] = []
-    first_record = 1
-    size = dotted = 0
+class _Waiting:
+    """The records of the next batch. A str or bytes waits as it is; anything else as `Encoded`."""
 
-    def take_batch() -> Batch:
-        """Empty `held` into a batch, or a chromosome would be in memory three times over."""
-        nonlocal dotted
+    def __init__(self, alphabet: Alphabet, file: str, keeps_descriptions: bool) -> None:
+        self.alphabet = alphabet
+        self.file = file
+        self.keeps_descriptions = keeps_descriptions
+        self.first_record = 1
+        self.dotted_records = 0  # in all batches so far
+        self.ids: list[object] = []
+        self.sequences: list[Any] = []
+        self.descriptions: dict[int, str] = {}  # by position, since a plain string has none
+
+    def take_batch(self) -> Batch:
+        """Empty the lists into a batch, or a chromosome would be in memory three times over."""
+        held = self.sequences
         gapped = np.zeros(len(held), bool)
-        if (together := _encoded_together(held, alphabet)) is not None:
-            codes, offsets = bytearray(together), offsets_of(held)
+        ends_in_stop = np.zeros(len(held), bool)
+        together = _encoded_together(held, self.alphabet)
+        if together is not None:
+            codes = bytearray(together)
+            offsets = offsets_of(held)
         else:
             for i, item in enumerate(held):
-                encoded = item if type(item) is Encoded else _encoded(item, alphabet, first_record + i, ids[i])
-                held[i] = encoded.codes
-                gapped[i] = encoded.gapped
-                dotted += encoded.dotted
-            codes, offsets = bytearray().join(held), offsets_of(held) // alphabet.dtype.itemsize
+                if type(item) is not Encoded:
+                    item = _encoded(item, self.alphabet, self.first_record + i, self.ids[i])
+                held[i] = item.codes
+                if item.gapped:
+                    gapped[i] = True
+                if item.ends_in_stop:
+                    ends_in_stop[i] = True
+                self.dotted_records += item.dotted
+            codes = bytearray().join(held)
+            offsets = offsets_of(held) // self.alphabet.dtype.itemsize
         held.clear()
-        names = RecordIds.of_file(StringArray.of(map(str, ids)), file, first_record)
-        return Batch(np.frombuffer(codes, alphabet.dtype), offsets, names, gapped)
+        return Batch(
+            codes=np.frombuffer(codes, self.alphabet.dtype),
+            offsets=offsets,
+            names=self._take_names(),
+            gapped=gapped,
+            ends_in_stop=ends_in_stop,
+        )
 
+    def _take_names(self) -> RecordIds:
+        descriptions = None
+        if self.keeps_descriptions:
+            descriptions = StringArray.of(self.descriptions.get(i, "") for i in range(len(self.ids)))
+        names = RecordIds.of_file(StringArray.of(map(str, self.ids)), self.file, self.first_record, descriptions)
+        self.first_record += len(self.ids)
+        self.ids.clear()
+        self.descriptions.clear()
+        return names
+
+
+def read_objects(
+    records: Iterable[tuple[object, Any]],
+    alphabet: Alphabet,
+    file: str = "",
+    *,
+    own_ids: bool = False,
+    descriptions: bool = False,
+) -> Iterator[Batch]:
+    """Batch (id, sequence) pairs. With `own_ids`, a record's own id or name goes before the pair's."""
+    waiting = _Waiting(alphabet, file, descriptions)
+    ids = waiting.ids
+    sequences = waiting.sequences
+    size = 0
     for identifier, sequence in records:
         if type(sequence) is str or type(sequence) is bytes:
             size += len(sequence)
         else:  # it cannot wait, since its owner may change it
-            identifier = _own_id(sequence, identifier) if own_ids else identifier
-            sequence = _encoded(sequence, alphabet, first_record + len(ids), identifier)
+            if own_ids:
+                identifier = _own_id(sequence, identifier)
+            if descriptions:
+                waiting.descriptions[len(ids)] = _own_description(sequence)
+            sequence = _encoded(sequence, alphabet, waiting.first_record + len(ids), identifier)
             size += len(sequence.codes)
         ids.append(identifier)
-        held.append(sequence)
+        sequences.append(sequence)
         if size >= batch.BATCH_RESIDUES or len(ids) == batch.BATCH_RECORDS:
             del sequence
-            yield take_batch()
-            first_record, size, ids = first_record + len(ids), 0, []
+            yield waiting.take_batch()
+            size = 0
     if ids:
-        yield take_batch()
-    if dotted:
-        report_dots(dotted, alphabet, file)
+        yield waiting.take_batch()
+    if waiting.dotted_records:
+        report_dots(waiting.dotted_records, alphabet, file)

@@ -1,4 +1,9 @@
-"""The FASTA and FASTQ tokenizer: bytes in, codes and ids out. It can stop and resume at any byte."""
+"""The FASTA and FASTQ tokenizer: bytes in; codes, ids and perhaps descriptions out.
+
+It is a state machine that can stop and resume at any byte. The state's `section` says what kind of record the line
+belongs to, and its `mode` where in the line the tokenizer is. Runs of plain letters, which are nearly all of a file,
+go through `_copy_letters` a vector at a time. Its plain twin for the letters is `Alphabet.parse`.
+"""
 
 from typing import NamedTuple
 
@@ -10,29 +15,87 @@ from seqhmm.kernels.constants import BLANK, FOREIGN, GAP, PLACEHOLDERS
 
 WIDTH = 32  # bytes looked at together; every buffer needs this much room after its content
 
-# Where in a line the tokenizer is.
-LINE_START, BEFORE_ID, ID, REST_OF_LINE, LETTERS, PLUS_ID, QUALITIES, HASH_LINE = range(8)
-# What the lines belong to.
-NO_RECORD, FASTA, FASTQ, FASTQ_QUALITIES = range(4)
+# Modes: where in a line the tokenizer is.
+LINE_START = 0
+BEFORE_ID = 1
+ID = 2
+LETTERS = 3
+PLUS_ID = 4  # after FASTQ's `+`, where the id may be repeated
+QUALITIES = 5
+HASH_LINE = 6  # after a `#` that may start a comment or be a stray character
+REST_OF_LINE = 7  # text that is skipped
+DESCRIPTION = 8  # text that is skipped and kept; these two come last, so that one comparison finds both
+
+# Sections: what the lines belong to.
+NO_RECORD = 0
+FASTA = 1
+FASTQ = 2
+FASTQ_QUALITIES = 3
+
 # Outcomes.
-FINE, NO_HEADER, FOREIGN_LETTER, OTHER_ID, TOO_MANY_QUALITIES, CUT_SHORT, SWALLOWED_RECORD, HASH_IN_RECORD = range(8)
+FINE = 0
+NO_HEADER = 1
+FOREIGN_LETTER = 2
+OTHER_ID = 3
+TOO_MANY_QUALITIES = 4
+CUT_SHORT = 5
+SWALLOWED_RECORD = 6
+HASH_IN_RECORD = 7
 
-STATE = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("mode", "section", "outcome", "line_feeds", "returns"),
-            *("records", "residues", "id_bytes"),  # how much of the output is filled; `records` counts finished ones
-            "dotted_records",  # in which a dot was taken for a residue
-            *("gaps", "dashes", "dots", "last_letter"),  # within the open record's letters
-            *("hash_line", "hash_letter"),  # the number, and the last letter, of its first line that starts with `#`
-            *("matched", "qualities", "inner_blanks", "trailing_blanks"),  # within the rest of a FASTQ record
-            *("line_start", "line_width", "uneven", "marks"),  # within its qualities, if they take several lines
-        )
-    ]
+# Marks: what wrapped qualities have shown of a record that they may have swallowed.
+_NO_MARK = 0
+_SEEN_AT = 1
+_SEEN_AT_THEN_PLUS = 2
+
+_STATE_FIELDS = (
+    "mode",
+    "section",
+    "outcome",
+    "keeps_descriptions",  # set by the caller
+    "line_feeds",
+    "returns",
+    "dotted_records",  # in which a dot was taken for a residue
+    # How much of the output is filled.
+    "records",  # finished ones
+    "residues",
+    "id_bytes",
+    "description_bytes",
+    # Within the open record's letters.
+    "gaps",
+    "dashes",
+    "dots",
+    "last_letter",
+    "hash_line",  # the number of its first line that starts with `#`
+    "hash_letter",  # the last letter of that line
+    # Within the rest of a FASTQ record.
+    "matched",  # bytes of the id that the `+` line has repeated
+    "qualities",
+    "inner_blanks",
+    "trailing_blanks",
+    # Within its qualities, if they take several lines.
+    "line_start",
+    "line_width",
+    "uneven",
+    "marks",
 )
+STATE = np.dtype([(name, np.int64) for name in _STATE_FIELDS])
 
-LF, CR, SPACE, GREATER, AT, PLUS, HASH, SEMICOLON, DASH, DOT, LOWER_A, LOWER_Z = b"\n\r >@+#;-.az"
+TAB = ord("\t")
+LF = ord("\n")
+CR = ord("\r")
+SPACE = ord(" ")
+GREATER = ord(">")
+AT = ord("@")
+PLUS = ord("+")
+HASH = ord("#")
+SEMICOLON = ord(";")
+DASH = ord("-")
+DOT = ord(".")
+LOWER_A = ord("a")
+LOWER_Z = ord("z")
+BEYOND_ASCII = 0x80
+LOW_BITS = WIDTH - 1  # the bits of a byte that choose its place in a vector of WIDTH
+_MAX_CHARACTER_BYTES = 4  # in UTF-8
 
 _PLACEHOLDER_ROWS = np.array([list(text.encode().ljust(2 * WIDTH, b"\0")) for text in PLACEHOLDERS], np.uint8)
 _UNDECIDED = -1
@@ -53,19 +116,25 @@ class Letters(NamedTuple):
 
 
 class Output(NamedTuple):
+    """The arrays that the tokenizer fills. The state says how far."""
+
     codes: np.ndarray
     offsets: np.ndarray
     ids: np.ndarray
     id_offsets: np.ndarray
-    gaps: np.ndarray  # per record, whether any were dropped
+    descriptions: np.ndarray  # untouched, like their offsets, unless the state `keeps_descriptions`
+    description_offsets: np.ndarray
+    gapped: np.ndarray  # per record, whether gaps were dropped
+    ends_in_stop: np.ndarray  # per record, whether a final stop was dropped
 
 
 @inline
 def _classify(letters: Letters, text: np.ndarray, i: int) -> tuple[int, int]:
     """The code of the UTF-8 character at i, and its size in bytes."""
     lead = signed(get(text, i))
-    if lead < 0x80:
+    if lead < BEYOND_ASCII:
         return signed(get(letters.ascii, lead)), 1
+    # A lead byte 110xxxxx, 1110xxxx or 11110xxx is followed by one, two or three bytes 10xxxxxx.
     size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     point = lead & (0x7F >> size)
     for j in range(i + 1, i + size):
@@ -82,12 +151,12 @@ def _classify(letters: Letters, text: np.ndarray, i: int) -> tuple[int, int]:
 
 @inline
 def _is_blank(byte: int) -> bool:
-    return byte == SPACE or 9 <= byte <= CR
+    return byte == SPACE or TAB <= byte <= CR
 
 
 @inline
 def _skip_visible(text: np.ndarray, i: int) -> int:
-    """The next blank or control character."""
+    """Find the next blank or control character."""
     found = 0
     while not found:
         found = lane_bits(load(text, i, WIDTH) <= splat(np.uint8(SPACE), WIDTH))
@@ -97,6 +166,7 @@ def _skip_visible(text: np.ndarray, i: int) -> int:
 
 @inline
 def _skip_line(text: np.ndarray, i: int) -> int:
+    """Find the next line feed or carriage return."""
     found = 0
     while not found:
         chunk = load(text, i, WIDTH)
@@ -110,24 +180,28 @@ def _copy_letters(
     letters: Letters, text: np.ndarray, i: int, size: int, codes: np.ndarray, n: int
 ) -> tuple[int, int, int]:
     """Encode plain letters across as many lines as hold nothing else. Return i, n and the line feeds passed."""
-    expected, table = load(letters.expected, 0, WIDTH), load(letters.codes, 0, WIDTH)
+    expected = load(letters.expected, 0, WIDTH)
+    table = load(letters.codes, 0, WIDTH)
     line_feeds = 0
     while True:
         chunk = load(text, i, WIDTH)
-        low_bits = chunk & splat(np.uint8(31), WIDTH)
+        low_bits = chunk & splat(np.uint8(LOW_BITS), WIDTH)
         store(codes, n, look_up(table, low_bits))
         others = lane_bits(look_up(expected, low_bits) != (chunk | splat(letters.fold, WIDTH)))
         if not others:
-            i, n = i + WIDTH, n + WIDTH
+            i += WIDTH
+            n += WIDTH
             continue
         run = trailing_zeros(others)
-        i, n = i + run, n + run
+        i += run
+        n += run
         following = get(text, i + 1)
         if get(text, i) != LF or i + 1 >= size or following == PLUS:
             return i, n, line_feeds
-        if get(letters.expected, following & 31) != following | letters.fold:
+        if get(letters.expected, following & LOW_BITS) != following | letters.fold:
             return i, n, line_feeds
-        i, line_feeds = i + 1, line_feeds + 1
+        i += 1
+        line_feeds += 1
 
 
 @inline
@@ -190,18 +264,27 @@ def _follow_hash_line(state: np.void, byte: int, code: int) -> None:
 def _close_fasta_record(state: np.void, out: Output, stop: int, dot: int) -> None:
     if state["dots"]:
         _settle_dots(state, out, dot)
-    if state["residues"] > out.offsets[state["records"]] and out.codes[state["residues"] - 1] == stop:
+    ends_in_stop = state["residues"] > out.offsets[state["records"]] and out.codes[state["residues"] - 1] == stop
+    if ends_in_stop:
         state["residues"] -= 1
-    _close_record(state, out)
+    _close_record(state, out, ends_in_stop)
     state["gaps"] = state["dashes"] = state["dots"] = 0
     state["last_letter"] = state["hash_line"] = state["hash_letter"] = 0
 
 
 @inline
-def _close_record(state: np.void, out: Output) -> None:
-    out.gaps[state["records"]] = state["gaps"] > 0
-    state["records"] += 1
-    out.offsets[state["records"]], out.id_offsets[state["records"]] = state["residues"], state["id_bytes"]
+def _close_record(state: np.void, out: Output, ends_in_stop: bool) -> None:
+    record = state["records"]
+    out.gapped[record] = state["gaps"] > 0
+    out.ends_in_stop[record] = ends_in_stop
+    out.offsets[record + 1] = state["residues"]
+    out.id_offsets[record + 1] = state["id_bytes"]
+    if state["keeps_descriptions"]:
+        end = state["description_bytes"]
+        while end > out.description_offsets[record] and _is_blank(out.descriptions[end - 1]):
+            end -= 1
+        out.description_offsets[record + 1] = state["description_bytes"] = end
+    state["records"] = record + 1
     state["section"] = NO_RECORD
     state["matched"] = state["qualities"] = state["inner_blanks"] = 0
 
@@ -215,12 +298,16 @@ def _watch_wrapping(state: np.void, first: int) -> None:
     """
     if not state["qualities"]:
         state["line_start"] = state["line_width"] = state["uneven"] = 0
-        state["marks"] = first == AT
+        state["marks"] = _SEEN_AT if first == AT else _NO_MARK
         return
     width = state["qualities"] - state["line_start"]
     state["uneven"] |= state["line_width"] != 0 and state["line_width"] != width
-    state["line_start"], state["line_width"] = state["qualities"], width
-    state["marks"] += (state["marks"] == 0 and first == AT) or (state["marks"] == 1 and first == PLUS)
+    state["line_start"] = state["qualities"]
+    state["line_width"] = width
+    if state["marks"] == _NO_MARK and first == AT:
+        state["marks"] = _SEEN_AT
+    elif state["marks"] == _SEEN_AT and first == PLUS:
+        state["marks"] = _SEEN_AT_THEN_PLUS
 
 
 @inline
@@ -236,10 +323,71 @@ def _end_line(state: np.void, out: Output) -> None:
         if missing < 0:
             state["outcome"] = TOO_MANY_QUALITIES
         elif missing <= state["inner_blanks"]:  # a blank among qualities may be one, or may only space them out
-            if state["marks"] == 2 and state["uneven"]:
+            if state["marks"] == _SEEN_AT_THEN_PLUS and state["uneven"]:
                 state["outcome"] = SWALLOWED_RECORD
             else:
-                _close_record(state, out)
+                _close_record(state, out, ends_in_stop=False)
+
+
+@inline
+def _append(text: np.ndarray, start: int, stop: int, target: np.ndarray, filled: int) -> int:
+    """Copy text[start:stop] after the `filled` bytes of `target`, and return how many it then holds."""
+    for j in range(start, stop, WIDTH):
+        store(target, filled + j - start, load(text, j, WIDTH))
+    return filled + stop - start
+
+
+@inline
+def _keep_description(state: np.void, out: Output, text: np.ndarray, start: int, stop: int) -> None:
+    """Add text[start:stop] to the open record's description, which starts at its first visible character."""
+    if state["description_bytes"] == out.description_offsets[state["records"]]:
+        while start < stop and _is_blank(get(text, start)):
+            start += 1
+    state["description_bytes"] = _append(text, start, stop, out.descriptions, state["description_bytes"])
+
+
+@inline
+def _read_id(state: np.void, out: Output, text: np.ndarray, i: int) -> int:
+    """Take in an id, or a blank beside it. Return the next position."""
+    if _is_blank(get(text, i)):
+        if state["mode"] == ID:
+            state["mode"] = DESCRIPTION if state["keeps_descriptions"] else REST_OF_LINE
+        return i + 1
+    stop = _skip_visible(text, i + 1)
+    state["id_bytes"] = _append(text, i, stop, out.ids, state["id_bytes"])
+    state["mode"] = ID
+    return stop
+
+
+@inline
+def _read_qualities(state: np.void, text: np.ndarray, i: int) -> int:
+    """Count a run of qualities, or a blank among them. Return the next position."""
+    byte = get(text, i)
+    if _is_blank(byte):
+        state["trailing_blanks"] += 1
+        return i + 1
+    stop = _skip_visible(text, i + 1)
+    if state["mode"] == QUALITIES:
+        state["inner_blanks"] += state["trailing_blanks"]
+    else:
+        _watch_wrapping(state, byte)
+    state["trailing_blanks"] = 0
+    state["qualities"] += stop - i
+    state["mode"] = QUALITIES
+    return stop
+
+
+@inline
+def _start_comment(state: np.void, byte: int, i: int) -> int:
+    """Take in the `#` or `;` that starts a line. Return the next position."""
+    if byte == SEMICOLON or state["section"] == NO_RECORD or state["hash_line"]:
+        state["mode"] = REST_OF_LINE
+        return i
+    state["mode"] = HASH_LINE
+    state["hash_line"] = max(state["line_feeds"], state["returns"]) + 1
+    if state["section"] == FASTQ:
+        state["outcome"] = HASH_IN_RECORD
+    return i + 1
 
 
 @kernel
@@ -253,7 +401,9 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
     text[size] = LF  # ends every scan
     i = 0
     while i < size and state["outcome"] == FINE:
-        byte, mode, section = get(text, i), state["mode"], state["section"]
+        byte = get(text, i)
+        mode = state["mode"]
+        section = state["section"]
         if mode == PLUS_ID:
             id_start = out.id_offsets[state["records"]]
             unmatched = state["id_bytes"] - id_start - state["matched"]
@@ -273,30 +423,16 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["line_feeds"] += byte == LF
                 state["returns"] += byte == CR
             i += 1
-        elif mode == REST_OF_LINE:
-            i = _skip_line(text, i)
+        elif mode >= REST_OF_LINE:
+            stop = _skip_line(text, i)
+            if mode == DESCRIPTION:
+                _keep_description(state, out, text, i, stop)
+            i = stop
         elif mode in (BEFORE_ID, ID, PLUS_ID):
-            if _is_blank(byte):
-                state["mode"] = REST_OF_LINE if mode == ID else mode
-                i += 1
-            else:
-                stop = _skip_visible(text, i + 1)
-                for j in range(i, stop, WIDTH):
-                    store(out.ids, state["id_bytes"] + j - i, load(text, j, WIDTH))
-                state["mode"], state["id_bytes"], i = ID, state["id_bytes"] + stop - i, stop
+            i = _read_id(state, out, text, i)
         elif section == FASTQ_QUALITIES:
-            if _is_blank(byte):
-                state["trailing_blanks"] += 1
-                i += 1
-            else:
-                stop = _skip_visible(text, i + 1)
-                if mode == QUALITIES:
-                    state["inner_blanks"] += state["trailing_blanks"]
-                else:
-                    _watch_wrapping(state, byte)
-                state["trailing_blanks"] = 0
-                state["mode"], state["qualities"], i = QUALITIES, state["qualities"] + stop - i, stop
-        elif byte >= 0x80 and i + 4 > size and not last:
+            i = _read_qualities(state, text, i)
+        elif byte >= BEYOND_ASCII and i + _MAX_CHARACTER_BYTES > size and not last:
             break
         else:
             code, width = _classify(letters, text, i)
@@ -305,23 +441,18 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 i += width
             elif code == BLANK:
                 i += width
-            elif mode == LINE_START and section != FASTQ and (byte == GREATER or (byte == AT and not section)):
+            elif mode == LINE_START and section != FASTQ and (byte == GREATER or (byte == AT and section == NO_RECORD)):
                 if section == FASTA:
                     _close_fasta_record(state, out, letters.stop, letters.dot)
-                state["mode"], state["section"] = BEFORE_ID, FASTA if byte == GREATER else FASTQ
+                state["mode"] = BEFORE_ID
+                state["section"] = FASTA if byte == GREATER else FASTQ
                 i += 1
             elif mode == LINE_START and section == FASTQ and byte == PLUS:
-                state["mode"], state["section"] = PLUS_ID, FASTQ_QUALITIES
+                state["mode"] = PLUS_ID
+                state["section"] = FASTQ_QUALITIES
                 i += 1
             elif mode == LINE_START and byte in (HASH, SEMICOLON) and (code == FOREIGN or section == NO_RECORD):
-                if byte == SEMICOLON or section == NO_RECORD or state["hash_line"]:
-                    state["mode"] = REST_OF_LINE
-                else:
-                    state["mode"] = HASH_LINE
-                    state["hash_line"] = max(state["line_feeds"], state["returns"]) + 1
-                    if section == FASTQ:
-                        state["outcome"] = HASH_IN_RECORD
-                    i += 1
+                i = _start_comment(state, byte, i)
             elif state["hash_line"]:  # the record goes on, so that line was no comment between records
                 state["outcome"] = HASH_IN_RECORD
             elif section == NO_RECORD or code == FOREIGN:
