@@ -23,7 +23,7 @@ from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import Targets
+from seqhmm.targets.targets import Orientation, Targets
 
 _ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
 
@@ -60,7 +60,7 @@ class _Strand:
     @classmethod
     def of(cls, views: Targets, minus: bool, chosen: np.ndarray) -> "_Strand":
         positions = chosen[np.argsort((views.ends - views.starts)[chosen], kind="stable")]
-        codes, spans = views.on_strand(minus, positions)
+        codes, spans = views.oriented(Orientation(minus), positions)
         sizes = lengths(spans)
         return cls(views, minus, positions, codes, spans, log_null1(sizes), prefilter.length_costs(sizes))
 

@@ -1,7 +1,8 @@
-"""Parts of the records of a batch on either strand, as engines take them."""
+"""Targets: the records, windows or regions of a batch that are scored, and how each is read."""
 
 import threading
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,17 +11,42 @@ from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import whole
 
+Position = TypeVar("Position", int, np.ndarray)
+
+
+class Orientation(NamedTuple):
+    """How a target is read off its record. A reading frame would be a second field."""
+
+    minus: bool
+
+    def to_record(
+        self, start: Position, end: Position, *, target_start: Position, target_end: Position
+    ) -> tuple[Position, Position]:
+        """Map a span of a target, counted as the model read it, to the record as it was given.
+
+        All positions are 0-based and half-open; `target_start` and `target_end` count along the record.
+        """
+        if self.minus:
+            return target_end - end, target_end - start
+        return target_start + start, target_start + end
+
+
+PLUS = Orientation(minus=False)
+MINUS = Orientation(minus=True)
+
 
 class Strands:
     """A batch and, once it is needed, its reverse complement."""
 
     def __init__(self, batch: Batch, alphabet: Alphabet) -> None:
-        self.batch, self._alphabet = batch, alphabet
+        self.batch = batch
+        self._alphabet = alphabet
         self._minus: np.ndarray | None = None
         self._lock = threading.Lock()
 
-    def codes(self, minus: bool) -> np.ndarray:
-        if not minus:
+    def codes(self, orientation: Orientation) -> np.ndarray:
+        """Give the codes of the whole batch, read in this orientation."""
+        if not orientation.minus:
             return self.batch.codes
         with self._lock:
             if self._minus is None:
@@ -30,7 +56,7 @@ class Strands:
 
 @dataclass(frozen=True)
 class Targets:
-    """Parts of the records of one batch. Positions count along the record as it was read."""
+    """Some targets of one batch. Positions count along the record as it was given."""
 
     strands: Strands
     records: np.ndarray
@@ -42,8 +68,14 @@ class Targets:
     def __len__(self) -> int:
         return len(self.records)
 
-    def on_strand(self, minus: bool, chosen: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """The codes and the spans that an engine takes."""
-        codes, origins = self.strands.codes(minus), self.strands.batch.offsets[self.records[chosen]]
-        starts, stops = origins + self.starts[chosen], origins + self.ends[chosen]
-        return codes, whole(len(codes) - stops, len(codes) - starts) if minus else whole(starts, stops)
+    def oriented(
+        self, orientation: Orientation, chosen: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the codes and the spans that an engine takes, for the chosen targets read in this orientation."""
+        codes = self.strands.codes(orientation)
+        origins = self.strands.batch.offsets[self.records[chosen]]
+        starts = origins + self.starts[chosen]
+        stops = origins + self.ends[chosen]
+        if orientation.minus:  # the whole batch is reversed, so its last record comes first
+            return codes, whole(len(codes) - stops, len(codes) - starts)
+        return codes, whole(starts, stops)

@@ -16,6 +16,7 @@ from seqhmm.sequences.batch import Batch, RecordIds
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
+from seqhmm.targets.targets import Orientation
 
 MAX_EVALUE = 0.01  # hmmsearch's default for including a sequence, and a domain in it
 
@@ -45,7 +46,9 @@ class DomainDecoder:
             p = float(profile.p_values(np.array(bits)))
             # A domain is judged among the sequences that are hits, so that a family's weak repeats are kept.
             if bits >= profile.cutoffs[cutoff][1] if cutoff else p * hit_sequences <= MAX_EVALUE:
-                start, end = (hit.end - domain.end, hit.end - domain.start) if hit.minus else domain[:2]
+                start, end = Orientation(hit.minus).to_record(
+                    domain.start, domain.end, target_start=hit.start, target_end=hit.end
+                )
                 strand = hit.minus if self._stranded else STRANDS.index(".")
                 e_value = float(self._threshold.e_values(p))
                 yield _Row(start, end, hit.model, bits, strand, domain.profile_start, domain.profile_end, e_value)

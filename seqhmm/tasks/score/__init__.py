@@ -1,18 +1,21 @@
-"""Log-odds scores for every sequence of an input."""
+"""Log-odds scores for every sequence of an input. `job.Job.run` shows the steps."""
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING
 
+from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Models, model_files
-from seqhmm.errors import OptionError, check_keywords
-from seqhmm.formats.files.paths import Destination
+from seqhmm.errors import OptionError
+from seqhmm.formats.files.paths import Destination, PathLike
+from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
 from seqhmm.formats.tables import bedgraph, table
-from seqhmm.tasks.score.all_pairs import FullJob
-from seqhmm.tasks.score.hits import SearchJob
+from seqhmm.formats.tables.bed import Regions
+from seqhmm.support.options import DEFAULT_MODE, documented
 from seqhmm.tasks.score.job import Job
 from seqhmm.tasks.score.options import ScoreOptions
+from seqhmm.tasks.score.schema import MEANINGS
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,31 +23,35 @@ if TYPE_CHECKING:
 __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
-def _job(model: Models, inputs: tuple[Any, ...], options: dict[str, Any], track: bool = False) -> Job:
-    check_keywords(options, ScoreOptions)
-    settings = ScoreOptions(**options)
-    return (SearchJob if settings.is_search else FullJob)(model, inputs, settings, track)
-
-
 def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
     if job.strand == "both" or (len(job.library) > 1 and not job.options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
-    return job.parts(lambda rows: bedgraph.score_track(rows, job.selection.window, job.selection.step))
+    return job.run(lambda rows: bedgraph.score_track(rows, job.selection.window, job.selection.step))
 
 
-def score_batches(model: Models, *inputs: Any, **options: Any) -> Iterator["pa.RecordBatch"]:
-    """Yield the table of `score` piece by piece, in memory that does not grow with the input."""
-    return _job(model, inputs, options).parts(table.to_arrow)
-
-
-@overload
-def score(model: Models, *inputs: Any, output: None = None, **options: Any) -> "pa.Table": ...
-@overload
-def score(model: Models, *inputs: Any, output: Destination, format: str | None = None, **options: Any) -> None: ...
+@documented(MEANINGS)
 def score(
-    model: Models, *inputs: Any, output: Destination | None = None, format: str | None = None, **options: Any
+    model: Models,
+    *inputs: object,
+    output: Destination | None = None,
+    format: str | None = None,
+    null: HMM | PathLike | None = None,
+    threads: int | None = None,
+    mode: str = DEFAULT_MODE,
+    strand: str | None = None,
+    window: int | None = None,
+    step: int | None = None,
+    regions: Regions | None = None,
+    best: bool = False,
+    min_bits: float | None = None,
+    p_values: bool = False,
+    max_evalue: float | None = None,
+    cutoff: str | None = None,
+    targets: int | None = None,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
 ) -> "pa.Table | None":
-    """Score every sequence under every model: an Arrow table in input order. Logs are in nats, `bits` in bits.
+    """Score every sequence under every model, and give an Arrow table in input order.
 
     >>> score("cpg", ["CGCGCGCG", "ATATATAT"])["bits"].to_numpy().round(2)
     array([ 7.63, -0.98])
@@ -54,19 +61,46 @@ def score(
         inputs: Paths; iterables of str, bytes, Seq, SeqRecord or token lists; or mappings from ids to those.
         output: Stream to this path or binary file, and return nothing: TSV, or the format that the suffix names.
         format: The format of an output whose name says none: tsv, csv, parquet, feather or bedgraph.
-        options: See `ScoreOptions`.
+
+    `regions` is a file, or tuples of BED's columns. The scores do not depend on `threads`.
 
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
+    options = ScoreOptions.among(locals())
     if output is not None:
-        refuse_overwriting(output, [*model_files(model, options.get("null")), options.get("regions"), *inputs])
-    target = choose_optional_output(output, Content.SCORES, name=format)
-    is_track = target is not None and target.format is BEDGRAPH
-    job = _job(model, inputs, options, is_track)
-    if target is None:
-        return table.to_table(job.template, job.parts(table.to_arrow))
-    parts = _track_parts(job) if is_track else job.parts(target.format.convert)
+        refuse_overwriting(output, [*model_files(model, null), regions, *inputs])
+    destination = choose_optional_output(output, Content.SCORES, name=format)
+    is_track = destination is not None and destination.format is BEDGRAPH
+    job = Job(model, inputs, options, track=is_track)
+    if destination is None:
+        return table.to_table(job.table.template, job.run(table.to_arrow))
+    parts = _track_parts(job) if is_track else job.run(destination.format.convert)
     name = job.library.names[0] if len(job.library) == 1 else "best model"
-    target.write_parts(parts, job.template(), title=f"{name} bits", value_column="bits")
+    destination.write_parts(parts, job.table.template(), title=f"{name} bits", value_column="bits")
     return None
+
+
+@documented(MEANINGS)
+def score_batches(
+    model: Models,
+    *inputs: object,
+    null: HMM | PathLike | None = None,
+    threads: int | None = None,
+    mode: str = DEFAULT_MODE,
+    strand: str | None = None,
+    window: int | None = None,
+    step: int | None = None,
+    regions: Regions | None = None,
+    best: bool = False,
+    min_bits: float | None = None,
+    p_values: bool = False,
+    max_evalue: float | None = None,
+    cutoff: str | None = None,
+    targets: int | None = None,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
+) -> Iterator["pa.RecordBatch"]:
+    """Yield the table of `score` in batches, in memory that does not grow with the input."""
+    options = ScoreOptions.among(locals())
+    return Job(model, inputs, options).run(table.to_arrow)

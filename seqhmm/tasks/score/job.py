@@ -1,107 +1,138 @@
-"""One run of scoring: its settings, and the way from scores to the rows of the table."""
+"""One run of scoring. Start reading at `Job.run`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from seqhmm.api.library import Models, as_library
 from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
-from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.table import Rows
-from seqhmm.sequences.batch import Batch, RecordIds
-from seqhmm.sequences.strings import DictionaryColumn, StringArray
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
+from seqhmm.targets.targets import Targets
+from seqhmm.tasks.score.hits import HitSearch
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.p_values import PValues
-from seqhmm.tasks.score.scorer import Scorer
+from seqhmm.tasks.score.ranking import kept_rows
+from seqhmm.tasks.score.schema import Scores, ScoreTable, When
+from seqhmm.tasks.score.scorer import LogProbs, Scorer
 
 Part = TypeVar("Part")
 
-_STRAND_NAMES = StringArray.of(STRANDS)
+_SCORES_AT_ONCE = 1 << 20  # so that the whole matrix of targets by models is never held
+_FEWEST_TARGETS_AT_ONCE = 16
+_MOST_TARGETS_AT_ONCE = 2 * BATCH_RECORDS
+_BYTES_PER_SCORE = 16  # ln P under the model and under the null
+_BYTES_PER_ROW = 128
 
 
-@dataclass(frozen=True)
-class Scores:
-    """The rows that some views give, as numbers. It holds no codes, so those can be freed."""
+class Job:
+    """One run of scoring. Making it checks all that can be checked before any input is read."""
 
-    names: RecordIds
-    columns: dict[str, np.ndarray]  # "record" is a position in `names`
-
-    def __len__(self) -> int:
-        return len(self.columns["bits"])
-
-    def sliced(self, longest_model_name: int) -> Iterator["Scores"]:
-        for part in self.names.parts(self.columns["record"], longest_model_name):
-            yield Scores(self.names, {name: column[part] for name, column in self.columns.items()})
-
-
-class Job(ABC):
-    def __init__(self, models: Models, inputs: tuple[Any, ...], options: ScoreOptions, track: bool) -> None:
+    def __init__(self, models: Models, inputs: Sequence[object], options: ScoreOptions, *, track: bool = False) -> None:
+        """With `track`, the rows are for a bedGraph."""
         if not inputs:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
-        self.options, self._inputs = options, inputs
-        self.selection = selection = Selection(options.window, options.step, options.regions, track, options.is_search)
-        self.library = library = as_library(models)
-        is_nucleotide = library.alphabet.complement is not None
-        takes_best = options.is_search and is_nucleotide and not selection.named_strands
-        self.strand = options.strand or ("best" if takes_best else "forward")
-        if (self.strand != "forward" or "-" in selection.named_strands) and not is_nucleotide:
-            asking = "a region on the minus strand" if self.strand == "forward" else f"--strand {self.strand}"
-            raise OptionError(f"{asking} needs DNA or RNA, but the model expects {library.alphabet}")
-        self._scorer, self._names = Scorer(library, options.null, options.mode), StringArray.of(library.names)
+        self._inputs = inputs
+        self.options = options
+        self.selection = Selection(
+            options.window, options.step, options.regions, track=track, to_the_end=options.is_search
+        )
+        self.library = as_library(models)
+        self.strand = self._choose_strand()
+        self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands)
+        self._scorer = Scorer(self.library, options.null, options.mode)
         if options.best:
-            self._scorer.require_one_null()
-        self._p_values = PValues(self._scorer, self.strand) if options.p_values else None
-        wanted = dict.fromkeys(["start", "end"], selection.takes_parts)
-        wanted |= {"strand": self.strand != "forward" or bool(selection.named_strands), "margin": options.best}
-        wanted |= {"p_value": options.p_values, "bias": options.is_search, "e_value": options.is_search}
-        wanted |= {"p_is_bound": options.p_values}
-        self._extra_columns = [name for name in wanted if wanted[name]]
+            self._scorer.nulls.require_one()
+        self._p_values = PValues(self._scorer, best_strand=self.strand == "best") if options.p_values else None
+        self._search = HitSearch(self._scorer, options, self.strand) if options.is_search else None
+        cases = {
+            When.ALWAYS: True,
+            When.PARTS: self.selection.takes_parts,
+            When.STRANDS: self._shows_strands,
+            When.BEST: options.best,
+            When.P_VALUES: options.p_values,
+            When.SEARCH: options.is_search,
+        }
+        self.table = ScoreTable(self.library.names, [case for case, holds in cases.items() if holds])
 
-    def _batches(self) -> Iterator[Batch]:
+    def run(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
+        """Read, select, score, rank and write: yield the table in order, in parts that `convert` has made.
+
+        Each step is lazy, so the threads work on some batches while the next is read.
+        """
+
+        def score_and_rank(targets: Targets) -> Scores:
+            log_probs = self._scorer.score(targets, self.strand != "forward", workers)
+            return self._rank(targets, log_probs, workers)
+
+        with Workers(self.options.threads) as workers:
+            batches = self._read()
+            if self._search:
+                scores = self._search.run(batches, self.selection, workers)
+            else:
+                selected = self._select(batches)
+                scores = workers.in_order(score_and_rank, selected, self._bytes_held, READ_AHEAD)
+            yield from self._write(scores, convert, workers)
+
+    def _read(self) -> Iterator[Batch]:
         options = self.options
         return coalesced(read_inputs(self._inputs, self.library.alphabet, options.force_alphabet, options.progress))
 
-    @abstractmethod
-    def _all_scores(self, workers: Workers) -> Iterator[Scores]: ...
+    def _select(self, batches: Iterator[Batch]) -> Iterator[Targets]:
+        drops_rows = self.options.best or self.options.min_bits is not None
+        scores_at_once = 2 * _SCORES_AT_ONCE if drops_rows else _SCORES_AT_ONCE
+        at_once = min(max(scores_at_once // len(self.library), _FEWEST_TARGETS_AT_ONCE), _MOST_TARGETS_AT_ONCE)
+        return self.selection.targets(batches, self.library.alphabet, at_once)
 
-    def _rows(self, scores: Scores) -> Rows:
-        columns: dict[str, Any] = dict(scores.columns)
-        lengths = columns["end"] - columns["start"]
-        with np.errstate(all="ignore"):
-            per_residue = np.where(lengths > 0, columns["bits"] / lengths, np.nan)
-        columns["strand"] = DictionaryColumn(_STRAND_NAMES, columns["strand"].astype(np.int64))
-        first, late = scores.names.columns(columns["record"])
-        return {
-            **first,
-            "length": lengths,
-            "model": DictionaryColumn(self._names, columns["model"]),
-            "bits": columns["bits"],
-            "bits_per_residue": per_residue,
-            "log_p": columns["log_p"],
-            "log_p_null": columns["log_p_null"],
-            **late,
-        } | {name: columns[name] for name in self._extra_columns}
+    def _rank(self, targets: Targets, log_probs: LogProbs, workers: Workers) -> Scores:
+        bits = log_probs.bits()
+        target, strand, model = np.ix_(*map(np.arange, bits.shape))
+        if self.strand == "forward":  # one row each, on the strand that its region names
+            strand = targets.minus[:, None, None]
+        cells = {"target": target, "strand": strand, "model": model}
+        cells |= {"bits": bits, "log_p": log_probs.model, "log_p_null": log_probs.null}
+        columns = kept_rows(
+            cells, best_strand=self.strand == "best", best_model=self.options.best, min_bits=self.options.min_bits
+        )
+        target_of_row = columns.pop("target")
+        columns["record"] = targets.records[target_of_row]
+        columns["start"] = targets.starts[target_of_row]
+        columns["end"] = targets.ends[target_of_row]
+        evidence = self._p_values.evidence(targets, target_of_row, columns, workers) if self._p_values else None
+        return Scores(targets.strands.batch.names, columns, evidence)
 
-    def template(self) -> Rows:
-        """The table without rows."""
-        columns = dict.fromkeys(["record", "start", "end", "strand", "model", "p_is_bound"], np.empty(0, np.int64))
-        numbers = dict.fromkeys(["bits", "log_p", "log_p_null", "margin", "p_value", "bias", "e_value"], np.empty(0))
-        return self._rows(Scores(RecordIds.of([]), columns | numbers))
-
-    def parts(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
-        """The table in order, in parts that the threads have already converted."""
-
+    def _write(self, all_scores: Iterator[Scores], convert: Callable[[Rows], Part], workers: Workers) -> Iterator[Part]:
         def slices() -> Iterator[Scores]:
-            for scores in self._all_scores(workers):
+            for scores in all_scores:
                 if self._p_values:
-                    scores.columns.update(self._p_values.of(scores.columns, workers))
-                yield from scores.sliced(self._names.sizes.max())
+                    self._p_values.add_to(scores, workers)
+                yield from self.table.in_slices(scores)
 
-        with Workers(self.options.threads) as workers:
-            yield from workers.in_order(lambda s: convert(self._rows(s)), slices(), lambda s: 128 * len(s), READ_AHEAD)
+        def converted(scores: Scores) -> Part:
+            return convert(self.table.rows(scores))
+
+        return workers.in_order(converted, slices(), lambda scores: _BYTES_PER_ROW * len(scores), READ_AHEAD)
+
+    def _bytes_held(self, targets: Targets) -> int:
+        """Estimate the memory that is freed once these targets are scored."""
+        held = _BYTES_PER_SCORE * len(targets) * len(self.library)
+        if targets.is_last:
+            strands = 2 if self._shows_strands else 1
+            held += strands * len(targets.strands.batch.codes)
+        return held
+
+    def _choose_strand(self) -> str:
+        alphabet = self.library.alphabet
+        asked = self.options.strand
+        if alphabet.complement is not None:
+            takes_best = self.options.is_search and not self.selection.named_strands
+            return asked or ("best" if takes_best else "forward")
+        if asked not in (None, "forward"):
+            raise OptionError(f"--strand {asked} needs DNA or RNA, but the model expects {alphabet}")
+        if "-" in self.selection.named_strands:
+            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
+        return "forward"

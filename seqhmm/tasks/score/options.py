@@ -1,7 +1,9 @@
 """The options of scoring, checked before any input is read."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.profile import check_mode
@@ -9,36 +11,19 @@ from seqhmm.errors import OptionError, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.tables.bed import Regions
+from seqhmm.kinds.interface import COMPOSITION
+from seqhmm.support.options import DEFAULT_MODE
 
 STRANDS = ("forward", "both", "best")
 
 
 @dataclass(frozen=True)
 class ScoreOptions:
-    """The keywords of `score` and `score_batches`. The command has the same, with `-` for `_`.
-
-    Attributes:
-        null: "background", "composition" or a model. Default: each model's own, else the background.
-        threads: Default: the cores that this process may use. The scores do not depend on it.
-        mode: For profiles: "local" (multihit, as in hmmsearch), "unihit", "glocal" or "glocal-unihit".
-        strand: "forward", "both" (a row each) or "best" (the higher; + on a tie). Default: "forward", but
-            "best" in a search with nucleotide profiles.
-        window: Score windows of this many residues instead of whole records.
-        step: From one window to the next. Default: the window.
-        regions: Score only these pieces: a BED file, or tuples of its columns.
-        best: Keep only each sequence's best model, with its `margin` in bits over the runner-up.
-        min_bits: Keep only rows that score at least this.
-        p_values: Add the chance that a null sequence of the same length scores as high.
-        max_evalue: Search with profiles: give only the pairs with at most this E-value, with `bias` and `e_value`.
-        cutoff: Likewise, by each profile's own threshold: "ga", "tc" or "nc".
-        targets: The number of sequences that E-values count. Default: those of the whole input.
-        force_alphabet: Score input that looks like DNA under a protein model.
-        progress: Called with the size of each piece read from a file.
-    """
+    """The options of `score` and `score_batches`, checked against each other. `help(seqhmm.score)` explains them."""
 
     null: HMM | PathLike | None = None
     threads: int | None = None
-    mode: str = "local"
+    mode: str = DEFAULT_MODE
     strand: str | None = None
     window: int | None = None
     step: int | None = None
@@ -52,8 +37,14 @@ class ScoreOptions:
     force_alphabet: bool = False
     progress: Progress | None = None
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Pick the options out of a call's arguments, by name."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
     @property
     def is_search(self) -> bool:
+        """Whether only the significant hits of profiles are wanted."""
         return self.max_evalue is not None or self.cutoff is not None
 
     def __post_init__(self) -> None:
@@ -66,5 +57,5 @@ class ScoreOptions:
             raise OptionError(unknown("strand", self.strand, STRANDS))
         if self.min_bits is not None and math.isnan(self.min_bits):
             raise OptionError("--min-bits must be a number")
-        if self.p_values and self.null == "composition":
+        if self.p_values and self.null == COMPOSITION:
             raise OptionError("--p-values cannot be computed for --null composition, which differs for each sequence")

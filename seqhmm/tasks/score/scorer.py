@@ -1,184 +1,121 @@
-"""Every model of a library, and its null, on the same spans."""
+"""Every model of a library, and its null, on the same targets."""
 
-import os
-from collections.abc import Callable, Hashable
-from functools import cached_property, partial
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, load
-from seqhmm.api.profile import Profile
-from seqhmm.engines.general.by_model import forward_engine, log_length_probs, release_tables
-from seqhmm.engines.general.forward.markov import WIDTHS, MarkovChains, is_chain
-from seqhmm.engines.iid import IndependentLetters, OwnComposition
-from seqhmm.engines.profile.forward import ProfileGroup
-from seqhmm.errors import ModelError, OptionError, located, unknown
+from seqhmm.api.library import Library, Model
+from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import PathLike
-from seqhmm.formats.models.toml import builtin_models
 from seqhmm.kernels.constants import LN2
-from seqhmm.models.general import check_null, fingerprint
-from seqhmm.models.profile import log_null1
-from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.sequences.spans import lengths
-from seqhmm.significance.calibration import Calibration
+from seqhmm.kinds import kind_of
+from seqhmm.kinds.interface import ModelKind, Pass
 from seqhmm.support.memo import cached
+from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.targets import Targets
+from seqhmm.targets.targets import MINUS, PLUS, Targets
+from seqhmm.tasks.score.nulls import Nulls
 
-ScoreFn = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
-Null = HMM | str
-
-_NULL_WORDS = ("background", "composition")
 _KEPT_TABLES = 200  # models; each can have 600 KB, and further ones make theirs again for every batch
 
 
-def to_bits(log_p: np.ndarray, log_p_null: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.where(log_p > -np.inf, (log_p - log_p_null) / LN2, -np.inf)
+class LogProbs(NamedTuple):
+    """ln P(x) in nats, as arrays (targets, strands, models)."""
+
+    model: np.ndarray
+    null: np.ndarray
+
+    def bits(self) -> np.ndarray:
+        """Give the log-odds scores. What the model forbids gets -inf, even if the null forbids it too."""
+        with np.errstate(invalid="ignore"):
+            return np.where(self.model > -np.inf, (self.model - self.null) / LN2, -np.inf)
 
 
-def _run_and_release(model: HMM, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-    log_p = forward_engine(model).log_probs(codes, spans, workers)
-    release_tables(model)
-    return log_p
-
-
-def _run_of(model: HMM, column: int) -> ScoreFn:
-    return forward_engine(model).log_probs if column < _KEPT_TABLES else partial(_run_and_release, model)
-
-
-def _passes(library: Library, mode: str) -> list[tuple[list[int], ScoreFn]]:
-    """The passes over the input that score every model, each with the columns it fills."""
-    passes: list[tuple[list[int], ScoreFn]] = []
-    chains: dict[int, dict[int, HMM]] = {}
-    profiles: dict[int, Profile] = {}
-    for column, model in enumerate(library):
-        if isinstance(model, Profile):
-            profiles[column] = model
-        elif is_chain(model) and len(library) > 1:
-            chains.setdefault(model.order, {})[column] = model
-        else:
-            passes.append(([column], _run_of(model, column)))
-    for alike in chains.values():
-        for first in range(0, len(alike), WIDTHS[-1]):
-            group = list(alike)[first : first + WIDTHS[-1]]
-            passes.append((group, MarkovChains([alike[column] for column in group]).log_probs))
-    if profiles:
-        passes.append((list(profiles), ProfileGroup(list(profiles.values()), mode).log_probs))
-    return passes
-
-
-def _load_null(null: HMM | PathLike) -> Null:
-    if isinstance(null, HMM) or (isinstance(null, str) and null in _NULL_WORDS):
-        return null
-    if isinstance(null, str) and not os.path.exists(null) and null not in (known := builtin_models()):
-        raise ModelError(f"no such file, and {unknown('name', null, [*_NULL_WORDS, *known])}")
-    loaded = load(null) if isinstance(null, str | os.PathLike) else null
-    if not isinstance(loaded, HMM):
-        raise ModelError(f"it must be one general model, not {loaded!r}")
-    return loaded
-
-
-def _as_model(null: Null, alphabet: Alphabet) -> HMM:
-    if isinstance(null, HMM):
-        return null
-    return HMM(alphabet=alphabet, begin=[1], transitions=[[1]], emissions=alphabet.background[None, : alphabet.size])
+def _release_if_late(done: Pass) -> None:
+    if done.release and done.columns[0] >= _KEPT_TABLES:
+        done.release()
 
 
 class Scorer:
+    """Runs the passes that give ln P of targets under every model and under its null."""
+
     def __init__(self, library: Library, null: HMM | PathLike | None, mode: str) -> None:
-        self.library, self._mode = library, mode
-        if mode != "local" and not any(isinstance(model, Profile) for model in library):
+        if mode != DEFAULT_MODE and not any(kind_of(model).has_modes for model in library):
             raise OptionError("--mode is for HMMER3 profiles only")
-        with located("null"):
-            given = None if null is None else _load_null(null)
-            self._nulls: list[Null] = [given or model.null or "background" for model in library]
-            for model, its_null in zip(library, self._nulls, strict=True):
-                if not isinstance(its_null, str):
-                    check_null(model, its_null)  # type: ignore[arg-type]
-        self._columns_by_null: dict[Hashable, list[int]] = {}
-        for column, its_null in enumerate(self._nulls):
-            key = its_null if isinstance(its_null, str) else id(given) if given else fingerprint(its_null)
-            self._columns_by_null.setdefault(key, []).append(column)
+        self.library = library
+        self.nulls = Nulls(library, null)
+        self._mode = mode
 
-    def require_one_null(self) -> None:
-        if len(self._columns_by_null) > 1:
-            first, second, *_ = (self.library.names[columns[0]] for columns in self._columns_by_null.values())
-            raise OptionError(f"--best needs one --null, since {first!r} and {second!r} bring different nulls")
+    def _by_kind(self, columns: Iterable[int]) -> dict[ModelKind[Any], dict[int, Model]]:
+        groups: dict[ModelKind[Any], dict[int, Model]] = {}
+        for column in columns:
+            model = self.library[column]
+            groups.setdefault(kind_of(model), {})[column] = model
+        return groups
 
     @cached_property
-    def _runs(self) -> list[tuple[int, list[int], ScoreFn]]:
-        passes = cached(self.library, (_passes, self._mode), lambda: _passes(self.library, self._mode))
-        runs = [(0, columns, run) for columns, run in passes]
-        alphabet = self.library.alphabet
-        for columns in self._columns_by_null.values():
-            null = self._nulls[columns[0]]
-            if isinstance(null, HMM):
-                runs.append((1, columns, _run_of(null, columns[0])))
-            elif null == "background":
-                runs.append((1, columns, IndependentLetters(alphabet.background).log_probs))
-            else:
-                runs.append((1, columns, OwnComposition(alphabet).log_probs))
-        return runs
+    def _model_passes(self) -> list[Pass]:
+        def make() -> list[Pass]:
+            groups = self._by_kind(range(len(self.library)))
+            return [each for kind, models in groups.items() for each in kind.passes(models, self._mode)]
 
-    def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        """(2, models, spans): ln P under each model, and under its null."""
-        log_p = np.empty((2, len(self.library), len(spans)))
+        return cached(self.library, (Pass, self._mode), make)
 
-        def fill(item: tuple[int, list[int], ScoreFn]) -> None:
-            side, columns, run = item
-            log_p[side, columns] = run(codes, spans, workers).T
+    @cached_property
+    def _null_passes(self) -> list[Pass]:
+        return self.nulls.passes()
 
-        workers.each(fill, self._runs)
-        for columns in self._columns_by_length_term:
-            model = self.library[columns[0]]
-            sizes = lengths(spans)
-            log_p[1, columns] += log_length_probs(model, sizes, workers) if isinstance(model, HMM) else log_null1(sizes)
-            if isinstance(model, HMM) and columns[0] >= _KEPT_TABLES:
-                release_tables(model)
-        return log_p
+    @cached_property
+    def _length_passes(self) -> list[Pass]:
+        """A null that says nothing of length borrows its model's term, or length would pass for signal."""
+        borrowing = [column for column in range(len(self.library)) if not self.nulls.has_own_length(column)]
+        return [each for kind, models in self._by_kind(borrowing).items() for each in kind.length_terms(models)]
 
-    def of_views(self, views: Targets, both_strands: bool, workers: Workers) -> np.ndarray:
-        """(model or null, views, strands, models)."""
+    def _fill(self, codes: np.ndarray, spans: np.ndarray, log_p: np.ndarray, workers: Workers) -> None:
+        """Fill `log_p`, an array (model or null, models, spans)."""
+        under_model, under_null = log_p
+
+        def run(item: tuple[Pass, np.ndarray]) -> None:
+            current, side = item
+            side[current.columns] = current.log_probs(codes, spans, workers).T
+            _release_if_late(current)
+
+        items = [(each, under_model) for each in self._model_passes]
+        items += [(each, under_null) for each in self._null_passes]
+        workers.each(run, items)
+        for current in self._length_passes:
+            under_null[current.columns] += current.log_probs(codes, spans, workers).T
+            _release_if_late(current)
+
+    def score(self, targets: Targets, both_strands: bool, workers: Workers) -> LogProbs:
+        """Score the targets on both strands, or else each on its own."""
+        models = len(self.library)
+        log_p = np.empty((2 if both_strands else 1, len(LogProbs._fields), models, len(targets)))
         if both_strands:
-            strands = [self.log_probs(*views.on_strand(minus), workers) for minus in (False, True)]
-            return np.stack(strands, axis=1).transpose(0, 3, 1, 2)
-        if not views.minus.any():
-            return self.log_probs(*views.on_strand(False), workers)[:, None].transpose(0, 3, 1, 2)
-        log_p = np.empty((2, len(views), 1, len(self.library)))
-        for minus in False, True:
-            chosen = views.minus == minus
-            log_p[:, chosen, 0] = self.log_probs(*views.on_strand(minus, chosen), workers).swapaxes(1, 2)
-        return log_p
+            for orientation, of_strand in zip((PLUS, MINUS), log_p, strict=True):
+                self._fill(*targets.oriented(orientation), of_strand, workers)
+        elif not targets.minus.any():
+            self._fill(*targets.oriented(PLUS), log_p[0], workers)
+        else:
+            for orientation in PLUS, MINUS:
+                chosen = targets.minus == orientation.minus
+                of_chosen = np.empty((len(LogProbs._fields), models, chosen.sum()))
+                self._fill(*targets.oriented(orientation, chosen), of_chosen, workers)
+                log_p[0][..., chosen] = of_chosen
+        return LogProbs(*log_p.transpose(1, 3, 0, 2))  # (model or null, targets, strands, models)
 
-    @cached_property
-    def _columns_by_length_term(self) -> list[list[int]]:
-        """Where a model has an end state and its null has none. All profiles share one term."""
-        groups: dict[int, list[int]] = {}
-        for column, (model, null) in enumerate(zip(self.library, self._nulls, strict=True)):
-            if model.has_end and (isinstance(null, str) or not null.has_end):
-                groups.setdefault(-1 if isinstance(model, Profile) else column, []).append(column)
-        return list(groups.values())
-
-    def require_calibration(self, option: str) -> None:
-        """A profile's calibration holds for HMMER's own score only."""
-        for model, null in zip(self.library, self._nulls, strict=True):
-            if isinstance(model, Profile):
-                if self._mode != "local" or null != "background":
-                    raise OptionError(f"{option} cannot be computed for a profile with another --mode or --null")
-                model.calibration()
+    def require_p_values(self, asking: str) -> None:
+        """Refuse settings under which some model has no p-values."""
+        for column, model in enumerate(self.library):
+            kind_of(model).check_p_values(model, self.nulls[column], self._mode, asking)
 
     def release(self, column: int) -> None:
         """Free the tables of a model and of its null, unless it is among the first, which keep theirs."""
         if column < _KEPT_TABLES:
             return
-        for model in self.library[column], self._nulls[column]:
-            if isinstance(model, HMM):
-                release_tables(model)
-
-    def calibration(self, column: int, best_strand: bool) -> Calibration:
-        model, null = self.library[column], self._nulls[column]
-        assert isinstance(model, HMM)
-        key = Calibration, null if isinstance(null, str) else fingerprint(null), best_strand
-        return cached(model, key, lambda: Calibration(model, _as_model(null, model.alphabet), best_strand))
+        for model in self.library[column], self.nulls[column]:
+            if not isinstance(model, str):
+                kind_of(model).release(model)

@@ -1,0 +1,91 @@
+"""How general models are scored."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.by_model import forward_engine, log_length_probs, release_tables
+from seqhmm.engines.general.forward.markov import WIDTHS, MarkovChains, is_chain
+from seqhmm.kinds.interface import BACKGROUND, Evidence, ModelKind, Null, NullDistribution, Pass, Tails
+from seqhmm.models.general import check_null, fingerprint
+from seqhmm.sequences.alphabet import Alphabet
+from seqhmm.sequences.spans import lengths
+from seqhmm.significance.calibration import Calibration
+from seqhmm.support.memo import cached
+from seqhmm.support.parallel import Workers
+
+_CHAINS_PER_PASS = WIDTHS[-1]
+
+
+def forward_pass(model: HMM, columns: list[int]) -> Pass:
+    """Make the pass that fills these columns with ln P(x) under one model. Its engine is made when it first runs."""
+
+    def log_probs(codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        return forward_engine(model).log_probs(codes, spans, workers)
+
+    return Pass(columns, log_probs, release=partial(release_tables, model))
+
+
+def _length_pass(model: HMM, column: int) -> Pass:
+    def log_probs(codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        return log_length_probs(model, lengths(spans), workers)
+
+    return Pass([column], log_probs, release=partial(release_tables, model))
+
+
+def _background_model(alphabet: Alphabet) -> HMM:
+    return HMM(alphabet=alphabet, begin=[1], transitions=[[1]], emissions=[alphabet.background[: alphabet.size]])
+
+
+class _Simulated(NullDistribution):
+    """The null distribution of a general model, which is simulated."""
+
+    def __init__(self, model: HMM, null: Null, best_strand: bool) -> None:
+        null_model = _background_model(model.alphabet) if isinstance(null, str) else null
+        self.calibration = Calibration(model, null_model, best_strand)
+        self.statistics = self.calibration.statistics
+
+    def tails(self, bits: np.ndarray, evidence: Evidence, workers: Workers) -> Tails:
+        statistics = evidence.statistics
+        is_plain = ~evidence.is_ambiguous
+        statistics.scores[is_plain] = self.calibration.given_length(
+            bits[is_plain], statistics.lengths[is_plain], workers
+        )
+        log_p_values, is_bound = self.calibration.tails(statistics, workers)
+        return Tails(np.exp(log_p_values), is_bound)
+
+
+class GeneralKind(ModelKind[HMM]):
+    """General models take a pass each, but Markov chains of one order go side by side."""
+
+    def passes(self, models: Mapping[int, HMM], mode: str) -> list[Pass]:
+        passes = []
+        chains_by_order: dict[int, list[int]] = {}
+        for column, model in models.items():
+            if is_chain(model) and len(models) > 1:
+                chains_by_order.setdefault(model.order, []).append(column)
+            else:
+                passes.append(forward_pass(model, [column]))
+        for chains in chains_by_order.values():
+            for first in range(0, len(chains), _CHAINS_PER_PASS):
+                columns = chains[first : first + _CHAINS_PER_PASS]
+                passes.append(Pass(columns, MarkovChains([models[column] for column in columns]).log_probs))
+        return passes
+
+    def length_terms(self, models: Mapping[int, HMM]) -> list[Pass]:
+        return [_length_pass(model, column) for column, model in models.items() if model.has_end]
+
+    def default_null(self, model: HMM) -> Null:
+        return model.null or BACKGROUND
+
+    def check_null(self, model: HMM, null: HMM) -> None:
+        check_null(model, null)
+
+    def null_distribution(self, model: HMM, null: Null, best_strand: bool) -> NullDistribution:
+        key = _Simulated, null if isinstance(null, str) else fingerprint(null), best_strand
+        return cached(model, key, lambda: _Simulated(model, null, best_strand))
+
+    def release(self, model: HMM) -> None:
+        release_tables(model)

@@ -1,0 +1,102 @@
+"""All that scoring asks of a model, whatever its kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.significance.calibration import Statistics
+from seqhmm.support.parallel import Workers
+
+BACKGROUND = "background"
+COMPOSITION = "composition"
+
+Null = HMM | str
+"""A general model, `BACKGROUND` or `COMPOSITION`."""
+
+ScoreFn = Callable[[np.ndarray, np.ndarray, Workers], np.ndarray]
+"""Takes codes and spans, and gives natural logarithms: (spans, columns), or (spans,) if all columns share them."""
+
+Model = TypeVar("Model")
+
+
+class Pass(NamedTuple):
+    """One run over the targets, which scores one model or several side by side."""
+
+    columns: list[int]  # the positions of those models in their library
+    log_probs: ScoreFn
+    release: Callable[[], None] | None = None  # frees the tables that are large and quick to make again
+
+
+class Evidence(NamedTuple):
+    """What p-values need to know of some rows besides their bits."""
+
+    is_ambiguous: np.ndarray  # whether the target holds ambiguity codes
+    statistics: Statistics  # its `lengths` hold for all rows, the rest only for ambiguous ones
+
+    def of_rows(self, rows: np.ndarray) -> "Evidence":
+        """Copy the evidence of these rows."""
+        return Evidence(self.is_ambiguous[rows], Statistics(*(field[rows] for field in self.statistics)))
+
+
+class Tails(NamedTuple):
+    """The chance that a null sequence scores as high, for some rows."""
+
+    p_values: np.ndarray
+    is_bound: np.ndarray  # where that is only an upper bound
+
+
+class NullDistribution(ABC):
+    """How one model scores the sequences of its null.
+
+    Attributes:
+        statistics: Takes the codes and spans of targets that hold ambiguity codes, and gives what is tested in
+            place of their bits. None if their bits are tested like any others.
+    """
+
+    statistics: Callable[[np.ndarray, np.ndarray, Workers], Statistics] | None = None
+
+    @abstractmethod
+    def tails(self, bits: np.ndarray, evidence: Evidence, workers: Workers) -> Tails:
+        """Give the p-values of these scores."""
+
+
+class ModelKind(ABC, Generic[Model]):
+    """How the models of one class are scored. It holds no state; sets of models come keyed by their columns.
+
+    Attributes:
+        has_modes: Whether `--mode` means anything to this kind.
+    """
+
+    has_modes = False
+
+    @abstractmethod
+    def passes(self, models: Mapping[int, Model], mode: str) -> list[Pass]:
+        """Group the models into the passes that give ln P(x) under each. The library keeps the result."""
+
+    @abstractmethod
+    def length_terms(self, models: Mapping[int, Model]) -> list[Pass]:
+        """Give the passes for ln P(L), which a null that says nothing of length borrows from its model.
+
+        A model that takes the length as given needs none.
+        """
+
+    def default_null(self, model: Model) -> Null:
+        """Give the null that holds unless the user names one."""
+        return BACKGROUND
+
+    @abstractmethod
+    def check_null(self, model: Model, null: HMM) -> None:
+        """Refuse a null that cannot be compared with the model."""
+
+    def check_p_values(self, model: Model, null: Null, mode: str, asking: str) -> None:
+        """Refuse settings under which there are no p-values. `asking` names what wants them, for the message."""
+
+    @abstractmethod
+    def null_distribution(self, model: Model, null: Null, best_strand: bool) -> NullDistribution:
+        """Give the source of the model's p-values: for one strand's score, or for the better of two."""
+
+    def release(self, model: Model) -> None:
+        """Free the large tables that its null distribution made the model prepare."""

@@ -1,0 +1,79 @@
+"""What the options of `score` and `decode` mean, for `--help` and for `help()` alike.
+
+The command line imports this, so it must stay quick to import.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from seqhmm.errors import unknown
+
+DEFAULT_MODE = "local"
+DEFAULT_MIN_GAP = 50
+
+HELP = {
+    "null": "background, composition or a model. Default: the model's own, else background.",
+    "threads": "Default: the cores that this job may use.",
+    "mode": "For profiles: local (multihit, as in hmmsearch), unihit, glocal or glocal-unihit.",
+    "strand": "forward, both (a row each) or best (the higher). Default: forward; best in a search of nucleotides.",
+    "window": "Windows of this many residues in place of whole records.",
+    "step": "From one window to the next. Default: the window.",
+    "regions": "Score only these regions, on their strands.",
+    "best": "Keep only the best model, with its margin over the next.",
+    "min_bits": "Keep only rows that score at least this.",
+    "p_values": "Add the chance that a null sequence of that length scores as high.",
+    "max_evalue": "For profiles: only hits with at most this E-value.",
+    "cutoff": "For profiles: only hits above their own threshold: ga, tc or nc.",
+    "targets": "The sequences that E-values count. Default: the input's.",
+    "force_alphabet": "Take input that looks like DNA as protein.",
+    "method": "viterbi for the best path (default), or posterior for each residue's best label.",
+    "label": "Keep only this label. Several may be given.",
+    "track": "Give the posterior of the label (of several, their sum), as for a bedGraph.",
+    "min_gap": "Leave runs of so many N, or other fully ambiguous residues, unlabelled.",
+    "progress": "Called with the size in bytes of each block read from a file.",
+}
+
+_DOCSTRING_WIDTH = 110
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:
+    lines = [
+        textwrap.fill(f"{name}: {text}", _DOCSTRING_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for name, text in entries
+    ]
+    return "\n".join([f"\n\n{title}:", *lines])
+
+
+def documented(
+    columns: Mapping[str, str],
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """Add a function's options and the meanings of its table's columns to its docstring.
+
+    A misspelt option then gets a TypeError with the nearest spelling.
+    """
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        names = inspect.signature(function).parameters
+
+        @wraps(function)
+        def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+            for name in keywords:
+                if name not in names:
+                    raise TypeError(unknown("option", name, options))
+            return function(*arguments, **keywords)
+
+        options = [name for name in names if names[name].kind is inspect.Parameter.KEYWORD_ONLY]
+        checked.__doc__ = (
+            inspect.cleandoc(function.__doc__ or "")
+            + _section("Options", ((name, HELP[name]) for name in options if name in HELP))
+            + _section("Columns", columns.items())
+        )
+        return checked
+
+    return decorate

@@ -1,0 +1,76 @@
+"""The null of each model of a library."""
+
+import os
+from collections.abc import Hashable
+
+from seqhmm.api.hmm import HMM
+from seqhmm.api.library import Library, load
+from seqhmm.engines.iid import IndependentLetters, OwnComposition
+from seqhmm.errors import ModelError, OptionError, located, unknown
+from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.models.toml import builtin_models
+from seqhmm.kinds import kind_of
+from seqhmm.kinds.general import forward_pass
+from seqhmm.kinds.interface import BACKGROUND, COMPOSITION, Null, Pass
+from seqhmm.models.general import fingerprint
+
+_WORDS = (BACKGROUND, COMPOSITION)
+
+
+def _load_null(null: HMM | PathLike) -> Null:
+    if isinstance(null, str):
+        if null in _WORDS:
+            return null
+        if not os.path.exists(null) and null not in builtin_models():
+            raise ModelError(f"no such file, and {unknown('name', null, [*_WORDS, *builtin_models()])}")
+    loaded = load(null) if isinstance(null, str | os.PathLike) else null
+    if not isinstance(loaded, HMM):
+        raise ModelError(f"it must be one general model, not {loaded!r}")
+    return loaded
+
+
+class Nulls:
+    """The null of each model: the one that the user names, or else the model's default. Index it by column."""
+
+    def __init__(self, library: Library, named: HMM | PathLike | None) -> None:
+        self._library = library
+        self._nulls: list[Null] = []
+        self._columns_by_null: dict[Hashable, list[int]] = {}  # equal nulls are run once
+        with located("null"):
+            for_all = None if named is None else _load_null(named)
+            for column, model in enumerate(library):
+                kind = kind_of(model)
+                null = for_all or kind.default_null(model)
+                key: Hashable = null
+                if not isinstance(null, str):
+                    kind.check_null(model, null)
+                    key = id(null) if for_all else fingerprint(null)
+                self._nulls.append(null)
+                self._columns_by_null.setdefault(key, []).append(column)
+
+    def __getitem__(self, column: int) -> Null:
+        return self._nulls[column]
+
+    def has_own_length(self, column: int) -> bool:
+        """Tell whether this model's null gives a probability to the length, by an end state."""
+        null = self._nulls[column]
+        return not isinstance(null, str) and null.has_end
+
+    def require_one(self) -> None:
+        """Refuse to compare models whose scores are against different nulls."""
+        if len(self._columns_by_null) > 1:
+            first, second, *_ = (self._library.names[columns[0]] for columns in self._columns_by_null.values())
+            raise OptionError(f"--best needs one --null, since {first!r} and {second!r} bring different nulls")
+
+    def passes(self) -> list[Pass]:
+        """Make a pass for each distinct null."""
+        return [self._pass(columns) for columns in self._columns_by_null.values()]
+
+    def _pass(self, columns: list[int]) -> Pass:
+        null = self._nulls[columns[0]]
+        alphabet = self._library.alphabet
+        if not isinstance(null, str):
+            return forward_pass(null, columns)
+        if null == BACKGROUND:
+            return Pass(columns, IndependentLetters(alphabet.background).log_probs)
+        return Pass(columns, OwnComposition(alphabet).log_probs)

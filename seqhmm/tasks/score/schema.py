@@ -1,0 +1,114 @@
+"""The score table: its columns, and the way from numbers to rows."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.table import Rows
+from seqhmm.kinds.interface import Evidence
+from seqhmm.sequences.batch import RecordIds
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
+
+_STRAND_NAMES = StringArray.of(STRANDS)
+
+
+class When(Enum):
+    """When a column is there, in the words of `help()`."""
+
+    ALWAYS = ""
+    PARTS = "With windows or regions."
+    STRANDS = "With strand both or best, or regions that name strands."
+    BEST = "With best."
+    P_VALUES = "With p_values."
+    SEARCH = "With max_evalue or cutoff."
+
+
+class Column(NamedTuple):
+    """One column of the score table."""
+
+    name: str
+    type: type  # str, int (64 bits) or float (64 bits)
+    meaning: str  # with its unit
+    when: When = When.ALWAYS
+
+
+COLUMNS = (
+    Column("id", str, "The header's first word."),
+    Column("length", int, "Residues scored."),
+    Column("model", str, "The model's name."),
+    Column("bits", float, "The log-odds score in bits, (log_p - log_p_null) / ln 2."),
+    Column("bits_per_residue", float, "bits / length; missing at length 0."),
+    Column("log_p", float, "ln P(sequence) under the model, in nats."),
+    Column("log_p_null", float, "ln P(sequence) under the null, in nats."),
+    Column("file", str, "The input as it was named."),
+    Column("record", int, "The record's number in that input, from 1."),
+    Column("start", int, "In residues from 0, along the record as it was given.", When.PARTS),
+    Column("end", int, "One past the last residue.", When.PARTS),
+    Column("strand", str, "+ or -.", When.STRANDS),
+    Column("margin", float, "Bits ahead of the runner-up; missing if there is none.", When.BEST),
+    Column("p_value", float, "The chance that a null sequence of this length scores as high.", When.P_VALUES),
+    Column("bias", float, "The bits that biased composition explains.", When.SEARCH),
+    Column("e_value", float, "The number of null sequences expected to reach bits - bias.", When.SEARCH),
+    Column("p_is_bound", int, "1 where the p-value is only an upper bound.", When.P_VALUES),
+)
+
+MEANINGS = {column.name: f"({column.type.__name__}) {column.meaning} {column.when.value}" for column in COLUMNS}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Some rows of the table, as numbers. It holds no codes, so those can be freed.
+
+    Attributes:
+        names: The records that the rows lie on.
+        columns: By their names in `COLUMNS`, less `id`, `file`, `length` and `bits_per_residue`, which follow from
+            the others. `record`, `model` and `strand` are positions: in `names`, the library and "+-".
+        evidence: What p-values need of the codes, if that was gathered.
+    """
+
+    names: RecordIds
+    columns: dict[str, np.ndarray]
+    evidence: Evidence | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns["bits"])
+
+
+class ScoreTable:
+    """The table of one run: the columns that its options call for."""
+
+    def __init__(self, model_names: Sequence[str], cases: Collection[When]) -> None:
+        self._model_names = StringArray.of(model_names)
+        self._names = [column.name for column in COLUMNS if column.when in cases]
+
+    def in_slices(self, scores: Scores) -> Iterator[Scores]:
+        """Cut scores into slices of a few MB as text."""
+        for rows in scores.names.parts(scores.columns["record"], self._model_names.sizes.max()):
+            yield Scores(scores.names, {name: column[rows] for name, column in scores.columns.items()})
+
+    def rows(self, scores: Scores) -> Rows:
+        """Give the columns as they are written."""
+        numbers = scores.columns
+        lengths = numbers["end"] - numbers["start"]
+        with np.errstate(all="ignore"):
+            bits_per_residue = np.where(lengths > 0, numbers["bits"] / lengths, np.nan)
+        ids, file_and_record = scores.names.columns(numbers["record"])
+        columns: Rows = {
+            **numbers,
+            **ids,
+            **file_and_record,
+            "length": lengths,
+            "model": DictionaryColumn(self._model_names, numbers["model"]),
+            "bits_per_residue": bits_per_residue,
+            "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64)),
+        }
+        return {name: columns[name] for name in self._names}
+
+    def template(self) -> Rows:
+        """Give the table without rows."""
+        empty = {column.name: np.empty(0, np.float64 if column.type is float else np.int64) for column in COLUMNS}
+        return self.rows(Scores(RecordIds.of([]), empty))
