@@ -149,7 +149,8 @@ def read_hmmer(stream: io.BufferedReader) -> Iterator[dict[str, Any]]:
     def place(model: bytearray, position: int) -> str:
         name = re.search(rb"^NAME\s+(\S{1,100})", model, re.MULTILINE)
         named = f" ({name[1].decode(errors='replace')!r})" if name else ""
-        return f"line {line + model.count(b'\n', 0, position)}, model {number}{named}"
+        lines_before = model.count(b"\n", 0, position)
+        return f"line {line + lines_before}, model {number}{named}"
 
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while chunk := stream.read(_CHUNK):
