@@ -27,6 +27,27 @@ class Cutoff(NamedTuple):
     domain: float
 
 
+class SharedRows(NamedTuple):
+    """A table whose repeated rows are stored once: row k is `rows[index_of_row[k]]`."""
+
+    rows: np.ndarray
+    index_of_row: np.ndarray
+
+
+class _TableField:
+    """An optional field that may be given as `SharedRows`, and always reads as a whole array."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._stored_as = f"_{name}"
+
+    def __get__(self, instance: object, owner: type | None = None) -> np.ndarray | None:
+        table = getattr(instance, self._stored_as, None)  # None, read from the class, is the field's default
+        return table.rows[table.index_of_row] if isinstance(table, SharedRows) else table
+
+    def __set__(self, instance: object, table: np.ndarray | SharedRows | None) -> None:
+        object.__setattr__(instance, self._stored_as, table)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ProfileDefinition:
     """A profile of M nodes over K letters. Probabilities are float32, as in HMMER.
@@ -39,19 +60,41 @@ class ProfileDefinition:
         max_length: HMMER's MAXL, the longest match that a nucleotide search expects; None if it is not given.
         statistics: The null scores' distribution, under "MSV", "VITERBI" and "FORWARD".
         cutoffs: The thresholds under "ga", "tc" and "nc".
+        consensus: HMMER's CONS, a character for each node; empty if it is not given, as are the next three.
+        reference: RF, the alignment's reference annotation.
+        mask: MM, with `m` at the masked nodes.
+        structure: CS, the consensus structure.
+        alignment_columns: MAP, (M,): each node's column in the alignment, from 1.
+        date: DATE, when the profile was built.
+        commands: The COM lines: the commands that made it.
+        sequence_count: NSEQ, the number of sequences that it was built from.
+        effective_sequence_count: EFFN, their total weight.
+        checksum: CKSUM, of the alignment.
+        other_header_lines: Lines with tags that HMMER does not know, such as Pfam's BM and SM.
     """
 
     name: str
     alphabet: Alphabet
     match_emissions: np.ndarray
     transitions: np.ndarray
-    insert_emissions: np.ndarray | None = None
+    insert_emissions: _TableField = _TableField()  # most nodes have the same, and a library has millions of nodes
     composition: np.ndarray | None = None
     max_length: int | None = None
     accession: str = ""
     description: str = ""
     statistics: dict[str, Tail] = field(default_factory=dict)
     cutoffs: dict[str, Cutoff] = field(default_factory=dict)
+    consensus: str = ""
+    reference: str = ""
+    mask: str = ""
+    structure: str = ""
+    alignment_columns: np.ndarray | None = None
+    date: str = ""
+    commands: tuple[str, ...] = ()
+    sequence_count: int | None = None
+    effective_sequence_count: float | None = None
+    checksum: int | None = None
+    other_header_lines: tuple[str, ...] = ()
 
     @property
     def nodes(self) -> int:
@@ -62,6 +105,13 @@ class ProfileDefinition:
     def odds(self) -> np.ndarray:
         """(M, codes): the match emissions over the background."""
         return np.ascontiguousarray(np.exp(match_scores(self.alphabet, self.match_emissions)).T)
+
+    def inserts_or_background(self) -> np.ndarray:
+        """Give the insert emissions (M + 1, K), which are the background's if the profile has none."""
+        inserts = self.insert_emissions
+        if inserts is None:
+            return np.tile(self.alphabet.background[: self.alphabet.size].astype(np.float32), (self.nodes + 1, 1))
+        return inserts
 
 
 def match_scores(alphabet: Alphabet, emissions: np.ndarray) -> np.ndarray:
