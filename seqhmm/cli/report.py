@@ -1,3 +1,5 @@
+"""`seqhmm report`."""
+
 from typing import Annotated
 
 from typer import Argument, Option

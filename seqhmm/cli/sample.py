@@ -1,3 +1,5 @@
+"""`seqhmm sample`."""
+
 from typing import Annotated
 
 from typer import Option

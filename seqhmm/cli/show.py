@@ -1,3 +1,5 @@
+"""`seqhmm show`."""
+
 from typing import Annotated
 
 from typer import Argument, Option

@@ -1,3 +1,5 @@
+"""`seqhmm split`."""
+
 from typing import Annotated
 
 from typer import Option

@@ -1,3 +1,5 @@
+"""`seqhmm train`."""
+
 from typing import Annotated
 
 from typer import Option
@@ -5,9 +7,11 @@ from typer import Option
 import seqhmm
 from seqhmm.cli import parameters
 from seqhmm.cli.progress import ProgressBar
+from seqhmm.support import training_defaults as defaults
 
 
 def _state_counts(text: str) -> int | dict[str, int]:
+    """Read --states: one count, or counts by label such as a=3,b=1."""
     try:
         if "=" not in text:
             return int(text)
@@ -27,22 +31,31 @@ def train(
     ] = None,
     labels: Annotated[str | None, Option(metavar="BED", help="Known labels; the rest is `background`.")] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="One label for all regions, not their names.")] = None,
-    order: Annotated[int | None, Option(metavar="K", help="Residues that an emission depends on. Default: 0.")] = None,
-    period: Annotated[int, Option(metavar="P", help="For a chain: a table for each of P phases.")] = 1,
-    strand: Annotated[str, Option(metavar="forward|both", help="Which strands to learn from.")] = "forward",
+    order: Annotated[
+        int | None, Option(metavar="K", help=f"Residues that an emission depends on. Default: {defaults.ORDER}.")
+    ] = None,
+    period: Annotated[int, Option(metavar="P", help="For a chain: a table for each of P phases.")] = defaults.PERIOD,
+    strand: Annotated[str, Option(metavar="forward|both", help="Which strands to learn from.")] = defaults.STRAND,
     per_file: Annotated[bool, Option("--per-file", help="A library with one model for each input file.")] = False,
     alphabet: Annotated[
         str | None, Option(metavar="NAME", help="dna (the default), rna, protein, or symbols such as 1,2,3.")
     ] = None,
     pseudocount: Annotated[
-        float | None, Option(metavar="C", help="Default: 1; with --from, shared out as in that model.")
+        float | None,
+        Option(metavar="C", help=f"Default: {defaults.PSEUDOCOUNT:g}; with --from, shared out as in that model."),
     ] = None,
-    iterations: Annotated[int, Option(metavar="N", help="The most Baum-Welch updates.")] = 200,
-    tolerance: Annotated[float, Option(metavar="T", help="Stop at this relative change of the log-likelihood.")] = 1e-7,
+    iterations: Annotated[int, Option(metavar="N", help="The most Baum-Welch updates.")] = defaults.ITERATIONS,
+    tolerance: Annotated[
+        float, Option(metavar="T", help="Stop at this relative change of the log-likelihood.")
+    ] = defaults.TOLERANCE,
     restarts: Annotated[
-        int | None, Option(metavar="N", help="Starts for new states. Default: 3; 1 with labels.")
+        int | None,
+        Option(
+            metavar="N",
+            help=f"Starts for new states. Default: {defaults.RESTARTS}; {defaults.RESTARTS_WITH_LABELS} with labels.",
+        ),
     ] = None,
-    seed: Annotated[int, Option(metavar="S", help="For those starts.")] = 0,
+    seed: Annotated[int, Option(metavar="S", help="For those starts.")] = defaults.SEED,
     name: Annotated[str | None, Option(metavar="TEXT", help="Default: the output's stem.")] = None,
     threads: parameters.Threads = None,
     force_alphabet: parameters.ForceAlphabet = False,

@@ -1,3 +1,5 @@
+"""`seqhmm workflow`."""
+
 from typing import Annotated
 
 from typer import Argument

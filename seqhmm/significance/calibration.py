@@ -16,7 +16,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.by_model import forward_engine, log_length_probs
 from seqhmm.engines.general.sampler import Sampler
-from seqhmm.engines.residues import reverse_complement
+from seqhmm.engines.residues import masked, reverse_complement
 from seqhmm.sequences.spans import lengths, records, whole
 from seqhmm.significance import ambiguity, curves
 from seqhmm.significance.curves import SEED, TIE, Curve, Knots, Tails, WeightedDraws, null_samples
@@ -293,7 +293,7 @@ class Calibration:
         scores = self._scores(filled, offsets, workers)
         known_scores = np.full(len(spans), -np.inf)
         if not self._null.order:  # a higher order scores what follows an unknown letter by a shortcut
-            known = ambiguity.masked(codes, spans, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
+            known = masked(codes, spans, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
             known_scores = self._scores(*known, workers)
         # A stand-in that the null forbids says nothing about the sequence.
         return Statistics(np.where(scores < np.inf, scores, -np.inf), np.diff(offsets), known_scores)

@@ -1,15 +1,21 @@
 """Fitting models to sequences."""
 
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library
-from seqhmm.errors import OptionError, check_keywords
-from seqhmm.formats.files.paths import Destination, stem
+from seqhmm.errors import OptionError
+from seqhmm.formats.files.paths import Destination, PathLike, stem
+from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.models import toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_optional_output
+from seqhmm.formats.tables.bed import Regions
+from seqhmm.sequences.alphabet import Alphabet
+from seqhmm.support import training_defaults as defaults
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.train.options import TrainOptions
 from seqhmm.tasks.train.trainer import Trainer
@@ -17,42 +23,113 @@ from seqhmm.tasks.train.trainer import Trainer
 __all__ = ["TrainOptions", "train"]
 
 
-def train(*inputs: Any, output: Destination | None = None, format: str | None = None, **options: Any) -> Any:
-    """Fit a model and return it: a Markov chain by counting, or with `start`, `states` or `labels` by Baum-Welch.
+def train(
+    *inputs: Any,
+    output: Destination | None = None,
+    format: str | None = None,
+    start: HMM | PathLike | None = None,
+    states: int | Mapping[str, int] | None = None,
+    labels: Regions | None = None,
+    label: str | None = None,
+    order: int | None = None,
+    period: int = defaults.PERIOD,
+    strand: str = defaults.STRAND,
+    per_file: bool = False,
+    alphabet: Alphabet | str | Sequence | None = None,
+    pseudocount: float | None = None,
+    iterations: int = defaults.ITERATIONS,
+    tolerance: float = defaults.TOLERANCE,
+    restarts: int | None = None,
+    seed: int = defaults.SEED,
+    name: str | None = None,
+    threads: int | None = None,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
+) -> HMM | Library:
+    """Fit a model: a Markov chain by counting, or with `start`, `states` or `labels` by Baum-Welch.
 
     >>> train(["AAAC"], pseudocount=0).states[0].emit
     array([[0.75, 0.25, 0.  , 0.  ]])
 
     Baum-Welch holds the input in memory, reports each iteration through the logger "seqhmm", and leaves its
-    log-likelihoods in `model.training`.
+    log-likelihoods, in nats, in `model.training`. The command has the same options, with `-` for `_` and `--from` for
+    `start`.
 
     Args:
         inputs: As for `score`.
         output: Also save the result here: TOML, or binary for `.npz`, which a library needs.
         format: The format of an output whose name says none: toml or npz.
-        options: See `TrainOptions`.
+        start: Run Baum-Welch from this model, keeping its zeros.
+        states: Run Baum-Welch on so many new states: in all, or for each label, or as a count by label.
+        labels: BED regions whose names label the residues; the rest is "background".
+        label: One label for all those regions, in place of their names.
+        order: Residues that an emission depends on. Default: 0.
+        period: For a Markov chain: a table for each of so many phases, counted from each record's start. The
+            model starts in any phase.
+        strand: "forward", or "both" to train on the reverse complements too.
+        per_file: One model for each input file, named after it, as a library.
+        alphabet: "dna", "rna", "protein", or the symbols. Default: that of `start`, else DNA.
+        pseudocount: Added to every count. Default: 1; with `start`, as many in all, shared out as that model's
+            probabilities are. Only 0 lets training make new zeros.
+        iterations: The most Baum-Welch updates.
+        tolerance: Stop once the log-likelihood changes by less than this share of itself.
+        restarts: Starting points for new states, of which the best is kept. Default: 3, but 1 with labels.
+        seed: For those starting points.
+        name: Default: the output's stem, else the name of `start`.
+        threads: Default: the cores that this job may use. The result is the same for any number.
+        force_alphabet: Take input that looks like DNA as protein.
+        progress: Called as the input is read, as for `score`.
+
+    Returns:
+        The model, or with `per_file` a library of them.
     """
-    check_keywords(options, TrainOptions)
-    settings = TrainOptions(**options)
-    refuse_overwriting(output, [settings.labels, *inputs])
-    target = choose_optional_output(output, Content.MODEL, name=format)
-    with Workers(settings.threads) as workers:
-        trainer = Trainer(settings, workers)
-        needs_archive = settings.per_file or trainer.emissions > toml.MAX_EMISSIONS
-        if target is not None and target.format is not NPZ and needs_archive:
-            result = "the library of --per-file" if settings.per_file else "a table this large"
+    options = TrainOptions(
+        start=start,
+        states=states,
+        labels=labels,
+        label=label,
+        order=order,
+        period=period,
+        strand=strand,
+        per_file=per_file,
+        alphabet=alphabet,
+        pseudocount=pseudocount,
+        iterations=iterations,
+        tolerance=tolerance,
+        restarts=restarts,
+        seed=seed,
+        name=name,
+        threads=threads,
+        force_alphabet=force_alphabet,
+        progress=progress,
+    )
+    refuse_overwriting(output, [labels, *inputs])
+    destination = choose_optional_output(output, Content.MODEL, name=format)
+    with Workers(threads) as workers:
+        trainer = Trainer(options, workers)
+        needs_archive = per_file or trainer.emission_count > toml.MAX_EMISSIONS
+        if destination is not None and destination.format is not NPZ and needs_archive:
+            result = "the library of --per-file" if per_file else "a table this large"
             raise OptionError(f"{output}: {result} must be saved as .npz")
         # Opened first, so that a place that cannot be written is known before the work.
-        with nullcontext() if target is None else target.open() as save:
-            if settings.per_file:
-                paths = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
-                if not all(isinstance(path, str | os.PathLike) for path in paths):
-                    raise OptionError("--per-file needs files")
-                models = [trainer.train((path,), stem(path)) for path in paths]
+        with nullcontext() if destination is None else destination.open() as save:
+            if per_file:
+                models = [trainer.train((path,), stem(path)) for path in _files(inputs)]
             else:
-                named = stem(output) if isinstance(output, str | os.PathLike) and output != "-" else None
-                name = settings.name or named or (trainer.start.name if trainer.start else "model")
-                models = [trainer.train(inputs, name)]
+                models = [trainer.train(inputs, name or _default_name(output, trainer.start))]
             if save:
                 save(models)
-    return Library(models) if settings.per_file else models[0]
+    return Library(models) if per_file else models[0]
+
+
+def _files(inputs: tuple) -> list[PathLike]:
+    paths = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise OptionError("--per-file needs files")
+    return paths
+
+
+def _default_name(output: Destination | None, start: HMM | None) -> str:
+    if isinstance(output, str | os.PathLike) and output != "-" and stem(output):
+        return stem(output)
+    return start.name if start else "model"

@@ -31,12 +31,12 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def arranged(data: list[Labelled]) -> list[Labelled]:
-    """The same records, of which there must be some, sorted by a digest of their residues and labels."""
+    """Sort the records, of which there must be some, by a digest of their residues and labels, and batch them anew."""
     data = [item for item in data if item.batch.records]
     batches = [item.batch for item in data]
     digests = np.concatenate([np.fromiter(_digests(item), f"S{_DIGEST_BYTES}") for item in data])
     order = np.argsort(digests, kind="stable")
-    homes = np.repeat(np.arange(len(data)), [batch.records for batch in batches])
+    batch_numbers = np.repeat(np.arange(len(data)), [batch.records for batch in batches])
     starts = np.concatenate([batch.offsets[:-1] for batch in batches])
     stops = np.concatenate([batch.offsets[1:] for batch in batches])
     gapped = np.concatenate([batch.gapped for batch in batches])
@@ -45,9 +45,9 @@ def arranged(data: list[Labelled]) -> list[Labelled]:
 
     def gathered(records: np.ndarray) -> Labelled:
         spans = map(slice, starts[records].tolist(), stops[records].tolist())
-        places = list(zip(homes[records].tolist(), spans, strict=True))
-        codes = [batches[home].codes[span] for home, span in places]
-        labels = _joined([all_labels[home][span] for home, span in places]) if all_labels else None
+        places = list(zip(batch_numbers[records].tolist(), spans, strict=True))
+        codes = [batches[source].codes[span] for source, span in places]
+        labels = _joined([all_labels[source][span] for source, span in places]) if all_labels else None
         ids = StringArray.of(names.ids[record] for record in records.tolist())
         own_names = RecordIds(ids, names.files.take(records), names.numbers[records])
         return Labelled(Batch(_joined(codes), offsets_of(codes), own_names, gapped[records]), labels)

@@ -1,8 +1,12 @@
-"""Baum-Welch. With labels, each residue can be emitted only by the states that have its label."""
+"""Baum-Welch (Durbin et al., section 3.3).
+
+With labels, each residue can be emitted only by the states that have its label.
+"""
 
 import copy
 import logging
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,20 +26,30 @@ from seqhmm.tasks.train.updates import Prior, updated
 _log = logging.getLogger("seqhmm")
 
 
-def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers) -> float:
+class Fit(NamedTuple):
+    """A fitted model and the course of its training."""
+
+    model: HMM
+    training: Training
+
+
+def _expectation_step(
+    model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers
+) -> float:
     """Add the expected counts, if they are wanted, and return the log-likelihood."""
     unsupervised = PosteriorEngine(model, counting=True) if data[0].labels is None else None
     log_p = [np.empty(0)] * len(data)
 
-    def run(share: range, own: Counts | None) -> None:
+    def run(share: range, share_counts: Counts | None) -> None:
         for i in share:
-            batch, known = data[i].batch, data[i].labels
+            batch = data[i].batch
+            known = data[i].labels
             spans = records(batch.offsets)
-            if known is None and not own:
+            if known is None and not share_counts:
                 log_p[i] = forward_engine(model).log_probs(batch.codes, spans, workers)
             else:
-                smoother = unsupervised or PosteriorEngine(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
-                log_p[i] = smoother.run(batch.codes, spans, None, own, workers)
+                engine = unsupervised or PosteriorEngine(model, Supervision(known, allowed), counting=True)  # type: ignore[arg-type]
+                log_p[i] = engine.run(batch.codes, spans, None, share_counts, workers)
 
     in_shares(run, len(data), model, counts, workers)
     for item, values in zip(data, log_p, strict=True):
@@ -48,7 +62,7 @@ def _expect(model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Count
 
 def baum_welch(
     start: HMM, data: list[Labelled], allowed: np.ndarray, options: TrainOptions, workers: Workers, heading: str
-) -> tuple[HMM, Training]:
+) -> Fit:
     """Fit a copy of `start`. With labels, `allowed` (kinds, N) says which states may emit each kind of residue."""
     pseudocount = options.flat_pseudocount
     centred = Prior.centred_on(start) if pseudocount is None else None
@@ -56,15 +70,15 @@ def baum_welch(
     history: list[float] = []
     while True:
         counts = Counts.zero(model) if len(history) < options.iterations else None
-        log_likelihood = _expect(model, data, allowed, counts, workers)
+        log_likelihood = _expectation_step(model, data, allowed, counts, workers)
         # Pseudocounts can outweigh what is left to gain. One that was asked for is still applied once.
         is_asked_for = len(history) == 1 and options.pseudocount is not None
         if history and log_likelihood < history[-1] and not is_asked_for:
-            return previous, Training(tuple(history), converged=True)
+            return Fit(previous, Training(tuple(history), converged=True))
         converged = bool(history) and abs(log_likelihood - history[-1]) <= options.tolerance * abs(log_likelihood)
         _log.info("%siteration %d: log-likelihood %.6f", heading, len(history), log_likelihood)
         history.append(log_likelihood)
         if converged or not counts:
-            return model, Training(tuple(history), converged)
+            return Fit(model, Training(tuple(history), converged))
         previous = model
         model = updated(model, counts, centred or Prior.flat(model, pseudocount or 0))

@@ -3,77 +3,107 @@
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.engines.general.counting import count_emissions, zero_counts
 from seqhmm.engines.residues import count_codes
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import cut, lengths, records
 from seqhmm.sequences.strings import distinct_names
-from seqhmm.tasks.train.counting import count_kmers, emit_keys, pooled, to_probabilities, zero_counts
+from seqhmm.tasks.train.counting import emit_keys, pooled, to_probabilities
 from seqhmm.tasks.train.labels import Kind, Labelled
 
 _SHORTEST_WINDOW = 10
 _LONGEST_WINDOW = 1000
 _WINDOWS_PER_STATE = 100
+_GC_AXIS = np.array([0, 1, 1, 0])
+_WINDOWS_FOR_AXIS = 5000  # enough to find the first principal component
+_BINNED_QUANTILES = (0.001, 0.999)  # outliers do not stretch the bins
+_EMISSION_NOISE_SHAPE = 4  # of the gamma distribution whose draws multiply a random start's counts
+_LOG10_STICKINESS = (-1, 2)  # the range of the weight that a random start adds to staying in a state
 
 
 def _windows(batch: Batch, size: int) -> np.ndarray:
-    """Spans of at most `size` residues that cover the batch. None spans two records."""
+    """Cover the batch with spans of at most `size` residues, none of which joins two records."""
     whole = records(batch.offsets)
     return cut(whole, -(-lengths(whole) // size))[0]
 
 
-def _places(data: list[Labelled], alphabet: Alphabet, size: int) -> list[np.ndarray]:
-    """For each batch, where each window lies on the axis along which compositions differ most: for DNA, GC content."""
-    shares = []
+def _principal_axis(compositions: np.ndarray) -> np.ndarray:
+    """Return the direction in which compositions differ most, with its largest entry positive."""
+    known = compositions[~np.isnan(compositions[:, 0])]
+    centred = known - known.mean(axis=0)
+    _, _, axes = np.linalg.svd(centred[:: len(known) // _WINDOWS_FOR_AXIS + 1], full_matrices=False)
+    axis = axes[0]
+    return axis * np.sign(axis[np.abs(axis).argmax()])
+
+
+def _compositions(data: list[Labelled], alphabet: Alphabet, window: int) -> list[np.ndarray]:
+    """Reduce each window's composition to one number, such as GC content; NaN without an unambiguous residue."""
+    unseen = np.full(alphabet.size, np.nan)
+    by_batch = []
     for item in data:
-        windows = _windows(item.batch, size)
-        counts = count_codes(item.batch.codes, windows, alphabet)
-        shares.append(to_probabilities(counts[:, : alphabet.size], np.full(alphabet.size, np.nan)))
-    if alphabet.complement is not None:
-        axis = np.array([0, 1, 1, 0])
-    else:
-        known = np.concatenate(shares)
-        known = known[~np.isnan(known[:, 0])]
-        axis = np.linalg.svd((known - known.mean(axis=0))[:: len(known) // 5000 + 1], full_matrices=False)[2][0]
-        axis *= np.sign(axis[np.abs(axis).argmax()])
-    return [share @ axis for share in shares]
+        counts = count_codes(item.batch.codes, _windows(item.batch, window), alphabet)
+        by_batch.append(to_probabilities(counts[:, : alphabet.size], unseen))
+    axis = _principal_axis(np.concatenate(by_batch)) if alphabet.complement is None else _GC_AXIS
+    return [shares @ axis for shares in by_batch]
 
 
-def _count_moves(path: np.ndarray, offsets: np.ndarray, moves: np.ndarray) -> None:
+def _count_transitions(path: np.ndarray, offsets: np.ndarray, transitions: np.ndarray) -> None:
     """Add the path's transitions within each record."""
     changes = np.flatnonzero(path[1:] != path[:-1]) + 1
-    runs = np.union1d(changes, offsets)
-    states = path[runs[:-1]]
-    np.add.at(moves, (states, states), np.diff(runs) - 1)
-    changes = np.setdiff1d(changes, offsets)
-    np.add.at(moves, (path[changes - 1], path[changes]), 1)
+    segment_bounds = np.union1d(changes, offsets)
+    states = path[segment_bounds[:-1]]
+    np.add.at(transitions, (states, states), np.diff(segment_bounds) - 1)
+    within_records = np.setdiff1d(changes, offsets)
+    np.add.at(transitions, (path[within_records - 1], path[within_records]), 1)
 
 
-def _binned(data: list[Labelled], alphabet: Alphabet, sizes: list[int], order: int) -> tuple[np.ndarray, np.ndarray]:
-    """Emission and transition counts if the states of each kind took its windows by rising composition."""
-    states, firsts = sum(sizes), np.cumsum([0, *sizes])
+def _bin_edges(compositions: np.ndarray, bins: int) -> np.ndarray:
+    """Return the inner edges of bins of equal width, so that rare compositions get a state of their own."""
+    known = compositions[~np.isnan(compositions)]
+    low, high = np.quantile(known if len(known) else [0], _BINNED_QUANTILES)
+    return np.linspace(low, high, bins + 1)[1:-1]
+
+
+def _binned_counts(
+    data: list[Labelled], alphabet: Alphabet, sizes: list[int], order: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count emissions and transitions as if the states of each kind took its windows by rising composition."""
+    states = sum(sizes)
+    first_states = np.cumsum([0, *sizes])
     residues = sum(len(item.batch.codes) for item in data)
-    size = int(np.clip(residues // (_WINDOWS_PER_STATE * states), _SHORTEST_WINDOW, _LONGEST_WINDOW))
-    places = _places(data, alphabet, size)
+    window = int(np.clip(residues // (_WINDOWS_PER_STATE * states), _SHORTEST_WINDOW, _LONGEST_WINDOW))
+    compositions = _compositions(data, alphabet, window)
     labels = [np.zeros(len(item.batch.codes), np.uint8) if item.labels is None else item.labels for item in data]
-    everywhere = np.concatenate(places)
-    label_at = np.concatenate([own[_windows(item.batch, size)[:, 1]] for item, own in zip(data, labels, strict=True)])
-    cuts = []
-    for label, count in enumerate(sizes):
-        own = everywhere[(label_at == label) & ~np.isnan(everywhere)]
-        # Bins of equal width, not of equal size, so that rare compositions get a state of their own.
-        low, high = np.quantile(own if len(own) else [0], [0.001, 0.999])
-        cuts.append(np.linspace(low, high, count + 1)[1:-1])
-    emissions, moves = zero_counts(states, alphabet, order), np.zeros((states, states))
-    for item, at, own in zip(data, places, labels, strict=True):
-        path = np.zeros(len(own), np.uint16)
-        window_lengths = lengths(_windows(item.batch, size))
-        for label in np.flatnonzero(sizes).tolist():
-            by_window = (firsts[label] + np.searchsorted(cuts[label], at)).astype(np.uint16)
-            np.copyto(path, np.repeat(by_window, window_lengths), where=own == label)
-        count_kmers(item.batch, path, order, emissions)
-        _count_moves(path, item.batch.offsets, moves)
-    return np.array([pooled(own, order) for own in emissions]), moves
+
+    window_kinds = []
+    for item, kinds in zip(data, labels, strict=True):
+        _, starts, _ = _windows(item.batch, window).T
+        window_kinds.append(kinds[starts])
+    all_kinds = np.concatenate(window_kinds)
+    all_compositions = np.concatenate(compositions)
+    edges = [_bin_edges(all_compositions[all_kinds == kind], bins) for kind, bins in enumerate(sizes)]
+
+    emissions = zero_counts(states, alphabet, order)
+    transitions = np.zeros((states, states))
+    for item, composition, kinds in zip(data, compositions, labels, strict=True):
+        path = np.zeros(len(kinds), np.uint16)
+        window_lengths = lengths(_windows(item.batch, window))
+        for kind in np.flatnonzero(sizes).tolist():
+            window_states = (first_states[kind] + np.searchsorted(edges[kind], composition)).astype(np.uint16)
+            np.copyto(path, np.repeat(window_states, window_lengths), where=kinds == kind)
+        count_emissions(item.batch, order, emissions, path=path)
+        _count_transitions(path, item.batch.offsets, transitions)
+    return np.array([pooled(state_counts, order) for state_counts in emissions]), transitions
+
+
+def _random_weights(emissions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Draw emissions around those of all states together, and transitions that tend to stay."""
+    states = len(emissions)
+    noisy = emissions.sum(axis=0) * rng.gamma(_EMISSION_NOISE_SHAPE, size=emissions.shape)
+    transitions = rng.dirichlet(np.ones(states), states)
+    stickiness = 10 ** rng.uniform(*_LOG10_STICKINESS)
+    return noisy, transitions + np.eye(states) * stickiness
 
 
 def _state_names(sizes: dict[Kind, int]) -> list[str]:
@@ -90,19 +120,23 @@ def _state_names(sizes: dict[Kind, int]) -> list[str]:
 def starting_models(
     data: list[Labelled], alphabet: Alphabet, sizes: dict[Kind, int], order: int, count: int, seed: int, name: str
 ) -> list[HMM]:
-    """Models with so many states of each kind. The first bins the data by composition; the others are random."""
-    counts, moves = _binned(data, alphabet, list(sizes.values()), order)
+    """Make `count` models with so many states of each kind. The first bins the data; the others are random."""
+    emission_counts, transition_counts = _binned_counts(data, alphabet, list(sizes.values()), order)
     names = _state_names(sizes)
-    labels = [kind.label for kind, states in sizes.items() for _ in range(states)]
-    supervised, rng, models = data[0].labels is not None, np.random.default_rng(seed), []
+    is_supervised = data[0].labels is not None
+    labels = [kind.label for kind, states in sizes.items() for _ in range(states)] if is_supervised else names
+    rng = np.random.default_rng(seed)
+    models = []
     for attempt in range(count):
-        emissions, transitions = counts + 1, moves + 1
-        if attempt:
-            emissions = emissions.sum(axis=0) * rng.gamma(4, size=counts.shape)
-            transitions = rng.dirichlet(np.ones(len(names)), len(names)) + np.eye(len(names)) * 10 ** rng.uniform(-1, 2)
-        emissions, transitions = (table / table.sum(axis=-1, keepdims=True) for table in (emissions, transitions))
+        # Laplace's rule, since Baum-Welch would keep a zero for ever.
+        emissions = emission_counts + 1
+        transitions = transition_counts + 1
+        if attempt > 0:
+            emissions, transitions = _random_weights(emissions, rng)
+        emissions /= emissions.sum(axis=-1, keepdims=True)
+        transitions /= transitions.sum(axis=-1, keepdims=True)
         states = {
-            state: emit_keys(emissions[k], order) | {"next": transitions[k], "label": label if supervised else state}
+            state: emit_keys(emissions[k], order) | {"next": transitions[k], "label": label}
             for k, (state, label) in enumerate(zip(names, labels, strict=True))
         }
         models.append(HMM(name=name, alphabet=alphabet, begin=np.full(len(names), 1 / len(names)), states=states))

@@ -7,33 +7,33 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.posterior.counts import Counts
 from seqhmm.models.general import refitted
-from seqhmm.tasks.train.counting import SMALLEST, estimate, pooled
+from seqhmm.tasks.train.counting import SMALLEST, estimate, kept_positive, pooled
 
 _STEPS = 0.5 ** np.arange(8)  # shares of the way from the old rows of shorter contexts to the new
 _SPENDABLE = 0.5  # the share of an update's gain that those rows may cost
 
 
 class Prior(NamedTuple):
-    """Pseudocounts for a model's `edges`, and for `all_rows` of each emitting state. Its zeros get none."""
+    """Pseudocounts for a model's `edges`, and for `_all_rows` of each emitting state. Its zeros get none."""
 
     edges: np.ndarray
     tables: list[np.ndarray]
 
     @classmethod
     def flat(cls, model: HMM, pseudocount: float) -> "Prior":
-        """The same pseudocount for everything."""
-        moves = np.full(len(model.edges.weights), float(pseudocount))
-        return cls(moves, [pseudocount * (table > 0) for table in _all_rows(model)])
+        """Give everything the same pseudocount."""
+        transitions = np.full(len(model.edges.weights), float(pseudocount))
+        return cls(transitions, [pseudocount * (table > 0) for table in _all_rows(model)])
 
     @classmethod
     def centred_on(cls, model: HMM) -> "Prior":
-        """As many pseudocounts as a flat 1, shared out by the model's probabilities.
+        """Share out as many pseudocounts as a flat 1 would give, by the model's probabilities.
 
         So what little data cannot decide stays as the model has it, and is not flattened.
         """
         sources = model.edges.sources
-        moves = model.edges.weights * np.bincount(sources)[sources]
-        return cls(moves, [table * np.count_nonzero(table, axis=1, keepdims=True) for table in _all_rows(model)])
+        transitions = model.edges.weights * np.bincount(sources)[sources]
+        return cls(transitions, [table * np.count_nonzero(table, axis=1, keepdims=True) for table in _all_rows(model)])
 
 
 class _ShorterRows(NamedTuple):
@@ -45,11 +45,13 @@ class _ShorterRows(NamedTuple):
 
     def after(self, step: float) -> np.ndarray:
         """The new rows, but those that suit their residues less than the old go only this share of the way."""
-        shares = np.where(_gains(self.counts, self.old, self.new).sum(axis=1, keepdims=True) < 0, step, 1)
-        return np.maximum(shares * self.new + (1 - shares) * self.old, SMALLEST * (self.new > 0))
+        is_worse = _gains(self.counts, self.old, self.new).sum(axis=1, keepdims=True) < 0
+        shares = np.where(is_worse, step, 1)
+        return kept_positive(shares * self.new + (1 - shares) * self.old, where=self.new > 0)
 
 
 def _all_rows(model: HMM) -> list[np.ndarray]:
+    """Return each emitting state's rows: for the shorter contexts, then for the full ones."""
     return [np.concatenate(tables) for tables in zip(model.shorter_emissions, model.emission_tables, strict=True)]
 
 
@@ -59,19 +61,19 @@ def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def _counts_by_state(model: HMM, counts: Counts) -> list[np.ndarray]:
-    """Each emitting state's counts, laid out like its `all_rows`."""
+    """Each emitting state's counts, laid out like its `_all_rows`."""
     sizes = [len(table) for table in (*model.emission_tables, *model.shorter_emissions)]
     tables = np.split(counts.emissions.reshape(-1, model.alphabet.size), np.cumsum(sizes[:-1]))
     states = len(model.emitting)
-    return [np.concatenate(own) for own in zip(tables[states:], tables[:states], strict=True)]
+    return [np.concatenate([shorter, full]) for full, shorter in zip(tables[:states], tables[states:], strict=True)]
 
 
 def _new_weights(model: HMM, counts: np.ndarray, pseudocounts: np.ndarray) -> np.ndarray:
-    """As `estimate`, for rows that are the moves out of each state."""
+    """As `estimate`, for rows that are the transitions out of each state."""
     used = counts + pseudocounts
     totals = np.bincount(model.edges.sources, used)[model.edges.sources]
     weights = np.divide(used, totals, out=model.edges.weights.copy(), where=totals > 0)
-    return np.maximum(weights, SMALLEST * (pseudocounts > 0))
+    return kept_positive(weights, where=pseudocounts > 0)
 
 
 def _affordable_step(shorter: list[_ShorterRows], budget: float) -> float:
@@ -86,21 +88,21 @@ def _affordable_step(shorter: list[_ShorterRows], budget: float) -> float:
 
 
 def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
-    """The model refitted to the counts. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
+    """Refit the model to the counts. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
     # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
     weights = _new_weights(model, counts.edges, prior.edges)
     gain = _gains(counts.edges, model.edges.weights, weights).sum()
     tables = []
     shorter: dict[int, _ShorterRows] = {}
-    for i, (own, old) in enumerate(zip(_counts_by_state(model, counts), _all_rows(model), strict=True)):
+    for i, (emitted, old) in enumerate(zip(_counts_by_state(model, counts), _all_rows(model), strict=True)):
         first_full = len(model.shorter_emissions[i])
-        seen = pooled(own, model.emitting_states[i].order) * (old > 0) if first_full else own
+        seen = pooled(emitted, model.emitting_states[i].order) * (old > 0) if first_full else emitted
         new = estimate(seen, prior.tables[i], old)
         tables.append(new)
         if model.has_shorter_contexts:
-            gain += _gains(own[first_full:], old[first_full:], new[first_full:]).sum()
+            gain += _gains(emitted[first_full:], old[first_full:], new[first_full:]).sum()
         if first_full:
-            shorter[i] = _ShorterRows(old[:first_full], new[:first_full], own[:first_full])
+            shorter[i] = _ShorterRows(old=old[:first_full], new=new[:first_full], counts=emitted[:first_full])
     step = _affordable_step(list(shorter.values()), _SPENDABLE * max(gain, 0))
     for i, rows in shorter.items():
         tables[i][: len(rows.old)] = rows.after(step)
