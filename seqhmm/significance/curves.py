@@ -20,24 +20,47 @@ _WIDEST_STEP = math.log(2)  # the same where the tail falls in steps, as a log r
 _TOLERANCE = math.log(3)
 _LOG_BULK = math.log(0.05)
 
+_MOST_NULL_DRAWS = 48_000
+_MOST_NULL_RESIDUES = 90_000_000
+_LAST_EXACT_DEVIATE = 37  # beyond it erfc underflows
+
+# For extrapolation.
+_CORE_DEVIATES = 1.5  # the quantiles this near the median give centre and spread
+_FEWEST_CORE_LEVELS = 3
+_POWER_NOISE = 0.06  # a power of the length this near 0 or 1/2 is taken to be just that
+_CENTRE_ERROR = 1.2  # the standard error of a centre, over that of a mean
+_LINEAR_TERM_ERRORS = 5  # standard errors that a term must exceed to be kept
+_LOG_TERM_ERRORS = 3
+
 
 def null_samples(length: int) -> int:
-    """How many sequences of a length are drawn from the null."""
-    return min(48_000, 90_000_000 // length)
+    """Return how many sequences of a length are drawn from the null."""
+    return min(_MOST_NULL_DRAWS, _MOST_NULL_RESIDUES // length)
+
+
+def _exact_log_tail(z: float) -> float:
+    smaller_side = math.erfc(abs(z) / math.sqrt(2)) / 2
+    return math.log1p(-smaller_side) if z < 0 else math.log(smaller_side)
 
 
 @cache
 def _normal_tail() -> tuple[np.ndarray, np.ndarray]:
-    near, far = np.arange(-8, 37, 0.01), np.geomspace(37, 1e6, 4000)
-    log_near = [math.log1p(-math.erfc(-z / 2**0.5) / 2) if z < 0 else math.log(math.erfc(z / 2**0.5) / 2) for z in near]
-    return np.append(near, far), np.append(log_near, -(far**2) / 2 - np.log(far * (2 * math.pi) ** 0.5))
+    """Tabulate deviates z and ln P(Z >= z): exactly near the centre, and by Mills' ratio far out."""
+    near = np.arange(-8, _LAST_EXACT_DEVIATE, 0.01)
+    far = np.geomspace(_LAST_EXACT_DEVIATE, 1e6, 4000)
+    log_near = [_exact_log_tail(z) for z in near]
+    log_far = -(far**2) / 2 - np.log(far * math.sqrt(2 * math.pi))
+    return np.append(near, far), np.append(log_near, log_far)
 
 
 def log_tail(z: np.ndarray) -> np.ndarray:
-    return np.interp(z, *_normal_tail())
+    """Return ln P(Z >= z) for a standard normal Z."""
+    deviates, log_tails = _normal_tail()
+    return np.interp(z, deviates, log_tails)
 
 
 def deviate(log_tails: np.ndarray) -> np.ndarray:
+    """Invert `log_tail`."""
     z, known = _normal_tail()
     return np.interp(-log_tails, -known, z)
 
@@ -49,6 +72,7 @@ class Tails(NamedTuple):
     is_bound: np.ndarray
 
     def put(self, rows: np.ndarray, other: "Tails") -> None:
+        """Overwrite these rows with the other tails."""
         self.log_p[rows] = other.log_p
         self.is_bound[rows] = other.is_bound
 
@@ -73,7 +97,7 @@ class WeightedDraws:
         self._log_tails = np.append(np.nan, sound)  # by the number of draws that score as high
 
     def scores_at(self, log_tails: np.ndarray) -> np.ndarray:
-        """The highest score whose tail is at least each of these; NaN if that is not finite."""
+        """Find the highest score whose tail is at least each of these; NaN if that is not finite."""
         scores = -self._negated.take(np.searchsorted(self._log_sums, log_tails), mode="clip")
         return np.where(np.isfinite(scores), scores, np.nan)
 
@@ -84,43 +108,61 @@ class WeightedDraws:
 
 
 def quantiles(scores: np.ndarray, levels: np.ndarray, fewest_above: int) -> np.ndarray:
+    """Return the scores at levels given as normal deviates; NaN where fewer than `fewest_above` score as high."""
     above = np.ceil(np.exp(log_tail(levels)) * len(scores)).astype(int)
     values = np.sort(scores)[len(scores) - above]
     return np.where(np.isfinite(values) & (above >= fewest_above), values, np.nan)
 
 
 def interpolated(knots: list[Knots], known: list[int], length: int) -> Knots:
-    """The knots at a length, as a + b * L + c * ln L with one term for each known length."""
+    """Interpolate knots to a length, as a + b * L + c * ln L with one term for each known length."""
     ratios = np.array(known) / length
     terms = np.array([np.ones(len(known)), ratios - 1, np.log(ratios)])[: len(known)]
     shares = np.linalg.solve(terms, np.eye(len(known))[0])
-    return Knots(*np.einsum("n,nij->ij", shares, np.array(knots)))
+    scores, log_tails = np.einsum("n,nij->ij", shares, np.array(knots))
+    return Knots(scores, log_tails)
 
 
-def stretched(known_quantiles: list[np.ndarray], levels: np.ndarray, known: list[int], length: int) -> np.ndarray:
+def extrapolated(known_quantiles: list[np.ndarray], levels: np.ndarray, known: list[int], length: int) -> np.ndarray:
     """Carry quantiles past the grid, from three lengths a factor of 4 apart.
 
     Their spread grows by its own power of the length. Their centre moves as b * L + c * ln L: the first term is that of
     a sum over residues, the second that of a feature that may lie anywhere. A term within noise is dropped.
     """
-    core = (np.abs(levels) <= 1.5) & ~np.isnan(sum(known_quantiles))
-    if core.sum() < 3:
+    core = (np.abs(levels) <= _CORE_DEVIATES) & ~np.isnan(sum(known_quantiles))
+    if core.sum() < _FEWEST_CORE_LEVELS:
         return np.full(len(levels), np.nan)
     spreads, centres = np.polyfit(levels[core], np.transpose(known_quantiles)[core], 1)
-    spreads = np.maximum(spreads, TIE)
-    power = np.clip(np.log(spreads[2] / spreads[1]) / np.log(known[2] / known[1]), 0, 1)
-    power = 0.5 if abs(power - 0.5) < 0.06 else power * (power > 0.06)
-    error = 1.2 * spreads[2] / math.sqrt(null_samples(known[2]))
-    (b, c) = np.linalg.solve(np.transpose([np.diff(known), np.diff(np.log(known))]), np.diff(centres))
-    rise, lever = centres[2] - centres[1], (length - known[2]) / (known[2] - known[1])
-    if not power and abs(b) * (known[2] - known[1]) < 5 * error:
-        b, c, lever = 0, rise / math.log(known[2] / known[1]), 0
-    elif abs(c) < 3 * error:
-        b, c = rise / (known[2] - known[1]), 0
+    _, middle_length, last_length = known
+    _, middle_centre, last_centre = centres
+    _, middle_spread, last_spread = np.maximum(spreads, TIE)
+    last_step = last_length - middle_length
+    power = _rounded_power(np.log(last_spread / middle_spread) / np.log(last_length / middle_length))
+    error = _CENTRE_ERROR * last_spread / math.sqrt(null_samples(last_length))
+
+    b, c = np.linalg.solve(np.transpose([np.diff(known), np.diff(np.log(known))]), np.diff(centres))
+    rise = last_centre - middle_centre
+    lever = (length - last_length) / last_step  # how much the linear term magnifies an error
+    if power == 0 and abs(b) * last_step < _LINEAR_TERM_ERRORS * error:
+        b = 0
+        c = rise / math.log(last_length / middle_length)
+        lever = 0
+    elif abs(c) < _LOG_TERM_ERRORS * error:
+        b = rise / last_step
+        c = 0
+    centre = last_centre + b * (length - last_length) + c * math.log(length / last_length)
     # What is unknown of the centre widens the distribution.
-    growth = math.hypot((length / known[2]) ** power, error * lever / spreads[2])
-    centre = centres[2] + b * (length - known[2]) + c * math.log(length / known[2])
-    return centre + (known_quantiles[2] - centres[2]) * growth
+    growth = math.hypot((length / last_length) ** power, error * lever / last_spread)
+    return centre + (known_quantiles[-1] - last_centre) * growth
+
+
+def _rounded_power(power: float) -> float:
+    """Keep a measured power within 0 to 1, and prefer 0 (one feature) and 1/2 (a sum over residues)."""
+    if power <= _POWER_NOISE:
+        return 0
+    if abs(power - 0.5) < _POWER_NOISE:
+        return 0.5
+    return min(power, 1)
 
 
 class Curve:
@@ -136,7 +178,7 @@ class Curve:
         self._deviates = np.maximum.accumulate(deviate(log_tails[is_known][first]))
 
     def floor(self, scores: np.ndarray) -> np.ndarray:
-        """The log tail at the first knot at or above each score."""
+        """Return the log tail at the first knot at or above each score."""
         return np.append(log_tail(self._deviates), -np.inf)[np.searchsorted(self._scores, scores - self._blur)]
 
     def tails(self, scores: np.ndarray) -> Tails:

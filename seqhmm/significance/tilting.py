@@ -17,6 +17,7 @@ _BOUNDING_POWERS = 2 ** (np.arange(-28, 0) / 2)
 
 
 def _log_weights(emit: np.ndarray, base: np.ndarray, power: float) -> np.ndarray:
+    """Return ln(base * (emit / base) ** power)."""
     with np.errstate(all="ignore"):
         return np.where(emit * base > 0, power * np.log(emit / base) + np.log(base), _LOG_ZERO)
 
@@ -35,6 +36,7 @@ class _ChainTilt(NamedTuple):
 
     @classmethod
     def of(cls, model: HMM, null: HMM, power: float) -> "_ChainTilt":
+        """Tilt the pair. A context's worth is its entry in the weights' leading eigenvector."""
         order = max(model.order, null.order)
         letters = model.alphabet.size
         shape = letters**order, letters
@@ -53,6 +55,7 @@ class _ChainTilt(NamedTuple):
 
 
 def are_chains(model: HMM, null: HMM) -> bool:
+    """Whether both are Markov chains of one state."""
     return len(model.emitting) == len(null.emitting) == 1
 
 
@@ -62,9 +65,10 @@ class ChainBound:
     def __init__(self, model: HMM, null: HMM) -> None:
         self._order = max(model.order, null.order)
         tilts = (_ChainTilt.of(model, null, power) for power in _BOUNDING_POWERS)
-        self._terms = [(tilt.log_growth, tilt.log_range) for tilt in tilts]
+        self._terms = [(tilt.log_growth, tilt.log_range) for tilt in tilts]  # not the tables, which are large
 
     def log_tails(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Return the least bound over the powers, as a log, for each score and length."""
         bounds = np.zeros(len(scores))
         steps = np.maximum(lengths - self._order, 0)
         for power, (log_growth, log_range) in zip(_BOUNDING_POWERS, self._terms, strict=True):
@@ -73,7 +77,7 @@ class ChainBound:
 
 
 def tilted(model: HMM, null: HMM, power: float) -> HMM:
-    """The model with its emissions' odds against the null raised to a power."""
+    """Copy the model, with its emissions' odds against the null raised to a power."""
     if are_chains(model, null):
         longer = model if model.order >= null.order else null
         return refitted(longer, longer.edges.weights, [_normalised(_ChainTilt.of(model, null, power).log_weights)])

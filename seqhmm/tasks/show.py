@@ -7,16 +7,19 @@ from seqhmm.api.library import Library, Model, Models, as_library, general_model
 from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import refuse_overwriting
-from seqhmm.formats.models import summary as overview
-from seqhmm.formats.models import toml
+from seqhmm.formats.models import summary, toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_output
 from seqhmm.formats.tables.table import Rows
 from seqhmm.sequences.strings import DictionaryColumn
 
 
 def _builtin_list() -> str:
-    summaries = {name: path.read_text("utf-8").splitlines()[0] for name, path in toml.builtin_models().items()}
-    return "".join(f"{name:<12}{summary.removeprefix('# ')}\n" for name, summary in sorted(summaries.items()))
+    """List each built-in model with the comment that heads its file."""
+    lines = []
+    for name, path in sorted(toml.builtin_models().items()):
+        heading = path.read_text("utf-8").splitlines()[0].removeprefix("# ")
+        lines.append(f"{name:<12}{heading}\n")
+    return "".join(lines)
 
 
 def _forward_table(model: HMM, sequence: object) -> Rows:
@@ -34,12 +37,13 @@ def _library_list(library: Library) -> str:
 
     noun = "models" if len(library) > 1 else "model"
     heading = f"{len(library):,} {noun} for {library.alphabet}\n\n"
-    return heading + overview.aligned(list(map(row, library.names, library)))
+    return heading + summary.aligned(list(map(row, library.names, library)))
 
 
 def _overview(library: Library) -> str:
-    if len(library) == 1 and isinstance(model := library[0], HMM):
-        return overview.model_text(model)
+    model = library[0]
+    if len(library) == 1 and isinstance(model, HMM):
+        return summary.model_text(model)
     return _library_list(library)
 
 
@@ -53,16 +57,16 @@ def show(
     """
     refuse_overwriting(output, model_files(model))
     contents = [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL] if forward is None else [Content.MATRIX]
-    target = choose_output(output, *contents, name=format)
-    holds = target.format.holds
+    destination = choose_output(output, *contents, name=format)
+    holds = destination.format.holds
     if Content.OVERVIEW in holds:
-        target.write(_builtin_list() if model is None else _overview(as_library(model)))
+        destination.write(_builtin_list() if model is None else _overview(as_library(model)))
     elif model is None:
         raise OptionError("name a model to show")
     elif forward is not None:
-        target.write(_forward_table(one_general_model(model, "--forward"), forward))
-    elif target.format is NPZ:
-        target.write(general_models(as_library(model)))
+        destination.write(_forward_table(one_general_model(model, "--forward"), forward))
+    elif destination.format is NPZ:
+        destination.write(general_models(as_library(model)))
     else:
-        single = one_general_model(model, f"a .{target.format.name} file")
-        target.write([single] if Content.MODEL in holds else single)
+        single = one_general_model(model, f"a .{destination.format.name} file")
+        destination.write([single] if Content.MODEL in holds else single)

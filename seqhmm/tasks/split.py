@@ -4,10 +4,8 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -19,21 +17,62 @@ from seqhmm.formats.files.writing import blamed_on, open_output, refuse_overwrit
 from seqhmm.formats.sequences import shards as shard_files
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.formats.tables.bed import Regions
+from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, Shard
 from seqhmm.targets.selection import Selection
 
 MAX_SHARDS = 10_000
 
 
-def _assigned(batches: Iterable[Batch], work: int, shards: int) -> Iterator[tuple[int, Batch]]:
-    """Give each record to the shard in which its middle falls. Work is residues, plus one for each record."""
+class _Totals(NamedTuple):
+    """The size of the whole input."""
+
+    records: int
+    targets: int  # records, windows or regions
+    work: int  # residues, plus one for each record
+
+
+class _Part(NamedTuple):
+    """Consecutive records of one shard."""
+
+    shard: int
+    batch: Batch
+
+
+def _spool(batches: Iterable[Batch], alphabet: Alphabet, selection: Selection, spool: BinaryIO) -> _Totals:
+    """Write the whole input as one shard, and measure it."""
+    shard_files.write_start(spool, alphabet, Shard(records=0, parts=0, selection="", split="", number=0, shards=1))
+    records = targets = work = 0
+    for batch in batches:
+        if batch.records:
+            shard_files.write_batch(spool, batch)
+        records += batch.records
+        targets += selection.count(batch)
+        work += len(batch.codes) + batch.records
+    selection.check_all_found()
+    shard_files.write_end(spool)
+    return _Totals(records, targets, work)
+
+
+def _parts(batches: Iterable[Batch], work: int, shards: int) -> Iterator[_Part]:
+    """Give each record to the shard in which the middle of its work falls."""
     done = 0
     for batch in batches:
         bounds = done + batch.offsets + np.arange(len(batch.offsets))
-        homes = ((bounds[:-1] + bounds[1:]) / 2 / max(work, 1) * shards).astype(int)
-        for home, first, count in np.transpose(np.unique(homes, return_index=True, return_counts=True)).tolist():
-            yield home, batch.part(first, first + count)
+        middles = (bounds[:-1] + bounds[1:]) / 2
+        shard_of_record = (middles / max(work, 1) * shards).astype(int)
+        numbers, firsts, counts = np.unique(shard_of_record, return_index=True, return_counts=True)
+        for number, first, count in zip(numbers.tolist(), firsts.tolist(), counts.tolist(), strict=True):
+            yield _Part(number, batch.part(first, first + count))
         done = bounds[-1]
+
+
+def _refuse_stale_shards(folder: PathLike, paths: list[Path]) -> None:
+    stale = set(Path(folder).glob("*.shard")) - set(paths)
+    if stale:
+        raise OptionError(
+            f"{min(stale)} is left from another split, and would mix with these; remove it or name a new folder"
+        )
 
 
 def split(
@@ -54,40 +93,35 @@ def split(
     model's alphabet, and that every one of the `regions` is in the input. Regions and windows are counted for
     E-values.
     """
-    check_number("shards", shards, 1, MAX_SHARDS)
+    check_number("shards", shards, least=1, most=MAX_SHARDS)
     selection = Selection(window, step, regions, to_the_end=True)  # only a search needs the count
-    alphabet, paths = as_library(model).alphabet, [Path(output, f"{number}.shard") for number in range(shards)]
+    alphabet = as_library(model).alphabet
+    paths = [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)
-    for stale in sorted(set(Path(output).glob("*.shard")) - set(paths)):
-        raise OptionError(
-            f"{stale} is left from another split, and would mix with these; remove it or name a new folder"
-        )
+    _refuse_stale_shards(output, paths)
     os.makedirs(output, exist_ok=True)
     # The total must be known before the first cut, and a pipe cannot be read twice.
     with blamed_on(output), tempfile.TemporaryFile(dir=output) as spool:
-        shard_files.write_start(spool, alphabet, Shard(records=0, parts=0, selection="", split="", number=0, shards=1))
-        records = selected = work = 0
-        for batch in read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=True):
-            if batch.records:
-                shard_files.write_batch(spool, batch)
-            records, selected = records + batch.records, selected + selection.count(batch)
-            work += len(batch.codes) + batch.records
-        selection.check_all_found()
-        shard_files.write_end(spool)
+        batches = read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=True)
+        totals = _spool(batches, alphabet, selection, spool)
         spool.seek(0)
         split_id = uuid.uuid4().hex
-
-        parts = groupby(_assigned(shard_files.read_shard(spool, alphabet), work, shards), itemgetter(0))
-        home, batches = next(parts, (shards, iter(())))
+        parts = _parts(shard_files.read_shard(spool, alphabet), totals.work, shards)
+        part = next(parts, None)
         for number, path in enumerate(paths):
+            heading = Shard(
+                records=totals.records,
+                parts=totals.targets,
+                selection=selection.key,
+                split=split_id,
+                number=number,
+                shards=shards,
+            )
             with open_output(path) as stream:
-                shard_files.write_start(
-                    stream, alphabet, Shard(records, selected, selection.key, split_id, number, shards)
-                )
-                if number == home:
-                    for _, batch in batches:
-                        shard_files.write_batch(stream, batch)
-                    home, batches = next(parts, (shards, iter(())))
+                shard_files.write_start(stream, alphabet, heading)
+                while part is not None and part.shard == number:
+                    shard_files.write_batch(stream, part.batch)
+                    part = next(parts, None)
                 shard_files.write_end(stream)
     return paths

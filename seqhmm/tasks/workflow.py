@@ -10,6 +10,7 @@ from seqhmm.formats.files.paths import PathLike
 
 _PARTS = ("Snakefile", "rules", "schemas", "envs", "profiles")
 _EXAMPLE_GENOMES = ("lambda.fa", "hiv1.fa")
+_EXECUTABLE = 0o755
 
 
 def _source_folder() -> Path:
@@ -44,10 +45,11 @@ def workflow(folder: PathLike) -> None:
     # Copied first and then moved, so that a full disk leaves no part of it.
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         for name, source in sources.items():
-            Path(staging, name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, Path(staging, name))
+            copy = Path(staging, name)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
             if source.read_bytes().startswith(b"#!"):
-                Path(staging, name).chmod(0o755)
+                copy.chmod(_EXECUTABLE)
         for name in sources:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
         for name in sources:

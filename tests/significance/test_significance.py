@@ -15,22 +15,8 @@ from seqhmm.engines.general.sampler import Sampler
 from seqhmm.support.parallel import SERIAL
 from tests.support import reference
 from tests.support.models import one_state, random_model, toy
+from tests.support.p_values import binomial_tail, null_sequences, p_values
 from tests.support.paths import DATA
-
-
-def p_values(model, sequences, **options):
-    return seqhmm.score(model, sequences, p_values=True, force_alphabet=True, **options)["p_value"].to_numpy()
-
-
-def null_sequences(model, count, length, seed=0):
-    """Drawn here, not by the sampler under test. The only null of its own that a model may have is `cpg`'s."""
-    rng, alphabet = np.random.default_rng(seed), model.alphabet
-    codes = rng.choice(alphabet.size, (length, count), p=alphabet.background[: alphabet.size]).astype(np.uint8)
-    if model.null:
-        steps = np.cumsum(model.null.transition_matrix()[:4, :3], axis=1)
-        for i in range(1, length):
-            codes[i] = (rng.random(count)[:, None] > steps[codes[i - 1]]).sum(axis=1)
-    return [row.tobytes() for row in np.frombuffer("".join(alphabet.symbols).encode(), np.uint8)[codes.T]]
 
 
 def shaped(name):
@@ -59,11 +45,6 @@ def test_a_null_with_an_end_state():
     null = HMM(alphabet="dna", begin=[1], transitions=[[0.5, 0.5]], emissions=[[0.25] * 4])
     model = seqhmm.load("splice")
     assert 0.007 < np.mean(p_values(model, null_sequences(model, 60_000, 40), null=null) < 0.01) < 0.013
-
-
-def binomial_tail(n, k):
-    terms = [math.lgamma(n + 1) - math.lgamma(i + 1) - math.lgamma(n - i + 1) for i in range(k, n + 1)]
-    return np.logaddexp.reduce(terms) - n * math.log(2)
 
 
 @pytest.mark.parametrize(

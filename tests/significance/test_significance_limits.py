@@ -10,8 +10,8 @@ import seqhmm
 from seqhmm import HMM
 from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.tasks.score import scorer
-from tests.significance.test_significance import binomial_tail, null_sequences, p_values
 from tests.support.models import one_state, random_model
+from tests.support.p_values import binomial_tail, null_sequences, p_values
 
 GC = [0.15, 0.35, 0.35, 0.15]
 LOG_TOLERANCE = math.log(3)

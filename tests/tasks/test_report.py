@@ -91,19 +91,19 @@ def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
         "model"
     ].to_pylist()
     for rows in table, table.sort_by("bits"):
-        digest = SampleSummary("x", standardised(rows))
-        assert digest.wins().tolist() == [best.count(model) for model in digest.models]
-        assert [row["bits"] for row in digest.extremes(best=True)] == sorted(table["bits"].to_pylist())[::-1][:10]
-        assert [name[-10:] for name, _ in digest.tracks()] == ["_001416.1|", "_001802.1|"]
+        sample = SampleSummary("x", standardised(rows))
+        assert sample.wins().tolist() == [best.count(model) for model in sample.models]
+        assert [row["bits"] for row in sample.extremes(best=True)] == sorted(table["bits"].to_pylist())[::-1][:10]
+        assert [name[-10:] for name, _ in sample.tracks()] == ["_001416.1|", "_001802.1|"]
 
 
 def test_a_track_draws_no_line_across_rows_that_were_filtered_out():
     for min_bits, style in (None, "-"), (5, "None"):
-        digest = SampleSummary(
+        sample = SampleSummary(
             "x", standardised(seqhmm.score("cpg", DATA / "lambda.fa", window=100, min_bits=min_bits))
         )
         axes = Figure().subplots()
-        plots._track(axes, digest, *digest.tracks()[0])
+        plots._track(axes, sample, sample.tracks()[0])
         assert [line.get_linestyle() for line in axes.lines] == [style]
 
 

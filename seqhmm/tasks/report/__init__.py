@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from importlib import resources
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -32,16 +33,39 @@ MOST_COMPARED = 48
 _SECTION_ID_DIGITS = 12
 
 
-def _named(tables: tuple[Any, ...]) -> dict[str, Any]:
+class _Section(NamedTuple):
+    """What the page shows of one sample."""
+
+    name: str
+    picture: str | None
+    models: int
+    plotted: int
+    best: list[dict]
+    worst: list[dict]
+
+    @classmethod
+    def of(cls, sample: SampleSummary) -> "_Section":
+        """Draw the sample, and keep nothing that holds its table."""
+        return cls(
+            name=sample.name,
+            picture=plots.sample_picture(sample),
+            models=len(sample.models),
+            plotted=len(sample.plotted),
+            best=sample.extremes(best=True),
+            worst=sample.extremes(best=False),
+        )
+
+
+def _named(tables: tuple[Any, ...]) -> dict[str, PathLike | pa.Table]:
+    """Name each sample: by its key, by its file's stem, or by the whole path if stems are shared."""
     if len(tables) == 1 and isinstance(tables[0], Mapping):
         return {str(name): source for name, source in tables[0].items()}
     sources = [source for item in tables for source in (item if isinstance(item, list | tuple) else [item])]
     names = ["scores" if isinstance(source, pa.Table) else stem(source).removesuffix(".scores") for source in sources]
     holders = Counter(names)
-    names = [
-        name if holders[name] == 1 or isinstance(s, pa.Table) else os.fspath(s)
-        for name, s in zip(names, sources, strict=True)
-    ]
+    for i, source in enumerate(sources):
+        if holders[names[i]] > 1 and not isinstance(source, pa.Table):
+            names[i] = os.fspath(source)
     return dict(zip(distinct_names(names), sources, strict=True))
 
 
@@ -51,7 +75,8 @@ def _highest(by_sample: list[list[ModelSummary]], count: int) -> list[ModelSumma
     for sample, summaries in enumerate(by_sample):
         order = np.argsort([-summary.max_bits for summary in summaries], kind="stable")
         ranked += [(rank, sample, model) for rank, model in enumerate(order.tolist())]
-    return [by_sample[sample][model] for sample, model in sorted(item[1:] for item in sorted(ranked)[:count])]
+    chosen = sorted((sample, model) for _, sample, model in sorted(ranked)[:count])
+    return [by_sample[sample][model] for sample, model in chosen]
 
 
 def _summary_rows(summaries: list[ModelSummary]) -> Rows:
@@ -82,6 +107,22 @@ def _multiqc_json(totals: dict[str, dict[str, float]]) -> bytes:
     return json.dumps(content, indent=1).encode()
 
 
+def _page(by_sample: list[list[ModelSummary]], sections: list[_Section], comparison: str | None) -> bytes:
+    summaries = list(chain.from_iterable(by_sample))
+    shown = _highest(by_sample, MOST_SUMMARY_ROWS)
+    template = (resources.files(__name__) / "page.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    page = environment.from_string(template).render(
+        row_count=sum(summary.rows for summary in summaries),
+        sample_count=len(by_sample),
+        summaries=shown,
+        summaries_left_out=len(summaries) - len(shown),
+        comparison=comparison,
+        sections=sections,
+    )
+    return page.lstrip().encode(errors="backslashreplace")
+
+
 def report(
     *tables: PathLike | pa.Table | Mapping[str, Any] | list,
     output: Destination,
@@ -108,36 +149,26 @@ def report(
     summary_output = choose_optional_output(summary, Content.SUMMARY)
     multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
     by_sample: list[list[ModelSummary]] = []
-    sections: list[dict[str, Any]] = []
+    sections: list[_Section] = []
     totals: dict[str, dict[str, float]] = {}
     with plots.styled():
         for name, source in sources.items():
-            digest = SampleSummary(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
-            by_sample.append(digest.summaries or [ModelSummary(name, "", 0, 0, 0, *[math.nan] * 6)])
+            sample = SampleSummary(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
+            by_sample.append(sample.summaries or [ModelSummary(name, model="", rows=0, residues=0, impossible=0)])
             if multiqc_output:
-                totals[name] = digest.totals()
+                totals[name] = sample.totals()
             if len(sections) < MOST_SECTIONS:
-                counts = {"models": len(digest.models), "plotted": len(digest.plotted)}
-                extremes = {"best": digest.extremes(best=True), "worst": digest.extremes(best=False)}
-                sections.append({"name": name, "picture": plots.sample_picture(digest), **counts, **extremes})
-            del digest  # or it would stay in memory while the next one is read
+                sections.append(_Section.of(sample))
+            del sample  # or it would stay in memory while the next one is read
         compared = [summary for summary in _highest(by_sample, MOST_COMPARED) if not math.isnan(summary.max_bits)]
         comparison = plots.comparison_picture(compared) if len(sources) > 1 and compared else None
 
-    summaries, shown = [summary for own in by_sample for summary in own], _highest(by_sample, MOST_SUMMARY_ROWS)
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    page = environment.from_string((resources.files(__name__) / "page.html").read_text("utf-8")).render(
-        row_count=sum(summary.rows for summary in summaries),
-        sample_count=len(sources),
-        summaries=shown,
-        summaries_left_out=len(summaries) - len(shown),
-        comparison=comparison,
-        sections=sections,
-    )
+    page = _page(by_sample, sections, comparison)
     with ExitStack() as stack:  # so that a failure of one leaves none
-        stack.enter_context(page_output.stream()).write(page.lstrip().encode(errors="backslashreplace"))
+        stack.enter_context(page_output.stream()).write(page)
         if summary_output:
-            rows = _summary_rows(summaries)
-            stack.enter_context(summary_output.open(rows))(summary_output.format.convert(rows))
+            rows = _summary_rows(list(chain.from_iterable(by_sample)))
+            write_rows = stack.enter_context(summary_output.open(rows))
+            write_rows(summary_output.format.convert(rows))
         if multiqc_output:
             stack.enter_context(multiqc_output.stream()).write(_multiqc_json(totals))
