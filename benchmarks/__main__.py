@@ -1,3 +1,5 @@
+"""`python -m benchmarks`: run the sections that are named, or all."""
+
 import argparse
 import os
 import platform
@@ -6,7 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads, so that peers get one thread too
 
 from benchmarks import calls, commands, decoding, general, genomes, growth, profiles, reading, recipes, search, shapes
 from benchmarks.inputs import Inputs
@@ -19,7 +21,7 @@ SECTIONS = {
     "calls": calls.short_strings,
     "many": calls.many,
     "chains": genomes.chains,
-    "views": genomes.views,
+    "views": genomes.targets,
     "p-values": genomes.p_values,
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
@@ -36,6 +38,7 @@ SECTIONS = {
 
 
 def processor() -> str:
+    """Describe the processor and the width of the kernels' vectors."""
     from llvmlite.binding import get_host_cpu_name
 
     from seqhmm.kernels.compiler.simd import REGISTER_BYTES
@@ -46,6 +49,7 @@ def processor() -> str:
 
 
 def main() -> None:
+    """Print the machine and the versions, then each section's table."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the figures as Markdown tables.")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--genome", type=Path, help="one chromosome as FASTA; default: 63 Mb built from data/")
@@ -55,7 +59,8 @@ def main() -> None:
     parser.add_argument("--bacteria", type=Path, nargs="+", default=[], help="whole genomes, for the second")
     parser.add_argument("--search", type=Path, nargs="+", default=[], help="real proteins to search with the library")
     options = parser.parse_args()
-    if wrong := set(options.sections) - set(SECTIONS):
+    wrong = set(options.sections) - set(SECTIONS)
+    if wrong:
         parser.error(f"no such section: {', '.join(wrong)}")
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "hmmlearn", "pyhmmer"))
     print(f"{processor()}, {os.cpu_count()} cores; Python {platform.python_version()}, {packages}")
@@ -66,4 +71,5 @@ def main() -> None:
             SECTIONS[name](inputs)
 
 
-main()
+if __name__ == "__main__":
+    main()

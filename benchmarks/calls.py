@@ -12,19 +12,24 @@ from benchmarks.general import as_column, as_hmmlearn
 from benchmarks.inputs import DATA, Inputs, banded, dense_model, sticky_model, with_order, with_transitions
 from benchmarks.measure import fastest, header, row
 
+_REPEATS = 200
+
 
 def _microseconds(*calls: Callable[[], object]) -> list[float]:
     def loop(call: Callable[[], object]) -> None:
-        for _ in range(200):
+        for _ in range(_REPEATS):
             call()
 
-    return [seconds / 200 * 1e6 for seconds in fastest(*(partial(loop, call) for call in calls))]
+    return [seconds / _REPEATS * 1e6 for seconds in fastest(*(partial(loop, call) for call in calls))]
 
 
 def short_strings(inputs: Inputs) -> None:
+    """Time single calls, where overhead is all."""
     header("One call on a short string", "µs, empty", "µs, 20 residues", "hmmlearn, µs")
-    model, text = dense_model(5), inputs.bases[:20].decode()
-    peer, column = as_hmmlearn(model), as_column(model, [text])[0]
+    model = dense_model(5)
+    text = inputs.bases[:20].decode()
+    peer = as_hmmlearn(model)
+    column = as_column(model, [text])[0]
     cases = [
         ("`log_prob`, 5 states", model.log_prob, peer.score),
         ("`log_prob`, one state", dense_model(1).log_prob, None),
@@ -40,8 +45,10 @@ def short_strings(inputs: Inputs) -> None:
         ("`seqhmm.decode`", lambda sequence: seqhmm.decode(model, [sequence]), None),
     ]
     for name, ours, theirs in cases:
-        calls = [partial(ours, ""), partial(ours, text), *([partial(theirs, column)] if theirs else [])]
-        row(name, *[*_microseconds(*calls), ""][:3])
+        if theirs:
+            row(name, *_microseconds(partial(ours, ""), partial(ours, text), partial(theirs, column)))
+        else:
+            row(name, *_microseconds(partial(ours, ""), partial(ours, text)), "")
 
 
 def _hmmlearn_on_files(model: seqhmm.HMM, paths: list) -> None:
@@ -57,16 +64,21 @@ def _pyhmmer_on_files(library: object, paths: list) -> None:
 
 
 def many(inputs: Inputs) -> None:
+    """Time thousands of strings, files and models."""
     header("Work", "One thread, s", "Two threads, s", "Peer", "Peer, s")
-    model, reads = sticky_model(5), inputs.reads(100_000)
-    strings, contigs = [read.decode() for read in reads], [inputs.bases[i * 2000 :][:2000] for i in range(1000)]
+    model = sticky_model(5)
+    reads = inputs.reads(100_000)
+    strings = [read.decode() for read in reads]
+    contigs = [inputs.bases[i * 2000 :][:2000] for i in range(1000)]
     files = [inputs.fasta(f"contig {i}.fa", [contig]) for i, contig in enumerate(contigs)]
     proteins = [inputs.fasta(f"protein {i}.faa", inputs.proteins[2 * i : 2 * i + 2]) for i in range(1000)]
-    (folder := inputs.folder / "models").mkdir(exist_ok=True)
+    folder = inputs.folder / "models"
+    folder.mkdir(exist_ok=True)
     models = [with_transitions(np.random.default_rng(i).random((3 + i % 11,) * 2)) for i in range(1000)]
     for i, each in enumerate(models):
         each.save(folder / f"{i}.toml")
-    peers, few = list(map(as_hmmlearn, models)), as_column(model, reads[:200])
+    peers = list(map(as_hmmlearn, models))
+    few = as_column(model, reads[:200])
     for name, ours, peer, theirs in [
         (
             "A list of 100,000 strings",

@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.inputs import DATA, Inputs
 from benchmarks.measure import fastest, header, row
@@ -22,36 +23,51 @@ print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 10
 """
 
 
+class Cost(NamedTuple):
+    """The wall time and peak memory of a command."""
+
+    seconds: float
+    megabytes: int
+
+
 def run(*command: object, **environment: str) -> bytes:
+    """Run a command with extra environment variables, and return its output."""
     arguments = list(map(str, command))
     return subprocess.run(arguments, check=True, capture_output=True, env=os.environ | environment).stdout
 
 
-def seconds_and_megabytes(*arguments: object) -> tuple[float, int]:
-    """Of one run of seqhmm."""
+def seconds_and_megabytes(*arguments: object) -> Cost:
+    """Measure one run of seqhmm."""
     seconds, peak = run(sys.executable, "-c", _MEASURED, SEQHMM, *arguments).split()
-    return float(seconds), int(peak) // 10**6
+    return Cost(float(seconds), int(peak) // 10**6)
 
 
-def report(name: str, *arguments: object) -> None:
+def _best_of_four(name: str, *arguments: object) -> None:
     row(name, *min(seconds_and_megabytes(*arguments) for _ in range(4)))
 
 
 def whole_commands(inputs: Inputs) -> None:
+    """Measure `score` and `decode` on large inputs."""
     header("`seqhmm score` under `cpg`, all cores", "Seconds", "Peak MB")
     reads = inputs.fasta("reads.fa", inputs.reads(1_000_000), 150)
     chromosome = inputs.fasta("chromosome.fa.gz", [inputs.chromosome])
-    report("Chromosome, gzipped", "score", "cpg", chromosome)
-    report("Ten such chromosomes, plain", "score", "cpg", *[inputs.fasta("chromosome.fa", [inputs.chromosome])] * 10)
+    _best_of_four("Chromosome, gzipped", "score", "cpg", chromosome)
+    _best_of_four(
+        "Ten such chromosomes, plain", "score", "cpg", *[inputs.fasta("chromosome.fa", [inputs.chromosome])] * 10
+    )
     for method in "viterbi", "posterior":
-        report(f"Chromosome, `decode --method {method}`", "decode", "cpg", chromosome, "--method", method)
+        _best_of_four(f"Chromosome, `decode --method {method}`", "decode", "cpg", chromosome, "--method", method)
     for suffix in "tsv", "parquet":
-        report(f"Five million reads to {suffix}", "score", "cpg", *[reads] * 5, "-o", inputs.folder / f"out.{suffix}")
+        _best_of_four(
+            f"Five million reads to {suffix}", "score", "cpg", *[reads] * 5, "-o", inputs.folder / f"out.{suffix}"
+        )
 
 
 def reports(inputs: Inputs) -> None:
+    """Measure `report` on large tables."""
     header("`seqhmm report`, ten million rows", "Seconds", "Peak MB", "Page, KB")
-    table, page = inputs.folder / "many.tsv", inputs.folder / "report.html"
+    table = inputs.folder / "many.tsv"
+    page = inputs.folder / "report.html"
     for name, arguments in [
         ("Reads under two models", [inputs.fasta("reads.fa", inputs.reads(1_000_000), 150)] * 5),
         ("Windows under two models", [inputs.fasta("chromosome.fa", [inputs.chromosome]), "--window=100", "--step=12"]),
@@ -61,6 +77,7 @@ def reports(inputs: Inputs) -> None:
 
 
 def startup(inputs: Inputs) -> None:
+    """Time a small job against the least that any numba program takes."""
     bare = inputs.folder / "bare.py"
     # With SciPy hidden: numba imports it where it is installed, which would make the yardstick slower.
     bare.write_text(

@@ -10,7 +10,8 @@ from benchmarks.measure import fastest, header, row
 
 
 def _compare(model: seqhmm.HMM, name: str, sequences: list[bytes], inputs: Inputs) -> None:
-    residues, states = sum(map(len, sequences)), len(model.states)
+    residues = sum(map(len, sequences))
+    states = len(model.states)
     path = inputs.fasta(f"{name} {residues}.fa", sequences)
     sample = [sequence[: 2_000_000 // states] for sequence in sequences[: 13_000 // states]]
     column, lengths = as_column(model, sample)
@@ -26,11 +27,13 @@ def _compare(model: seqhmm.HMM, name: str, sequences: list[bytes], inputs: Input
         one, two, peer_seconds = fastest(
             partial(ours, threads=1), partial(ours, threads=2), partial(theirs, column, lengths), rounds=3
         )
-        rate, peer_rate = residues / one / 1e6, len(column) / peer_seconds / 1e6
+        rate = residues / one / 1e6
+        peer_rate = len(column) / peer_seconds / 1e6
         row(f"{task}, {states} states, {name}", rate, peer_rate, f"{rate / peer_rate:.1f}x", f"{one / two:.2f}x")
 
 
 def against_hmmlearn(inputs: Inputs) -> None:
+    """Compare rates with hmmlearn's, which gets only a leading sample."""
     logging.getLogger("seqhmm").setLevel(logging.ERROR)  # one iteration does not converge
     header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio", "Two threads")
     for states in 2, 8, 32:

@@ -11,17 +11,20 @@ from benchmarks.measure import fastest, header, row
 
 
 def as_hmmlearn(model: seqhmm.HMM, implementation: str = "scaling") -> CategoricalHMM:
-    states, a = len(model.states), model.transition_matrix()
+    """Convert a model of order 0 without silent states."""
+    states = len(model.states)
+    a = model.transition_matrix()
     peer = CategoricalHMM(
         states, n_features=model.alphabet.size, implementation=implementation, n_iter=1, init_params=""
     )
-    peer.startprob_, peer.transmat_ = a[-1, :states], a[:states, :states]
+    peer.startprob_ = a[-1, :states]
+    peer.transmat_ = a[:states, :states]
     peer.emissionprob_ = np.concatenate(model.emission_tables)
     return peer
 
 
 def as_column(model: seqhmm.HMM, sequences: list) -> tuple[np.ndarray, list[int]]:
-    """hmmlearn's input: the unambiguous letters end to end, and each sequence's count of them."""
+    """Make hmmlearn's input: the unambiguous letters end to end, and each sequence's count of them."""
     parts = [codes[codes < model.alphabet.size] for codes in map(model.alphabet.codes, sequences)]
     return np.concatenate(parts, dtype=int)[:, None], list(map(len, parts))
 
@@ -39,13 +42,16 @@ def _compare(name: str, model: seqhmm.HMM, path: Path, sample: list[bytes], impl
     seconds, peer_seconds = fastest(
         lambda: seqhmm.score(model, path, threads=1), lambda: peer.score(column, lengths), rounds=rounds
     )
-    rate, peer_rate = residues / seconds / 1e6, len(column) / peer_seconds / 1e6
+    rate = residues / seconds / 1e6
+    peer_rate = len(column) / peer_seconds / 1e6
     row(name, rate, f"{peer_rate:.3g} (`{implementation}`)", f"{rate / peer_rate:,.1f}x")
 
 
 def against_hmmlearn(inputs: Inputs) -> None:
+    """Compare Forward's rate with hmmlearn's."""
     header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio")
-    chromosome, bases = inputs.fasta("chromosome.fa", [inputs.chromosome]), inputs.bases
+    chromosome = inputs.fasta("chromosome.fa", [inputs.chromosome])
+    bases = inputs.bases
     short = inputs.fasta("4mb.fa", [bases[:4_000_000]])
     for states, sample in (2, 5_000_000), (8, 2_000_000), (32, 300_000):
         _compare(f"Chromosome, {states} states", dense_model(states), chromosome, [bases[:sample]])
@@ -63,8 +69,10 @@ def against_hmmlearn(inputs: Inputs) -> None:
 
 
 def sparse(inputs: Inputs) -> None:
+    """Compare Forward's rate on large models with few transitions."""
     header("1,000 states, three edges each, 200 kb", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio")
-    rng, path = np.random.default_rng(4), inputs.fasta("200kb.fa", [inputs.bases[:200_000]])
+    rng = np.random.default_rng(4)
+    path = inputs.fasta("200kb.fa", [inputs.bases[:200_000]])
     ring = np.arange(1000)[:, None]
     for name, targets in (
         ("To the next states", ring + np.arange(3)),
@@ -76,6 +84,7 @@ def sparse(inputs: Inputs) -> None:
 
 
 def threads(inputs: Inputs) -> None:
+    """Measure what a second thread gains."""
     header("Work", "One thread, s", "Two threads, s", "Ratio")
     short = inputs.fasta("4mb.fa", [inputs.bases[:4_000_000]])
     for name, model, path in [

@@ -1,4 +1,4 @@
-"""Libraries of chains, views of a chromosome, and p-values."""
+"""Libraries of chains, strands and windows of a chromosome, and p-values."""
 
 import time
 from functools import partial
@@ -17,11 +17,13 @@ def _chain(rng: np.random.Generator, order: int, name: str) -> seqhmm.HMM:
 
 
 def chains(inputs: Inputs) -> None:
+    """Time a library of Markov chains against NumPy's table look-up."""
     rng = np.random.default_rng(5)
     library = seqhmm.Library(_chain(rng, 8, f"genome{i}") for i in range(100))
     bounds = np.cumsum(rng.lognormal(8, 1, 1000).astype(int) + 200)
     contigs = [inputs.bases[start:stop] for start, stop in zip([0, *bounds], bounds, strict=False)]
-    path, tables = inputs.fasta("contigs.fa", contigs), [np.log(model.states[0].emit).ravel() for model in library]
+    path = inputs.fasta("contigs.fa", contigs)
+    tables = [np.log(model.states[0].emit).ravel() for model in library]
     codes = [np.array(list(library.alphabet.encode(contig))) for contig in contigs]
     kmers = [np.lib.stride_tricks.sliding_window_view(contig, 9) @ 4 ** np.arange(8, -1, -1) for contig in codes]
 
@@ -47,8 +49,10 @@ def chains(inputs: Inputs) -> None:
 
 
 def targets(inputs: Inputs) -> None:
+    """Time both strands and windows against the whole record."""
     header("Chromosome under `cpg`, one thread", "Python, s", "Against whole", "Command to TSV, s", "Against whole")
-    path, model = inputs.fasta("chromosome.fa", [inputs.chromosome]), seqhmm.load("cpg")
+    path = inputs.fasta("chromosome.fa", [inputs.chromosome])
+    model = seqhmm.load("cpg")
     whole = None
     for options in {}, {"strand": "both"}, {"window": 200, "step": 100}:
         flags = [f"--{name}={value}" for name, value in options.items()]
@@ -63,6 +67,7 @@ def targets(inputs: Inputs) -> None:
 
 
 def p_values(inputs: Inputs) -> None:
+    """Check the shares of small p-values among null sequences, and time their simulation."""
     header("Model", "Length", "Below 0.01", "Below 0.001", "Simulation, s")
     rng = np.random.default_rng(6)
     for name, model in [

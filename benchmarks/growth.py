@@ -1,6 +1,7 @@
 """Each command on a job, and on ten times that job."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.commands import SEQHMM, run, seconds_and_megabytes
 from benchmarks.inputs import DATA, Inputs, banded, write_fasta
@@ -8,14 +9,13 @@ from benchmarks.measure import header, row
 
 
 def _jobs(inputs: Inputs, times: int) -> Iterator[tuple[str, list]]:
-    def at(name: str) -> object:
+    def at(name: str) -> Path:
         return inputs.folder / f"{times} {name}"
 
-    size, bases = 5_000_000 * times, inputs.bases
-    record, reads = (
-        write_fasta(at("record.fa"), [bases[:size]]),
-        inputs.fastq(f"{times} reads.fq", inputs.reads(size // 100)),
-    )
+    size = 5_000_000 * times
+    bases = inputs.bases
+    record = write_fasta(at("record.fa"), [bases[:size]])
+    reads = inputs.fastq(f"{times} reads.fq", inputs.reads(size // 100))
     long = inputs.fastq(f"{times} long.fq", inputs.long_reads(1000 * times))
     proteins = write_fasta(at("proteins.faa"), inputs.proteins * times)
     at("regions.bed").write_text("".join(f"seq1\t{i}\t{i + 60}\tx\n" for i in range(0, size - 60, 100)))
@@ -44,6 +44,7 @@ def _jobs(inputs: Inputs, times: int) -> Iterator[tuple[str, list]]:
 
 
 def tenfold(inputs: Inputs) -> None:
+    """Show how time and memory grow with the job."""
     header("Command, all cores", "Seconds", "Peak MB", "Ten times the job, s", "Peak MB")
     for (name, small), (_, large) in zip(_jobs(inputs, 1), _jobs(inputs, 10), strict=True):
         run(SEQHMM, *small)  # it may have to compile

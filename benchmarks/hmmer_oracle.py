@@ -17,7 +17,10 @@ import numpy as np
 
 _H = c.CDLL(str(distribution("pyhmmer").locate_file("pyhmmer.libs/liblibhmmer.so")))
 _LIBM = c.CDLL("libm.so.6")
-_LOCAL, _EOF = 1, 3  # HMMER's codes for local multihit mode and for end of file
+_LOCAL = 1  # HMMER's code for local multihit mode
+_EOF = 3  # and for the end of a file
+_MXCSR = 7  # the place of the SSE control word in glibc's fenv_t
+_FLUSH_SUBNORMALS = 0x8040  # its bits FTZ and DAZ
 
 
 class _Hmm(c.Structure):  # the leading fields of HMMER's model structure
@@ -42,13 +45,14 @@ def _score(hmm: _Hmm, abc: c.c_void_p, seqs: Sequence[str]) -> tuple[np.ndarray,
     for i, (s, code) in enumerate(zip(seqs, codes, strict=True)):
         if "\0" in s or _H.esl_abc_Digitize(abc, s.encode("ascii"), code):
             raise ValueError(f"sequence {i} has a symbol outside the model's alphabet")
-    bits, seconds = np.full(len(seqs), -np.inf), 0.0
+    bits = np.full(len(seqs), -np.inf)
+    seconds = 0.0
     with ExitStack() as stack:
         if platform.machine() == "x86_64":  # flush subnormals to zero, like hmmsearch
             env = (c.c_uint32 * 8)()
             _LIBM.fegetenv(env)
             stack.callback(_LIBM.fesetenv, env)
-            _LIBM.fesetenv((c.c_uint32 * 8)(*env[:7], env[7] | 0x8040))
+            _LIBM.fesetenv((c.c_uint32 * 8)(*env[:_MXCSR], env[_MXCSR] | _FLUSH_SUBNORMALS))
         bg = _create(stack, "p7_bg", abc)
         gm = _create(stack, "p7_profile", hmm.M, abc)
         om = _create(stack, "p7_oprofile", hmm.M, abc)
@@ -56,8 +60,10 @@ def _score(hmm: _Hmm, abc: c.c_void_p, seqs: Sequence[str]) -> tuple[np.ndarray,
         failed = _H.p7_ProfileConfig(c.byref(hmm), bg, gm, 100, _LOCAL)
         if failed or _H.p7_oprofile_Convert(gm, om):
             raise ValueError(f"HMMER cannot make a profile of {hmm.name.decode()}")
-        fwd, null = c.c_float(), c.c_float()
-        forward, out = _H.p7_ForwardParser, c.byref(fwd)
+        fwd = c.c_float()
+        null = c.c_float()
+        forward = _H.p7_ForwardParser
+        out = c.byref(fwd)
         for i, (n, code) in enumerate(zip(map(len, seqs), codes, strict=True)):
             if not seqs[i].strip("*-._~"):  # no residue, so no path
                 continue
@@ -75,7 +81,10 @@ def _run(path: str | Path, seqs: Sequence[str]) -> list[tuple[str, np.ndarray, f
     if isinstance(seqs, str):
         raise TypeError("expected a list of sequences, not one string")
     _H.esl_exception_SetHandler(_H.esl_nonfatal_handler)  # status codes, not abort()
-    file, abc, hmm, rows = c.c_void_p(), c.c_void_p(), c.POINTER(_Hmm)(), []
+    file = c.c_void_p()
+    abc = c.c_void_p()
+    hmm = c.POINTER(_Hmm)()
+    rows = []
     with tempfile.NamedTemporaryFile() as plain, ExitStack() as stack:
         Path(plain.name).write_bytes(_read(path))
         if _H.p7_hmmfile_OpenNoDB(plain.name.encode(), None, c.byref(file), None):

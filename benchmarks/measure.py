@@ -5,24 +5,30 @@ from collections.abc import Callable
 
 
 def fastest(*runs: Callable[[], object], rounds: int = 5) -> list[float]:
-    """The best time of each run, in seconds. They take turns, so that a noisy moment hits all alike."""
+    """Return the best time of each run, in seconds. They take turns, so that a noisy moment hits all alike."""
     best = [float("inf")] * len(runs)
-    for warm in [False] + [True] * rounds:
+    for run in runs:  # compiles, and fills caches
+        run()
+    for _ in range(rounds):
         for i, run in enumerate(runs):
             start = time.perf_counter()
             run()
-            if warm:
-                best[i] = min(best[i], time.perf_counter() - start)
+            best[i] = min(best[i], time.perf_counter() - start)
     return best
 
 
 def header(*names: str) -> None:
+    """Start a Markdown table, with all columns but the first aligned right."""
     row(*names)
     print("|---|" + "--:|" * (len(names) - 1))
 
 
-def row(*cells: object) -> None:
-    def shown(cell: object) -> str:
-        return cell if isinstance(cell, str) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+def _shown(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
 
-    print(f"| {' | '.join(map(shown, cells))} |", flush=True)
+
+def row(*cells: str | float) -> None:
+    """Print a row of a Markdown table, with numbers to at least three digits."""
+    print(f"| {' | '.join(map(_shown, cells))} |", flush=True)

@@ -15,13 +15,16 @@ from seqhmm.api.library import as_library
 
 
 def forward(inputs: Inputs) -> None:
+    """Compare Forward's cells per second with those of HMMER's own routine."""
     header(
         "Profiles on the proteome", "seqhmm, Gcell/s", "HMMER, Gcell/s", "Ratio", "Two threads", "`unihit`", "`glocal`"
     )
-    path, proteins = inputs.fasta("p.faa", inputs.proteins), [protein.decode() for protein in inputs.proteins]
+    path = inputs.fasta("p.faa", inputs.proteins)
+    proteins = [protein.decode() for protein in inputs.proteins]
     for file in inputs.library, *inputs.profiles:
         library = as_library(file)
-        nodes, sample = sum(profile.nodes for profile in library), proteins[:: 1 + len(library) // 20]
+        nodes = sum(profile.nodes for profile in library)
+        sample = proteins[:: 1 + len(library) // 20]
         modes = (partial(seqhmm.score, library, path, threads=1, mode=mode) for mode in ("local", "unihit"))
         seconds, unihit = fastest(*modes, rounds=3)
         longer = path if len(library) > 1 else inputs.fasta("ten.faa", inputs.proteins * 10)
@@ -46,9 +49,11 @@ def forward(inputs: Inputs) -> None:
 
 
 def libraries(inputs: Inputs) -> None:
+    """Measure loading and scoring libraries of Pfam's size."""
     with xopen(inputs.library, "rb") as stream:
         models = [model + b"//\n" for model in stream.read().split(b"//\n")[:-1]]
-    small, large = inputs.folder / "small.hmm", inputs.folder / "large.hmm"
+    small = inputs.folder / "small.hmm"
+    large = inputs.folder / "large.hmm"
     for path, count in (small, 2000), (large, 25_000):
         with path.open("wb") as stream:
             stream.writelines(itertools.islice(itertools.cycle(models), count))

@@ -22,7 +22,8 @@ def _read(path: Path) -> None:
 
 def _with_unknowns(bases: bytes) -> bytes:
     """As a poor draft: a third in gaps of about 300, and scattered ambiguity codes."""
-    rng, letters = np.random.default_rng(7), np.frombuffer(bases, np.uint8).copy()
+    rng = np.random.default_rng(7)
+    letters = np.frombuffer(bases, np.uint8).copy()
     letters[np.resize(np.repeat(rng.random(10_007) < 1 / 3, rng.geometric(1 / 300, 10_007)), len(letters))] = ord("N")
     letters[rng.integers(len(letters), size=len(letters) // 500)] = ord("R")
     return letters.tobytes()
@@ -33,8 +34,11 @@ def _soft_masked(bases: bytes) -> bytes:
 
 
 def floors(inputs: Inputs) -> None:
+    """Time scoring each kind of input against only reading it."""
     header("Five states, one thread", "seqhmm, s", "Reading only, s", "`seqkit stats`, s")
-    model, bases, reads = sticky_model(5), inputs.bases, inputs.reads(1_000_000)
+    model = sticky_model(5)
+    bases = inputs.bases
+    reads = inputs.reads(1_000_000)
     for name, path in [
         ("Chromosome, soft-masked", inputs.fasta("masked.fa", [_soft_masked(bases)])),
         ("Chromosome, a third N", inputs.fasta("unknown.fa", [_with_unknowns(bases)])),
@@ -44,5 +48,7 @@ def floors(inputs: Inputs) -> None:
         ("10,000 reads of nanopore lengths, FASTQ", inputs.fastq("long.fq", inputs.long_reads(10_000))),
     ]:
         runs = [partial(seqhmm.score, model, path, threads=1), partial(_read, path)]
-        runs += [partial(run, "seqkit", "stats", "-j", 1, path)] * bool(shutil.which("seqkit"))
-        row(name, *[*fastest(*runs, rounds=3), ""][:3])
+        if shutil.which("seqkit"):
+            row(name, *fastest(*runs, partial(run, "seqkit", "stats", "-j", 1, path), rounds=3))
+        else:
+            row(name, *fastest(*runs, rounds=3), "")

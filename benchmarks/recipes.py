@@ -10,8 +10,10 @@ from benchmarks.measure import header, row
 
 
 def _islands(inputs: Inputs) -> None:
-    chromosome, half = inputs.chromosome, len(inputs.chromosome) // 2
-    islands, known = np.loadtxt(inputs.islands, int, usecols=(1, 2)), np.zeros(len(chromosome), bool)
+    chromosome = inputs.chromosome
+    half = len(inputs.chromosome) // 2
+    islands = np.loadtxt(inputs.islands, int, usecols=(1, 2))
+    known = np.zeros(len(chromosome), bool)
     for start, end in islands:
         known[start:end] = True
     regions = [("first", start, end) for start, end in islands if end <= half]
@@ -19,9 +21,11 @@ def _islands(inputs: Inputs) -> None:
     model = seqhmm.train({"first": chromosome[:half]}, labels=regions, **options)
     for method in "viterbi", "posterior":
         found = np.zeros(len(chromosome) - half, bool)
-        for run in seqhmm.decode(model, chromosome[half:], method=method, label="island").to_pylist():
-            found[run["start"] : run["end"]] = True
-        right, called, true = (found & known[half:]).sum(), found.sum(), known[half:].sum()
+        for segment in seqhmm.decode(model, chromosome[half:], method=method, label="island").to_pylist():
+            found[segment["start"] : segment["end"]] = True
+        right = (found & known[half:]).sum()
+        called = found.sum()
+        true = known[half:].sum()
         f1 = f"F1 {2 * right / (called + true):.3f} (precision {right / called:.2f}, recall {right / true:.2f})"
         row(f"`cpg-human`, `--method {method}`", f1)
 
@@ -37,6 +41,7 @@ def _bacteria(inputs: Inputs) -> None:
 
 
 def accuracy(inputs: Inputs) -> None:
+    """Train on the first halves of the genomes, and test on the second."""
     logging.getLogger("seqhmm").setLevel(logging.ERROR)
     header("Recipe (needs `--islands`, `--bacteria`)", "Accuracy")
     if inputs.islands:

@@ -3,6 +3,7 @@
 import copy
 import logging
 from functools import partial
+from typing import NamedTuple
 
 import seqhmm
 from benchmarks.general import as_column, as_hmmlearn
@@ -10,11 +11,21 @@ from benchmarks.inputs import Inputs, banded, left_to_right, mixture, sticky_mod
 from benchmarks.measure import fastest, header, row
 
 
+class _Case(NamedTuple):
+    """A model, and how hmmlearn runs it."""
+
+    name: str
+    model: seqhmm.HMM
+    mode: str = "scaling"
+    like: seqhmm.HMM | None = None  # hmmlearn's stand-in for a model of higher order
+
+
 def _ratios(model: seqhmm.HMM, like: seqhmm.HMM, mode: str, sequences: list[bytes], inputs: Inputs) -> list[str]:
     """hmmlearn runs the model `like`, on a leading sample."""
     residues = sum(map(len, sequences))
     share = 1 + residues // max(10**7 // len(like.states) ** 2, 1500)
-    path, peer = inputs.fasta(f"{len(sequences)} {residues}.fa", sequences), as_hmmlearn(like, mode)
+    path = inputs.fasta(f"{len(sequences)} {residues}.fa", sequences)
+    peer = as_hmmlearn(like, mode)
     sample = as_column(like, sequences[::share] if len(sequences) > 1 else [sequences[0][: residues // share]])
     work = [
         (partial(seqhmm.score, model, path), peer.score),
@@ -27,18 +38,19 @@ def _ratios(model: seqhmm.HMM, like: seqhmm.HMM, mode: str, sequences: list[byte
 
 
 def against_hmmlearn(inputs: Inputs) -> None:
+    """Print how many times faster than hmmlearn each algorithm is."""
     for name in "seqhmm", "hmmlearn":
         logging.getLogger(name).setLevel(logging.ERROR)  # one iteration does not converge
     header("Model, and hmmlearn's mode", "Input", "Score", "Viterbi", "Posterior decoding", "Baum-Welch")
-    cases = [(f"{n} states", sticky_model(n), None, "scaling") for n in (3, 5, 13, 50, 300)]
-    cases += [(f"{n} states, protein", sticky_model(n, "protein"), None, "scaling") for n in (3, 13)]
-    cases += [(f"{n} states of order 2", with_order(sticky_model(n), 2), sticky_model(n), "scaling") for n in (3, 13)]
-    cases += [(f"{n} states, left to right", left_to_right(n), None, "log") for n in (5, 50)]
-    cases += [
-        ("2 states that never switch", mixture(2, 1), None, "log"),
-        ("300 states, sparse", banded(300), None, "scaling"),
+    cases = [
+        *(_Case(f"{n} states", sticky_model(n)) for n in (3, 5, 13, 50, 300)),
+        *(_Case(f"{n} states, protein", sticky_model(n, "protein")) for n in (3, 13)),
+        *(_Case(f"{n} states of order 2", with_order(sticky_model(n), 2), like=sticky_model(n)) for n in (3, 13)),
+        *(_Case(f"{n} states, left to right", left_to_right(n), mode="log") for n in (5, 50)),
+        _Case("2 states that never switch", mixture(2, 1), mode="log"),
+        _Case("300 states, sparse", banded(300)),
     ]
-    for name, model, like, mode in cases:
+    for name, model, mode, like in cases:
         residues = min(8_000_000, 10**10 // 4 // max(len(model.edges.sources), 100 * len(model.states)))
         if model.alphabet.name == "protein":
             data = {"Proteome": inputs.proteins}

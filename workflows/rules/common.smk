@@ -51,7 +51,8 @@ else:
 
 def read_samples(sheet):
     """Each sample's path. Every cell is text, so 007 and NA are names like any other."""
-    rows, number = [], 1
+    rows = []
+    number = 1  # of the line on which the next row starts
     try:
         with open(sheet, encoding="utf-8-sig", newline="") as stream:
             # Strict, or an unclosed quote in a note would take in the samples below it.
@@ -95,11 +96,14 @@ def flags(options):
     """Command-line words for options. `--name=value` keeps a value that starts with a dash from being an option."""
     words = []
     for key, value in options.items():
+        flag = "--" + key.replace("_", "-")
         if isinstance(value, dict):
             value = ",".join(f"{label}={count}" for label, count in value.items())
         for item in value if isinstance(value, list) else [value]:
-            if item is not None and item is not False:
-                words.append(f"--{key.replace('_', '-')}" + ("" if item is True else f"={item}"))
+            if item is True:
+                words.append(flag)
+            elif item is not None and item is not False:
+                words.append(f"{flag}={item}")
     return words
 
 
@@ -126,11 +130,15 @@ def model_argument(input):
 
 
 def sample_path(wildcards):
+    """The sequences of a job's sample."""
     return SAMPLES[wildcards.sample]
 
 
 def memory(wildcards):
-    """Asked as each job is sent off, so also the place to stop text that Snakemake would not quote for a cluster."""
+    """A job's memory in MB.
+
+    It is asked as each job is sent off, so this is also the place to stop text that Snakemake would not quote.
+    """
     if workflow.executor_plugin is not None and workflow.non_local_exec:
         for text in *SAMPLES, *SAMPLES.values(), *MODEL_FILES, *SCORE_FILES:
             if "'" in text and set(text) & set('$`",'):
@@ -139,6 +147,7 @@ def memory(wildcards):
 
 
 def targets():
+    """The files that a whole run makes."""
     decoded = [] if DECODE is False else expand("results/{sample}.bed", sample=SAMPLES)
     return [*TABLES, *decoded, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
 
