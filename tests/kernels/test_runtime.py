@@ -45,6 +45,7 @@ def package_copy(tmp_path):
     return shutil.copytree(ROOT / "seqhmm", tmp_path / "seqhmm", ignore=shutil.ignore_patterns("__pycache__"))
 
 
+@pytest.mark.slow
 def test_no_writable_cache(tmp_path, package_copy):
     # A file in the way stops even root from making the folder.
     for package in (package_copy / "kernels").rglob("__init__.py"):
@@ -54,6 +55,7 @@ def test_no_writable_cache(tmp_path, package_copy):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_cache_is_mended(tmp_path, suffix):
     small_job(env=cached_in(tmp_path))
@@ -65,6 +67,7 @@ def test_a_damaged_cache_is_mended(tmp_path, suffix):
         assert path.stat().st_size > size * 0.9
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_imported_helper_or_constant_is_used(tmp_path, package_copy):
     options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
     assert small_job(**options) == 8
@@ -76,6 +79,7 @@ def test_an_edit_to_an_imported_helper_or_constant_is_used(tmp_path, package_cop
     assert small_job(**options) == 16
 
 
+@pytest.mark.slow
 def test_an_edit_in_any_folder_of_kernels_compiles_afresh(tmp_path, package_copy):
     options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
     small_job(**options)
@@ -87,6 +91,7 @@ def test_an_edit_in_any_folder_of_kernels_compiles_afresh(tmp_path, package_copy
         assert len(list(tmp_path.rglob("*.nbc"))) == 1 + edits
 
 
+@pytest.mark.slow
 def test_concurrent_writers_and_mixed_processors(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(8)))
@@ -118,6 +123,7 @@ def score_with_threads(_=None):
     return seqhmm.score("cpg", ["ACGGCGT" * 100_000] * 9, threads=2)["bits"].to_pylist()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forks_and_callers_threads():
     expected = score_with_threads()
@@ -127,6 +133,7 @@ def test_forks_and_callers_threads():
         assert list(threads.map(score_with_threads, range(4))) == [expected] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("threads", "shape", "sent"),
     [(1, "any", signal.SIGINT), (2, "any", signal.SIGINT), (1, "band", signal.SIGHUP), (2, "band", signal.SIGTERM)],

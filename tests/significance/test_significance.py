@@ -26,6 +26,7 @@ def shaped(name):
     return random_model(rng, 1, order=3) if name == "chain" else seqhmm.load(name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [30, 110, 700])
 @pytest.mark.parametrize("name", ["cpg", "splice", "membrane", "chain", "left-to-right", "sticky", "periodic"])
 def test_fresh_null_samples_are_uniform(name, length):
@@ -65,6 +66,7 @@ def test_scores_above_the_models_own(emit, length, gc):
     assert_allclose(found, [binomial_tail(length, k) for k in gc], rtol=0.03, atol=0.3)
 
 
+@pytest.mark.slow
 def test_a_null_that_forbids_a_letter():
     gc = [2500, 2530, 2600, 2700]
     found = p_values(
@@ -73,6 +75,7 @@ def test_a_null_that_forbids_a_letter():
     assert_allclose(np.log(found), np.log([6.4e-4, 1.3e-5, 4.3e-11, 6.3e-23]), rtol=0.05)  # the binomial at 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["chain", "cpg", "cpg-plus", "sticky"])
 def test_scattered_ambiguity_codes(name):
     model, rng = shaped(name), np.random.default_rng(1)
@@ -90,6 +93,7 @@ def test_lengths_past_the_grid():
     assert_allclose(found, [binomial_tail(length, k) for k in gc], rtol=0.15, atol=0.2)
 
 
+@pytest.mark.slow
 def test_a_score_that_drifts_with_the_logarithm_of_the_length():
     model = seqhmm.load("splice")
     p = p_values(model, null_sequences(model, 100, 1_000_000))
@@ -97,6 +101,7 @@ def test_a_score_that_drifts_with_the_logarithm_of_the_length():
     assert p.min() > 1e-4
 
 
+@pytest.mark.slow
 def test_p_values_fall_with_the_score_and_obey_the_bound():
     model = seqhmm.load("cpg-plus")
     table = seqhmm.score(model, ["CG" * k + "AT" * (150 - k) for k in range(151)], p_values=True)
@@ -131,6 +136,7 @@ def test_ambiguous_positions_carry_no_evidence():
     assert alone == pytest.approx(padded)
 
 
+@pytest.mark.slow
 def test_a_p_value_is_the_same_in_any_company(cli):
     model, sequences = toy(), ["ACGT" * n for n in (1, 9, 10, 30)]
     together = p_values([copy.copy(model), "cpg-plus"], sequences[::-1], threads=3)[::2][::-1]
@@ -138,6 +144,7 @@ def test_a_p_value_is_the_same_in_any_company(cli):
     assert "e-" in cli.rows("cpg-plus", DATA / "reads.fq.gz", "--p-values", "--min-bits", "0")[0]["p_value"]
 
 
+@pytest.mark.slow
 def test_a_p_value_is_the_same_in_any_shard(tmp_path):
     sequences = ["GGCACT" * n for n in (1, 2, 3, 4, 5)]
     shards = seqhmm.split(toy(), sequences, shards=3, output=tmp_path)

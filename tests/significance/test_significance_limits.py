@@ -49,6 +49,7 @@ def log_tails(model, sequences, **options):
     return np.log(table["p_value"].to_numpy()), table["p_is_bound"].to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strand", ["forward", "both"])
 @pytest.mark.parametrize("where", [np.s_[103:153], np.s_[:50], np.s_[-200:], np.s_[::9]], ids=str)
 def test_a_motif_beside_unknown_bases(twelve, where, strand):
@@ -89,6 +90,7 @@ def test_ambiguous_sequences_get_the_same_p_values_in_any_company(twelve):
     assert together.tolist() == [p_values(twelve, [sequence], threads=1)[0] for sequence in sequences]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [0, 1])
 def test_the_far_tail_of_gc_content(order):
     """At order 1 it is the same model, but takes the way of any chain."""
@@ -106,6 +108,7 @@ def eight():
     return motif("ACGGTCAT")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [80, 150, 256, 450])
 def test_copies_of_a_motif(eight, length):
     word, copies = "ACGGTCAT", [1, 2, 3]
@@ -115,6 +118,7 @@ def test_copies_of_a_motif(eight, length):
     assert (found < truths + LOG_TOLERANCE)[is_bound == 0].all()
 
 
+@pytest.mark.slow
 def test_a_p_value_too_small_for_a_double_is_a_bound(cli, write):
     (row,) = cli.rows("cpg-plus", write(">repeat\n" + "CG" * 1536, "repeat.fa"), "--p-values")
     assert 0 < float(row["p_value"]) < 1e-307

@@ -29,6 +29,7 @@ def pictures(page):
     return [Image.open(io.BytesIO(base64.b64decode(data))) for data in re.findall('base64,([^"]*)"', page)]
 
 
+@pytest.mark.slow
 def test_a_report_on_every_kind_of_table(cli, write, tmp_path):
     models = [one_state([0.5, 0.25, 0.25, 0], name=MARKUP), toy(name="_toy")]
     inputs = {
@@ -107,6 +108,7 @@ def test_a_track_draws_no_line_across_rows_that_were_filtered_out():
         assert [line.get_linestyle() for line in axes.lines] == [style]
 
 
+@pytest.mark.slow
 def test_the_page_stays_small_with_many_samples_and_models():
     rng, page = np.random.default_rng(0), io.BytesIO()
     columns = {"id": ["x" * 5000] * 3000, "length": rng.integers(1, 9999, 3000), "model": list(map(str, range(3000)))}

@@ -11,6 +11,7 @@ from tests.support.command import run
 from tests.support.paths import DATA
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("ACGTN-", max_size=50), max_size=30), st.integers(1, 13), st.integers(1, 9))
 def test_shards_give_the_rows_of_the_whole(tmp_path_factory, records, count, batch_records):
     with pytest.MonkeyPatch.context() as patch:
@@ -21,6 +22,7 @@ def test_shards_give_the_rows_of_the_whole(tmp_path_factory, records, count, bat
     assert seqhmm.decode("cpg", shards) == seqhmm.decode("cpg", records)
 
 
+@pytest.mark.slow
 def test_shards_from_a_pipe_are_balanced_by_residues(tmp_path):
     text = "".join(f">r\n{'A' * length}\n" for length in [1000] * 20 + [10] * 2000)
     assert run("split", "cpg", "-", "--shards", 4, "-o", tmp_path, input=text.encode()).returncode == 0

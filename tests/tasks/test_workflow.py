@@ -19,6 +19,8 @@ WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml
 CLUSTER = ["--profile", ROOT / "workflows" / "profiles" / "local-cluster"]
 AWKWARD = "it's $(a) b;c"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):

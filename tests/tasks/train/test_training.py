@@ -23,6 +23,7 @@ def emissions(model):
     return np.array([state.emit[0] for state in model.emitting_states])
 
 
+@pytest.mark.slow
 def test_chains_count_within_records_and_not_across_ambiguity(write):
     for source in write(">a\nAC\n>b\nGT\n"), ["ACNGT"]:
         table = seqhmm.train(source, order=1, pseudocount=0).states[0].emit
@@ -83,6 +84,7 @@ def test_published_baum_welch(updates, p, begin, rows, emitted):
         assert_allclose(found, expected, atol=1e-6)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 2**32),
     st.sampled_from([1, 2, 3, 7]),
@@ -124,6 +126,7 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
         assert_allclose(new.emit, table / table.sum(axis=1, keepdims=True), rtol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("states", [2, 8, 40])
 def test_agreement_with_hmmlearn(states):
     rng = np.random.default_rng(states)
@@ -189,6 +192,7 @@ def test_an_impossible_record_is_named(write, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["in.fa"]
 
 
+@pytest.mark.slow
 def test_parameters_are_recovered_from_samples(cli, tmp_path):
     rolls, truth = tmp_path / "rolls.fa", tmp_path / "truth.bed"
     cli.text("sample", "casino", "-n", 20, "--length", 10_000, "-o", rolls, "--path", truth)
