@@ -77,7 +77,7 @@ def test_posteriors_on_the_edges_for_records_with_others_between():
     for record, text in enumerate(texts, 1):
         labels = [row["label"] for row in table if row["record"] == record for _ in range(row["start"], row["end"])]
         assert labels == [f"s{k}" for k in model.posterior(text).values.argmax(axis=1)]
-    assert "_on_edges" in vars(posterior_engine(model))
+    assert "_sparse" in vars(posterior_engine(model))
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,27 @@
-"""Counts for training, from posteriors and from known paths."""
+"""Emission counts for training: expected ones from posteriors, and plain ones from known paths.
+
+    E_k(b) = sum of P(pi_i = k | x) over the positions i with x_i = b    (Durbin et al., section 3.3)
+
+The posteriors' plain twin is `seqhmm.reference.general.posterior`.
+"""
 
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, load, put, signed, store
+from seqhmm.kernels.constants import ORIGIN, START, STOP
 from seqhmm.kernels.general.emissions import NO_CONTEXT, Emissions, find_context, find_distribution, index_kmers
 
-BLOCK = 1024  # residues indexed at a time
+BLOCK = 1024  # residues indexed at a time; `kmers` needs room for as many, and the slack of `index_kmers`
 
 
 @kernel
-def count_by_code(codes: np.ndarray, posterior: np.ndarray, width: tuple, counts: np.ndarray) -> None:
-    """Add each residue's posterior to its code's row of counts (codes, width)."""
+def count_by_code(codes: np.ndarray, posterior: np.ndarray, lanes: tuple, counts: np.ndarray) -> None:
+    """Add each residue's posterior to its code's row of counts (codes, width). `lanes` has an item for each column."""
+    width = len(lanes)
     for i in range(len(codes)):
-        row = get(codes, i) * len(width)
-        store(counts, row, load(counts, row, width) + load(posterior, i * len(width), width))
+        row = get(codes, i) * width
+        store(counts, row, load(counts, row, lanes) + load(posterior, i * width, lanes))
 
 
 @inline
@@ -32,26 +39,33 @@ def _count_irregular(emissions: Emissions, row: int, code: int, weight: float, c
 def count_by_context(
     emissions: Emissions,
     codes: np.ndarray,
-    pieces: np.ndarray,
+    blocks: np.ndarray,
     posterior: np.ndarray,
     kmers: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Add posteriors to `counts`, laid out like the tables. An ambiguity code is shared out among its letters."""
-    letters, width = emissions.members.shape[1], posterior.shape[1]
-    for piece in range(len(pieces)):
-        for start in range(pieces[piece, 1], pieces[piece, 2], BLOCK):
-            count, first = min(BLOCK, pieces[piece, 2] - start), start - pieces[0, 1]
+    """Add the posteriors of blocks that lie end to end to `counts`, which is laid out like the tables.
+
+    An ambiguity code is shared out among its letters, except that the code for any letter counts for nothing.
+    """
+    letters = any_letter = emissions.members.shape[1]
+    width = posterior.shape[1]
+    for block in range(len(blocks)):
+        origin, stop = blocks[block, ORIGIN], blocks[block, STOP]
+        for start in range(blocks[block, START], stop, BLOCK):
+            count = min(BLOCK, stop - start)
+            first_row = start - blocks[0, START]
             for state, order in enumerate(emissions.orders):
                 if state == 0 or order != emissions.orders[state - 1]:
-                    index_kmers(codes, pieces[piece, 0], start, count, order, letters, kmers)
+                    index_kmers(codes, origin, start, count, order, letters, kmers)
                 table = emissions.offsets[state]
                 for i in range(count):
-                    kmer, weight = get(kmers, i), get(posterior, (first + i) * width + state)
+                    kmer = get(kmers, i)
+                    weight = get(posterior, (first_row + i) * width + state)
                     if kmer >= 0:
                         put(counts, table + kmer, get(counts, table + kmer) + weight)
-                    elif codes[start + i] != letters and weight > 0:
-                        row = find_distribution(emissions, state, codes, pieces[piece, 0], start + i)
+                    elif codes[start + i] != any_letter and weight > 0:
+                        row = find_distribution(emissions, state, codes, origin, start + i)
                         if row != NO_CONTEXT:
                             _count_irregular(emissions, row, codes[start + i], weight, counts)
 
@@ -70,23 +84,23 @@ def count_known(
 
     Its state is given by `path`, or if that is empty by its phase, which goes round from that of its span's start.
     """
-    states, letters = len(counts), counts.shape[2]
-    size = counts.size // states
-    first_full = size - letters ** (order + 1)
+    states, _, letters = counts.shape
+    table_size = counts.size // states
+    first_full_context = table_size - letters ** (order + 1)
     for i in range(len(spans)):
-        origin, stop = spans[i, 0], spans[i, 2]
+        origin, stop = spans[i, ORIGIN], spans[i, STOP]
         phase = first_phases[i]
-        for start in range(spans[i, 1], stop, BLOCK):
+        for start in range(spans[i, START], stop, BLOCK):
             count = min(BLOCK, stop - start)
             index_kmers(codes, origin, start, count, order, letters, kmers)
             for j in range(count):
-                table = (signed(get(path, start + j)) if len(path) else phase) * size
+                state = signed(get(path, start + j)) if len(path) else phase
                 phase = 0 if phase + 1 == states else phase + 1
                 if get(kmers, j) >= 0:
-                    cell = table + first_full + get(kmers, j)
+                    cell = state * table_size + first_full_context + get(kmers, j)
                 elif get(codes, start + j) < letters:
                     context, _ = find_context(codes, origin, start + j, order, letters)
-                    cell = table + context * letters + signed(get(codes, start + j))
+                    cell = state * table_size + context * letters + signed(get(codes, start + j))
                 else:
                     continue
                 put(counts, cell, get(counts, cell) + 1)

@@ -1,4 +1,8 @@
-"""Letters for unknown positions, drawn from a model given the letters around them."""
+"""Letters for unknown positions, drawn from a model given the letters around them.
+
+A path is drawn along the backward probabilities, the mirror image of the stochastic traceback in Durbin et al.,
+section 4.3, and then the letters given the path. Plain twin of the backward pass: `seqhmm.reference.general.backward`.
+"""
 
 from typing import NamedTuple
 
@@ -6,12 +10,13 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import signed
-from seqhmm.kernels.general.sampling import _next_random
+from seqhmm.kernels.general.sampling import split_mix
 
-_SWEEPS = 12
+_GIBBS_SWEEPS = 12
 _REACH = 4  # times the order: how far back into a run the letters after it are felt
 _FLOOR = 1e-20  # stands for 0, so that a draw that reaches a dead end can leave it
-_HASH_PRIME = 0x100000001B3
+_HASH_PRIME = 0x100000001B3  # that of 64-bit FNV
+_HASH_SHIFT = 29
 
 
 class Source(NamedTuple):
@@ -34,16 +39,17 @@ class Scratch(NamedTuple):
 
 @inline
 def _seed(codes: np.ndarray) -> int:
+    """Hash a sequence into a random state."""
     digest = np.uint64(len(codes))
     for position in range(len(codes)):
-        digest = (digest ^ digest >> np.uint64(29) ^ np.uint64(codes[position])) * np.uint64(_HASH_PRIME)
+        digest = (digest ^ digest >> np.uint64(_HASH_SHIFT) ^ np.uint64(codes[position])) * np.uint64(_HASH_PRIME)
     return signed(digest)
 
 
 @inline
 def _choose(weights: np.ndarray, count: int, random: int) -> tuple[int, int]:
-    """One of the first `count` entries, in proportion to its weight, and the next random state."""
-    random, uniform, _ = _next_random(random)
+    """Draw one of the first `count` entries in proportion to its weight. Return it and the next random state."""
+    random, uniform, _ = split_mix(random)
     total = 0.0
     for i in range(count):
         total += weights[i]
@@ -58,13 +64,13 @@ def _choose(weights: np.ndarray, count: int, random: int) -> tuple[int, int]:
 @inline
 def _emission(source: Source, state: int, codes: np.ndarray, position: int) -> float:
     """The probability of a letter, or 1 if it or any of its context is unknown."""
-    depth = min(source.orders[state], position)
+    context_length = min(source.orders[state], position)
     word = 0
-    for i in range(position - depth, position + 1):
+    for i in range(position - context_length, position + 1):
         if codes[i] == source.letters:
             return 1.0
         word = word * source.letters + signed(codes[i])
-    return max(source.emissions[source.starts[state, depth] + word], _FLOOR)
+    return max(source.emissions[source.starts[state, context_length] + word], _FLOOR)
 
 
 @inline
@@ -92,7 +98,7 @@ def _draw_path(source: Source, codes: np.ndarray, scratch: Scratch, random: int)
     """Draw the states given the known letters. A long sequence goes in blocks, each of which sees as far again."""
     states = len(source.orders)
     block = len(scratch.ahead) // 2
-    state = states
+    state = states  # begin
     for first in range(0, len(codes), block):
         _look_ahead(source, codes, first, min(first + 2 * block, len(codes)), scratch.ahead)
         for position in range(first, min(first + block, len(codes))):
@@ -124,6 +130,7 @@ def fill(source: Source, masked: np.ndarray, offsets: np.ndarray, scratch: Scrat
     Letters are drawn from left to right. Where they are the context of known ones, Gibbs sweeps make them fit those.
     """
     order = source.starts.shape[1] - 1
+    sweeps = _GIBBS_SWEEPS if order else 0
     for i in range(len(offsets) - 1):
         given = masked[offsets[i] : offsets[i + 1]]
         codes = filled[offsets[i] : offsets[i + 1]]
@@ -133,7 +140,7 @@ def fill(source: Source, masked: np.ndarray, offsets: np.ndarray, scratch: Scrat
         for position in range(len(given)):
             if given[position] == source.letters:
                 random = _draw_letter(source, codes, position, position + 1, scratch, random)
-        for _ in range(_SWEEPS if order else 0):
+        for _ in range(sweeps):
             if len(source.orders) > 1:  # the first path saw no letter whose context was unknown
                 random = _draw_path(source, codes, scratch, random)
             next_known = len(given) + _REACH * order

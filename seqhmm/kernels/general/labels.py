@@ -1,16 +1,18 @@
-"""From states to labels, and from labels to runs."""
+"""From states to labels, and from labels to segments. Posterior decoding is in Durbin et al., section 3.2."""
 
 import numpy as np
 
-from seqhmm.kernels.compiler.jit import kernel
+from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import float_bits, get, lane_bits, largest, load, put, signed, splat, trailing_zeros
 
-_RUN = 32
+LANES = 32  # the most that `lane_bits` can tell apart here
+
+_RECORD, _START, _END, _VALUE = range(4)  # the rows of the segments found; a cursor has the first two
 
 
 @kernel
 def best_states(posterior: np.ndarray, lanes: tuple, out: np.ndarray) -> None:
-    """The state with the most posterior, the first on a tie; `lanes` has an item for each column."""
+    """Find each residue's likeliest state, the first on a tie. `lanes` has an item for each column, up to LANES."""
     for i in range(len(out)):
         shares = float_bits(load(posterior, i * len(lanes), lanes))  # from 0 up, floats sort as their bits do
         put(out, i, trailing_zeros(lane_bits(shares == splat(largest(shares), lanes))))
@@ -18,44 +20,67 @@ def best_states(posterior: np.ndarray, lanes: tuple, out: np.ndarray) -> None:
 
 @kernel
 def best_labels(posterior: np.ndarray, states: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
-    """The label with the most posterior, the first on a tie. Label j has states[bounds[j]:bounds[j + 1]]."""
+    """Find each residue's likeliest label, the first on a tie. Label j has states[bounds[j]:bounds[j + 1]]."""
     for i in range(len(out)):
-        best, winner = -1.0, 0
+        best = -1.0
+        winner = 0
         for label in range(len(bounds) - 1):
-            share, j = 0.0, get(bounds, label)
+            share = 0.0
+            j = get(bounds, label)
             while j < get(bounds, label + 1):
-                share, j = share + get(posterior, i * posterior.shape[1] + get(states, j)), j + 1
-            best, winner = (share, label) if share > best else (best, winner)
+                share += get(posterior, i * posterior.shape[1] + get(states, j))
+                j += 1
+            if share > best:
+                best = share
+                winner = label
         put(out, i, winner)
 
 
 @kernel
 def relabel(path: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
-    """The label of each state. Void paths may hold any number."""
+    """Write the label of each state of a path. The path of an impossible sequence may hold any number."""
     for i in range(len(path)):
         put(out, i, get(labels, min(signed(get(path, i)), len(labels) - 1)))
 
 
-@kernel
-def find_segments(values: np.ndarray, offsets: np.ndarray, skipped: int, cursor: np.ndarray, runs: np.ndarray) -> int:
-    """Fill the columns of runs (4, room) with record, start, end and value, leaving out runs of `skipped`.
+@inline
+def _segment_end(values: np.ndarray, start: int, stop: int) -> int:
+    """Find the first position after `start` that has another value, or else `stop`."""
+    value = get(values, start)
+    end = start + 1
+    while end < stop and end + LANES <= len(values):
+        others = lane_bits(load(values, end, LANES) != splat(value, LANES))
+        if others:
+            return min(end + trailing_zeros(others), stop)
+        end += LANES
+    while end < stop and get(values, end) == value:
+        end += 1
+    return min(end, stop)
 
-    `cursor` holds the record and the position to go on from. Return how many runs were found; 0 at the end.
+
+@kernel
+def find_segments(
+    values: np.ndarray, offsets: np.ndarray, skipped: int, cursor: np.ndarray, segments: np.ndarray
+) -> int:
+    """Fill the columns of segments (4, room) with record, start, end and value, leaving out those of `skipped`.
+
+    `cursor` holds the record and the position to go on from. Return how many segments were found; 0 at the end.
     """
-    record, start, count = cursor[0], cursor[1], 0
-    while record < len(offsets) - 1 and count < runs.shape[1]:
+    record, start = cursor[_RECORD], cursor[_START]
+    count = 0
+    while record < len(offsets) - 1 and count < segments.shape[1]:
         origin, stop = offsets[record], offsets[record + 1]
         if start == stop:
             record += 1
             continue
-        value, end, others = get(values, start), start + 1, 0
-        while not others and end < stop and end + _RUN <= len(values):
-            others = lane_bits(load(values, end, _RUN) != splat(value, _RUN))
-            end += trailing_zeros(others | 1 << _RUN)
-        while not others and end < stop and get(values, end) == value:
-            end += 1
-        end = min(end, stop)
-        runs[0, count], runs[1, count], runs[2, count], runs[3, count] = record, start - origin, end - origin, value
-        start, count = end, count + (value != skipped)
-    cursor[0], cursor[1] = record, start
+        value = get(values, start)
+        end = _segment_end(values, start, stop)
+        segments[_RECORD, count] = record
+        segments[_START, count] = start - origin
+        segments[_END, count] = end - origin
+        segments[_VALUE, count] = value
+        count += value != skipped  # without a branch: the next segment overwrites a skipped one
+        start = end
+    cursor[_RECORD] = record
+    cursor[_START] = start
     return count

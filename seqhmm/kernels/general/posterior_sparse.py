@@ -1,4 +1,7 @@
-"""Posteriors and expected counts along the edges of any model, in the wide numbers of `wide`. Nothing can underflow."""
+"""Forward-Backward along the edges of any model, for posteriors and expected counts (Durbin et al., 3.2 to 3.4).
+
+The numbers are those of `coarse_float`, so nothing can underflow. Plain twin: `seqhmm.reference.general.posterior`.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,105 +10,149 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import fma, get, load, power_of_two, put, splat, store
+from seqhmm.kernels.constants import ORIGIN, START, STOP
 from seqhmm.kernels.general.coarse_float import LOG_UNIT, UNIT_BITS, Column, add, have_one_exponent, normalised
 from seqhmm.kernels.general.emissions import Emissions
 from seqhmm.kernels.general.forward_sparse import Scratch, SparseTransitions, carry
+from seqhmm.kernels.general.posterior import BACKWARD, END, FORWARD
+
+_LANES = 8
+_LARGEST_POWER = 1023  # of two, in a float64
 
 
-class Moves(NamedTuple):
+class CountedTransitions(NamedTuple):
     """The model's own transitions, each from a node of the forward column to a node of the backward one.
 
     The node after a column's last stands for begin going forwards, and for end going backwards.
     """
 
-    sources: np.ndarray  # source k has the moves from bounds[k] to bounds[k + 1]
+    sources: np.ndarray  # source k has the transitions from bounds[k] to bounds[k + 1]
     bounds: np.ndarray
     targets: np.ndarray
     mantissas: np.ndarray
-    depths: np.ndarray
+    exponents: np.ndarray
     in_vectors: np.ndarray  # as in a `SparseTransitions`
 
 
 @inline
-def _half_scale(depth: int) -> float:
-    """The root of UNIT ** -depth, which itself may be out of range. The depth of a zero can be anything."""
-    return power_of_two(min(max(-UNIT_BITS // 2 * depth, -1023), 1023))
+def _half_scale(exponent: int) -> float:
+    """Give the root of UNIT ** -exponent, which itself may be out of range. The exponent of a zero can be anything."""
+    return power_of_two(min(max(-UNIT_BITS // 2 * exponent, -_LARGEST_POWER), _LARGEST_POWER))
 
 
 @inline
-def _plain(mantissa: float, depth: int) -> float:
-    return mantissa * _half_scale(depth) * _half_scale(depth)
+def _to_float(mantissa: float, exponent: int) -> float:
+    return mantissa * _half_scale(exponent) * _half_scale(exponent)
 
 
 @inline
-def _product(f: Column, here: int, b: Column, there: int) -> tuple[float, int]:
-    return get(f[0], here) * get(b[0], there), get(f[1], here) + get(b[1], there)
+def _product(f: Column, f_cell: int, b: Column, b_cell: int) -> tuple[float, int]:
+    return get(f.mantissas, f_cell) * get(b.mantissas, b_cell), get(f.exponents, f_cell) + get(b.exponents, b_cell)
 
 
 @inline
-def _count_moves(moves: Moves, f: Column, here: int, b: Column, there: int, over_p: tuple, counts: np.ndarray) -> None:
-    """Add f_k * a_kl * (all that follows from entering l) / P(x) at one place."""
-    for k, source in enumerate(moves.sources):
-        share, depth = get(f[0], here + source) * over_p[0], get(f[1], here + source) + over_p[1]
-        first, run = get(moves.bounds, k), get(moves.in_vectors, k)
-        ahead = there + get(moves.targets, first) if run else 0
-        if run and have_one_exponent(b[1], ahead, run):
-            scale = splat(_half_scale(depth + get(b[1], ahead)), 8)
-            for i in range(0, run, 8):
-                terms = splat(share, 8) * load(moves.mantissas, first + i, 8) * load(b[0], ahead + i, 8)
-                store(counts, first + i, fma(terms * scale, scale, load(counts, first + i, 8)))
-            first += run
-        for move in range(first, get(moves.bounds, k + 1)):
-            ahead = there + get(moves.targets, move)
-            term = share * get(moves.mantissas, move) * get(b[0], ahead)
-            put(counts, move, get(counts, move) + _plain(term, depth + get(moves.depths, move) + get(b[1], ahead)))
+def _row(columns: Column, row: int) -> Column:
+    return Column(columns.mantissas[row], columns.exponents[row])
+
+
+@inline
+def _probability(f: Column, b: Column, count: int, inflow: int, states: int) -> tuple[float, int]:
+    """Work out P(x) of the whole sequence from the traces of a block of `count` residues."""
+    width = f.mantissas.shape[1]
+    if count == 0:
+        end = inflow + states
+        return normalised(get(f.mantissas, end), get(f.exponents, end))
+    p = 0.0
+    p_exponent = 0
+    for l in range(states):
+        term, exponent = _product(f, inflow + l, b, count * width + l)
+        p, p_exponent = add(p, p_exponent, term, exponent)
+    return normalised(p, p_exponent)
+
+
+@inline
+def _count_transitions(
+    a: CountedTransitions,
+    f: Column,
+    f_row: int,
+    b: Column,
+    b_row: int,
+    over_p: float,
+    p_exponent: int,
+    counts: np.ndarray,
+) -> None:
+    """Add f_k * a_kl * (all that follows from entering l) / P(x) at one place, whose rows start at these cells."""
+    for k, source in enumerate(a.sources):
+        share = get(f.mantissas, f_row + source) * over_p
+        exponent = get(f.exponents, f_row + source) - p_exponent
+        first = get(a.bounds, k)
+        in_vectors = get(a.in_vectors, k)
+        ahead = b_row + get(a.targets, first) if in_vectors else 0
+        if in_vectors and have_one_exponent(b.exponents, ahead, in_vectors):
+            scale = splat(_half_scale(exponent + get(b.exponents, ahead)), _LANES)
+            for i in range(0, in_vectors, _LANES):
+                a_kl = load(a.mantissas, first + i, _LANES)
+                terms = splat(share, _LANES) * a_kl * load(b.mantissas, ahead + i, _LANES)
+                store(counts, first + i, fma(terms * scale, scale, load(counts, first + i, _LANES)))
+            first += in_vectors
+        for edge in range(first, get(a.bounds, k + 1)):
+            ahead = b_row + get(a.targets, edge)
+            term = share * get(a.mantissas, edge) * get(b.mantissas, ahead)
+            term_exponent = exponent + get(a.exponents, edge) + get(b.exponents, ahead)
+            put(counts, edge, get(counts, edge) + _to_float(term, term_exponent))
 
 
 @kernel
-def smooth(
+def forward_backward(
     forward: SparseTransitions,
     backward: SparseTransitions,
     emissions: Emissions | None,
-    moves: Moves,
+    counted: CountedTransitions,
     scratch: Scratch,
     f: Column,
     b: Column,
     codes: np.ndarray,
-    pieces: np.ndarray,
+    blocks: np.ndarray,
     columns: Column,
     arriving: np.ndarray,
     log_p: np.ndarray,
     posterior: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Posteriors of pieces (origin, start, stop, end) that lie end to end, into `posterior` (residues, N).
+    """Work out the posteriors of blocks (origin, start, stop, end) that lie end to end, into `posterior` (residues, N).
 
-    f, b                  room for the longest piece's traces, with one node more than a column, zeroed
-    arriving (pieces, 2)  the rows of `columns` that come to each piece from the left and from the right
-    log_p                 receives ln P of each piece's whole sequence; where that is -inf the posteriors are 0
-    counts                gains the expected uses of each move, unless it is empty
+    f, b                  room for the longest block's traces, with one node more than a column, zeroed
+    arriving (blocks, 2)  the rows of `columns` with which a pass in each direction comes to each block
+    log_p                 receives ln P of each block's whole sequence; where that is -inf the posteriors are 0
+    counts                gains the expected uses of each transition, unless it is empty
     """
-    states, width = posterior.shape[1], f[0].shape[1]
-    inflow, outer = width - 2 - states, width - 1
-    for i in range(len(pieces)):
-        piece, left, right = pieces[i], arriving[i, 0], arriving[i, 1]
-        count, first_cell = piece[2] - piece[1], (piece[1] - pieces[0, 1]) * states
-        carry(forward, emissions, scratch, codes, piece, False, Column(columns[0][left], columns[1][left]), f)
-        carry(backward, emissions, scratch, codes, piece, True, Column(columns[0][right], columns[1][right]), b)
-        f[0][0, outer], b[0][0, outer] = piece[1] == piece[0], piece[2] == piece[3]
+    states = posterior.shape[1]
+    width = f.mantissas.shape[1]
+    outer = width - 1  # the node that stands for begin in f, and for end in b
+    inflow = outer - 1 - states
+    for i in range(len(blocks)):
+        block = blocks[i]
+        count = block[STOP] - block[START]
+        is_last = block[STOP] == block[END]
+        from_left = _row(columns, arriving[i, FORWARD])
+        from_right = _row(columns, arriving[i, BACKWARD])
+        carry(forward, emissions, scratch, codes, block, backwards=False, before=from_left, trace=f)
+        carry(backward, emissions, scratch, codes, block, backwards=True, before=from_right, trace=b)
+        f.mantissas[0, outer] = block[START] == block[ORIGIN]
+        b.mantissas[0, outer] = is_last
 
-        p, p_depth = (0.0, 0) if count else (f[0][0, outer - 1], f[1][0, outer - 1])
-        for l in range(states if count else 0):
-            term, depth = _product(f, inflow + l, b, count * width + l)
-            p, p_depth = add(p, p_depth, term, depth)
-        p, p_depth = normalised(p, p_depth)
-        log_p[i], share = math.log(p) - p_depth * LOG_UNIT, 1 / p if p else 0.0
+        p, p_exponent = _probability(f, b, count, inflow, states)
+        log_p[i] = math.log(p) - p_exponent * LOG_UNIT
+        over_p = 1 / p if p else 0.0
 
-        # The place after the last residue belongs to the next piece, if there is one.
-        for j in range(count + (piece[2] == piece[3])):
-            here, there = j * width, (count - j) * width
-            for l in range(states if j < count else 0):
-                term, depth = _product(f, here + inflow + l, b, there + l)
-                put(posterior, first_cell + j * states + l, _plain(term * share, depth - p_depth))
+        first_cell = (block[START] - blocks[0, START]) * states
+        places = count + 1 if is_last else count  # the place after the last residue belongs to the next block
+        for j in range(places):
+            f_row = j * width
+            b_row = (count - j) * width
+            if j < count:
+                for l in range(states):
+                    term, exponent = _product(f, f_row + inflow + l, b, b_row + l)
+                    put(posterior, first_cell + j * states + l, _to_float(term * over_p, exponent - p_exponent))
             if len(counts):
-                _count_moves(moves, f, here, b, there, (share, -p_depth), counts)
+                _count_transitions(counted, f, f_row, b, b_row, over_p, p_exponent, counts)

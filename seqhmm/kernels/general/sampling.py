@@ -1,4 +1,7 @@
-"""Random sequences from a model."""
+"""Random sequences from a model, by walking it as a generator (Durbin et al., section 3.2).
+
+The random numbers are SplitMix64 (Steele, Lea and Flood, 2014).
+"""
 
 from typing import NamedTuple
 
@@ -7,11 +10,16 @@ import numpy as np
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, lane_bits, load, put, signed, splat, trailing_zeros
 
-SLACK = 8  # entries that may be read past a cumulative table
+_LANES = 8
+_MASK_BITS = 64  # entries whose comparisons fit one integer
+_LOG_FLOOR = -1e300  # stands for -inf where that would be subtracted from itself
+SLACK = _LANES  # entries that may be read past a cumulative table
 
-# Columns of a walker.
+# The columns of a walker: its node, its random state, its last residues as one number, and the place to write to.
 NODE, RANDOM, HISTORY, PLACE = range(4)
 FIELDS = 4
+
+BACKGROUND = 0  # where the background's distribution starts among the emissions
 
 
 class CumulativeTables(NamedTuple):
@@ -25,13 +33,13 @@ class CumulativeTables(NamedTuple):
     orders: np.ndarray  # per emitting state
     contexts: np.ndarray  # letters ** order
     offsets: np.ndarray  # where its table starts in `emissions`
-    early: np.ndarray  # (states, highest order) likewise for each position before its order; 0 for the background
+    early: np.ndarray  # (states, highest order) likewise for each position before its order, or BACKGROUND
     emissions: np.ndarray  # the background, then the tables
 
 
 @inline
-def _next_random(state: int) -> tuple[int, float, float]:
-    """SplitMix64, as two uniform numbers of 32 bits each."""
+def split_mix(state: int) -> tuple[int, float, float]:
+    """Take one step of SplitMix64. Return the next state, and two uniform numbers of 32 bits each."""
     z = np.uint64(state) + np.uint64(0x9E3779B97F4A7C15)
     state = signed(z)
     z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -42,22 +50,34 @@ def _next_random(state: int) -> tuple[int, float, float]:
 
 @inline
 def _choose(cumulative: np.ndarray, start: int, count: int, uniform: float) -> int:
-    """The first of `count` entries above `uniform`. Within 64 entries, no branch depends on the outcome."""
-    if count <= 8:
-        return trailing_zeros(lane_bits(load(cumulative, start, 8) > splat(uniform, 8)))
+    """Find the first of `count` entries above `uniform`. Within _MASK_BITS, no branch depends on the outcome."""
+    if count <= _LANES:
+        return trailing_zeros(lane_bits(load(cumulative, start, _LANES) > splat(uniform, _LANES)))
     skipped = 0
-    while count - skipped > 64 and get(cumulative, start + skipped + 63) <= uniform:
-        skipped += 64
+    while count - skipped > _MASK_BITS and get(cumulative, start + skipped + _MASK_BITS - 1) <= uniform:
+        skipped += _MASK_BITS
     above = 0
-    for j in range(0, min(count - skipped, 64), 8):
-        above |= lane_bits(load(cumulative, start + skipped + j, 8) > splat(uniform, 8)) << j
+    for j in range(0, min(count - skipped, _MASK_BITS), _LANES):
+        above |= lane_bits(load(cumulative, start + skipped + j, _LANES) > splat(uniform, _LANES)) << j
     return skipped + trailing_zeros(above)
+
+
+@inline
+def _distribution(tables: CumulativeTables, state: int, position: int, history: int) -> int:
+    """Find where in `tables.emissions` a state's distribution starts, after the residues that `history` holds."""
+    if position >= get(tables.orders, state):
+        context = signed(np.uint32(history) % np.uint32(get(tables.contexts, state)))
+        return get(tables.offsets, state) + context * tables.letters
+    table = get(tables.early, state * tables.early.shape[1] + position)
+    if table == BACKGROUND:
+        return table
+    return table + history * tables.letters
 
 
 @kernel
 def walk(
-    dice: CumulativeTables,
-    moves: np.ndarray,
+    tables: CumulativeTables,
+    transitions: np.ndarray,
     first: int,
     count: int,
     walkers: np.ndarray,
@@ -66,60 +86,68 @@ def walk(
 ) -> None:
     """Let every walker emit `count` residues from position `first` on, or fewer if it reaches the end state.
 
-    moves   (1 or count, edges)  cumulative probabilities of each node's edges: one row for all, or one per position
-    walkers (n, FIELDS)          the node, the random state, the last residues as one number, and the place to write to
-    codes, states                receive the residues and their emitting states, unless they are empty
+    transitions (1 or count, edges)  cumulative probabilities of each node's edges: one row for all, or one per position
+    walkers     (n, FIELDS)
+    codes, states                    receive the residues and their emitting states, unless they are empty
     """
-    letters, memory = dice.letters, 1
-    for contexts in dice.contexts:
-        memory = max(memory, contexts)
+    letters = tables.letters
+    histories = 1
+    for contexts in tables.contexts:
+        histories = max(histories, contexts)
     for i in range(count):
-        row, walking = min(i, len(moves) - 1) * moves.shape[1], False
+        row = min(i, len(transitions) - 1) * transitions.shape[1]
+        any_walking = False
         for w in range(len(walkers)):
-            node, random, for_letter = get(walkers, FIELDS * w + NODE), get(walkers, FIELDS * w + RANDOM), 0.0
-            while node != dice.end:
-                random, for_move, for_letter = _next_random(random)
-                edge = get(dice.bounds, node)
-                edge += _choose(moves, row + edge, get(dice.bounds, node + 1) - edge, for_move)
-                node = get(dice.targets, edge)
-                if node < dice.emitting:
+            walker = FIELDS * w
+            node = get(walkers, walker + NODE)
+            random = get(walkers, walker + RANDOM)
+            for_letter = 0.0
+            while node != tables.end:
+                random, for_transition, for_letter = split_mix(random)
+                edge = get(tables.bounds, node)
+                edge += _choose(transitions, row + edge, get(tables.bounds, node + 1) - edge, for_transition)
+                node = get(tables.targets, edge)
+                if node < tables.emitting:
                     break
-            put(walkers, FIELDS * w + NODE, node)
-            put(walkers, FIELDS * w + RANDOM, random)
-            if node == dice.end:
+            put(walkers, walker + NODE, node)
+            put(walkers, walker + RANDOM, random)
+            if node == tables.end:
                 continue
-            if memory == 1:
-                letter = _choose(dice.emissions, get(dice.offsets, node), letters, for_letter)
+            any_walking = True
+            if histories == 1:
+                letter = _choose(tables.emissions, get(tables.offsets, node), letters, for_letter)
             else:
-                history = np.uint32(get(walkers, FIELDS * w + HISTORY))
-                if first + i >= get(dice.orders, node):
-                    table = get(dice.offsets, node) + signed(history % np.uint32(get(dice.contexts, node))) * letters
-                else:
-                    table = get(dice.early, node * dice.early.shape[1] + first + i)
-                    table += signed(history) * letters if table else 0
-                letter = _choose(dice.emissions, table, letters, for_letter)
-                put(walkers, FIELDS * w + HISTORY, np.uint32(signed(history) * letters + letter) % np.uint32(memory))
-            place, walking = get(walkers, FIELDS * w + PLACE), True
-            put(walkers, FIELDS * w + PLACE, place + 1)
+                history = get(walkers, walker + HISTORY)
+                letter = _choose(tables.emissions, _distribution(tables, node, first + i, history), letters, for_letter)
+                put(walkers, walker + HISTORY, np.uint32(history * letters + letter) % np.uint32(histories))
+            place = get(walkers, walker + PLACE)
+            put(walkers, walker + PLACE, place + 1)
             if len(codes):
                 put(codes, place, letter)
             if len(states):
                 put(states, place, node)
-        if not walking:
+        if not any_walking:
             return
 
 
 @kernel
-def weigh_moves(dice: CumulativeTables, log_a: np.ndarray, log_ahead: np.ndarray, moves: np.ndarray) -> None:
-    """Fill each row of `edges` with the edges' probabilities times that row's weight of their targets, cumulated."""
-    for i in range(len(moves)):
-        for node in range(len(dice.bounds) - 1):
-            start, stop = dice.bounds[node], dice.bounds[node + 1]
-            top, running = -1e300, 0.0
+def cumulate_transitions(
+    tables: CumulativeTables, log_a: np.ndarray, log_ahead: np.ndarray, transitions: np.ndarray
+) -> None:
+    """Fill each row of `transitions` with the edges' probabilities times that row's weight of their targets, cumulated.
+
+    log_a      (edges,)
+    log_ahead  (rows, nodes) the logarithms of the weights
+    """
+    for i in range(len(transitions)):
+        for node in range(len(tables.bounds) - 1):
+            start, stop = tables.bounds[node], tables.bounds[node + 1]
+            top = _LOG_FLOOR
             for edge in range(start, stop):
-                top = max(top, log_a[edge] + log_ahead[i, dice.targets[edge]])
+                top = max(top, log_a[edge] + log_ahead[i, tables.targets[edge]])
+            running = 0.0
             for edge in range(start, stop):
-                running += np.exp(log_a[edge] + log_ahead[i, dice.targets[edge]] - top)
-                moves[i, edge] = running
+                running += np.exp(log_a[edge] + log_ahead[i, tables.targets[edge]] - top)
+                transitions[i, edge] = running
             for edge in range(start, stop):
-                moves[i, edge] = moves[i, edge] / running if running else 1.0
+                transitions[i, edge] = transitions[i, edge] / running if running else 1.0

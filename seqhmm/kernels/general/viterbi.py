@@ -1,28 +1,80 @@
-"""Viterbi in logarithms: v_l(i) = ln e_l(x_i) + max_k (v_k(i-1) + ln a_kl), over a word table or over edges.
+"""Viterbi in logarithms, over a word table or over edges (Durbin et al., sections 3.2 and 3.6).
+
+    v_l(i) = ln e_l(x_i) + max_k (v_k(i-1) + ln a_kl)
 
 Both kernels take whole sequences, or one block of a long one, and `last` says how to end:
 BEST_END traces back from the best way into the end state, NO_TRACE only carries `column` on, and a state traces back
 from that state. They return the state before the block. `log_p` is meaningful for BEST_END only.
+`path` is indexed like `codes`.
+
+Plain twin: `seqhmm.reference.general.viterbi`.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import convert, get, load, maximum, put, select, signed, splat, store
+from seqhmm.kernels.constants import ORIGIN, START, STOP
 from seqhmm.kernels.general.emissions import Emissions, find_rows
 from seqhmm.kernels.general.forward import Ends
 from seqhmm.kernels.general.forward_sparse import BLOCK, SparseTransitions
 
-BEST_END, NO_TRACE = -1, -2
+BEST_END = -1
+NO_TRACE = -2
+
+PACKED_STATES = 8  # the states within a word are kept in one int64, a byte each
+_ROW_BITS = 8  # a step of a word table is its matrix's offset, followed by so many bits for its row
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_WIDEST_UNROLLED = 16
+
+
+class WordPaths(NamedTuple):
+    """The best paths within the words of a word table."""
+
+    states: np.ndarray  # like the matrices: the states of the path, one to a byte and the last on top
+    sizes: np.ndarray  # the residues in each matrix's word
+
+
+class WordScratch(NamedTuple):
+    """Working space for `viterbi_words`, with room for the longest span."""
+
+    steps: np.ndarray
+    pointers: np.ndarray  # (steps, width)
+    states: np.ndarray  # the path, after PACKED_STATES spare bytes
+
+
+class DenseStrips(NamedTuple):
+    """The ln a_kl of a model without silent states, padded to a square of the row width, in strips of columns."""
+
+    log_a: np.ndarray  # (strips, width, lanes)
+    lanes: tuple
+
+
+class SparseScratch(NamedTuple):
+    """Working space for `viterbi_sparse`."""
+
+    rows: np.ndarray  # and steps, as `find_rows` wants them
+    steps: np.ndarray
+    pointers: np.ndarray  # (residues, row width)
+
+
+class SparseColumn(NamedTuple):
+    """One Viterbi column, over the nodes of a `SparseTransitions`."""
+
+    values: np.ndarray
+    sources: np.ndarray  # the emitting state that each value comes from
 
 
 @inline
-def _best_moves(log_a: np.ndarray, matrix: int, column: np.ndarray, states: int, lanes: tuple, pointing: bool) -> tuple:
-    """max_k (v_k + ln a_kl) for every l, and if `pointing` the first k that gives it. `states` is made even."""
-    best, sources = splat(-math.inf, lanes), splat(0, lanes)
+def _best_transitions(
+    log_a: np.ndarray, matrix: int, column: np.ndarray, states: int, lanes: tuple, pointing: bool
+) -> tuple:
+    """Find max_k (v_k + ln a_kl) for every l, and if `pointing` the first k that gives it. `states` is made even."""
+    best = splat(-math.inf, lanes)
+    sources = splat(0, lanes)
     for k in range(0, states, 2):  # in pairs, which halves the wait for the maximum
         even = splat(get(column, k), lanes) + load(log_a, matrix + k * len(lanes), lanes)
         odd = splat(get(column, k + 1), lanes) + load(log_a, matrix + (k + 1) * len(lanes), lanes)
@@ -34,62 +86,49 @@ def _best_moves(log_a: np.ndarray, matrix: int, column: np.ndarray, states: int,
 
 
 @inline
-def _word_step(table: Any, word: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
-    lanes, width = table.lanes, len(table.lanes)
-    best, sources = _best_moves(
-        table.matrices, word >> 8, column, table.states if width > 16 else width, lanes, pointing
-    )
+def _word_step(table: Any, step: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
+    """Take `column` across one word, and if `pointing` fill that row of the pointers."""
+    lanes = table.lanes
+    width = len(table.lanes)
+    states = table.states if width > _WIDEST_UNROLLED else width
+    best, sources = _best_transitions(table.matrices, step >> _ROW_BITS, column, states, lanes, pointing)
     if pointing:
         store(pointers, row * width, convert(sources, pointers))
-    store(column, 0, best + load(table.rows, (word & 255) * width, lanes))
+    store(column, 0, best + load(table.rows, (step & _ROW_MASK) * width, lanes))
 
 
 @inline
-def _best_edges(
-    circuit: SparseTransitions, log_weights: np.ndarray, first: int, stop: int, values: np.ndarray, origins: np.ndarray
-) -> None:
-    for node in range(first, stop):
-        best, source = -math.inf, 0
-        for edge in range(get(circuit.bounds, node), get(circuit.bounds, node + 1)):
-            candidate = get(values, get(circuit.sources, edge)) + get(log_weights, edge)
-            source = get(circuit.sources, edge) if candidate > best else source
-            best = candidate if candidate > best else best
-        put(values, node, best)
-        put(origins, node, get(origins, source))
+def _best_end(column: np.ndarray, log_end: np.ndarray) -> tuple[int, float]:
+    """Find the state from which the end is best reached, and ln P of that path."""
+    state = 0
+    log_p = -math.inf
+    for k in range(len(log_end)):
+        if column[k] + log_end[k] > log_p:
+            state = k
+            log_p = column[k] + log_end[k]
+    return state, log_p
 
 
 @inline
-def _dense_steps(
-    dense: tuple, states: int, scratch: tuple, order: range, done: int, column: tuple, pointing: bool
-) -> None:
-    """Take the steps in this order. Each vector runs on into the nodes that follow, which are worked out after it."""
-    (log_a, lanes), (rows, steps, pointers), (values, origins) = dense, scratch, column
-    width, strip = rows.shape[1], log_a.shape[1]
-    inflow, sources = load(values, states, lanes), load(origins, states, lanes)  # the first strip stays in registers
-    for row, j in enumerate(order, done):
-        e_x = get(steps, j) * width
-        store(values, 0, inflow + load(rows, e_x, lanes))
-        if pointing:
-            store(pointers, row * width, convert(sources, pointers))
-        for l in range(len(lanes), width, len(lanes)):
-            store(values, l, load(values, states + l, lanes) + load(rows, e_x + l, lanes))
-            store(pointers, row * width + l, convert(load(origins, states + l, lanes), pointers))
-        for l in range(len(lanes), width, len(lanes)):
-            inflow, sources = _best_moves(log_a, l * strip, values, states, lanes, True)
-            store(values, states + l, inflow)
-            store(origins, states + l, sources)
-        inflow, sources = _best_moves(log_a, 0, values, states, lanes, pointing)
-    store(values, states, inflow)
-    store(origins, states, sources)
+def _trace_words(within: WordPaths, scratch: WordScratch, width: int, words: int, residues: int, state: int) -> int:
+    """Trace back from `state` into `scratch.states`. Return the state before the first word."""
+    position = residues
+    for j in range(words - 1, -1, -1):
+        before = signed(get(scratch.pointers, j * width + state))
+        matrix = get(scratch.steps, j) >> _ROW_BITS
+        # All the packed states are stored; the word before overwrites those that are not this word's.
+        store(scratch.states, position, get(within.states, matrix + before * width + state))
+        position -= get(within.sizes, signed(np.uint32(matrix) // np.uint32(width * width)))
+        state = before
+    return state
 
 
 @kernel
-def over_words(
+def viterbi_words(
     table: Any,
     ends: Ends,
-    inner: np.ndarray,
-    sizes: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    within: WordPaths,
+    scratch: WordScratch,
     codes: np.ndarray,
     spans: np.ndarray,
     column: np.ndarray,
@@ -97,99 +136,140 @@ def over_words(
     path: np.ndarray,
     log_p: np.ndarray,
 ) -> int:
-    """`table` and `ends` hold logarithms, and the matrices the best path's. `path` is indexed like `codes`.
-
-    inner    like the matrices: the states of that path within the word, one to a byte and the last on top
-    sizes    the residues in each matrix's word
-    scratch  steps, pointers (steps, width) and states, each with room for the longest span
-    """
+    """Run Viterbi a word at a time. `table`, a `WordTable`, and `ends` hold the logarithms of best paths."""
     steps, pointers, states = scratch
-    width, state = len(table.lanes), last
+    width = len(table.lanes)
+    state = last
     for i in range(len(spans)):
-        origin, start, stop = spans[i, 0], spans[i, 1], spans[i, 2]
+        origin, start, stop = spans[i, ORIGIN], spans[i, START], spans[i, STOP]
         if origin == stop:
             log_p[i] = ends.log_empty
             continue
         if start == origin:
             store(column, 0, load(ends.first, codes[origin] * width, table.lanes))
-        position, words = max(start, origin + 1), 0
+        position = max(start, origin + 1)
+        words = 0
         while position < stop:
             count, position = table.plan(codes, origin, position, stop, steps, words)
             for j in range(words, words + count):
-                if last == NO_TRACE:
-                    _word_step(table, get(steps, j), column, pointers, j, False)
+                if last == NO_TRACE:  # a literal lets each case be compiled apart
+                    _word_step(table, get(steps, j), column, pointers, j, pointing=False)
                 else:
-                    _word_step(table, get(steps, j), column, pointers, j, True)
+                    _word_step(table, get(steps, j), column, pointers, j, pointing=True)
             words += count
         if last == NO_TRACE:
             continue
-        state, log_p[i] = max(last, 0), -math.inf
-        for k in range(width if last == BEST_END else 0):
-            if column[k] + ends.end[k] > log_p[i]:
-                state, log_p[i] = k, column[k] + ends.end[k]
-        position = stop - start  # in `states`, which has eight spare bytes in front
-        for j in range(words - 1, -1, -1):
-            before, matrix = signed(get(pointers, j * width + state)), get(steps, j) >> 8
-            store(states, position, get(inner, matrix + before * width + state))
-            state, position = before, position - get(sizes, signed(np.uint32(matrix) // np.uint32(width * width)))
+        state = last
+        if last == BEST_END:
+            state, log_p[i] = _best_end(column, ends.end)
+        state = _trace_words(within, scratch, width, words, stop - start, state)
         if start == origin:
-            states[8] = state
+            states[PACKED_STATES] = state
         for j in range(stop - start):
-            put(path, start + j, get(states, 8 + j))
+            put(path, start + j, get(states, PACKED_STATES + j))
     return state
 
 
+@inline
+def _best_edges(edges: SparseTransitions, log_weights: np.ndarray, first: int, stop: int, column: SparseColumn) -> None:
+    """Give each node from `first` to `stop` the best of the edges into it."""
+    for node in range(first, stop):
+        best = -math.inf
+        source = 0
+        for edge in range(get(edges.bounds, node), get(edges.bounds, node + 1)):
+            candidate = get(column.values, get(edges.sources, edge)) + get(log_weights, edge)
+            # Two selections, since a branch could not be predicted.
+            source = get(edges.sources, edge) if candidate > best else source
+            best = candidate if candidate > best else best
+        put(column.values, node, best)
+        put(column.sources, node, get(column.sources, source))
+
+
+@inline
+def _dense_steps(
+    dense: Any, states: int, scratch: SparseScratch, order: range, done: int, column: SparseColumn, pointing: bool
+) -> None:
+    """Take the steps in this order. Each vector runs on into the nodes that follow, which are worked out after it."""
+    log_a, lanes = dense
+    rows, steps, pointers = scratch
+    values, sources = column
+    width = rows.shape[1]
+    strip = log_a.shape[1]
+    inflow = load(values, states, lanes)  # the first strip stays in registers
+    inflow_sources = load(sources, states, lanes)
+    for row, j in enumerate(order, done):
+        e_x = get(steps, j) * width
+        store(values, 0, inflow + load(rows, e_x, lanes))
+        if pointing:
+            store(pointers, row * width, convert(inflow_sources, pointers))
+        for l in range(len(lanes), width, len(lanes)):
+            store(values, l, load(values, states + l, lanes) + load(rows, e_x + l, lanes))
+            store(pointers, row * width + l, convert(load(sources, states + l, lanes), pointers))
+        for l in range(len(lanes), width, len(lanes)):
+            inflow, inflow_sources = _best_transitions(log_a, l * strip, values, states, lanes, pointing=True)
+            store(values, states + l, inflow)
+            store(sources, states + l, inflow_sources)
+        inflow, inflow_sources = _best_transitions(log_a, 0, values, states, lanes, pointing)
+    store(values, states, inflow)
+    store(sources, states, inflow_sources)
+
+
 @kernel
-def over_edges(
-    circuit: SparseTransitions,
+def viterbi_sparse(
+    edges: SparseTransitions,
     log_weights: np.ndarray,
-    dense: tuple | None,
+    dense: DenseStrips | None,
     first: np.ndarray,
     emissions: Emissions | None,
     backwards: bool,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: SparseScratch,
     codes: np.ndarray,
     spans: np.ndarray,
-    column: tuple[np.ndarray, np.ndarray],
+    column: SparseColumn,
     last: int,
     path: np.ndarray,
     log_p: np.ndarray,
 ) -> int:
-    """`column` holds each node's value and the emitting state it comes from; it starts as `first` if that is given.
+    """Run Viterbi a residue at a time, along the edges of any model. `emissions` and the rows are in logarithms.
 
-    `emissions` and the rows are in logarithms. Scratch is rows, steps, and pointers (residues, row width).
-    A model without silent states may bring `dense`: ln a_kl, padded to a square of the row width and cut into strips of
-    columns, and lanes for one strip. The column then needs a strip of room after its last node.
+    dense  if given, takes the place of the edges; the column then needs a strip of room after its last node
+    first  the values with which the column starts each span, or empty to go on from `column`
     """
     rows, steps, pointers = scratch
-    values, origins = column
-    states, end, state = circuit.emitting, len(circuit.bounds) - 2, last
-    inflow, width = end - states, rows.shape[1]
+    values, sources = column
+    states = edges.emitting
+    end = len(edges.bounds) - 2
+    inflow = end - states
+    width = rows.shape[1]
+    state = last
     for i in range(len(spans)):
-        origin, start, stop = spans[i, 0], spans[i, 1], spans[i, 2]
+        origin, start, stop = spans[i, ORIGIN], spans[i, START], spans[i, STOP]
         for node in range(len(first)):
-            values[node], origins[node] = first[node], node if node < states else 0
+            values[node] = first[node]
+            sources[node] = node if node < states else 0
         for done in range(0, stop - start, BLOCK):
             count = min(BLOCK, stop - start - done)
-            find_rows(
-                emissions, codes, origin, stop - done - count if backwards else start + done, count, steps, 0, rows
-            )
+            position = stop - done - count if backwards else start + done
+            find_rows(emissions, codes, origin, position, count, steps, 0, rows)
             order = range(count - 1, -1, -1) if backwards else range(0, count, 1)
             is_last = done + count == stop - start
             if dense is None:
                 for row, j in enumerate(order, done):
                     for l in range(states):
                         put(values, l, get(values, inflow + l) + get(rows, get(steps, j) * width + l))
-                        put(pointers, row * width + l, get(origins, inflow + l))
-                    _best_edges(circuit, log_weights, states, end, values, origins)
+                        put(pointers, row * width + l, get(sources, inflow + l))
+                    _best_edges(edges, log_weights, states, end, column)
             elif last == NO_TRACE and not is_last:
-                _dense_steps(dense, states, scratch, order, done, column, False)
+                _dense_steps(dense, states, scratch, order, done, column, pointing=False)
             else:
-                _dense_steps(dense, states, scratch, order, done, column, True)
+                _dense_steps(dense, states, scratch, order, done, column, pointing=True)
             if is_last:
-                _best_edges(circuit, log_weights, end, end + 1, values, origins)
-        log_p[i], state = values[end], origins[end] if last == BEST_END else last
-        for j in range(stop - start - 1 if last != NO_TRACE else -1, -1, -1):
+                _best_edges(edges, log_weights, end, end + 1, column)
+        log_p[i] = values[end]
+        if last == NO_TRACE:
+            continue
+        state = sources[end] if last == BEST_END else last
+        for j in range(stop - start - 1, -1, -1):
             put(path, stop - 1 - j if backwards else start + j, state)
             state = signed(get(pointers, j * width + state))
     return state

@@ -1,11 +1,11 @@
 """Posterior probabilities and expected counts, without the whole matrix in memory.
 
 Sequences are cut into blocks. Once the vectors at the cuts are known, the blocks are independent and go to the threads.
-The rescaled kernel takes what it safely can; the rest is done in wide numbers on the model's edges.
+The scaled kernel takes what it safely can; the rest goes along the model's edges, in numbers that cannot underflow.
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,28 +16,49 @@ from seqhmm.engines.general.posterior.blocks import Use
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts
 from seqhmm.engines.general.posterior.scaled import ScaledPosterior
 from seqhmm.engines.general.posterior.sparse import SparsePosterior
-from seqhmm.kernels.general import posterior as forward_backward
+from seqhmm.kernels.general.posterior import SHRINKAGE
 from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.support.parallel import Workers
 
+_LONGEST_PERIOD = 16  # steps between scalings
+_SPARSE_HANDICAP = 4  # how much more the sparse kernel adds to the cost of Forward than the scaled one does
+
+
+def _scaled_engine(model: GeneralModel, supervision: Supervision | None, counting: bool) -> ScaledPosterior | None:
+    """Make the scaled engine, unless it would be slower, unsafe, or unable to count."""
+    states = len(model.emitting)
+    graph = graph_of(model)
+    if states > PADDED_WIDTHS[-1]:
+        return None
+    if states > WIDTHS[-1] and dense_cost(states) >= _SPARSE_HANDICAP * sparse_cost(graph):
+        return None
+    if counting and states < len(model.states):  # summing silent states away loses their transitions
+        return None
+    log_a = graph.without_silent_states()
+    steps = safe_steps(log_a, smallest_emission(model), SHRINKAGE)
+    if steps == 0:
+        return None
+    period = min(1 << int(math.log2(steps)), _LONGEST_PERIOD)
+    return ScaledPosterior(model, log_a, period, supervision)
+
+
+def _copy_into(out: np.ndarray, start: int, posterior: np.ndarray) -> None:
+    out[start : start + len(posterior), : posterior.shape[1]] = posterior
+
 
 class PosteriorEngine:
-    """For sequences that lie end to end. An impossible one gets ln P = -inf, and void posteriors and counts."""
+    """Runs Forward-Backward under one general model. It must be made with `counting` to give expected counts."""
+
+    width: int  # the columns that an array of posteriors needs: the emitting states, and padding
 
     def __init__(self, model: GeneralModel, supervision: Supervision | None = None, counting: bool = False) -> None:
-        self._model, self._supervision, states = model, supervision, len(model.emitting)
-        self._rescaled, self.width = None, states
-        fits = states <= WIDTHS[-1] or (
-            states <= PADDED_WIDTHS[-1] and dense_cost(states) < 4 * sparse_cost(graph_of(model))
-        )
-        if fits and not (counting and states < len(model.states)):  # summing silent states away loses their edges
-            log_a = graph_of(model).without_silent_states()
-            if steps := safe_steps(log_a, smallest_emission(model), forward_backward.SHRINKAGE):
-                self._rescaled = ScaledPosterior(model, log_a, min(1 << int(math.log2(steps)), 16), supervision)
-                self.width = self._rescaled.width
+        self._model = model
+        self._supervision = supervision
+        self._scaled = _scaled_engine(model, supervision, counting)
+        self.width = self._scaled.width if self._scaled else len(model.emitting)
 
     @cached_property
-    def _on_edges(self) -> SparsePosterior:
+    def _sparse(self) -> SparsePosterior:
         return SparsePosterior(self._model, self._supervision)
 
     def run(
@@ -48,18 +69,19 @@ class PosteriorEngine:
         counts: Counts | None,
         workers: Workers,
     ) -> np.ndarray:
-        """ln P of each sequence. Posteriors go to a function, or into an array (codes, width); counts are added."""
+        """Return ln P of each sequence. Where that is -inf, its posteriors and counts mean nothing.
+
+        Args:
+            whole: Spans that are whole sequences, and lie end to end.
+            use: A function that takes the posteriors, or an array (codes, width) that receives them.
+            counts: Gains the expected counts.
+        """
         if not len(whole):  # as in a shard's first batch
             return np.empty(0)
-        log_p = (
-            self._rescaled.run(codes, whole, use, counts, workers) if self._rescaled else np.full(len(whole), np.nan)
-        )
-        left = np.flatnonzero(np.isnan(log_p))
-
-        def into_array(start: int, posterior: np.ndarray) -> None:
-            use[start : start + len(posterior), : posterior.shape[1]] = posterior  # type: ignore[index]
-
-        if len(left):
-            taker = into_array if isinstance(use, np.ndarray) else use
-            log_p[left] = self._on_edges.run(codes, whole[left], taker, counts, workers)
+        log_p = self._scaled.run(codes, whole, use, counts, workers) if self._scaled else np.full(len(whole), np.nan)
+        remaining = np.flatnonzero(np.isnan(log_p))
+        if len(remaining):
+            if isinstance(use, np.ndarray):
+                use = partial(_copy_into, use)
+            log_p[remaining] = self._sparse.run(codes, whole[remaining], use, counts, workers)
         return log_p

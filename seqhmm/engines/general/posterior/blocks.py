@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from seqhmm.kernels.constants import START, STOP
 from seqhmm.sequences.spans import cut, lengths
 
 BLOCK_CELLS = 1 << 18
@@ -14,23 +15,27 @@ Use = Callable[[int, np.ndarray], object]
 
 
 class Blocks:
-    """Sequences in pieces of at most `size` residues; that may be a size for each sequence.
+    """Sequences in blocks of at most `size` residues; that may be a size for each sequence.
 
     Attributes:
-        pieces: Rows (origin, start, stop, end): a span, and where its sequence ends.
-        bounds: Where each sequence's run of pieces starts.
-        tasks: Segments of pieces that lie end to end, each of less than twice the size.
+        rows: (origin, start, stop, end) of each block: a span, and where its sequence ends.
+        bounds: Sequence i has the rows from bounds[i] to bounds[i + 1].
+        tasks: Slices of rows that lie end to end, each of less than twice the size.
     """
 
     def __init__(self, whole: np.ndarray, size: int | np.ndarray) -> None:
-        counts = np.maximum(-(-lengths(whole) // size), 1)
-        pieces, self.bounds = cut(whole, counts)
-        self.pieces = np.column_stack([pieces, whole[:, 2].repeat(counts)])
-        starts, stops = pieces[:, 1], pieces[:, 2]
+        counts = np.maximum((lengths(whole) + size - 1) // size, 1)
+        spans, self.bounds = cut(whole, counts)
+        self.rows = np.column_stack([spans, whole[:, STOP].repeat(counts)])
+        starts, stops = spans[:, START], spans[:, STOP]
         places = (starts - starts[0]) // np.min(size)
         cuts = np.flatnonzero((places[1:] != places[:-1]) | (starts[1:] != stops[:-1])) + 1
-        self.tasks = [slice(*task) for task in pairwise([0, *cuts.tolist(), len(pieces)])]
+        self.tasks = [slice(first, stop) for first, stop in pairwise([0, *cuts.tolist(), len(spans)])]
 
-    def span(self, task: slice) -> slice:
-        """A task's residues."""
-        return slice(self.pieces[task.start, 1], self.pieces[task.stop - 1, 2])
+    def residues(self, task: slice) -> slice:
+        """Give a task's positions in the codes."""
+        return slice(self.rows[task.start, START], self.rows[task.stop - 1, STOP])
+
+    def of_share(self, share: range) -> slice:
+        """Give the rows of some consecutive tasks."""
+        return slice(self.tasks[share.start].start, self.tasks[share.stop - 1].stop)

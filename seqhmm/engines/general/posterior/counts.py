@@ -7,13 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.general.emissions import emission_tables, without_context
-from seqhmm.kernels.general import counts as tallies
+from seqhmm.kernels.constants import START, STOP
+from seqhmm.kernels.general.counts import BLOCK, count_by_code, count_by_context
 from seqhmm.kernels.general.emissions import SLACK
 from seqhmm.models.general import GeneralModel
 from seqhmm.support.parallel import Workers
 
 PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
 _MOST_SHARES = 64
+_MOST_CELLS = 1 << 25  # of all the shares' counts together
 
 
 @dataclass
@@ -25,9 +27,11 @@ class Counts:
 
     @classmethod
     def zero(cls, model: GeneralModel) -> "Counts":
+        """Make the counts of no sequences."""
         return cls(np.zeros(len(model.edges.sources)), np.zeros(model.emission_count))
 
     def add(self, other: "Counts") -> None:
+        """Add other counts to these."""
         self.edges += other.edges
         self.emissions += other.emissions
 
@@ -39,34 +43,45 @@ def in_shares(
     counts: Counts | None,
     workers: Workers,
 ) -> None:
-    """Run `task` on runs of items, each with counts of its own if any are wanted, and add those up in order."""
-    count = min(items, _MOST_SHARES, (1 << 25) // (len(model.edges.sources) + model.emission_count) + 1)
-    shares = [range(*bounds) for bounds in pairwise(np.arange(count + 1) * items // max(count, 1))]
-    found = [Counts.zero(model) if counts and count > 1 else counts for _ in shares]
+    """Run `task` on ranges of items, each with counts of its own if any are wanted, and add those up in order."""
+    cells = len(model.edges.sources) + model.emission_count
+    count = min(items, _MOST_SHARES, _MOST_CELLS // cells + 1)
+    shares = [range(first, stop) for first, stop in pairwise(np.arange(count + 1) * items // max(count, 1))]
+    if counts is None or count == 1:
+        workers.each(lambda share: task(share, counts), shares)
+        return
+    found = [Counts.zero(model) for _ in shares]
     workers.each(lambda i: task(shares[i], found[i]), range(count))
     for own in found:
-        if counts and own and own is not counts:
-            counts.add(own)
+        counts.add(own)
 
 
-class CountAccumulator:
-    """Adds posteriors to the emission counts."""
+class EmissionCounter:
+    """Turns posteriors into expected emission counts."""
 
     def __init__(self, model: GeneralModel) -> None:
-        self._model, self._tables = model, emission_tables(model)
+        self._model = model
+        self._tables = emission_tables(model)
 
-    def add(self, codes: np.ndarray, pieces: np.ndarray, posterior: np.ndarray, counts: Counts) -> None:
-        model, width = self._model, posterior.shape[1]
-        if model.order or width not in PADDED_WIDTHS:
-            kmers = np.empty(tallies.BLOCK + SLACK, np.int32)
-            tallies.count_by_context(self._tables, codes, pieces, posterior, kmers, counts.emissions)
-            return
-        by_code = np.zeros((len(model.alphabet.members), width))
-        tallies.count_by_code(codes[pieces[0, 1] : pieces[-1, 2]], posterior, (0,) * width, by_code)
-        by_code, letters = by_code[:, : len(model.emitting)], model.alphabet.size
-        counts.emissions += by_code[:letters].T.ravel()
-        if by_code[letters + 1 :].any():
-            e, partial = without_context(model), slice(letters + 1, None)
-            covered = model.alphabet.members[partial, None] * e[:letters].T  # (codes, N, letters)
-            shares = covered / np.where(e[partial] > 0, e[partial], 1)[..., None]
-            counts.emissions += np.einsum("ck,ckx->kx", by_code[partial], shares).ravel()
+    def add(self, codes: np.ndarray, blocks: np.ndarray, posterior: np.ndarray, counts: Counts) -> None:
+        """Add the posteriors of blocks that lie end to end to `counts`."""
+        if self._model.order == 0 and posterior.shape[1] in PADDED_WIDTHS:
+            self._add_by_code(codes[blocks[0, START] : blocks[-1, STOP]], posterior, counts)
+        else:
+            kmers = np.empty(BLOCK + SLACK, np.int32)
+            count_by_context(self._tables, codes, blocks, posterior, kmers, counts.emissions)
+
+    def _add_by_code(self, codes: np.ndarray, posterior: np.ndarray, counts: Counts) -> None:
+        """Sum the posteriors of each code first, and then share the ambiguity codes out among their letters."""
+        alphabet = self._model.alphabet
+        width = posterior.shape[1]
+        by_code = np.zeros((len(alphabet.members), width))
+        count_by_code(codes, posterior, lanes=(0,) * width, counts=by_code)
+        by_code = by_code[:, : len(self._model.emitting)]
+        counts.emissions += by_code[: alphabet.size].T.ravel()
+        ambiguous = slice(alphabet.any + 1, None)  # the code for any letter says nothing
+        if by_code[ambiguous].any():
+            e = without_context(self._model)
+            covered = alphabet.members[ambiguous, None] * e[: alphabet.size].T  # (codes, N, letters)
+            shares = covered / np.where(e[ambiguous] > 0, e[ambiguous], 1)[..., None]
+            counts.emissions += np.einsum("ck,ckx->kx", by_code[ambiguous], shares).ravel()

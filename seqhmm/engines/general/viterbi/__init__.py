@@ -1,0 +1,122 @@
+"""The most probable path. A long sequence keeps one column per block, and each block is run again to trace it back."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seqhmm.engines.general.forward.sparse import sparse_cost
+from seqhmm.engines.general.forward.steps import longest_word
+from seqhmm.engines.general.viterbi.passes import STRIP, Pass, SparsePass, WordPass
+from seqhmm.kernels.constants import START, STOP
+from seqhmm.kernels.general.viterbi import BEST_END, NO_TRACE
+from seqhmm.models.general import GeneralModel, best_path_graph
+from seqhmm.models.graph import Graph
+from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths, tasks
+from seqhmm.support.parallel import Workers
+
+_POINTERS = 1 << 21  # in one block
+_BLOCK_NANOSECONDS = 10 * TASK_NANOSECONDS
+_SHORTEST_BLOCK = 64
+_BYTE_STATES = 256  # the most that a byte can number
+_NARROWEST_STRIP = 4
+_DENSE_CELLS_PER_NANOSECOND = 20
+
+
+def _choose_pass(model: GeneralModel, graph: Graph, *, backwards: bool) -> Pass:
+    """Choose the fastest way to run Viterbi. The choice is the same in both directions."""
+    states = graph.emitting
+    width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
+    if width <= STRIP:
+        dense_width = max(width, _NARROWEST_STRIP)
+        is_dense = True
+    else:
+        dense_width = math.ceil(states / STRIP) * STRIP
+        is_dense = dense_width**2 / _DENSE_CELLS_PER_NANOSECOND < sparse_cost(graph)
+    has_silent = graph.end > states
+    widest_words = _BYTE_STATES if has_silent else 2 * STRIP  # strips do better beyond, but take no silent states
+    word_length = longest_word(model, width) if is_dense and width <= widest_words else 0
+    if backwards:
+        graph = graph.reversed()
+    if word_length:
+        return WordPass(model, graph, width, word_length, backwards=backwards)
+    return SparsePass(model, graph, dense_width if is_dense and not has_silent else None, backwards=backwards)
+
+
+class _Half:
+    """Half of a long sequence, as blocks in the order in which a pass from the outer end meets them."""
+
+    def __init__(self, viterbi: Pass, codes: np.ndarray, blocks: list[np.ndarray], path: np.ndarray) -> None:
+        self._viterbi = viterbi
+        self._codes = codes
+        self._blocks = blocks
+        self._path = path
+        self._checkpoints: list[Any] = []  # the column before each block
+        self.inner_column: Any = None
+        self.inner_state = 0
+
+    def go_in(self, workers: Workers) -> None:
+        """Run to the middle of the sequence, and set `inner_column`."""
+        for block in self._blocks:
+            workers.raise_if_cancelled()
+            self._checkpoints.append(self.inner_column)
+            _, self.inner_column, _ = self._viterbi.run(self._codes, block, self.inner_column, NO_TRACE, self._path)
+
+    def trace_out(self, workers: Workers) -> None:
+        """Write the path from `inner_state` out to the end of the sequence."""
+        state = self.inner_state
+        for block, column in zip(reversed(self._blocks), reversed(self._checkpoints), strict=True):
+            workers.raise_if_cancelled()
+            state, _, _ = self._viterbi.run(self._codes, block, column, state, self._path)
+
+
+class Viterbi:
+    """Finds the most probable paths under one general model."""
+
+    def __init__(self, model: GeneralModel) -> None:
+        self._model = model
+        self._graph = best_path_graph(model)
+        self._forward = _choose_pass(model, self._graph, backwards=False)
+        states = self._graph.emitting
+        self._dtype = np.uint8 if states <= _BYTE_STATES else np.uint16
+        self._block = max(int(min(_POINTERS // states, _BLOCK_NANOSECONDS / self._forward.cost)), _SHORTEST_BLOCK)
+
+    @cached_property
+    def _backward(self) -> Pass:
+        return _choose_pass(self._model, self._graph, backwards=True)
+
+    def paths(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """Find each residue's emitting state, and ln P of each sequence's path. At -inf the states mean nothing."""
+        path = np.zeros(len(codes), self._dtype)
+        log_p = np.empty(len(spans))
+        is_long = lengths(spans) > self._block
+        short = np.flatnonzero(~is_long)
+
+        def run_short(task: slice) -> None:
+            _, _, log_p[short[task]] = self._forward.run(codes, spans[short[task]], None, BEST_END, path)
+
+        def run_long(i: int) -> None:
+            log_p[i] = self._from_both_ends(codes, spans[i, START], spans[i, STOP], path, workers)
+
+        workers.each(run_short, tasks(spans[short], self._forward.cost))
+        workers.each(run_long, np.flatnonzero(is_long).tolist())
+        return path, log_p
+
+    def _from_both_ends(self, codes: np.ndarray, start: int, stop: int, path: np.ndarray, workers: Workers) -> float:
+        """Write the path of one long sequence, whose halves can go to two threads, and return its ln P."""
+        size = max(self._block, math.isqrt(stop - start))  # or the columns of a large model would fill the memory
+
+        def blocks(low: int, high: int) -> list[np.ndarray]:
+            return [np.array([[start, first, min(first + size, high)]]) for first in range(low, high, size)]
+
+        middle = (start + stop) // 2
+        left = _Half(self._forward, codes, blocks(start, middle), path)
+        right = _Half(self._backward, codes, blocks(middle, stop)[::-1], path)
+        workers.each(lambda half: half.go_in(workers), [left, right])
+        entering, sources = self._forward.entering(left.inner_column)
+        through = entering + self._backward.emitted(right.inner_column)
+        right.inner_state = int(through.argmax())
+        left.inner_state = int(sources[right.inner_state])
+        workers.each(lambda half: half.trace_out(workers), [left, right])
+        return through.max()
