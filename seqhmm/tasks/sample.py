@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from seqhmm.sequences.strings import StringArray
 from seqhmm.support.parallel import SERIAL
 
 MAX_LENGTH = 1 << 31
+_SEEDS = 1 << 63  # each sequence gets a seed below this
+_BATCH_GROWTH = 8
 
 
 @dataclass(frozen=True)
@@ -33,25 +36,55 @@ class Sample:
     path: Path
 
 
+def _batch_size(n: int, length: int | None, done: int, residues: int) -> int:
+    """Choose how many sequences to draw next, after `done` of the `n`, with so many residues in all."""
+    most = min(n - done, BATCH_RECORDS)
+    if length is None:  # the lengths so far tell how many will fill a batch, but few of them tell little
+        mean_length = residues / max(done, 1)
+        most = min(most, _BATCH_GROWTH * done + 1)
+    else:
+        mean_length = length
+    return min(most, int(BATCH_RESIDUES / max(mean_length, 1)) + 1)
+
+
 def _draw(model: HMM, n: int, length: int | None, seed: int, paths: bool) -> Iterator[tuple[Batch, np.ndarray]]:
-    """Batches, with the emitting state of each residue if asked for."""
-    sampler, rng, done, drawn = Sampler(model), np.random.default_rng(seed), 0, 0
+    """Yield batches, with the emitting state of each residue if asked for."""
+    sampler = Sampler(model)
+    rng = np.random.default_rng(seed)
+    done = 0
+    residues = 0
     while done < n:
-        # Where the end state decides, the lengths so far tell how many will fill a batch.
-        mean, most = (drawn / max(done, 1), 8 * done + 1) if length is None else (length, n)
-        seeds = rng.integers(1 << 63, size=min(n - done, most, BATCH_RECORDS, int(BATCH_RESIDUES / max(mean, 1)) + 1))
-        lengths = sampler.lengths(seeds, MAX_LENGTH) if length is None else np.full(len(seeds), length)
-        if lengths.max() > MAX_LENGTH:
-            raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
-        offsets = np.append(0, np.cumsum(lengths))
-        codes, states = (
-            sampler.to_the_end(seeds, offsets, paths)
-            if length is None
-            else sampler.of_length(seeds, length, SERIAL, paths)
-        )
-        ids = StringArray.of(f"sample{number}" for number in range(done + 1, done + len(seeds) + 1))
+        count = _batch_size(n, length, done, residues)
+        seeds = rng.integers(_SEEDS, size=count)
+        if length is None:
+            lengths = sampler.lengths(seeds, MAX_LENGTH)
+            if lengths.max() > MAX_LENGTH:
+                raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
+            offsets = np.append(0, np.cumsum(lengths))
+            codes, states = sampler.to_the_end(seeds, offsets, paths=paths)
+        else:
+            offsets = np.arange(count + 1) * length
+            codes, states = sampler.of_length(seeds, length, SERIAL, paths=paths)
+        ids = StringArray.of(f"sample{number}" for number in range(done + 1, done + count + 1))
         yield Batch(codes, offsets, RecordIds.of_file(ids, "", done + 1), np.zeros(len(ids), bool)), states
-        done, drawn = done + len(seeds), drawn + len(codes)
+        done += count
+        residues += len(codes)
+
+
+def _samples(model: HMM, batch: Batch, states: np.ndarray) -> Iterator[Sample]:
+    for name, (start, stop) in zip(batch.names.ids, pairwise(batch.offsets), strict=True):
+        sequence = model.alphabet.decode(batch.codes[start:stop])
+        yield Sample(name, sequence, Path(states[start:stop], model.emitting_states))
+
+
+def _check_options(model: HMM, n: int, length: int | None, seed: int) -> None:
+    if length is None and not model.has_end:
+        raise OptionError(f"{model.name!r} has no end state, so it needs a --length")
+    check_number("count", n, 0)
+    check_number("seed", seed, 0, optional=True)
+    check_number("length", length, 0, MAX_LENGTH, optional=True)
+    if length is not None and log_length_probs(model, np.array([length]))[0] == -np.inf:
+        raise OptionError(f"{model.name!r} has no sequence of length {length:,}")
 
 
 def sample(
@@ -76,13 +109,7 @@ def sample(
         path: Also write the true labels to this file, in any of the formats in which `decode` writes labels.
     """
     hmm = one_general_model(model, "sampling")
-    if length is None and not hmm.has_end:
-        raise OptionError(f"{hmm.name!r} has no end state, so it needs a --length")
-    check_number("count", n, 0)
-    check_number("seed", seed, 0, optional=True)
-    check_number("length", length, 0, MAX_LENGTH, optional=True)
-    if length is not None and log_length_probs(hmm, np.array([length]))[0] == -np.inf:
-        raise OptionError(f"{hmm.name!r} has no sequence of length {length:,}")
+    _check_options(hmm, n, length, seed)
     refuse_one_file_twice([output, path])
     for destination in filter(None, (output, path)):
         refuse_overwriting(destination, model_files(model))
@@ -90,20 +117,19 @@ def sample(
     label_output = choose_optional_output(path, Content.LABELS)
     label_names, label_of_state = hmm.labels
     names = StringArray.of(label_names)
-    samples = []
+    samples: list[Sample] = []
     with ExitStack() as stack:
         fasta = stack.enter_context(sequence_output.stream()) if sequence_output else None
         if label_output:
-            template = to_rows(Batch.empty(), Segments(*np.empty((4, 0), np.int64)), "label", names)
+            no_segments = Segments._make(np.empty(0, np.int64) for _ in Segments._fields)
+            template = to_rows(Batch.empty(), no_segments, "label", names)
             write_labels = stack.enter_context(label_output.open(template))
         for batch, states in _draw(hmm, n, length, seed, paths=bool(label_output or not fasta)):
             if label_output:
-                for runs in find_segments(label_of_state[states], batch.offsets):
-                    write_labels(label_output.format.convert(to_rows(batch, runs, "label", names)))
+                for segments in find_segments(label_of_state[states], batch.offsets):
+                    write_labels(label_output.format.convert(to_rows(batch, segments, "label", names)))
             if fasta:
                 write_fasta(fasta, batch, hmm.alphabet)
-                continue
-            for name, start, stop in zip(batch.names.ids, batch.offsets, batch.offsets[1:], strict=False):
-                sequence = hmm.alphabet.decode(batch.codes[start:stop])
-                samples.append(Sample(name, sequence, Path(states[start:stop], hmm.emitting_states)))
+            else:
+                samples.extend(_samples(hmm, batch, states))
     return samples if output is None else None

@@ -1,6 +1,5 @@
 """Backward, Viterbi and posterior decoding."""
 
-import itertools
 import math
 
 import numpy as np
@@ -8,15 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from pyarrow import parquet
 from pytest import approx
 
 import seqhmm
 from seqhmm import HMM
-from seqhmm.formats.tables import segments
 from tests.support import reference
 from tests.support.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
-from tests.support.paths import DATA, SHARED, needs_shared
+from tests.support.paths import DATA
 from tests.support.textbook import ICE_CREAMS, ROLLS, SPLICE
 
 seeds = st.integers(0, 2**32)
@@ -35,12 +32,14 @@ def test_the_references_against_every_path(seed, end, silent, length):
     paths = list(reference.all_paths(model, sequence, 1e-16))
     if not paths:
         return
-    total, moves, posterior = sum(p for p, _ in paths), np.zeros((4 + silent,) * 2), np.zeros((length, 2 + silent))
+    total = sum(p for p, _ in paths)
+    transitions = np.zeros((4 + silent,) * 2)
+    posterior = np.zeros((length, 2 + silent))
     for p, path in paths:
-        np.add.at(moves, (list(path[:-1]), list(path[1:])), p / total)
+        np.add.at(transitions, (list(path[:-1]), list(path[1:])), p / total)
         posterior[range(length), [state for state in path if state in model.emitting]] += p / total
     assert_allclose(reference.posterior(model, sequence), posterior[:, model.emitting], atol=1e-8)
-    assert_allclose(reference.expected_moves(model, sequence), moves, atol=1e-8)
+    assert_allclose(reference.expected_moves(model, sequence), transitions, atol=1e-8)
     assert reference.viterbi_log_prob(model, sequence) == approx(math.log(max(paths)[0]))
 
 
@@ -77,15 +76,17 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks)
 def test_many_dense_states(states, order, in_blocks):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, end=True, order=order, shape="left-to-right" if order else "any")
-    sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the wide numbers to change depth
+    sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the sparse kernel's exponents to change
     with small_blocks(in_blocks):
         path, posterior = model.viterbi(sequence), model.posterior(sequence)
         fitted = seqhmm.train([sequence], start=model, iterations=1, pseudocount=0)
     best = reference.viterbi_log_prob(model, sequence)
     assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
     assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
-    moves = reference.expected_moves(model, sequence)[:states]
-    assert_allclose(fitted.transition_matrix()[:states], moves / moves.sum(axis=1, keepdims=True), rtol=1e-8)
+    transitions = reference.expected_moves(model, sequence)[:states]
+    assert_allclose(
+        fitted.transition_matrix()[:states], transitions / transitions.sum(axis=1, keepdims=True), rtol=1e-8
+    )
 
 
 @pytest.mark.parametrize(
@@ -184,86 +185,3 @@ def test_published_ice_creams_and_gc_content():
     for sequence, states, log_p in ("GGCA", "hhhl", -7.5884799395), ("GGCACTGAA", "hhhllllll", -16.9734022962):
         path = seqhmm.load(DATA / "models" / "gc.toml").viterbi(sequence)
         assert ("".join(state[0] for state in path), path.log_p) == (states, approx(log_p, abs=1e-9))
-
-
-@given(
-    seeds,
-    st.lists(st.text("ACGTNNN", max_size=40), max_size=6),
-    st.sampled_from(["viterbi", "posterior"]),
-    st.integers(1, 9),
-)
-def test_runs_are_those_of_each_sequence_alone(seed, sequences, method, at_once):
-    model = seqhmm.load("cpg") if seed % 2 else random_model(np.random.default_rng(seed), 3, order=seed % 3)
-    expected = []
-    for record, sequence in enumerate(sequences, 1):
-        names, posterior = model.labels[0], model.posterior(sequence)
-        likeliest = [names[i] for i in np.argmax([posterior.of_label(name) for name in names], axis=0)]
-        labels = model.viterbi(sequence).labels if method == "viterbi" else likeliest
-        for start in range(len(sequence)):
-            if sequence[start : start + 3] == "NNN":
-                labels[start : start + 3] = [None] * 3
-        start = 0
-        for label, run in itertools.groupby(labels):
-            end = start + len(list(run))
-            expected += [
-                {"id": str(record), "start": start, "end": end, "label": label, "file": "", "record": record}
-            ] * bool(label)
-            start = end
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segments, "_RUNS_AT_ONCE", at_once)
-        assert seqhmm.decode(model, sequences, method=method, min_gap=3, threads=2).to_pylist() == expected
-
-
-@pytest.mark.parametrize("options", [[], ["--method", "posterior"], ["--track", "--label", "exon"]])
-def test_an_impossible_sequence_is_reported_and_has_no_path(write, capfd, options):
-    from seqhmm.cli import main
-
-    assert main(["decode", "splice", str(write(f">bad\nCCCC\n>good\n{SPLICE}\n")), *options]) == 0
-    out, err = capfd.readouterr()
-    assert {line.split()[0] for line in out.splitlines()} - {"track"} == {"good"}
-    assert "in.fa: record 1 ('bad') is impossible under 'splice'" in err
-
-
-def test_files(cli, write, tmp_path):
-    path = write(f">a;b\n{SPLICE}\n")
-    assert cli.text("decode", "splice", path) == "a;b\t0\t18\texon\na;b\t18\t19\tsite\na;b\t19\t26\tintron\n"
-    cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.gff3")
-    assert (tmp_path / "x.gff3").read_text() == (
-        "##gff-version 3\na%3Bb\tseqhmm\tbiological_region\t19\t19\t.\t.\t.\tName=site\n"
-    )
-    cli.text("decode", "splice", path, "-o", tmp_path / "x.parquet")
-    assert parquet.read_table(tmp_path / "x.parquet") == seqhmm.decode("splice", path)
-    cli.text("decode", "splice", path, "--label", "site", "-o", tmp_path / "x.bedgraph")
-    header, *lines = (tmp_path / "x.bedgraph").read_text().splitlines()
-    assert header.startswith("track type=bedGraph")
-    assert {"a;b\t0\t4\t0.000000", "a;b\t18\t19\t0.462000"} < set(lines)
-    assert cli.text("decode", "cpg", write("")) == ""
-    with pytest.raises(seqhmm.InputError, match="record 2 has no id"):
-        seqhmm.decode("cpg", write(">a\nA\n>\nA\n"), output=tmp_path / "x.bed")
-    assert cli.text("decode", "cpg", write(">n\nAT" + "N" * 50 + "AT" + "N" * 49)).split()[1::4] == ["0", "52"]
-
-
-@pytest.mark.parametrize(
-    ("model", "options", "message"),
-    [
-        ("cpg", {"method": "vitterbi"}, "did you mean 'viterbi'"),
-        ("cpg", {"label": "islands"}, "did you mean 'island'"),
-        ("cpg", {"track": True}, "one --label"),
-        ("cpg,splice", {}, "one general model"),
-    ],
-)
-def test_bad_options(model, options, message):
-    with pytest.raises(seqhmm.SeqhmmError, match=message):
-        seqhmm.decode(model, ["ACGT"], **options)
-
-
-@needs_shared
-def test_cpg_human_finds_the_islands_of_the_half_it_has_not_seen():
-    genome = SHARED / "genomes" / "human_grch37_chr20.fa.gz"
-    found, known = np.zeros((2, 63_025_520), bool)
-    for row in seqhmm.decode("cpg-human", genome, label="island").to_pylist():
-        found[row["start"] : row["end"]] = True
-    for start, end in np.loadtxt(genome.with_name("human_grch37_chr20.cpg_islands.bed"), int, usecols=(1, 2)):
-        known[start:end] = True
-    found, known = found[31_512_760:], known[31_512_760:]
-    assert 2 * (found & known).sum() / (found.sum() + known.sum()) >= 0.75

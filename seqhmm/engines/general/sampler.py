@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,30 @@ from seqhmm.engines.general.emissions import table_offsets
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.kernels.general import sampling
 from seqhmm.kernels.general.emissions import NO_CONTEXT
-from seqhmm.kernels.general.sampling import NODE, PLACE, RANDOM
+from seqhmm.kernels.general.sampling import BACKGROUND, NODE, PLACE, RANDOM
 from seqhmm.models.emission_tables import shorter_rows
 from seqhmm.models.general import GeneralModel, graph_of
-from seqhmm.models.graph import Edges
 from seqhmm.support.parallel import Workers
 
 _WALKERS = 64  # in one kernel call; their outputs stay in the cache
+_RESIDUES_AT_ONCE = 1 << 16  # short sequences get more walkers, up to so many residues
 _CELLS = 1 << 19  # of the tables for one block of positions
 _LONGEST_BLOCK = 1 << 14
+
+
+class Drawn(NamedTuple):
+    """Random sequences, end to end."""
+
+    codes: np.ndarray
+    states: np.ndarray  # the emitting state of each residue; empty unless paths were asked for
+
+
+class _Block(NamedTuple):
+    """Consecutive positions of sequences that are being drawn."""
+
+    start: int
+    stop: int
+    transitions: np.ndarray  # as `sampling.walk` wants them
 
 
 def _cumulative(table: np.ndarray) -> np.ndarray:
@@ -26,96 +42,109 @@ def _cumulative(table: np.ndarray) -> np.ndarray:
     return (sums / sums[..., -1:]).ravel()
 
 
+def _cumulative_tables(model: GeneralModel, bounds: np.ndarray, targets: np.ndarray) -> sampling.CumulativeTables:
+    graph = graph_of(model)
+    letters = model.alphabet.size
+    background = model.alphabet.background[:letters]
+    tables = [_cumulative(table) for table in (background, *model.emission_tables, *model.shorter_emissions)]
+    offsets, shorter = table_offsets(model)
+    rows_before = np.array([shorter_rows(letters, length) for length in range(model.order)], np.int64)
+    early = len(background) + shorter[:, None] + rows_before * letters
+    early[shorter == NO_CONTEXT] = BACKGROUND
+    orders = np.array([state.order for state in model.emitting_states])
+    return sampling.CumulativeTables(
+        emitting=graph.emitting,
+        end=graph.end,
+        bounds=bounds,
+        targets=targets,
+        letters=letters,
+        orders=orders,
+        contexts=letters**orders,
+        offsets=len(background) + offsets[:-1],
+        early=early,
+        emissions=np.concatenate([*tables, np.ones(sampling.SLACK)]),
+    )
+
+
 class Sampler:
     """Draws from one model. A sequence depends on nothing but its seed."""
 
     def __init__(self, model: GeneralModel) -> None:
-        self._model, graph, alphabet = model, graph_of(model), model.alphabet
+        self._model = model
+        self._graph = graph = graph_of(model)
         edges = graph.edges if model.has_end else graph.edges.where(graph.edges.targets != graph.end)
         self._edges, bounds = edges.by_source(graph.begin + 1)
-        background = alphabet.background[: alphabet.size]
-        tables = [_cumulative(table) for table in (background, *model.emission_tables, *model.shorter_emissions)]
-        offsets, shorter = table_offsets(model)
-        rows_before = np.array([shorter_rows(alphabet.size, length) for length in range(model.order)], np.int64)
-        early = len(background) + shorter[:, None] + rows_before * alphabet.size
-        early[shorter == NO_CONTEXT] = 0
-        orders = np.array([state.order for state in model.emitting_states])
-        self._dice = sampling.CumulativeTables(
-            emitting=graph.emitting,
-            end=graph.end,
-            bounds=bounds,
-            targets=self._edges.targets,
-            letters=alphabet.size,
-            orders=orders,
-            contexts=alphabet.size**orders,
-            offsets=len(background) + offsets[:-1],
-            early=early,
-            emissions=np.concatenate([*tables, np.ones(sampling.SLACK)]),
-        )
+        self._tables = _cumulative_tables(model, bounds, self._edges.targets)
 
-    def _moves(self, log_ahead: np.ndarray) -> np.ndarray:
-        moves = np.ones((len(log_ahead), len(self._edges.weights) + sampling.SLACK))
-        sampling.weigh_moves(self._dice, self._edges.weights, log_ahead, moves)
-        return moves
+    def _transitions(self, log_ahead: np.ndarray) -> np.ndarray:
+        """Make a cumulative table of the transitions for each row of weights on their targets."""
+        transitions = np.ones((len(log_ahead), len(self._edges.weights) + sampling.SLACK))
+        sampling.cumulate_transitions(self._tables, self._edges.weights, log_ahead, transitions)
+        return transitions
 
     @cached_property
-    def _free_moves(self) -> np.ndarray:
+    def _free_transitions(self) -> np.ndarray:
+        """The transitions of a walk that need not end at any given length."""
         # The nodes that unroll silent cycles are no distributions; what can follow each of them makes them so.
-        graph = graph_of(self._model)
-        log_ahead = np.zeros((1, graph.begin + 1))
-        for node in reversed(range(graph.emitting, graph.end)):
-            out = Edges(*(column[self._dice.bounds[node] : self._dice.bounds[node + 1]] for column in self._edges))
-            log_ahead[0, node] = np.logaddexp.reduce(out.weights + log_ahead[0, out.targets])
-        return self._moves(log_ahead)
+        log_ahead = np.zeros(self._graph.begin + 1)
+        for node in reversed(range(self._graph.emitting, self._graph.end)):
+            out = slice(self._tables.bounds[node], self._tables.bounds[node + 1])
+            log_ahead[node] = np.logaddexp.reduce(self._edges.weights[out] + log_ahead[self._edges.targets[out]])
+        return self._transitions(log_ahead[None])
 
-    def _blocks(self, length: int) -> Iterator[tuple[int, int, np.ndarray]]:
-        """The positions in blocks, each with its moves."""
+    def _blocks(self, length: int) -> Iterator[_Block]:
         if not self._model.has_end:
-            for first, stop in pairwise([*range(0, length, _LONGEST_BLOCK), length]):
-                yield first, stop - first, self._free_moves
+            for start, stop in pairwise([*range(0, length, _LONGEST_BLOCK), length]):
+                yield _Block(start, stop, self._free_transitions)
             return
-        # To end at this length, each move is weighted by its target's chance of ending after the residues left.
-        size = min(_CELLS // (len(self._edges.weights) + graph_of(self._model).end) + 1, _LONGEST_BLOCK)
+        # To end at this length, each transition is weighted by its target's chance of ending after the residues left.
+        size = min(_CELLS // (len(self._edges.weights) + self._graph.end) + 1, _LONGEST_BLOCK)
+        bounds = [*range(0, length, size), length]
         unknown = np.full(length, self._model.alphabet.any, self._model.alphabet.dtype)
-        engine, bounds = SparseForward(self._model), [*range(0, length, size), length]
-        for first, stop, column in zip(bounds, bounds[1:], engine.checkpoints(True, unknown, bounds), strict=False):
-            yield first, stop - first, self._moves(engine.log_ahead(column, unknown, [0, first, stop]))
+        engine = SparseForward(self._model)
+        columns = engine.checkpoints(backwards=True, codes=unknown, bounds=bounds)
+        for (start, stop), column in zip(pairwise(bounds), columns, strict=False):
+            yield _Block(start, stop, self._transitions(engine.log_ahead(column, unknown, [0, start, stop])))
 
     def _walkers(self, seeds: np.ndarray, places: np.ndarray | int) -> np.ndarray:
         walkers = np.zeros((len(seeds), sampling.FIELDS), np.int64)
-        walkers[:, NODE], walkers[:, RANDOM], walkers[:, PLACE] = graph_of(self._model).begin, seeds, places
+        walkers[:, NODE] = self._graph.begin
+        walkers[:, RANDOM] = seeds
+        walkers[:, PLACE] = places
         return walkers
 
-    def _room(self, residues: int, paths: bool) -> tuple[np.ndarray, np.ndarray]:
-        return np.empty(residues, self._model.alphabet.dtype), np.empty(residues * paths, np.uint16)
+    def _room(self, residues: int, *, paths: bool) -> Drawn:
+        return Drawn(np.empty(residues, self._model.alphabet.dtype), np.empty(residues if paths else 0, np.uint16))
 
-    def of_length(
-        self, seeds: np.ndarray, length: int, workers: Workers, paths: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Codes end to end, and their emitting states if asked for. The model must be able to have this length."""
-        walkers, room = self._walkers(seeds, np.arange(len(seeds)) * length), self._room(len(seeds) * length, paths)
-        at_once = max(_WALKERS, _LONGEST_BLOCK * 4 // max(length, 1))
+    def _walk(self, block: _Block, walkers: np.ndarray, out: Drawn) -> None:
+        count = block.stop - block.start
+        sampling.walk(self._tables, block.transitions, block.start, count, walkers, out.codes, out.states)
 
-        def run(first: int, count: int, moves: np.ndarray, start: int) -> None:
-            sampling.walk(self._dice, moves, first, count, walkers[start : start + at_once], *room)
-
+    def of_length(self, seeds: np.ndarray, length: int, workers: Workers, paths: bool = False) -> Drawn:
+        """Draw a sequence of this length for each seed. The model must be able to have the length."""
+        walkers = self._walkers(seeds, places=np.arange(len(seeds)) * length)
+        drawn = self._room(len(seeds) * length, paths=paths)
+        at_once = max(_WALKERS, _RESIDUES_AT_ONCE // max(length, 1))
+        groups = [walkers[first : first + at_once] for first in range(0, len(seeds), at_once)]
         for block in self._blocks(length):
-            workers.each(partial(run, *block), range(0, len(seeds), at_once))
-        return room
+            workers.each(partial(self._walk, block, out=drawn), groups)
+        return drawn
 
-    def _walk_on(self, walkers: np.ndarray, limit: int, codes: np.ndarray, states: np.ndarray) -> None:
-        for some in np.split(walkers, range(_WALKERS, len(walkers), _WALKERS)):
-            for first in range(0, limit + 1, _LONGEST_BLOCK):
-                sampling.walk(self._dice, self._free_moves, first, _LONGEST_BLOCK, some, codes, states)
-                if (some[:, NODE] == graph_of(self._model).end).all():
+    def _walk_to_the_end(self, walkers: np.ndarray, limit: int, out: Drawn) -> None:
+        for group in np.split(walkers, range(_WALKERS, len(walkers), _WALKERS)):
+            for start in range(0, limit + 1, _LONGEST_BLOCK):
+                self._walk(_Block(start, start + _LONGEST_BLOCK, self._free_transitions), group, out)
+                if (group[:, NODE] == self._graph.end).all():
                     break
 
     def lengths(self, seeds: np.ndarray, limit: int) -> np.ndarray:
-        """Of the walks from begin to end. One that passes the limit is given up soon after."""
-        self._walk_on(walkers := self._walkers(seeds, 0), limit, *self._room(0, False))
+        """Measure each seed's walk from begin to end. One that passes the limit is given up soon after."""
+        walkers = self._walkers(seeds, places=0)
+        self._walk_to_the_end(walkers, limit, self._room(0, paths=False))
         return walkers[:, PLACE]
 
-    def to_the_end(self, seeds: np.ndarray, offsets: np.ndarray, paths: bool) -> tuple[np.ndarray, np.ndarray]:
-        """As `of_length`, for the walks whose `lengths` gave these offsets."""
-        self._walk_on(self._walkers(seeds, offsets[:-1]), offsets[-1], *(room := self._room(offsets[-1], paths)))
-        return room
+    def to_the_end(self, seeds: np.ndarray, offsets: np.ndarray, paths: bool) -> Drawn:
+        """Draw the sequences of the walks whose `lengths` gave these offsets."""
+        drawn = self._room(offsets[-1], paths=paths)
+        self._walk_to_the_end(self._walkers(seeds, places=offsets[:-1]), offsets[-1], drawn)
+        return drawn
