@@ -43,6 +43,7 @@ def test_the_references_against_every_path(seed, end, silent, length):
     assert reference.viterbi_log_prob(model, sequence) == approx(math.log(max(paths)[0]))
 
 
+@pytest.mark.slow
 @given(
     seeds,
     st.sampled_from([1, 2, 3, 7, 11, 40]),
@@ -71,6 +72,7 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks)
     assert posterior.log_p == approx(model.log_prob(sequence), rel=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("states", "order"), [(33, 1), (261, 0)])
 @pytest.mark.parametrize("in_blocks", [False, True])
 def test_many_dense_states(states, order, in_blocks):
@@ -89,6 +91,7 @@ def test_many_dense_states(states, order, in_blocks):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("states", "alphabet"), [(2, "dna"), (8, "dna"), (20, "dna"), (32, "dna"), (5, "protein"), (70, "protein")]
 )

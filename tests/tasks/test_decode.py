@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 import seqhmm
+from seqhmm.cli import main
 from seqhmm.formats.tables import segments
 from tests.support.models import random_model
 from tests.support.paths import SHARED, needs_shared

@@ -12,8 +12,9 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
+from seqhmm.support.options import DEFAULT_MIN_GAP
 from seqhmm.tasks.decode.domains import DomainDecoder
-from seqhmm.tasks.decode.labels import MIN_GAP, LabelDecoder
+from seqhmm.tasks.decode.labels import LabelDecoder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,7 +34,7 @@ def decode(
     method: str | None = None,
     label: str | Iterable[str] | None = None,
     track: bool = False,
-    min_gap: int = MIN_GAP,
+    min_gap: int = DEFAULT_MIN_GAP,
     max_evalue: float | None = None,
     cutoff: str | None = None,
     targets: int | None = None,

@@ -19,7 +19,6 @@ from seqhmm.sequences.strings import StringArray
 from seqhmm.support.parallel import Workers
 
 METHODS = ("viterbi", "posterior")
-MIN_GAP = 50
 _TRACK_STEPS = 1000
 _READ_AHEAD = 1 << 25  # residues
 _PARTS_AHEAD = 8
