@@ -12,6 +12,7 @@ from typing import ParamSpec, TypeVar
 from seqhmm.errors import unknown
 
 DEFAULT_MODE = "local"
+DEFAULT_METHOD = "viterbi"
 DEFAULT_MIN_GAP = 50
 
 HELP = {

@@ -12,7 +12,7 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
-from seqhmm.support.options import DEFAULT_MIN_GAP
+from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP
 from seqhmm.tasks.decode.domains import DomainDecoder
 from seqhmm.tasks.decode.labels import LabelDecoder
 
@@ -84,7 +84,7 @@ def decode(
     elif (max_evalue, cutoff, targets) != (None, None, None):
         raise OptionError("--max-evalue, --cutoff and --targets are for HMMER3 profiles")
     else:
-        decoder = LabelDecoder(one_general_model(library, "decoding"), method or "viterbi", labels, track, min_gap)
+        decoder = LabelDecoder(one_general_model(library, "decoding"), method or DEFAULT_METHOD, labels, track, min_gap)
     batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
     if target is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
