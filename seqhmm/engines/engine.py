@@ -10,7 +10,10 @@ from seqhmm.support.parallel import SERIAL, Workers
 
 
 class Engine(ABC):
-    """Gives ln P of spans that are whole sequences. It depends on nothing but the model and that sequence."""
+    """A model prepared for Forward. A subclass brings `cost` and `_uncut`, and `_cut` if it sets `longest_uncut`.
+
+    A result depends on nothing but the model and its sequence: not on the other sequences, nor on the threads.
+    """
 
     cost: float  # a rough guess at the nanoseconds per residue. It must not depend on anything measured.
     longest_uncut: float = math.inf  # residues; a longer sequence takes several kernel calls
@@ -19,23 +22,26 @@ class Engine(ABC):
 
     @abstractmethod
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        """Short sequences, in this thread. With `log_prob` in a loop, every microsecond here counts."""
+        """ln P of short sequences, in this thread. With `log_prob` in a loop, every microsecond here counts."""
 
     def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        """Sequences above `longest_uncut`."""
+        """ln P of sequences above `longest_uncut`."""
         raise NotImplementedError
 
     def release(self) -> None:  # noqa: B027
         """Free what is large and quick to make again. Other threads may be running the engine."""
 
     def log_prob(self, codes: np.ndarray) -> float:
+        """ln P of one sequence, in this thread."""
         if len(codes) <= self.longest_uncut:
             return self._uncut(codes, all_of(codes)).item()
         return self._cut(codes, all_of(codes), SERIAL).item()
 
     def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        """ln P of each span, which must be a whole sequence, as an array (spans, *shape)."""
         log_p = np.empty((len(spans), *self.shape))
-        if (is_long := lengths(spans) > self.longest_uncut).any():
+        is_long = lengths(spans) > self.longest_uncut
+        if is_long.any():
             log_p[is_long] = self._cut(codes, spans[is_long], workers)
             log_p[~is_long] = self.log_probs(codes, spans[~is_long], workers)
             return log_p

@@ -3,32 +3,43 @@
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.kernels import residues
+from seqhmm.engines.residues import count_codes
+from seqhmm.kernels.residues import score_composition, sum_letters
 from seqhmm.sequences.alphabet import Alphabet
 
 
+def _leading_equals(values: np.ndarray) -> int:
+    """How many values at the start equal the first."""
+    differs = np.append(values != values[0], True)
+    return int(np.argmax(differs))
+
+
 class IndependentLetters(Engine):
+    """Scores each residue by itself, from the probability of every code."""
+
     def __init__(self, probabilities: np.ndarray) -> None:
         with np.errstate(divide="ignore"):
             self._log_e = np.log(probabilities)
-        alike = int(np.argmax(np.append(probabilities, -1) != probabilities[0]))
+        # Letters of one probability, as in a uniform background, need only be counted.
+        alike = _leading_equals(probabilities)
         self._alike = alike if alike > 1 else 0
         self.cost = 0.1 if self._alike else 0.5
 
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         log_p = np.empty(len(spans))
-        residues.sum_letters(codes, spans, self._log_e, self._alike, log_p)
+        sum_letters(codes, spans, self._log_e, self._alike, log_p)
         return log_p
 
 
 class OwnComposition(Engine):
+    """Scores each sequence under the frequencies of its own letters."""
+
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
         self.cost = 1 + alphabet.size / 8
 
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        log_p, members = np.empty(len(spans)), self._alphabet.members
-        counts = np.zeros((len(spans), len(members)), np.int64)
-        residues.count_codes(codes, spans, counts)
-        residues.score_composition(counts, members, self._alphabet.background, log_p)
+        log_p = np.empty(len(spans))
+        counts = count_codes(codes, spans, self._alphabet)
+        score_composition(counts, self._alphabet.members, self._alphabet.background, log_p)
         return log_p

@@ -6,17 +6,20 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, lane_bits, load, put, splat
+from seqhmm.kernels.constants import START, STOP
 
-_RUN = 64
+_LANES = 64
 
 
 @inline
 def all_below(codes: np.ndarray, start: int, stop: int, limit: int) -> bool:
+    """Whether every code from `start` to `stop` is below `limit`."""
     others = 0
-    for first in range(start, stop, _RUN):
-        count = min(_RUN, stop - first)
-        if first + _RUN <= len(codes):
-            others |= lane_bits(load(codes, first, _RUN) >= splat(codes.dtype.type(limit), _RUN)) << (_RUN - count)
+    for first in range(start, stop, _LANES):
+        count = min(_LANES, stop - first)
+        if first + _LANES <= len(codes):
+            too_high = lane_bits(load(codes, first, _LANES) >= splat(codes.dtype.type(limit), _LANES))
+            others |= too_high << (_LANES - count)  # the shift drops the lanes past `stop`
         else:
             for i in range(first, stop):
                 others |= get(codes, i) >= limit
@@ -40,10 +43,11 @@ def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> flo
 def sum_letters(codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
     """Sum log_e over the codes of each span. The first `alike` codes share one value, and are merely counted."""
     for i in range(len(spans)):
-        position, stop = spans[i, 1], spans[i, 2]
-        counted, rest = 0, 0.0
+        position, stop = spans[i, START], spans[i, STOP]
+        counted = 0
+        rest = 0.0
         while position < stop:
-            count = min(_RUN, stop - position)
+            count = min(_LANES, stop - position)
             if alike and all_below(codes, position, position + count, alike):
                 counted += count
             else:
@@ -57,8 +61,8 @@ def count_ambiguous(codes: np.ndarray, spans: np.ndarray, letters: int, counts: 
     """Count the ambiguity codes of each span."""
     for i in range(len(spans)):
         count = 0
-        if not all_below(codes, spans[i, 1], spans[i, 2], letters):
-            for position in range(spans[i, 1], spans[i, 2]):
+        if not all_below(codes, spans[i, START], spans[i, STOP], letters):
+            for position in range(spans[i, START], spans[i, STOP]):
                 count += get(codes, position) >= letters
         counts[i] = count
 
@@ -71,7 +75,7 @@ def copy_masked(
     place = 0
     for i in range(len(spans)):
         run = 0
-        for position in range(spans[i, 1], spans[i, 2]):
+        for position in range(spans[i, START], spans[i, STOP]):
             code = get(codes, position)
             run = run + 1 if code >= unknown else 0
             if run <= longest_run:
@@ -82,6 +86,7 @@ def copy_masked(
 
 @kernel
 def reverse_complement(codes: np.ndarray, complement: np.ndarray, out: np.ndarray) -> None:
+    """Write the complement of each code to `out`, last first."""
     for i in range(len(codes)):
         put(out, i, get(complement, get(codes, len(codes) - 1 - i)))
 
@@ -91,7 +96,7 @@ def count_codes(codes: np.ndarray, spans: np.ndarray, counts: np.ndarray) -> Non
     """Add each span's codes to its row of `counts`."""
     for i in range(len(spans)):
         row = i * counts.shape[1]
-        for position in range(spans[i, 1], spans[i, 2]):
+        for position in range(spans[i, START], spans[i, STOP]):
             cell = row + get(codes, position)
             put(counts, cell, get(counts, cell) + 1)
 
@@ -113,4 +118,5 @@ def score_composition(counts: np.ndarray, members: np.ndarray, background: np.nd
                 covered = 0.0
                 for letter in range(letters):
                     covered += members[code, letter] * counts[i, letter]
-                log_p[i] += counts[i, code] * math.log(covered / known if covered else background[code])
+                probability = covered / known if covered else background[code]
+                log_p[i] += counts[i, code] * math.log(probability)

@@ -1,49 +1,67 @@
 """Spans of a code array, and how work on them is divided.
 
-A span is a row (origin, start, stop): the residues from start to stop of a sequence that begins at origin.
+A span is a row with the columns ORIGIN, START and STOP: the residues from start to stop of a sequence that begins at
+origin. The origin says how far back a residue's context may reach.
 """
 
 from itertools import pairwise
 
 import numpy as np
 
+from seqhmm.kernels.constants import ORIGIN, START, STOP
+
 TASK_NANOSECONDS = 2e6  # long enough to hide Python, short enough to share out evenly
-_SPAN_OVERHEAD = 32  # residues
+_SPAN_OVERHEAD = 32  # what starting a span costs, in residues
+
+
+def from_columns(origins: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Make spans that may start inside their sequences."""
+    return np.stack([origins, starts, stops], axis=1)
 
 
 def whole(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Spans that are sequences of their own."""
-    return np.stack([starts, starts, stops], axis=1)
+    """Make spans that are sequences of their own."""
+    return from_columns(starts, starts, stops)
 
 
 def records(offsets: np.ndarray) -> np.ndarray:
-    """The records of a batch."""
+    """Make a span for each record of a batch."""
     return whole(offsets[:-1], offsets[1:])
 
 
 def all_of(codes: np.ndarray) -> np.ndarray:
-    """The codes as one sequence."""
+    """Make one span that takes the codes as one sequence."""
     spans = np.zeros((1, 3), np.int64)
-    spans[0, 2] = len(codes)
+    spans[0, STOP] = len(codes)
     return spans
 
 
 def lengths(spans: np.ndarray) -> np.ndarray:
-    return spans[:, 2] - spans[:, 1]
+    """The number of residues in each span."""
+    return spans[:, STOP] - spans[:, START]
 
 
 def cut(spans: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cut each span into so many even pieces. Return them, and the bounds of each span's run of pieces."""
+    """Cut each span into so many even chunks. Return them, and the bounds of each span's run of chunks."""
     bounds = np.append(0, np.cumsum(counts))
-    origin, start, stop, count, first = (np.repeat(column, counts) for column in (*spans.T, counts, bounds[:-1]))
-    rank = np.arange(bounds[-1]) - first
-    return np.stack([origin, *(start + r * (stop - start) // count for r in (rank, rank + 1))], axis=1), bounds
+    parents = np.repeat(spans, counts, axis=0)
+    count = np.repeat(counts, counts)
+    rank = np.arange(bounds[-1]) - np.repeat(bounds[:-1], counts)
+    length = lengths(parents)
+    starts = parents[:, START] + rank * length // count
+    stops = parents[:, START] + (rank + 1) * length // count
+    return from_columns(parents[:, ORIGIN], starts, stops), bounds
 
 
 def tasks(spans: np.ndarray, cost: float, group: int = 1) -> list[slice]:
-    """Divide spans into runs of similar cost, each a multiple of `group` long except the last."""
+    """Divide spans into runs of about TASK_NANOSECONDS, each a multiple of `group` long except the last.
+
+    `cost` is in nanoseconds per residue.
+    """
     if len(spans) <= group:
         return [slice(len(spans))] if len(spans) else []
-    spent = np.cumsum(lengths(spans) + _SPAN_OVERHEAD)[group - 1 : -1 : group]
-    cuts = np.flatnonzero(np.diff(spent // int(TASK_NANOSECONDS / cost + 1), prepend=0)) * group + group
-    return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(spans)])]
+    residues_per_task = int(TASK_NANOSECONDS / cost + 1)
+    done_after_group = np.cumsum(lengths(spans) + _SPAN_OVERHEAD)[group - 1 : -1 : group]
+    ends_a_task = np.diff(done_after_group // residues_per_task, prepend=0)
+    cuts = (np.flatnonzero(ends_a_task) + 1) * group
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(spans)])]

@@ -1,4 +1,4 @@
-"""The chain of trust: all paths, then the log-space reference, then every engine."""
+"""Every Forward engine against the plain recurrence, which tests/reference checks by enumeration."""
 
 import tracemalloc
 
@@ -12,8 +12,8 @@ import seqhmm
 from seqhmm import HMM
 from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.forward.scaled import ScaledForward
+from seqhmm.reference import general as reference
 from seqhmm.support.parallel import SERIAL
-from tests.support import reference
 from tests.support.models import SHAPES, one_state, random_model, random_sequence
 
 # Around words, periods, vector runs and the blocks of 256 steps of every word length.
@@ -27,29 +27,11 @@ def log_probs(model, sequences, **options):
 
 
 def check_prefixes(model, sequence, lengths):
-    expected = reference.forward(model, sequence)[-1, lengths]
+    expected = reference.forward(model, sequence)[reference.END, lengths]
     assert_allclose(log_probs(model, [sequence[:n] for n in lengths]), expected, rtol=1e-9, atol=1e-12)
 
 
-@given(seeds, st.integers(1, 3), st.integers(0, 4), st.booleans(), st.sampled_from([0, 0.5]), st.integers(0, 2))
-def test_reference_sums_every_path(seed, states, length, end, zeros, order):
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, states, end=end, zeros=zeros, order=order)
-    sequence = random_sequence(rng, length, ambiguous=0.2 * (seed % 2))
-    assert np.exp(reference.log_prob(model, sequence)) == pytest.approx(
-        reference.enumerate_paths(model, sequence), 1e-12
-    )
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_reference_sums_every_silent_path(seed):
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, 2, end=seed % 2, zeros=0.2, silent=1 + seed // 4, shape="rarely-silent")
-    sequence = random_sequence(rng, 2 - seed // 4)
-    paths = reference.enumerate_paths(model, sequence, cutoff=1e-14)
-    assert np.exp(reference.log_prob(model, sequence)) == pytest.approx(paths, rel=1e-9)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("states", [1, 2, 3, 4, 5, 8, 9, 13, 16, 17, 25, 32, 33, 50])
 @pytest.mark.parametrize("alphabet", ["dna", "protein", list("123456")], ids=["dna", "protein", "dice"])
 def test_dense_models(states, alphabet):
@@ -60,6 +42,7 @@ def test_dense_models(states, alphabet):
         check_prefixes(model, random_sequence(rng, 300, alphabet, ambiguous=0.1), LENGTHS)
 
 
+@pytest.mark.slow
 @given(
     seeds,
     st.sampled_from([1, 2, 3, 7, 40]),
@@ -78,22 +61,28 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order):
     assert_allclose(log_probs(model, [sequence[:n] for n in range(71)]), expected[-1], rtol=1e-9, atol=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["any", "left-to-right", "periodic", "sticky"])
 @pytest.mark.parametrize(("states", "order", "silent"), [(3, 0, 0), (3, 2, 0), (6, 0, 2), (36, 0, 0)])
-def test_long_sequences_in_pieces_and_halves(shape, states, order, silent):
+def test_long_sequences_in_chunks_and_halves(monkeypatch, shape, states, order, silent):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, shape=shape, end=True, order=order, silent=silent)
     sequence = random_sequence(rng, 3000, ambiguous=0.01) + "N" * 400 + random_sequence(rng, 600)
-    if isinstance(forward_engine(model), ScaledForward):  # small pieces and calls, so that the reference can keep up
-        forward_engine(model)._at_once = forward_engine(model).longest_uncut = 200
-    wide = getattr(forward_engine(model), "_wide", forward_engine(model))
-    wide._slice, wide.longest_uncut = 50, 200
+    # Small chunks and blocks, so that the reference can keep up.
+    extended = engine = forward_engine(model)
+    if isinstance(engine, ScaledForward):
+        monkeypatch.setattr(engine, "_at_once", 200)
+        monkeypatch.setattr(engine, "longest_uncut", 200)
+        extended = engine._fallback
+    monkeypatch.setattr(extended, "_at_once", 50)
+    monkeypatch.setattr(extended, "longest_uncut", 200)
     check_prefixes(model, sequence, [199, 200, 201, 255, 256, 257, 511, 2047, 2048, 2049, 3300, 4000])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["any", "left-to-right", "periodic", "sticky"])
 @pytest.mark.parametrize("states", [2, 8, 40])
-def test_real_piece_sizes_at_any_thread_count(shape, states):
+def test_real_chunk_sizes_at_any_thread_count(shape, states):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, shape=shape)
     sequence = random_sequence(rng, 1_100_000 if states == 2 else 70_000, ambiguous=0.001)
@@ -105,12 +94,21 @@ def test_real_piece_sizes_at_any_thread_count(shape, states):
     assert alone.tolist() == [model.log_prob(sequence) for sequence in sequences]
 
 
-def test_a_forbidden_letter_in_one_piece_forbids_the_sequence():
+def test_a_forbidden_letter_in_one_chunk_forbids_the_sequence():
     model = HMM(
         alphabet="dna", begin=[1, 0], transitions=[[0.5, 0.5]] * 2, emissions=[[0.5, 0.5, 0, 0], [0, 0.5, 0.5, 0]]
     )
     for position in 0, 8191, 8192, 50_000, 99_999:
         assert model.log_prob("C" * position + "T" + "C" * (99_999 - position)) == -np.inf
+
+
+@pytest.mark.parametrize(
+    ("states", "alphabet", "order"), [(2, "dna", 0), (3, "protein", 0), (3, "dna", 2), (1, "dna", 2)]
+)
+def test_ambiguity_codes_and_runs_of_them(states, alphabet, order):
+    rng = np.random.default_rng(states)
+    model = random_model(rng, states, alphabet, order=order)
+    check_prefixes(model, random_sequence(rng, 300, alphabet, ambiguous=0.05), LENGTHS)
 
 
 @pytest.mark.parametrize("tiny", [1e-20, 1e-70, 1e-140, 1e-160, 1e-300, 1e-320])
@@ -143,11 +141,9 @@ def test_large_alphabets(symbols):
 
 
 def test_engines_agree_on_empty_input():
-    nothing = np.empty(0, np.uint8), np.empty((0, 3), np.int64), SERIAL
     for states in 1, 2, 200:
-        assert forward_engine(random_model(np.random.default_rng(0), states, shape="band")).log_probs(
-            *nothing
-        ).shape == (0,)
+        engine = forward_engine(random_model(np.random.default_rng(0), states, shape="band"))
+        assert engine.log_probs(np.empty(0, np.uint8), np.empty((0, 3), np.int64), SERIAL).shape == (0,)
 
 
 def model_for(engine):
@@ -156,11 +152,11 @@ def model_for(engine):
         "letters": one_state([0.4, 0.3, 0.2, 0.1]),
         "chain": random_model(rng, 1, order=2),
         "words": random_model(rng, 2),
-        "wide": HMM(alphabet="dna", begin=[1, 0], transitions=[[1, 1e-200], [0, 1]], emissions=[[0.25] * 4] * 2),
+        "sparse": HMM(alphabet="dna", begin=[1, 0], transitions=[[1, 1e-200], [0, 1]], emissions=[[0.25] * 4] * 2),
     }[engine]
 
 
-@pytest.mark.parametrize("engine", ["letters", "chain", "words", "wide"])
+@pytest.mark.parametrize("engine", ["letters", "chain", "words", "sparse"])
 def test_working_memory_does_not_follow_the_length(engine):
     model, codes = model_for(engine), np.zeros(8_000_000, np.uint8)
     model.log_prob("A" * 100_000)  # compiles, and makes the tables
@@ -174,7 +170,7 @@ def test_working_memory_does_not_follow_the_length(engine):
     assert peak < len(codes) / 50
 
 
-@pytest.mark.parametrize("engine", ["letters", "chain", "words", "wide"])
+@pytest.mark.parametrize("engine", ["letters", "chain", "words", "sparse"])
 def test_positions_past_32_bits(engine):
     model, sequence, start = model_for(engine), "GATTACA" * 5000, 2**32 - 1000
     codes = np.zeros(start + len(sequence), np.uint8)  # pages that are never touched take no memory

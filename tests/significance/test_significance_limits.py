@@ -129,4 +129,4 @@ def test_a_big_library_keeps_no_tables_after_calibration(monkeypatch):
     monkeypatch.setattr(scorer, "_KEPT_TABLES", 1)
     models = [random_model(np.random.default_rng(seed), 3, name=f"m{seed}") for seed in range(2)]
     p_values(models, ["ACGT" * 8, "ACNT" * 8])
-    assert [forward_engine(model)._steps._table is None for model in models] == [False, True]
+    assert [forward_engine(model).steps._table is None for model in models] == [False, True]

@@ -30,6 +30,7 @@ def small_blocks(wanted):
 
 
 def toy(**changes):
+    """Two states for high and low GC content, with an end state."""
     return HMM(**{"name": "toy", "alphabet": "dna", "begin": {"H": 0.6, "L": 0.4}, "states": TOY_STATES} | changes)
 
 
@@ -38,21 +39,20 @@ def one_state(emit, alphabet="dna", name="one", order=0):
 
 
 def never_switching():
+    """Two states that never meet, so that the model never forgets and one of them underflows."""
     return HMM(alphabet=["0", "1"], begin=[0.5, 0.5], transitions=np.eye(2), emissions=[[0.9, 0.1], [0.1, 0.9]])
 
 
 def _rows(rng, count, size, zeros):
+    """Random distributions in which about a share `zeros` of the entries is 0."""
     rows = rng.dirichlet(np.ones(size), count) * (rng.random((count, size)) >= zeros)
     rows[np.arange(count), rng.integers(size, size=count)] += 0.1
     return rows / rows.sum(axis=1, keepdims=True)
 
 
-def random_model(rng, states, alphabet="dna", *, end=False, zeros=0.0, silent=0, order=0, shape="any", name="random"):
-    """`zeros` is the share of transitions left out, and a third as many emissions. Silent states may form cycles.
-
-    About half of the states of a higher order have shorter contexts.
-    """
-    n, letters = states + silent, as_alphabet(alphabet).size
+def _transitions(rng, states, silent, zeros, shape, end):
+    """Random transitions of a shape, and which states are silent."""
+    n = states + silent
     a = _rows(rng, n, n, zeros)
     ring = np.roll(np.eye(n), 1, axis=1)
     if shape == "left-to-right":
@@ -69,18 +69,33 @@ def random_model(rng, states, alphabet="dna", *, end=False, zeros=0.0, silent=0,
     a[is_silent, rng.choice(np.flatnonzero(~is_silent))] += 0.2
     if end:
         a = np.column_stack([a, 0.05 * rng.random(n) + 1e-3])
-    a /= a.sum(axis=1, keepdims=True)
+    return a / a.sum(axis=1, keepdims=True), is_silent
+
+
+def random_model(rng, states, alphabet="dna", *, end=False, zeros=0.0, silent=0, order=0, shape="any", name="random"):
+    """Draw a model. `zeros` is the share of transitions left out, and a third as many emissions.
+
+    Silent states may form cycles. About half of the states of a higher order have shorter contexts.
+    """
+    n = states + silent
+    letters = as_alphabet(alphabet).size
+    a, is_silent = _transitions(rng, states, silent, zeros, shape, end)
     described = {}
     for k in range(n):
-        own = int(rng.integers(order + 1)) if k else order
-        shortest = 0 if own and rng.random() < 0.5 else own
-        emit = _rows(rng, sum(letters**length for length in range(shortest, own + 1)), letters, zeros / 3)
-        described[f"s{k}"] = {"next": a[k]} | ({} if is_silent[k] else {"order": own, "emit": emit if own else emit[0]})
+        own_order = int(rng.integers(order + 1)) if k else order
+        shortest = 0 if own_order and rng.random() < 0.5 else own_order
+        contexts = sum(letters**length for length in range(shortest, own_order + 1))
+        emit = _rows(rng, contexts, letters, zeros / 3)
+        state = {"next": a[k]}
+        if not is_silent[k]:
+            state |= {"order": own_order, "emit": emit if own_order else emit[0]}
+        described[f"s{k}"] = state
     begin = np.eye(n)[0] if shape in ("left-to-right", "periodic") else _rows(rng, 1, n, zeros)[0]
     return HMM(name=name, alphabet=alphabet, begin=begin, states=described)
 
 
 def random_sequence(rng, length, alphabet="dna", ambiguous=0.0):
+    """Draw letters. With a share of `ambiguous` codes, there is also one run of the code for any letter."""
     letters = list(as_alphabet(alphabet).symbols)
     sequence = rng.choice(letters, length)
     if ambiguous and length:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.simd import aligned_zeros
-from seqhmm.kernels.general.emissions import NO_CONTEXT, Emissions
+from seqhmm.kernels.general.emissions import FIRST_ROW, IDLE, NO_CONTEXT, Emissions
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.strings import offsets_of
 
@@ -13,25 +13,28 @@ _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay i
 
 
 def without_context(model: GeneralModel) -> np.ndarray:
-    """(codes, N): e_l of every code at the start of a sequence, which for order 0 is everywhere."""
+    """e_l of every code at the start of a sequence, which for order 0 is everywhere: (codes, N)."""
     alphabet = model.alphabet
     background = alphabet.background[: alphabet.size]
     rows = []
     for state, table in zip(model.emitting_states, model.emission_tables, strict=True):
         if state.shorter is not None:
             rows.append(state.shorter[0])
+        elif state.order:
+            rows.append(background)
         else:
-            rows.append(background if state.order else table[0])
+            rows.append(table[0])
     return alphabet.sum_over_codes(np.array(rows)).T
 
 
 def smallest_emission(model: GeneralModel) -> float:
+    """The smallest probability above 0 with which any residue can be emitted."""
     tables = model.alphabet.background, *model.emission_tables, *filter(len, model.shorter_emissions)
     return min(table.min(where=table > 0, initial=1) for table in tables)
 
 
 def table_offsets(model: GeneralModel) -> tuple[np.ndarray, np.ndarray]:
-    """The `offsets` and `shorter` of `Emissions`."""
+    """Where each state's tables start when all lie end to end: the `offsets` and `shorter` of `Emissions`."""
     offsets = offsets_of([table.ravel() for table in model.emission_tables])
     shorter = offsets[-1] + offsets_of([table.ravel() for table in model.shorter_emissions])
     return offsets, np.where(np.diff(shorter) > 0, shorter[:-1], NO_CONTEXT)
@@ -45,7 +48,9 @@ class Supervision(NamedTuple):
 
 
 def emission_tables(model: GeneralModel, supervision: Supervision | None = None) -> Emissions:
-    labels, allowed = supervision or (np.empty(0, np.uint8), np.ones((1, len(model.emitting))))
+    """Lay out a model's emissions for the kernels, with no rows worked out beforehand."""
+    if supervision is None:
+        supervision = Supervision(labels=np.empty(0, np.uint8), allowed=np.ones((1, len(model.emitting))))
     offsets, shorter = table_offsets(model)
     return Emissions(
         orders=np.array([state.order for state in model.emitting_states]),
@@ -55,39 +60,55 @@ def emission_tables(model: GeneralModel, supervision: Supervision | None = None)
         members=model.alphabet.members,
         background=model.alphabet.background,
         in_logs=False,
-        labels=labels,
-        allowed=allowed,
+        labels=supervision.labels,
+        allowed=supervision.allowed,
         order=model.order,
         ready=0,
     )
 
 
+def _rows_by_kmer(model: GeneralModel, kmers: int) -> np.ndarray:
+    """e_l of the code for any letter, which is 1, and then of each k-mer: (1 + kmers, N)."""
+    # A state of lower order repeats its table, since the oldest residue is the highest digit.
+    return np.transpose([np.append(1, np.resize(table, kmers)) for table in model.emission_tables])
+
+
 class Lookup:
-    """The arguments of `kernels.emissions.find_rows`, with rows of at least N values."""
+    """The arguments of `kernels.general.emissions.find_rows`, with rows of `width` values for N states.
+
+    Attributes:
+        tables: Its `emissions`; None if a residue's code alone gives its row.
+    """
 
     def __init__(
         self, model: GeneralModel, width: int, supervision: Supervision | None = None, in_logs: bool = False
     ) -> None:
-        states, kmers = len(model.emitting), model.alphabet.size ** (model.order + 1)
+        states = len(model.emitting)
         self.tables: Emissions | None = None
-        if not (model.order or supervision):
-            ready = without_context(model)
-        else:
-            self.tables, ready = emission_tables(model, supervision), np.empty((0, states))
+        if model.order or supervision:
+            self.tables = emission_tables(model, supervision)
+            ready = np.empty((0, states))
+            kmers = model.alphabet.size ** (model.order + 1)
             if kmers * len(self.tables.allowed) * width <= _MOST_READY_CELLS:
-                # A state of lower order repeats its table, since the oldest residue is the highest digit.
-                by_kmer = np.transpose([np.append(1, np.resize(table, kmers)) for table in model.emission_tables])
+                by_kmer = _rows_by_kmer(model, kmers)
                 ready = (self.tables.allowed[:, None] * by_kmer).reshape(-1, states)
                 self.tables = self.tables._replace(ready=len(by_kmer))
-        self._rows = aligned_zeros((1 + len(ready), width))
-        self._rows[0], self._rows[1:, :states] = 1, ready
+        else:
+            ready = without_context(model)
+        self._rows = aligned_zeros((FIRST_ROW + len(ready), width))
+        self._rows[IDLE] = 1
+        self._rows[FIRST_ROW:, :states] = ready
         if in_logs:
-            with np.errstate(divide="ignore"):
-                np.log(self._rows, out=self._rows)
-                self.tables = self.tables and self.tables._replace(tables=np.log(self.tables.tables), in_logs=True)
+            self._take_logs()
+
+    def _take_logs(self) -> None:
+        with np.errstate(divide="ignore"):
+            np.log(self._rows, out=self._rows)
+            if self.tables is not None:
+                self.tables = self.tables._replace(tables=np.log(self.tables.tables), in_logs=True)
 
     def new_rows(self, slots: int = 0) -> np.ndarray:
-        """They may end in scratch space, so kernels that run at the same time each need their own."""
+        """Return its `rows`. They may end in `slots` rows of scratch, so kernels that run at once need their own."""
         if self.tables is None:
             return self._rows
         rows = aligned_zeros((len(self._rows) + slots, self._rows.shape[1]))

@@ -1,4 +1,8 @@
-"""Emission probabilities e_l(x_i), for states of any order."""
+"""Emission probabilities e_l(x_i), for states of any order (Durbin et al., section 4.2).
+
+A k-mer is a residue with its context, numbered context * letters + letter.
+Plain twin: `seqhmm.reference.general.emission`.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,8 +13,17 @@ from seqhmm.kernels.compiler.jit import inline
 from seqhmm.kernels.compiler.simd import convert, get, load, put, signed, splat, store
 from seqhmm.kernels.residues import all_below
 
-NO_CONTEXT = -1
-SLACK = _RUN = 32
+_LANES = 32
+SLACK = _LANES  # entries that a vector may write past the last k-mer
+
+# What `index_kmers` writes in place of a k-mer.
+NO_CONTEXT = -1  # too few unambiguous predecessors
+AMBIGUOUS = -2  # an ambiguity code after a full context gets AMBIGUOUS - context
+
+# The rows of `find_rows`.
+IDLE = 0  # all ones: the step that leaves a vector as it is
+FIRST_ROW = 1  # of code 0; or, if rows are ready for k-mers, of the code for any letter
+_FIRST_KMER_ROW = 2
 
 
 class Emissions(NamedTuple):
@@ -35,39 +48,52 @@ def index_kmers(
 ) -> int:
     """Write context * letters + letter for `count` residues from `start`, in a sequence that begins at `origin`.
 
-    A residue with too few unambiguous predecessors gets NO_CONTEXT; an ambiguous one that has them, -2 - context.
-    Return a position from which on there are none of either. `out` needs SLACK entries more than `count`.
+    A residue with too few unambiguous predecessors gets NO_CONTEXT; an ambiguous one that has them,
+    AMBIGUOUS - context. Return a position from which on there are none of either.
+    `out` needs SLACK entries more than `count`.
     """
-    lead = min(max(origin + order - start, 0), count)
+    lead = min(max(origin + order - start, 0), count)  # residues too near the origin to have a context
     first = start + lead - order
-    if lead < count and start + count + _RUN <= len(codes) and all_below(codes, first, start + count, letters):
+    if lead < count and start + count + _LANES <= len(codes) and all_below(codes, first, start + count, letters):
         # The usual case, by Horner's rule on many residues at once.
         for i in range(lead):
             put(out, i, NO_CONTEXT)
-        base = splat(np.int32(letters), _RUN)
-        for i in range(lead, count, _RUN):
-            kmers = splat(np.int32(0), _RUN)
+        base = splat(np.int32(letters), _LANES)
+        for i in range(lead, count, _LANES):
+            kmers = splat(np.int32(0), _LANES)
             for position in range(start + i - order, start + i + 1):
-                kmers = kmers * base + convert(load(codes, position, _RUN), out)
+                kmers = kmers * base + convert(load(codes, position, _LANES), out)
             store(out, i, kmers)
         return lead
+    _index_one_by_one(codes, origin, start, count, order, letters, out)
+    return count
 
+
+@inline
+def _index_one_by_one(
+    codes: np.ndarray, origin: int, start: int, count: int, order: int, letters: int, out: np.ndarray
+) -> None:
+    """`index_kmers` among ambiguity codes, or near the end of the array."""
     contexts = 1
     for _ in range(order):
         contexts *= letters
-    context = depth = 0
+    context = 0
+    known = 0  # unambiguous residues in the context
     for i in range(max(origin, start - order), start + count):
         code = signed(get(codes, i))
         kmer = context * letters + code
-        if depth == order and code < letters:
+        if known == order and code < letters:
             index = kmer
             context = kmer - contexts * signed(get(codes, i - order))
+        elif code < letters:
+            index = NO_CONTEXT
+            context = kmer
+            known += 1
         else:
-            index = -2 - context if depth == order else NO_CONTEXT
-            context, depth = (kmer, depth + 1) if code < letters else (0, 0)
+            index = AMBIGUOUS - context if known == order else NO_CONTEXT
+            context = known = 0
         if i >= start:
             put(out, i - start, index)
-    return count
 
 
 @inline
@@ -118,10 +144,13 @@ def _emit_irregular(emissions: Emissions, state: int, codes: np.ndarray, origin:
 def _work_out_row(
     emissions: Emissions, kmer: int, codes: np.ndarray, origin: int, position: int, rows: np.ndarray, row: int
 ) -> None:
+    """Write e_l of one residue into a row, for every state l."""
     for state in range(len(emissions.orders)):
         if kmer >= 0:
-            table, stop = get(emissions.offsets, state), get(emissions.offsets, state + 1)
-            own_kmer = kmer if kmer < stop - table else signed(np.uint32(kmer) % np.uint32(stop - table))
+            table = get(emissions.offsets, state)
+            size = get(emissions.offsets, state + 1) - table
+            # A state of lower order drops the oldest residues, which are the highest digits.
+            own_kmer = kmer if kmer < size else signed(np.uint32(kmer) % np.uint32(size))
             probability = get(emissions.tables, table + own_kmer)
         else:
             probability = _emit_irregular(emissions, state, codes, origin, position)
@@ -143,24 +172,27 @@ def find_rows(
 ) -> None:
     """Make rows[steps[slot + i]] hold e_l(x_{start + i}) for every state l.
 
-    Row 0 belongs to the idle step. Without higher orders or labels `emissions` is None, and one row per code follows.
+    The IDLE row comes first. Without higher orders or labels `emissions` is None, and one row per code follows.
     Otherwise the rows that are ready follow, and then one of scratch space for each slot.
     """
     if emissions is None:
         for i in range(count):
-            put(steps, slot + i, get(codes, start + i) + 1)
+            put(steps, slot + i, get(codes, start + i) + FIRST_ROW)
     else:
-        letters, ready = emissions.members.shape[1], emissions.ready
-        scratch = 1 + ready * len(emissions.allowed)
+        letters = emissions.members.shape[1]
+        ready = emissions.ready
+        scratch = FIRST_ROW + ready * len(emissions.allowed)
         regular = index_kmers(codes, origin, start, count, emissions.order, letters, steps[slot:])
-        regular = regular if ready and not len(emissions.labels) else count
+        if not ready or len(emissions.labels):  # then a k-mer alone does not give the row
+            regular = count
         for i in range(regular):
-            kmer, row = signed(get(steps, slot + i)), scratch + slot + i
+            kmer = signed(get(steps, slot + i))
             if ready and (kmer >= 0 or get(codes, start + i) == letters):
                 label = signed(get(emissions.labels, start + i)) if len(emissions.labels) else 0
-                row = 2 + label * ready + max(kmer, -1)
+                row = label * ready + (_FIRST_KMER_ROW + kmer if kmer >= 0 else FIRST_ROW)
             else:
+                row = scratch + slot + i
                 _work_out_row(emissions, kmer, codes, origin, start + i, rows, row)
             put(steps, slot + i, row)
         for i in range(regular, count):
-            put(steps, slot + i, get(steps, slot + i) + 2)
+            put(steps, slot + i, get(steps, slot + i) + _FIRST_KMER_ROW)

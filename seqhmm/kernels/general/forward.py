@@ -1,4 +1,6 @@
-"""Forward in rescaled float64, on several spans of sequence at once, with a guard against underflow.
+"""Scaled Forward (Durbin et al., sections 3.2 and 3.6) on several spans at once, with a guard against underflow.
+
+Plain twin: `seqhmm.reference.general.forward`.
 
 One recurrence waits on its own last result, so STREAMS of them take turns. How a step is taken is left to the model:
 `WordTable` and `DenseMatrix` each bring the methods `width`, `plan` and `step`.
@@ -14,19 +16,26 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method
 
+from seqhmm.kernels.compiler.extended_float import EXPONENT_BIAS, FRACTION_BITS
 from seqhmm.kernels.compiler.jit import INLINE_OPTIONS, inline, kernel
 from seqhmm.kernels.compiler.simd import float_bits, fma, get, lane_bits, load, power_of_two, put, splat, store, total
-from seqhmm.kernels.constants import LN2
-from seqhmm.kernels.general.emissions import SLACK
+from seqhmm.kernels.constants import LN2, ORIGIN, START, STOP
+from seqhmm.kernels.general.emissions import IDLE, SLACK
 
 STREAMS = 8
-BLOCK = 256  # steps planned at a time for one chain; a multiple of every period
+BLOCK = 256  # steps planned at a time for one stream; a multiple of every period
 SLOTS = BLOCK + SLACK  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
-IDLE = 0  # the step that leaves a vector as it is
 
-# Rows of the integer scratch array, each with one entry per chain.
-STRETCH, POSITION, SLOT, CURSOR, PLANNED, EXPONENT, UNSAFE = range(7)
+# The rows of the array `streams`, which has a column for each stream.
+SPAN = 0  # which span it runs
+POSITION = 1  # its first residue that is not yet planned
+SLOT = 2  # where its share of `steps` starts
+CURSOR = 3  # its next step in `steps`
+PLANNED = 4  # where its plan ends in `steps`
+EXPONENT = 5  # the power of two that has been taken out of its f
+UNSAFE = 6  # non-zero once the guard has tripped
+STREAM_ROWS = 7
 
 
 class Ends(NamedTuple):
@@ -34,7 +43,10 @@ class Ends(NamedTuple):
 
     first: np.ndarray  # (codes, width) f_l(1) = a_0l * e_l(x_1)
     end: np.ndarray  # (width,) a_k0
-    log_empty: float
+    log_empty: float  # ln P of the empty sequence
+
+
+# numba does not see the methods of a NamedTuple unless it is told of each.
 
 
 @overload_method(types.BaseNamedTuple, "width", jit_options=INLINE_OPTIONS, strict=False)
@@ -58,7 +70,7 @@ def _rescale(f: np.ndarray, row: int, width: int, lanes: tuple) -> tuple[int, in
     sums = load(f, row, lanes)
     for l in range(len(lanes), width, len(lanes)):
         sums = sums + load(f, row + l, lanes)
-    exponent = (float_bits(total(sums)) >> 52) - 1023
+    exponent = (float_bits(total(sums)) >> FRACTION_BITS) - EXPONENT_BIAS
     factor = splat(power_of_two(-exponent), lanes)
     unsafe = 0
     for l in range(0, width, len(lanes)):
@@ -85,6 +97,42 @@ def _log_probability(f: np.ndarray, row: int, end: np.ndarray, width: int, lanes
     return math.log(total(sums))
 
 
+@inline
+def _pad_plan(steps: np.ndarray, slot: int, count: int, period: int) -> int:
+    """Fill a plan's last period with idle steps, and return its new count.
+
+    The guard then looks at the same residues whatever the other streams do.
+    """
+    while count & (period - 1):
+        put(steps, slot + count, IDLE)
+        count += 1
+    return count
+
+
+@inline
+def _swap_streams(streams: np.ndarray, s: int, t: int) -> None:
+    for row in range(len(streams)):
+        streams[row, s], streams[row, t] = streams[row, t], streams[row, s]
+
+
+@inline
+def _take_steps(
+    model: Any, period: int, count: int, active: int, f: np.ndarray, steps: np.ndarray, streams: np.ndarray
+) -> None:
+    """Take `count` planned steps in each active stream, and rescale after every period."""
+    width = model.width()
+    cursors = streams[CURSOR]
+    for done in range(0, count, period):
+        for offset in range(done, done + period):
+            model.step(f, active, steps, cursors, offset)
+        for s in range(active):
+            exponent, unsafe = _rescale(f, s * width, width, model.lanes)
+            put(streams, EXPONENT * STREAMS + s, get(streams, EXPONENT * STREAMS + s) + exponent)
+            put(streams, UNSAFE * STREAMS + s, get(streams, UNSAFE * STREAMS + s) | unsafe)
+    for s in range(active):
+        cursors[s] += count
+
+
 @kernel
 def forward(
     model: Any,
@@ -95,74 +143,71 @@ def forward(
     log_p: np.ndarray,
     vectors: np.ndarray,
     exponents: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    f: np.ndarray,
+    steps: np.ndarray,
+    streams: np.ndarray,
 ) -> bool:
-    """Run f_l(i) = e_l(x_i) * sum_k f_k(i-1) * a_kl across each span (Durbin et al., section 3.2).
+    """Run f_l(i) = e_l(x_i) * sum_k f_k(i-1) * a_kl across each span. Return whether the guard tripped at all.
 
-    spans (n, 3)      where the sequence begins, and the start and stop of the residues to take
-    log_p     (n,)        receives ln P as if the sequence ended with the span; NaN where the guard tripped
-    vectors   (n, width)  f before a span that starts inside its sequence; receives f / 2 ** exponent after it
-    exponents (n,)        receives that exponent; both may have no rows if every span is a whole sequence
-    scratch               f (2 * STREAMS, width), zeroed at first; steps (STREAMS * SLOTS,); chains (7, STREAMS)
-
-    Return whether the guard tripped at all.
+    model                           a `WordTable` or a `DenseMatrix`
+    period                          steps between rescalings, a power of two
+    log_p     (spans,)              receives ln P as if the sequence ended with the span; NaN where the guard tripped
+    vectors   (spans, width)        f before a span that starts inside its sequence; receives f / 2 ** exponent after it
+    exponents (spans,)              receives that exponent; both may have no rows if every span is a whole sequence
+    f         (2 * STREAMS, width)  scratch, zeroed at first
+    steps     (STREAMS * SLOTS,)    scratch
+    streams (STREAM_ROWS, STREAMS)  scratch
     """
-    f, steps, chains = scratch
-    lanes, width = model.lanes, model.width()
-    for c in range(STREAMS):
-        chains[SLOT, c] = c * SLOTS
-    active = waiting = any_unsafe = 0
+    lanes = model.lanes
+    width = model.width()
+    for s in range(STREAMS):
+        streams[SLOT, s] = s * SLOTS
+    active = 0  # the streams before this one have a span
+    waiting = 0  # the first span that no stream has taken
+    any_unsafe = 0
     while True:
-        # Give every chain steps to take: more of its span, or else a new span.
-        c, ready = 0, BLOCK
-        while c < active or (active < STREAMS and waiting < len(spans)):
-            if c == active:
-                origin, position, stop = spans[waiting, 0], spans[waiting, 1], spans[waiting, 2]
+        # Give every stream steps to take: more of its span, or else a new span.
+        s = 0
+        ready = BLOCK  # steps that every stream has planned
+        while s < active or (active < STREAMS and waiting < len(spans)):
+            if s == active:  # open a stream
+                origin, start, stop = spans[waiting, ORIGIN], spans[waiting, START], spans[waiting, STOP]
                 if origin == stop:
                     log_p[waiting] = ends.log_empty
                     waiting += 1
                     continue
-                if position == origin:
-                    _copy_row(ends.first, codes[origin], f, c, width, lanes)
+                if start == origin:
+                    _copy_row(ends.first, codes[origin], f, s, width, lanes)
                 else:
-                    _copy_row(vectors, waiting, f, c, width, lanes)
-                chains[STRETCH, c], chains[POSITION, c] = waiting, max(position, origin + 1)
-                chains[CURSOR, c] = chains[PLANNED, c] = 0
-                chains[EXPONENT, c], chains[UNSAFE, c] = _rescale(f, c * width, width, lanes)
-                active, waiting = active + 1, waiting + 1
-            span, position, slot = chains[STRETCH, c], chains[POSITION, c], chains[SLOT, c]
-            if chains[CURSOR, c] < chains[PLANNED, c]:
-                ready = min(ready, chains[PLANNED, c] - chains[CURSOR, c])
-                c += 1
-            elif position < spans[span, 2] and not chains[UNSAFE, c]:
-                origin, stop = spans[span, 0], spans[span, 2]
-                count, chains[POSITION, c] = model.plan(codes, origin, position, stop, steps, slot)
-                # Filling the last period makes the guard look at the same residues whatever the other chains do.
-                while count & (period - 1):
-                    put(steps, slot + count, IDLE)
-                    count += 1
-                chains[CURSOR, c], chains[PLANNED, c] = slot, slot + count
-            else:
-                exponent, any_unsafe = chains[EXPONENT, c], any_unsafe | chains[UNSAFE, c]
-                scale = math.nan if chains[UNSAFE, c] else exponent * LN2
-                log_p[span] = scale + _log_probability(f, c * width, ends.end, width, lanes)
+                    _copy_row(vectors, waiting, f, s, width, lanes)
+                streams[SPAN, s] = waiting
+                streams[POSITION, s] = max(start, origin + 1)
+                streams[CURSOR, s] = streams[PLANNED, s] = 0
+                streams[EXPONENT, s], streams[UNSAFE, s] = _rescale(f, s * width, width, lanes)
+                active += 1
+                waiting += 1
+
+            span = streams[SPAN, s]
+            position = streams[POSITION, s]
+            if streams[CURSOR, s] < streams[PLANNED, s]:  # it has steps
+                ready = min(ready, streams[PLANNED, s] - streams[CURSOR, s])
+                s += 1
+            elif position < spans[span, STOP] and not streams[UNSAFE, s]:  # plan more
+                slot = streams[SLOT, s]
+                origin, stop = spans[span, ORIGIN], spans[span, STOP]
+                count, streams[POSITION, s] = model.plan(codes, origin, position, stop, steps, slot)
+                streams[CURSOR, s] = slot
+                streams[PLANNED, s] = slot + _pad_plan(steps, slot, count, period)
+            else:  # close it, and move the last stream to its place
+                any_unsafe |= streams[UNSAFE, s]
+                log_scale = math.nan if streams[UNSAFE, s] else streams[EXPONENT, s] * LN2
+                log_p[span] = log_scale + _log_probability(f, s * width, ends.end, width, lanes)
                 if len(vectors):
-                    _copy_row(f, c, vectors, span, width, lanes)
-                    exponents[span] = exponent
+                    _copy_row(f, s, vectors, span, width, lanes)
+                    exponents[span] = streams[EXPONENT, s]
                 active -= 1
-                _copy_row(f, active, f, c, width, lanes)
-                for row in range(len(chains)):
-                    chains[row, c], chains[row, active] = chains[row, active], chains[row, c]
+                _copy_row(f, active, f, s, width, lanes)
+                _swap_streams(streams, s, active)
         if not active:
             return any_unsafe != 0
-
-        cursors = chains[CURSOR]
-        for done in range(0, ready, period):
-            for offset in range(done, done + period):
-                model.step(f, active, steps, cursors, offset)
-            for c in range(active):
-                exponent, tripped = _rescale(f, c * width, width, lanes)
-                put(chains, EXPONENT * STREAMS + c, get(chains, EXPONENT * STREAMS + c) + exponent)
-                put(chains, UNSAFE * STREAMS + c, get(chains, UNSAFE * STREAMS + c) | tripped)
-        for c in range(active):
-            cursors[c] += ready
+        _take_steps(model, period, ready, active, f, steps, streams)

@@ -1,23 +1,30 @@
-"""Forward steps for many states or higher orders: the chains share each load of the transition matrix."""
+"""Steps of scaled Forward (Durbin et al., section 3.2) for many states or higher orders.
+
+The streams share each load of the transition matrix. Plain twin: `seqhmm.reference.general.forward`.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.kernels.compiler.simd import REGISTER_BYTES, fma, get, load, splat, store
-from seqhmm.kernels.general.emissions import Emissions, find_rows
-from seqhmm.kernels.general.forward import BLOCK, IDLE, STREAMS
+from seqhmm.kernels.general.emissions import IDLE, Emissions, find_rows
+from seqhmm.kernels.general.forward import BLOCK, STREAMS
 
-STRIP = REGISTER_BYTES // 4  # two registers of float64; for four chains that keeps eight sums in flight
+_FLOAT_BYTES = 8
+STRIP = 2 * REGISTER_BYTES // _FLOAT_BYTES  # columns in two registers; for four streams that keeps eight sums in flight
 
 
 class DenseMatrix(NamedTuple):
+    """A model for `forward.forward` whose step takes one residue."""
+
     strips: np.ndarray  # (width / STRIP, N, STRIP): a_kl in strips of columns
     emissions: Emissions | None
     rows: np.ndarray  # (any, width), as `find_rows` wants them
     lanes: tuple  # of length STRIP
 
     def width(self) -> int:
+        """The number of states, padded to whole strips."""
         return self.rows.shape[1]
 
     def plan(
@@ -29,10 +36,12 @@ class DenseMatrix(NamedTuple):
         return count, position + count
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
-        states, width = self.strips.shape[1], f.shape[1]
-        sums = STREAMS * width  # the second half of f
+        """Take each active stream's step at `offset` from its cursor."""
+        states = self.strips.shape[1]
+        width = f.shape[1]
+        sums = STREAMS * width  # the second half of f receives sum_k f_k * a_kl
         for l in range(0, width, STRIP):
-            for row in range(0, active * width, 4 * width):
+            for row in range(0, active * width, 4 * width):  # four streams at a time
                 s0 = s1 = s2 = s3 = splat(0.0, STRIP)
                 for k in range(states):
                     a_k = load(self.strips, l * states + k * STRIP, STRIP)
@@ -44,9 +53,9 @@ class DenseMatrix(NamedTuple):
                 store(f, sums + row + width + l, s1)
                 store(f, sums + row + 2 * width + l, s2)
                 store(f, sums + row + 3 * width + l, s3)
-        for c in range(active):
-            e_x = get(steps, get(cursors, c) + offset)
+        for s in range(active):
+            e_x = get(steps, get(cursors, s) + offset)
             if e_x != IDLE:
                 for l in range(0, width, STRIP):
-                    emitted = load(f, sums + c * width + l, STRIP) * load(self.rows, e_x * width + l, STRIP)
-                    store(f, c * width + l, emitted)
+                    emitted = load(f, sums + s * width + l, STRIP) * load(self.rows, e_x * width + l, STRIP)
+                    store(f, s * width + l, emitted)

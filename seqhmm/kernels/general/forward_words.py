@@ -1,9 +1,13 @@
-"""Forward steps for few states: one vector-matrix product takes a whole word of residues."""
+"""Steps of scaled Forward (Durbin et al., section 3.2) for few states: one product takes a whole word of residues.
+
+Plain twin: `seqhmm.reference.general.forward`.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.kernels.compiler.jit import inline
 from seqhmm.kernels.compiler.simd import (
     convert,
     fma,
@@ -17,86 +21,151 @@ from seqhmm.kernels.compiler.simd import (
     store,
     trailing_zeros,
 )
+from seqhmm.kernels.general.emissions import FIRST_ROW
 from seqhmm.kernels.general.forward import BLOCK
 
-MAX_PREFIX = 7  # letters; they are read as one integer
+MAX_PREFIX = 7  # letters; with the last code they are read as one integer
 MAX_LETTERS = 127  # so that adding to a byte marks the ambiguity codes without a carry
 MAX_NUMBER = 2**16  # bounds letters ** prefix, with the prefix rounded up to whole pairs
-EVERY_BYTE = 0x0001010101010101
-UNKNOWN_RUN = 1
+NUMBER_SHIFT = 48  # a prefix's number is found in the top 16 bits of a product
+BYTE_BITS = 8
+
+# The matrices of a word table.
+IDENTITY = 0  # for the idle step
+UNKNOWN_RUN = 1  # for a longest prefix made of the code for any letter
+FIRST_PREFIX = 2  # the prefixes of letters follow, the empty one first
+
+_ROW_BITS = 8  # the low bits of a step
+_LANES = 8  # words that are planned at once
+_MOST_READ = _LANES * (MAX_PREFIX + 1)  # codes
+_BYTE = 0xFF
+_HIGH_BIT = 0x80
+_EVERY_BYTE = 0x0001010101010101  # of a longest prefix
+_EVEN_BYTES = 0x00FF00FF00FF00FF
 
 
 class WordTable(NamedTuple):
-    """A word is a prefix x_1..x_n of letters and one last code y. It takes f to f A E(x_1) A ... E(x_n) A E(y).
+    """A model for `forward.forward` whose step takes a word: a prefix x_1..x_n of letters and one last code y.
 
-    E(x) is diagonal, so E(y) costs one multiplication and the table needs matrices for the prefixes only.
-    Matrix 0 is the identity, and matrix UNKNOWN_RUN belongs to a longest prefix made of the code for any letter.
-    Prefixes of n letters start at `first[n]`, numbered with their first letter as the lowest digit.
-    A step is the matrix's offset times 256, plus the row.
+    The word takes f to f A E(x_1) A ... E(x_n) A E(y). E(x) is diagonal, so E(y) costs one multiplication and the table
+    needs matrices for the prefixes only. Prefixes of one length are numbered with their first letter as the lowest
+    digit. A step packs `matrix_of` and `row_of` into one integer.
     """
 
     matrices: np.ndarray  # (prefixes, width, width)
     rows: np.ndarray  # (1 + codes, width): ones, then e_l(y)
-    first: np.ndarray
+    first: np.ndarray  # the first matrix for the prefixes of each length
     letters: int
-    pair_weights: int  # multiplying four 16-bit pairs of digits by it leaves the prefix's number in the top 16 bits
+    pair_weights: int  # multiplying four 16-bit pairs of digits by it leaves the prefix's number at NUMBER_SHIFT
     states: int
     lanes: tuple  # its length is the width, which makes the width a compile-time constant
 
     def width(self) -> int:
+        """The number of states, padded."""
         return len(self.lanes)
 
     def plan(
         self, codes: np.ndarray, origin: int, position: int, stop: int, steps: np.ndarray, slot: int
     ) -> tuple[int, int]:
         """Cut residues into up to BLOCK words. Return their count and the position after them."""
-        longest, letters, scale = len(self.first) - 1, self.letters, len(self.lanes) ** 2 * 256
-        keep = (1 << 8 * longest) - 1
-        evens, whole_words = splat(0x00FF00FF00FF00FF, 8), (stop - position) // (longest + 1)
+        word_length = len(self.first)
+        whole_words = (stop - position) // word_length
         count = 0
         while count < BLOCK and position < stop:
-            if whole_words > 0 and position + 64 <= len(codes):
-                octets = load_octets(codes, position, longest + 1)
-                x = octets & splat(keep, 8)
-                unknown = x == splat(letters * EVERY_BYTE & keep, 8)
-                marks = (x + splat((128 - letters) * EVERY_BYTE & keep, 8)) & splat(128 * EVERY_BYTE, 8)
-                irregular = lane_bits(marks != splat(0, 8)) & ~lane_bits(unknown)
-                pairs = (x & evens) + (x >> splat(8, 8) & evens) * splat(letters, 8)
-                numbers = pairs * splat(self.pair_weights, 8) >> splat(48, 8)
-                matrices = select(unknown, splat(UNKNOWN_RUN, 8), numbers + splat(self.first[longest], 8))
-                rows = (octets >> splat(8 * longest, 8) & splat(255, 8)) + splat(1, 8)
-                store(steps, slot + count, convert(matrices * splat(scale, 8) + rows, steps))
-                taken = min(8, whole_words, BLOCK - count)
+            if whole_words > 0 and position + _MOST_READ <= len(codes):
+                irregular = _plan_whole_words(self, codes, position, steps, slot + count)
+                taken = min(_LANES, whole_words, BLOCK - count)
                 if irregular:  # a branch, so that the next load does not wait for this one
                     taken = min(taken, trailing_zeros(irregular))
-                count, position, whole_words = count + taken, position + taken * (longest + 1), whole_words - taken
+                count += taken
+                position += taken * word_length
+                whole_words -= taken
                 if not irregular or count == BLOCK or position == stop:
                     continue
-
-            # One word at a time where an ambiguity code or the end is near.
-            room = min(longest, stop - position - 1)
-            run = taken = matrix = 0
-            digit = 1
-            while run < room and get(codes, position + run) == letters:
-                run += 1
-            while taken < room and get(codes, position + taken) < letters:
-                matrix += digit * get(codes, position + taken)
-                taken, digit = taken + 1, digit * letters
-            taken, matrix = (run, UNKNOWN_RUN) if run == longest else (taken, matrix + self.first[taken])
-            put(steps, slot + count, matrix * scale + 1 + get(codes, position + taken))
-            count, position = count + 1, position + taken + 1
-            whole_words = (stop - position) // (longest + 1) if position < stop else 0
+            position += _plan_one_word(self, codes, position, stop, steps, slot + count)
+            count += 1
+            whole_words = (stop - position) // word_length if position < stop else 0
         return count, position
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
-        lanes, width = self.lanes, len(self.lanes)
-        for c in range(active):
-            word, row = get(steps, get(cursors, c) + offset), c * width
-            matrix = word >> 8
-            # Two partial sums halve the wait for a chain that runs alone.
+        """Take each active stream's step at `offset` from its cursor."""
+        lanes = self.lanes
+        width = len(lanes)
+        for s in range(active):
+            word = get(steps, get(cursors, s) + offset)
+            matrix = matrix_of(word)
+            row = s * width
+            # Two partial sums halve the wait for a stream that runs alone.
             even = splat(get(f, row), lanes) * load(self.matrices, matrix, lanes)
             odd = splat(get(f, row + 1), lanes) * load(self.matrices, matrix + width, lanes)
             for k in range(2, width, 2):
                 even = fma(splat(get(f, row + k), lanes), load(self.matrices, matrix + k * width, lanes), even)
                 odd = fma(splat(get(f, row + k + 1), lanes), load(self.matrices, matrix + (k + 1) * width, lanes), odd)
-            store(f, row, (even + odd) * load(self.rows, (word & 255) * width, lanes))
+            store(f, row, (even + odd) * load(self.rows, row_of(word) * width, lanes))
+
+
+@inline
+def matrix_of(step: int) -> int:
+    """The offset in `matrices`, in cells, of the matrix for a word's prefix."""
+    return step >> _ROW_BITS
+
+
+@inline
+def row_of(step: int) -> int:
+    """The row of `rows` for a word's last code."""
+    return step & ((1 << _ROW_BITS) - 1)
+
+
+@inline
+def _matrix_stride(table: WordTable) -> int:
+    """What a step gains from one matrix to the next."""
+    return len(table.lanes) ** 2 << _ROW_BITS
+
+
+@inline
+def _plan_whole_words(table: WordTable, codes: np.ndarray, position: int, steps: np.ndarray, slot: int) -> int:
+    """Write the steps of _LANES words of full length. Return a bit for each word whose prefix has no matrix."""
+    longest = len(table.first) - 1
+    letters = table.letters  # also the code for any letter
+    prefix_mask = (1 << BYTE_BITS * longest) - 1
+    words = load_octets(codes, position, longest + 1)
+    prefixes = words & splat(prefix_mask, _LANES)
+
+    is_unknown_run = prefixes == splat((letters * _EVERY_BYTE) & prefix_mask, _LANES)
+    raised = prefixes + splat(((_HIGH_BIT - letters) * _EVERY_BYTE) & prefix_mask, _LANES)
+    is_ambiguous = (raised & splat(_HIGH_BIT * _EVERY_BYTE, _LANES)) != splat(0, _LANES)
+
+    low_digits = prefixes & splat(_EVEN_BYTES, _LANES)
+    high_digits = (prefixes >> splat(BYTE_BITS, _LANES)) & splat(_EVEN_BYTES, _LANES)
+    pairs = low_digits + high_digits * splat(letters, _LANES)
+    numbers = (pairs * splat(table.pair_weights, _LANES)) >> splat(NUMBER_SHIFT, _LANES)
+    matrices = select(is_unknown_run, splat(UNKNOWN_RUN, _LANES), numbers + splat(table.first[longest], _LANES))
+
+    last_codes = (words >> splat(BYTE_BITS * longest, _LANES)) & splat(_BYTE, _LANES)
+    rows = last_codes + splat(FIRST_ROW, _LANES)
+    store(steps, slot, convert(matrices * splat(_matrix_stride(table), _LANES) + rows, steps))
+    return lane_bits(is_ambiguous) & ~lane_bits(is_unknown_run)
+
+
+@inline
+def _plan_one_word(table: WordTable, codes: np.ndarray, position: int, stop: int, steps: np.ndarray, slot: int) -> int:
+    """Write the step of one word, which an ambiguity code or `stop` may cut short. Return its length."""
+    longest = len(table.first) - 1
+    letters = table.letters
+    room = min(longest, stop - position - 1)
+    unknown = 0
+    while unknown < room and get(codes, position + unknown) == letters:
+        unknown += 1
+    prefix = number = 0
+    weight = 1
+    while prefix < room and get(codes, position + prefix) < letters:
+        number += weight * get(codes, position + prefix)
+        weight *= letters
+        prefix += 1
+    if unknown == longest:
+        prefix = longest
+        matrix = UNKNOWN_RUN
+    else:
+        matrix = table.first[prefix] + number
+    put(steps, slot, matrix * _matrix_stride(table) + FIRST_ROW + get(codes, position + prefix))
+    return prefix + 1

@@ -1,26 +1,32 @@
-"""Forward over a word table with an exponent for every state: the fast way on for few states when the guard trips."""
+"""Forward (Durbin et al., section 3.2) over a word table, with an exponent for every state. It cannot underflow.
+
+It is the fast way on for few states when the guard trips. Plain twin: `seqhmm.reference.general.forward`.
+"""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from seqhmm.kernels.compiler.extended_float import ABSENT, normalised
+from seqhmm.kernels.compiler.extended_float import ABSENT, VANISHING, ExtendedFloat, normalised
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import fma, get, load, maximum, minimum, power_of_two, select, signed, splat, store
-from seqhmm.kernels.general.forward import LN2, Ends
+from seqhmm.kernels.constants import LN2, ORIGIN, START, STOP
+from seqhmm.kernels.general.forward import Ends
+from seqhmm.kernels.general.forward_words import WordTable, matrix_of, row_of
 
 
 @inline
-def _keep(values: Any, scale: Any, mantissas: np.ndarray, exponents: np.ndarray, lanes: tuple) -> None:
-    values, scale = normalised((values, scale), lanes)
-    store(mantissas, 0, values)
-    store(exponents, 0, scale)
+def _keep(f: ExtendedFloat, mantissas: np.ndarray, exponents: np.ndarray, lanes: tuple) -> None:
+    new_mantissas, new_exponents = normalised(f, lanes)
+    store(mantissas, 0, new_mantissas)
+    store(exponents, 0, new_exponents)
 
 
 @inline
-def _step(table: Any, word: int, mantissas: np.ndarray, exponents: np.ndarray) -> None:
-    lanes, width, matrix = table.lanes, len(table.lanes), word >> 8
+def _step(table: WordTable, word: int, mantissas: np.ndarray, exponents: np.ndarray) -> None:
+    lanes = table.lanes
+    width = len(lanes)
+    matrix = matrix_of(word)
     # Each state takes the largest exponent among those that feed it. That term is at least the guard's FLOOR, as
     # words are made no longer than that allows, so whatever underflows beside it is beyond all precision.
     top = splat(ABSENT, lanes)
@@ -29,15 +35,29 @@ def _step(table: Any, word: int, mantissas: np.ndarray, exponents: np.ndarray) -
         top = maximum(top, select(feeds, splat(get(exponents, k), lanes), splat(ABSENT, lanes)))
     sums = splat(0.0, lanes)
     for k in range(width):
-        gap = maximum(minimum(splat(get(exponents, k), lanes) - top, splat(0, lanes)), splat(-1023, lanes))
+        gap = maximum(minimum(splat(get(exponents, k), lanes) - top, splat(0, lanes)), splat(VANISHING, lanes))
         terms = splat(get(mantissas, k), lanes) * load(table.matrices, matrix + k * width, lanes)
         sums = fma(terms, power_of_two(gap), sums)
-    _keep(sums * load(table.rows, (word & 255) * width, lanes), top, mantissas, exponents, lanes)
+    emitted = sums * load(table.rows, row_of(word) * width, lanes)
+    _keep((emitted, top), mantissas, exponents, lanes)
+
+
+@inline
+def _log_probability(mantissas: np.ndarray, exponents: np.ndarray, end: np.ndarray, width: int) -> float:
+    """ln P(x) = ln sum_k f_k(L) * a_k0."""
+    top = ABSENT
+    for k in range(width):
+        top = max(top, exponents[k] if end[k] > 0 else ABSENT)
+    probability = 0.0
+    for k in range(width):
+        gap = max(min(exponents[k] - top, 0), VANISHING)
+        probability += mantissas[k] * end[k] * power_of_two(gap)
+    return math.log(probability) + top * LN2
 
 
 @kernel
 def forward(
-    table: Any,
+    table: WordTable,
     ends: Ends,
     codes: np.ndarray,
     spans: np.ndarray,
@@ -49,20 +69,18 @@ def forward(
     """Note ln P of each span, which must not be empty, as if its sequence ended there.
 
     f_k is mantissas[k] * 2 ** exponents[k]; a span that starts inside its sequence goes on from their values.
+    `steps` (SLOTS,) is scratch.
     """
-    lanes, width = table.lanes, len(table.lanes)
+    lanes = table.lanes
+    width = len(lanes)
     for i in range(len(spans)):
-        origin, position, stop = spans[i, 0], spans[i, 1], spans[i, 2]
+        origin, position, stop = spans[i, ORIGIN], spans[i, START], spans[i, STOP]
         if position == origin:
-            _keep(load(ends.first, codes[origin] * width, lanes), splat(0, lanes), mantissas, exponents, lanes)
+            first = load(ends.first, codes[origin] * width, lanes)
+            _keep((first, splat(0, lanes)), mantissas, exponents, lanes)
             position += 1
         while position < stop:
             count, position = table.plan(codes, origin, position, stop, steps, signed(0))
             for j in range(count):
                 _step(table, get(steps, j), mantissas, exponents)
-        top, probability = ABSENT, 0.0
-        for k in range(width):
-            top = max(top, exponents[k] if ends.end[k] > 0 else ABSENT)
-        for k in range(width):
-            probability += mantissas[k] * ends.end[k] * power_of_two(max(min(exponents[k] - top, 0), -1023))
-        log_p[i] = math.log(probability) + top * LN2
+        log_p[i] = _log_probability(mantissas, exponents, ends.end, width)

@@ -1,4 +1,7 @@
-"""Markov chains side by side: each k-mer is found once, and one load fetches its log-probability in every chain."""
+"""Markov chains side by side: each k-mer is found once, and one load fetches its log-probability in every chain.
+
+ln P(x) is a sum over k-mers (Durbin et al., section 3.1). Plain twin: `seqhmm.reference.general.forward`.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,10 +10,12 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, load, prefetch, signed, splat, store
-from seqhmm.kernels.general.emissions import NO_CONTEXT, SLACK, find_context, index_kmers
+from seqhmm.kernels.constants import ORIGIN, START, STOP
+from seqhmm.kernels.general.emissions import AMBIGUOUS, NO_CONTEXT, SLACK, find_context, index_kmers
 
 BLOCK = 1024  # residues indexed at a time
 AHEAD = SLACK  # residues from asking for a row of the table to using it
+_CACHE_LINE = 8  # entries of a table
 
 
 class ChainTables(NamedTuple):
@@ -26,6 +31,7 @@ class ChainTables(NamedTuple):
 
 @inline
 def _log_ambiguous(table: np.ndarray, context: int, chain: int, members: np.ndarray) -> float:
+    """ln e of an ambiguity code, which covers the letters marked in `members`."""
     probability = 0.0
     for letter in range(len(members)):
         if members[letter]:
@@ -43,16 +49,19 @@ def sum_kmers(
     kmers (BLOCK + AHEAD,)  scratch
     """
     table, shorter, lacks_shorter, order, members, log_background = chains
-    width, letters = len(lanes), members.shape[1]
+    width = len(lanes)
+    letters = members.shape[1]
     for i in range(len(spans)):
-        origin, stop = spans[i, 0], spans[i, 2]
-        for start in range(spans[i, 1], stop, BLOCK):
+        origin, stop = spans[i, ORIGIN], spans[i, STOP]
+        for start in range(spans[i, START], stop, BLOCK):
             count = min(BLOCK, stop - start)
             regular = index_kmers(codes, origin, start, count, order, letters, kmers)
-            regular += (count - regular) % 2
+            regular += (count - regular) % 2  # the regular k-mers are taken in pairs
             # Two sums take turns, so that no addition waits for the last.
-            sums, other_sums, without_context = splat(0.0, lanes), splat(0.0, lanes), 0.0
+            sums = other_sums = splat(0.0, lanes)
+            # Residues without a full context count in one of these, depending on the chain.
             short_sums = splat(0.0, lanes)
+            background_sum = 0.0
             for j in range(regular):
                 kmer = get(kmers, j)
                 if kmer >= 0:
@@ -63,9 +72,9 @@ def sum_kmers(
                     continue
                 if kmer != NO_CONTEXT:
                     for chain in range(width):
-                        log_p[i, chain] += _log_ambiguous(table, -2 - kmer, chain, members[code])
+                        log_p[i, chain] += _log_ambiguous(table, AMBIGUOUS - kmer, chain, members[code])
                     continue
-                without_context += get(log_background, code)
+                background_sum += get(log_background, code)
                 if not len(shorter):
                     continue
                 context, _ = find_context(codes, origin, start + j, order, letters)
@@ -76,10 +85,10 @@ def sum_kmers(
                     if not lacks_shorter[chain]:
                         log_p[i, chain] += _log_ambiguous(shorter, context, chain, members[code])
             for j in range(regular, count, 2):
-                for lane in range(0, width, 8):
+                for lane in range(0, width, _CACHE_LINE):
                     prefetch(table, get(kmers, j + AHEAD) * width + lane)
                     prefetch(table, get(kmers, j + AHEAD + 1) * width + lane)
                 sums = sums + load(table, get(kmers, j) * width, lanes)
                 other_sums = other_sums + load(table, get(kmers, j + 1) * width, lanes)
-            short_sums = short_sums + splat(without_context, lanes) * load(lacks_shorter, 0, lanes)
+            short_sums = short_sums + splat(background_sum, lanes) * load(lacks_shorter, 0, lanes)
             store(log_p, i * width, load(log_p, i * width, lanes) + (sums + other_sums + short_sums))

@@ -17,6 +17,7 @@ _ROWS_AT_ONCE = 1 << 12
 
 
 def is_chain(model: GeneralModel) -> bool:
+    """Whether `MarkovChains` can take the model."""
     return model.order > 0 and len(model.emitting) == 1 and not model.has_end
 
 
@@ -32,15 +33,17 @@ def _log_columns(tables: dict[int, np.ndarray], width: int) -> np.ndarray:
 
 
 class MarkovChains(Engine):
-    """Up to WIDTHS[-1] chains of one order and alphabet. Several give a column each."""
+    """Scores under up to WIDTHS[-1] chains of one order and alphabet. Several give a column each."""
 
     longest_uncut = 1 << 16
 
     def __init__(self, models: Sequence[GeneralModel]) -> None:
         self.shape = (len(models),) if len(models) > 1 else ()
         self._columns: slice | int = slice(len(models)) if self.shape else 0
-        self._width, alphabet = min(width for width in WIDTHS if width >= len(models)), models[0].alphabet
+        self._width = min(width for width in WIDTHS if width >= len(models))
+        self._lanes = (0,) * self._width  # the kernel takes its width from the length of a tuple
         self.cost = 1 + self._width / 8
+        alphabet = models[0].alphabet
         full = {column: model.emission_tables[0] for column, model in enumerate(models)}
         shorter = {i: model.shorter_emissions[0] for i, model in enumerate(models) if model.has_shorter_contexts}
         lacks_shorter = aligned_zeros(self._width)
@@ -57,11 +60,11 @@ class MarkovChains(Engine):
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         log_p = np.zeros((len(spans), self._width))
         kmers = np.empty(markov.BLOCK + markov.AHEAD, np.int32)
-        markov.sum_kmers(self._tables, (0,) * self._width, codes, spans, log_p, kmers)
+        markov.sum_kmers(self._tables, self._lanes, codes, spans, log_p, kmers)
         return log_p[:, self._columns]
 
     def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        pieces, bounds = cut(spans, lengths(spans) // self.longest_uncut + 1)
-        log_p = self.log_probs(codes, pieces, workers)
+        chunks, bounds = cut(spans, lengths(spans) // self.longest_uncut + 1)
+        log_p = self.log_probs(codes, chunks, workers)
         # Unlike `sum`, this adds in one order at every width.
         return np.array([np.cumsum(log_p[first:stop], axis=0)[-1] for first, stop in pairwise(bounds)])

@@ -1,84 +1,113 @@
-"""The fast engine: rescaled Forward, which hands a sequence to the wide-range engine when its guard trips."""
+"""The fast engine: scaled Forward, which hands a sequence to an extended engine when its guard trips."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.engines.general.forward.chunks import LONGEST_PIECE, Chunks, StateSupport
-from seqhmm.engines.general.forward.extended import ExtendedWordForward
+from seqhmm.engines.general.forward.chunks import LONGEST_CHUNK, Chunks, StateSupport
+from seqhmm.engines.general.forward.extended import ExtendedForward, ExtendedWordForward
 from seqhmm.engines.general.forward.sparse import SparseForward
-from seqhmm.engines.general.forward.steps import Dense, Words, word_length
+from seqhmm.engines.general.forward.steps import Dense, Words
 from seqhmm.kernels.compiler.simd import aligned_zeros
-from seqhmm.kernels.general import forward
+from seqhmm.kernels.general.forward import SLOTS, STREAM_ROWS, STREAMS, forward
+from seqhmm.kernels.general.forward_dense import DenseMatrix
+from seqhmm.kernels.general.forward_words import WordTable
 from seqhmm.models.general import GeneralModel
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
 # Steps between rescalings. A span is padded to whole periods, so short ones get the shorter.
-_PERIOD, _PERIOD_IN_PIECES = 8, 32
-_VECTOR_CELLS = 1 << 19
+_PERIOD = 8
+_PERIOD_IN_CHUNKS = 32
+
+_STREAM_NANOSECONDS = 2**25  # per kernel call; all streams should end within a fraction of a second, for Ctrl-C
+_FEWEST_AT_ONCE = 32  # residues
+_LONGEST_UNCUT = LONGEST_CHUNK // 4
+_VECTOR_CELLS = 1 << 19  # sequences times states that are cut into chunks together
+
+
+class _Scratch(NamedTuple):
+    """The arguments of the kernel that two threads cannot share."""
+
+    model: WordTable | DenseMatrix
+    f: np.ndarray
+    steps: np.ndarray
+    streams: np.ndarray
 
 
 class ScaledForward(Engine):
-    side_by_side = forward.STREAMS
+    """Forward in float64, rescaled every few steps. It runs several sequences, or chunks of a long one, at once."""
 
-    def __init__(self, model: GeneralModel, log_a: np.ndarray, safe_steps: int) -> None:
-        """`log_a` is the model without its silent states; `safe_steps` must be at least 1."""
-        self._model, self._log_a = model, log_a
-        length = word_length(model, safe_steps)
-        self._steps = Words(model, log_a, length) if length else Dense(model, log_a)
-        self.cost, self._width = self._steps.cost, self._steps.width
-        self._safe_period = 1 << (safe_steps // self._steps.residues_per_step).bit_length() - 1
-        self._no_vectors = np.empty((0, self._width)), np.empty(0, np.int64)
-        # A kernel call on eight pieces should end within a fraction of a second, or Ctrl-C would have to wait.
-        self._at_once = int(np.clip(2**25 / self.cost, 32, LONGEST_PIECE))
-        self.longest_uncut = min(self._at_once, LONGEST_PIECE // 4)
+    side_by_side = STREAMS
+
+    def __init__(self, model: GeneralModel, log_a: np.ndarray, steps: Words | Dense, safe_steps: int) -> None:
+        """`log_a` is the model without its silent states; `safe_steps` must cover the residues of one step."""
+        self._model = model
+        self._log_a = log_a
+        self.steps = steps
+        self.cost = steps.cost
+        longest_period = safe_steps // steps.residues_per_step
+        self._safe_period = 1 << (longest_period.bit_length() - 1)  # rounded down to a power of two
+        self._at_once = int(np.clip(_STREAM_NANOSECONDS / self.cost, _FEWEST_AT_ONCE, LONGEST_CHUNK))
+        self.longest_uncut = min(self._at_once, _LONGEST_UNCUT)
+        self._no_vectors = np.empty((0, steps.width))
+        self._no_exponents = np.empty(0, np.int64)
         self._scratch = ScratchPool(self._new_scratch)
 
     @cached_property
-    def _wide(self) -> SparseForward | ExtendedWordForward:
-        if isinstance(self._steps, Words):
-            return ExtendedWordForward(self._model, self._log_a, self._steps)
+    def _fallback(self) -> ExtendedForward:
+        if isinstance(self.steps, Words):
+            return ExtendedWordForward(self._model, self._log_a, self.steps)
         return SparseForward(self._model)
 
     @cached_property
     def _support(self) -> StateSupport:
         possible = self._log_a[:, :-1] > -np.inf
-        return StateSupport(possible[-1], possible[:-1], self._width)
+        return StateSupport(begin=possible[-1], a=possible[:-1], width=self.steps.width)
 
     def release(self) -> None:
-        self._steps.release()
+        """Free the word table, the scratch space and the fallback."""
+        self.steps.release()
         self._scratch.clear()
-        vars(self).pop("_wide", None)
+        vars(self).pop("_fallback", None)
 
-    def _new_scratch(self) -> tuple:
-        vectors = aligned_zeros((2 * forward.STREAMS, self._width))
-        steps, chains = np.empty(forward.STREAMS * forward.SLOTS, np.int32), np.empty((7, forward.STREAMS), np.int64)
-        return self._steps.for_kernel(), (vectors, steps, chains)
+    def _new_scratch(self) -> _Scratch:
+        return _Scratch(
+            model=self.steps.for_kernel(),
+            f=aligned_zeros((2 * STREAMS, self.steps.width)),
+            steps=np.empty(STREAMS * SLOTS, np.int32),
+            streams=np.empty((STREAM_ROWS, STREAMS), np.int64),
+        )
 
-    def _advance(
+    def _forward(
         self, codes: np.ndarray, spans: np.ndarray, log_p: np.ndarray, vectors: np.ndarray, exponents: np.ndarray
     ) -> bool:
-        period = min(self._safe_period, _PERIOD_IN_PIECES if len(vectors) else _PERIOD)
-        steps, scratch = taken = self._scratch.acquire()
-        tripped = forward.forward(steps, self._steps.ends, period, codes, spans, log_p, vectors, exponents, scratch)
-        self._scratch.release(taken)
+        """Call the kernel, which documents the arguments. Return whether its guard tripped."""
+        period = min(self._safe_period, _PERIOD_IN_CHUNKS if len(vectors) else _PERIOD)
+        scratch = self._scratch.acquire()
+        model, f, steps, streams = scratch
+        tripped = forward(model, self.steps.ends, period, codes, spans, log_p, vectors, exponents, f, steps, streams)
+        self._scratch.release(scratch)
         return tripped
 
     def _redo_tripped(self, codes: np.ndarray, spans: np.ndarray, log_p: np.ndarray, workers: Workers) -> None:
-        if (tripped := np.isnan(log_p)).any():
-            log_p[tripped] = self._wide.log_probs(codes, spans[tripped], workers)
+        tripped = np.isnan(log_p)
+        if tripped.any():
+            log_p[tripped] = self._fallback.log_probs(codes, spans[tripped], workers)
 
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         log_p = np.empty(len(spans))
-        if self._advance(codes, spans, log_p, *self._no_vectors):
+        if self._forward(codes, spans, log_p, self._no_vectors, self._no_exponents):
             self._redo_tripped(codes, spans, log_p, SERIAL)
         return log_p
 
     def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        log_p, few_enough = np.empty(len(spans)), _VECTOR_CELLS // self._width
-        for chosen in (slice(first, first + few_enough) for first in range(0, len(spans), few_enough)):
-            pieces = Chunks(self._advance, self.cost, codes, spans[chosen], self._at_once, self._support)
-            log_p[chosen] = pieces.log_probs(workers)
+        log_p = np.empty(len(spans))
+        together = _VECTOR_CELLS // self.steps.width
+        for first in range(0, len(spans), together):
+            group = slice(first, first + together)
+            chunks = Chunks(self._forward, self.cost, codes, spans[group], self._at_once, self._support)
+            log_p[group] = chunks.log_probs(workers)
         self._redo_tripped(codes, spans, log_p, workers)
         return log_p
