@@ -190,7 +190,7 @@ def _read_located(path: PathLike) -> list[Model]:
     try:
         return _read_file(path)
     except SeqhmmError as error:  # also what opening any file can raise
-        raise ModelError(f"{path}: {error}") from None
+        raise ModelError(f"{path}: {error}", path=path, line=error.line, record=error.record) from None
 
 
 def load(source: PathLike) -> Any:

@@ -18,6 +18,8 @@ MAX_SYMBOLS = 4096
 
 _BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark
 _GAP_SIGNS = "-.~"
+_SHOWN_NAMES = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
+_MOST_SHOWN_SYMBOLS = 25
 _PLACEHOLDERS = frozenset(PLACEHOLDERS)
 _MAX_PLACEHOLDER = 2 * max(map(len, PLACEHOLDERS))  # characters, with room for blanks around it
 
@@ -75,6 +77,9 @@ class Alphabet:
 
     Attributes:
         symbols: The K letters.
+        size: K.
+        any: The code that stands for any letter.
+        dtype: The type of a code.
         members: (codes, K); 1 where a code covers a letter.
         background: The background probability of every code.
         stop: The code of `*`, or -1 if the alphabet has no stop sign.
@@ -88,33 +93,45 @@ class Alphabet:
         frequencies: Sequence[float] | None = None,
         sets: Mapping[str, str] | None = None,
     ) -> None:
-        self.name, self.symbols = name, tuple(symbols)
-        self.size = self.any = len(self.symbols)
+        """Make an alphabet. Only a built-in one has a `name`, and only such a one ignores case.
+
+        `sets` gives the letters that each further symbol stands for; none means all of them.
+        """
+        self.name = name
+        self.symbols = tuple(symbols)
+        self.size = len(self.symbols)
+        self.any = self.size
         # Files and TOML keys can only hold text, so a token also answers to its spelling.
         self._codes = {spelt: code for code, symbol in enumerate(self.symbols) for spelt in (symbol, str(symbol))}
-        members = [*np.eye(self.size), np.ones(self.size)]
-        for symbol, letters in (sets or {}).items():
-            if len(letters) == 1:
-                self._codes[symbol] = self._codes[letters]
-            elif letters or symbol == "*":
-                self._codes[symbol] = len(members)
-                members.append(np.array([letter in letters or not letters for letter in map(str, self.symbols)]))
-            else:
-                self._codes[symbol] = self.any
+        self.members = self._add_sets(sets or {})
         if name:
             self._codes |= {str(symbol).lower(): code for symbol, code in self._codes.items()}
         self.stop = self._codes.get("*", -1) if name else -1
         self.dot = self.stop if self.stop >= 0 else self.any
         self._codes.setdefault("?", self.any)
         self._gap_signs = [sign for sign in _GAP_SIGNS if sign not in self._codes]
-        self.members = np.array(members, float)
         weights = np.ones(self.size) if frequencies is None else np.array(frequencies)
         self.background = self.sum_over_codes(weights / weights.sum())
-        self.dtype = np.dtype(np.uint8 if len(members) <= GAP else np.uint16)
+        self.dtype = np.dtype(np.uint8 if len(self.members) <= GAP else np.uint16)
+
+    def _add_sets(self, sets: Mapping[str, str]) -> np.ndarray:
+        """Give each ambiguous symbol a code, and return the members of all codes."""
+        members = [*np.eye(self.size), np.ones(self.size)]
+        for symbol, letters in sets.items():
+            if len(letters) == 1:
+                self._codes[symbol] = self._codes[letters]
+            elif letters or symbol == "*":  # a stop covers every letter, but must be told from X
+                self._codes[symbol] = len(members)
+                members.append(np.array([letter in letters or not letters for letter in map(str, self.symbols)]))
+            else:
+                self._codes[symbol] = self.any
+        return np.array(members, float)
 
     def __str__(self) -> str:
-        names = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
-        return names.get(self.name) or f"the symbols {' '.join(map(str, self.symbols[:25]))}{' ...' * (self.size > 25)}"
+        if self.name in _SHOWN_NAMES:
+            return _SHOWN_NAMES[self.name]
+        shown = " ".join(map(str, self.symbols[:_MOST_SHOWN_SYMBOLS]))
+        return f"the symbols {shown} ..." if self.size > _MOST_SHOWN_SYMBOLS else f"the symbols {shown}"
 
     def __reduce__(self) -> tuple:
         return as_alphabet, (self.name or self.symbols,)
@@ -131,7 +148,7 @@ class Alphabet:
         return np.concatenate([letters, sums], axis=-1)
 
     def letter(self, symbol: Hashable) -> int:
-        """The code of a symbol that a model file gives a probability."""
+        """Look up the code of a symbol to which a model file gives a probability."""
         code = self._codes.get(symbol, self.any)
         if code >= self.size:
             raise ModelError(unknown("symbol", symbol, self.symbols))
@@ -157,6 +174,7 @@ class Alphabet:
 
     @cached_property
     def _translation(self) -> tuple[bytes, bytes]:
+        """The arguments of `bytes.translate`: the code of each byte, and the blanks to delete."""
         table = bytes(self.characters.get(chr(byte), FOREIGN) if byte < 128 else FOREIGN for byte in range(256))
         return table, bytes(byte for byte in range(128) if table[byte] == BLANK)
 
@@ -179,15 +197,15 @@ class Alphabet:
         return encoded
 
     def encode(self, sequence: object) -> bytes:
-        """The codes that `parse` gives."""
+        """Return the codes that `parse` gives."""
         return self.parse(sequence).codes
 
     def codes(self, sequence: object) -> np.ndarray:
-        """`encode`, as an array that kernels take."""
+        """Encode a sequence as an array that kernels take."""
         return np.frombuffer(bytearray(self.encode(sequence)), self.dtype)
 
     def decode(self, codes: np.ndarray) -> str | list:
-        """Unambiguous codes as text, or else as a list of the symbols."""
+        """Spell unambiguous codes as text, or else as a list of the symbols."""
         if not all(isinstance(symbol, str) for symbol in self.symbols) or not self.is_text:
             return [self.symbols[code] for code in codes.tolist()]
         return codes.tobytes().decode("latin-1").translate(self.symbols)  # type: ignore[arg-type]
@@ -226,13 +244,13 @@ class Alphabet:
                 return Encoded(known.astype(self.dtype).tobytes())
         if isinstance(sequence, list | tuple | np.ndarray) or (isinstance(sequence, str) and self.is_text):
             with suppress(KeyError, TypeError):
-                found = map(
-                    self._codes.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
-                )
+                tokens = sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
+                found = map(self._codes.__getitem__, tokens)
                 return Encoded(bytes(found) if self.dtype == np.uint8 else array("H", found).tobytes())
         return None
 
     def _from_any_tokens(self, sequence: Any, is_read: bool) -> Encoded:
+        """The slow way, which takes anything and explains what it refuses."""
         if isinstance(sequence, bytes | bytearray):
             sequence = sequence.decode(errors="surrogateescape")
         if isinstance(sequence, str) and any(len(str(symbol)) > 1 for symbol in self.symbols):
@@ -245,7 +263,8 @@ class Alphabet:
         codes: list[int] = []
         for token in tokens:
             code = known.get(token) if isinstance(token, Hashable) else None
-            code = known.get(str(token)) if code is None else code
+            if code is None:
+                code = known.get(str(token))
             if code is not None:
                 codes.append(code)
             elif not isinstance(token, str) or token not in self.characters:
@@ -254,7 +273,7 @@ class Alphabet:
         return Encoded(encoded, gapped=len(meanings) < len(signs), dotted=bool(meanings) and not is_read)
 
     def complaint(self, token: object) -> str:
-        """Why `token` is refused, and the likely way out."""
+        """Say why `token` is refused, and the likely way out."""
         found = repr(str(token) if isinstance(token, str) else token)
         if isinstance(token, str) and len(token) == 1 and "\udc80" <= token <= "\udcff":
             found = f"the byte 0x{ord(token) - 0xDC00:02x}"
@@ -287,7 +306,7 @@ _BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
 
 
 def as_alphabet(given: "Alphabet | str | Iterable[Hashable]") -> Alphabet:
-    """The alphabet for a name, a list of symbols, or symbols between commas."""
+    """Return the alphabet for a name, a list of symbols, or symbols between commas."""
     if isinstance(given, Alphabet):
         return given
     if isinstance(given, str) and "," in given:

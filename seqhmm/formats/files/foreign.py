@@ -31,6 +31,7 @@ class Kind:
     holds_models: bool = False
 
     def refusal(self, wanted: Wanted) -> str:
+        """Say what this file is, and what to do with it when another kind is wanted."""
         by_use = {"sequences": self.as_sequences, "model": self.as_model, "regions": self.as_regions}
         return f"this is {self.name}; {by_use.get(wanted) or self.advice or _EXPECTED[wanted]}"
 

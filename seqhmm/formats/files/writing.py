@@ -63,7 +63,8 @@ def open_output(path: Destination, bgzf: bool = False) -> Iterator[BinaryIO]:
     if not os.path.basename(path):
         raise OptionError(f"the output needs a file name, not {os.fspath(path)!r}")
     compression = compression_suffix(path)
-    given, target = Path(path), Path(os.path.realpath(path))
+    given = Path(path)
+    target = Path(os.path.realpath(path))
     # Devices and pipes cannot be replaced, and /dev/stdout must not be, even when it leads to a file.
     direct = (given.exists() and not given.is_file()) or str(given.absolute().parent) in _DEVICE_FOLDERS
     written = given if direct else target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
@@ -98,6 +99,7 @@ def refuse_overwriting(output: Destination | None, sources: Iterable[object]) ->
 
 
 def refuse_one_file_twice(outputs: Iterable[Destination | None]) -> None:
+    """Refuse outputs of which two are the same file."""
     paths = [os.path.realpath(path) for path in outputs if isinstance(path, str | os.PathLike)]
     if len(set(paths)) < len(paths):
         raise OptionError("each output needs a file of its own")

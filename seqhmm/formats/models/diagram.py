@@ -3,6 +3,7 @@
 import cmath
 import math
 from html import escape
+from typing import NamedTuple
 
 from seqhmm.errors import ModelError
 from seqhmm.models.general import GeneralModel
@@ -11,19 +12,47 @@ MAX_SVG_STATES = 40
 _MOST_LABELLED_EDGES = 30
 _RADIUS = 30
 _COLOURS = ("#cfe3f5", "#fde0c2", "#d3ecd0", "#f6d0d0", "#e3d7ef", "#f3efc0", "#d2eeee", "#ecd9cf")
+_BEGIN_AND_END_COLOUR = "#e4e4e4"
+_SILENT_COLOUR = "#ffffff"
+_MARGIN = 110  # around the ring, for loops and their labels
+_MAX_WIDTH = 700
+_ARROWHEAD = (0, 9 + 3.5j, 9 - 3.5j)  # its corners, back from the tip
 
 
-def _nodes(model: GeneralModel) -> dict[int, tuple[str, str]]:
-    """The name and the colour of each node from begin to end. States of one label share a colour."""
-    nodes = {len(model.states) + 1: ("begin", "#e4e4e4")}
+class _Node(NamedTuple):
+    """A state, or begin or end, as it is drawn."""
+
+    name: str
+    colour: str
+
+
+class _Curve(NamedTuple):
+    """The line of an arrow. Points are complex numbers."""
+
+    path: str
+    tip: complex
+    heading: complex  # at the tip
+    label_at: complex
+
+
+def _nodes(model: GeneralModel) -> dict[int, _Node]:
+    """List the nodes from begin to end, by their numbers in the edges. States of one label share a colour."""
+    end = len(model.states)
+    begin = end + 1
+    nodes = {begin: _Node("begin", _BEGIN_AND_END_COLOUR)}
     for i, state in enumerate(model.states):
-        nodes[i] = state.name, "#ffffff"
-    for i, label in zip(model.emitting.tolist(), model.labels[1], strict=True):
-        nodes[i] = model.states[i].name, _COLOURS[label % len(_COLOURS)]
-    return nodes | ({len(model.states): ("end", "#e4e4e4")} if model.has_end else {})
+        nodes[i] = _Node(state.name, _SILENT_COLOUR)
+    _, label_of_state = model.labels
+    for i, label in zip(model.emitting.tolist(), label_of_state, strict=True):
+        nodes[i] = _Node(model.states[i].name, _COLOURS[label % len(_COLOURS)])
+    if model.has_end:
+        nodes[end] = _Node("end", _BEGIN_AND_END_COLOUR)
+    return nodes
 
 
 def to_dot(model: GeneralModel) -> str:
+    """Describe a model in Graphviz's language."""
+
     def quoted(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n") + '"'
 
@@ -41,36 +70,46 @@ def _text(point: complex, text: str, size: float) -> str:
     return f'<text x="{point.real:.1f}" y="{point.imag:.1f}" font-size="{size:.1f}" dy="0.35em">{escape(text)}</text>'
 
 
+def _loop(node: complex) -> _Curve:
+    """Draw a loop on the side of a node that is away from the centre."""
+    outward = node / abs(node)
+    tail = node + outward * cmath.rect(_RADIUS, -0.4)
+    first_handle = node + outward * cmath.rect(_RADIUS * 2.5, -0.5)
+    second_handle = node + outward * cmath.rect(_RADIUS * 2.5, 0.5)
+    tip = node + outward * cmath.rect(_RADIUS, 0.4)
+    path = f"M{_at(tail)} C{_at(first_handle)} {_at(second_handle)} {_at(tip)}"
+    return _Curve(path, tip, heading=tip - second_handle, label_at=node + outward * _RADIUS * 2.6)
+
+
+def _arc(start: complex, end: complex) -> _Curve:
+    """Draw a line that is bent to the left, so that the way back is a line of its own."""
+    bend = (start + end) / 2 - (end - start) * 0.12j
+    tail, tip = (point + (bend - point) / abs(bend - point) * _RADIUS for point in (start, end))
+    path = f"M{_at(tail)} Q{_at(bend)} {_at(tip)}"
+    return _Curve(path, tip, heading=tip - bend, label_at=bend - (end - start) / abs(end - start) * 4j)
+
+
 def _arrow(start: complex, end: complex, p: float, title: str, labelled: bool) -> str:
-    if start == end:  # a loop on the side away from the centre
-        out = start / abs(start)
-        tail, first, second, tip = (
-            start + out * cmath.rect(_RADIUS * r, a) for r, a in ((1, -0.4), (2.5, -0.5), (2.5, 0.5), (1, 0.4))
-        )
-        curve, middle = f"M{_at(tail)} C{_at(first)} {_at(second)} {_at(tip)}", start + out * _RADIUS * 2.6
-        heading = tip - second
-    else:  # bent to the left, so that the way back is a line of its own
-        bend = (start + end) / 2 - (end - start) * 0.12j
-        tail, tip = (point + (bend - point) / abs(bend - point) * _RADIUS for point in (start, end))
-        curve = f"M{_at(tail)} Q{_at(bend)} {_at(tip)}"
-        middle, heading = bend - (end - start) / abs(end - start) * 4j, tip - bend
-    head = " ".join(_at(tip - heading / abs(heading) * side) for side in (0, 9 + 3.5j, 9 - 3.5j))
+    curve = _loop(start) if start == end else _arc(start, end)
+    head = " ".join(_at(curve.tip - curve.heading / abs(curve.heading) * corner) for corner in _ARROWHEAD)
+    label = _text(curve.label_at, f"{p:.3g}", size=11) if labelled else ""
     return (
         f'<g opacity="{0.2 + 0.8 * p**0.5:.2f}"><title>{escape(title)}</title><polygon points="{head}"/>'
-        f'<path d="{curve}" fill="none" stroke="#222" stroke-width="{0.8 + 1.4 * p:.1f}"/></g>'
-    ) + _text(middle, f"{p:.3g}", 11) * labelled
+        f'<path d="{curve.path}" fill="none" stroke="#222" stroke-width="{0.8 + 1.4 * p:.1f}"/></g>{label}'
+    )
 
 
 def to_svg(model: GeneralModel) -> str:
-    """The nodes stand in a ring. Likelier moves are darker, and each shows its probability on hovering."""
+    """Draw a model's nodes in a ring. Likelier transitions are darker, and show their probability on hovering."""
     if len(model.states) > MAX_SVG_STATES:
         raise ModelError(f"an SVG diagram is limited to {MAX_SVG_STATES} states; write a .dot file for Graphviz")
-    nodes = {i: ("".join(filter(str.isprintable, name)), colour) for i, (name, colour) in _nodes(model).items()}
+    nodes = {i: _Node("".join(filter(str.isprintable, name)), colour) for i, (name, colour) in _nodes(model).items()}
     ring = max(100, 22 * len(nodes))
     places = {i: -cmath.rect(ring, 2 * math.pi * rank / len(nodes)) for rank, i in enumerate(nodes)}
-    labelled, half = len(model.edges.sources) <= _MOST_LABELLED_EDGES, ring + 110
+    labelled = len(model.edges.sources) <= _MOST_LABELLED_EDGES
+    half = ring + _MARGIN
     parts = [
-        _arrow(places[source], places[target], p, f"{nodes[source][0]} to {nodes[target][0]}: {p:.6g}", labelled)
+        _arrow(places[source], places[target], p, f"{nodes[source].name} to {nodes[target].name}: {p:.6g}", labelled)
         for source, target, p in zip(*model.edges, strict=True)
     ]
     for i, (name, colour) in nodes.items():
@@ -80,7 +119,7 @@ def to_svg(model: GeneralModel) -> str:
         parts.append(_text(places[i], name, max(7, min(14, 100 / max(len(name), 1)))))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{-half} {-half} {2 * half} {2 * half}"'
-        f' width="{min(2 * half, 700)}" font-family="sans-serif" text-anchor="middle" style="background:#fff">\n'
+        f' width="{min(2 * half, _MAX_WIDTH)}" font-family="sans-serif" text-anchor="middle" style="background:#fff">\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )

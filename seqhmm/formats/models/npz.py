@@ -28,6 +28,10 @@ MAGIC = b"PK\x03\x04"
 MAX_BYTES = 1 << 33
 MAX_MODELS = 1_000_000
 
+_EMISSION_BYTES = 8
+_HEADER_BYTES = 1024  # more than those of all members
+_CHUNK = 1 << 20
+
 
 class _Onward(io.RawIOBase):
     """A stream that cannot seek. Compressors claim that they can, and zipfile would go back to mend its headers."""
@@ -50,28 +54,36 @@ def _check_size(size: int) -> None:
 
 
 def write_archive(models: Sequence[GeneralModel], path: Destination) -> None:
+    """Write models into one archive."""
     documents = [describe(model) for model in models]
-    tables, offset = [], 0
+    tables = []
+    offset = 0
     for document in documents:
         for state in _emitting_states(document):
             _, shorter = split_table(state["emit"], state.get("order", 0))
             if shorter is not None:
                 state["shorter"] = True
             tables.append(state["emit"].ravel())
-            state["emit"], offset = offset, offset + len(tables[-1])
+            state["emit"] = offset
+            offset += len(tables[-1])
     text = np.frombuffer(json.dumps(documents).encode(), np.uint8)
-    _check_size(8 * offset + len(text) + 1024)
+    _check_size(_EMISSION_BYTES * offset + len(text) + _HEADER_BYTES)
     with open_output(path) as stream:
         np.savez(_Onward(stream), format=format_for(models), models=text, emissions=np.concatenate(tables))
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """NumPy would allocate whatever a header declares, and stop before the checksum if that is too little."""
+    """Read an array whose header agrees with its size.
+
+    NumPy would allocate whatever a header declares, and stop before the checksum if that is too little.
+    """
     member = archive.getinfo(f"{name}.npy")
     with archive.open(member) as stream:
         is_first_version = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(stream)
-        declared, held = math.prod(shape) * dtype.itemsize, member.file_size - stream.tell()
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+        declared = math.prod(shape) * dtype.itemsize
+        held = member.file_size - stream.tell()
         if declared != held:
             raise ValueError(f"{name!r} declares {declared:,} bytes, but holds {held:,}")
         stream.seek(0)
@@ -89,18 +101,21 @@ def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
     for document in documents:
         check_document(document)
         check_format(document.pop("format", FIRST_FORMAT))
-        if (spelling := repr(document["alphabet"])) not in alphabets:
+        spelling = repr(document["alphabet"])
+        if spelling not in alphabets:
             alphabets[spelling] = as_alphabet(document["alphabet"])
         alphabet = document["alphabet"] = alphabets[spelling]
         for state in _emitting_states(document):
-            offset, size = state["emit"], table_size(alphabet, state.get("order", 0))
+            offset = state["emit"]
+            size = table_size(alphabet, state.get("order", 0))
             if state.pop("shorter", False):
                 size += shorter_rows(alphabet.size, state["order"]) * alphabet.size
             if type(offset) is not int or not 0 <= offset <= len(emissions) - size:
                 raise ValueError(f"no table of {size:,} emissions starts at {str(offset)[:50]}")
-            table, total = emissions[offset : offset + size], total + size
+            table = emissions[offset : offset + size]
+            total += size
             state["emit"] = table.reshape(-1, alphabet.size) if state.get("order") else table
-    _check_size(8 * total)  # states may share a table here, but each gets a copy
+    _check_size(_EMISSION_BYTES * total)  # states may share a table here, but each gets a copy
 
 
 def seekable(path: PathLike, stream: BinaryIO) -> PathLike | BinaryIO:
@@ -110,13 +125,13 @@ def seekable(path: PathLike, stream: BinaryIO) -> PathLike | BinaryIO:
             if file.read(len(MAGIC)) == MAGIC:
                 return path
     content = io.BytesIO()
-    while content.write(stream.read(1 << 20)):
+    while content.write(stream.read(_CHUNK)):
         _check_size(content.tell())
     return content
 
 
 def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:
-    """The arguments of each model in the file."""
+    """Read the arguments of each model in the file."""
     try:
         with zipfile.ZipFile(file) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()))

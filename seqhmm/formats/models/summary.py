@@ -1,19 +1,44 @@
 """Summaries of models and matrices, for a terminal and for a notebook."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from html import escape
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from seqhmm.errors import ModelError
 from seqhmm.formats.models import diagram
 from seqhmm.models import stationary
-from seqhmm.models.general import GeneralModel, graph_of
+from seqhmm.models.general import GeneralModel, State, graph_of
+
+if TYPE_CHECKING:
+    import jinja2
 
 _MOST_STATES = 100
 _MOST_ENTRIES = 4
 _EDGE = 12  # rows or columns shown at each end of a large matrix
+_MOST_UNCUT = 2 * _EDGE + 6  # rows or columns; to leave out only a few would save nothing
+_ELLIPSIS = "…"
+
+# The first column, and the first row if it is a header, are headings.
+_HTML_TABLE = """<table>
+{%- for row in rows -%}
+  {%- set is_header = has_header and loop.first -%}
+  <tr>
+  {%- for cell in row -%}
+    {%- if is_header or loop.first %}<th>{{ cell }}</th>{% else %}<td>{{ cell }}</td>{% endif -%}
+  {%- endfor -%}
+  </tr>
+{%- endfor -%}
+</table>"""
+
+
+class _Summary(NamedTuple):
+    """Two tables of text about a model."""
+
+    facts: list[list[str]]  # a name and a value in each row
+    states: list[list[str]]  # under a header
 
 
 def _largest(names: Sequence[object], probabilities: np.ndarray) -> str:
@@ -38,74 +63,103 @@ def _occupancy(model: GeneralModel) -> tuple[str, np.ndarray | None]:
     return "too long or too large a model to compute", None
 
 
-def _summary(model: GeneralModel) -> tuple[list[list[str]], list[list[str]]]:
-    n, (length, shares) = len(model.states), _occupancy(model)
+def _transitions_text(model: GeneralModel) -> Callable[[int], str]:
+    """Make a function that lists the transitions out of a node: a state, or else end and then begin."""
     names = [*(state.name for state in model.states), "end"]
-    moves, bounds = model.edges.by_source(n + 2)
+    transitions, bounds = model.edges.by_source(len(names) + 1)
 
     def leaving(source: int) -> str:
-        targets, weights = (column[bounds[source] : bounds[source + 1]] for column in moves[1:])
-        return _largest([names[target] for target in targets], weights)
+        own = slice(bounds[source], bounds[source + 1])
+        return _largest([names[target] for target in transitions.targets[own]], transitions.weights[own])
 
-    null = f"its own, of {len(model.null.states)} states" if model.null else "the background"
+    return leaving
+
+
+def _null_text(model: GeneralModel) -> str:
+    text = f"its own, of {len(model.null.states)} states" if model.null else "the background"
+    if model.has_end and not (model.null and model.null.has_end):
+        text += ", with the model's own lengths"
+    return text
+
+
+def _emissions_text(state: State, symbols: Sequence[object]) -> str:
+    if state.emit is None:
+        return "silent"
+    if state.shorter is not None:
+        return f"orders 0 to {state.order}"
+    return f"order {state.order}" if state.order else _largest(symbols, state.emit[0])
+
+
+def _summary(model: GeneralModel) -> _Summary:
+    count = len(model.states)
+    silent = count - len(model.emitting)
+    begin = count + 1
+    length, shares = _occupancy(model)
+    leaving = _transitions_text(model)
     facts = [
         ["name", model.name],
         ["alphabet", str(model.alphabet)],
-        ["states", f"{n:,}" + f" ({n - len(model.emitting):,} silent)" * (n > len(model.emitting))],
-        ["begin", "stationary" if model.starts_stationary else leaving(n + 1)],
+        ["states", f"{count:,} ({silent:,} silent)" if silent else f"{count:,}"],
+        ["begin", "stationary" if model.starts_stationary else leaving(begin)],
         ["expected length", length],
-        ["null", null + ", with the model's own lengths" * (model.has_end and not (model.null and model.null.has_end))],
+        ["null", _null_text(model)],
     ]
     if shares is None and not model.has_end:
         facts.append(["stationary", "not unique, or too large a model to compute"])
+
     share_of = dict(zip(model.emitting.tolist(), shares, strict=True)) if shares is not None else {}
     states = [["state", "label", "share" if model.has_end else "stationary", "emits", "next"]]
     for i, state in enumerate(model.states[:_MOST_STATES]):
-        if state.emit is None:
-            emits = "silent"
-        elif state.shorter is not None:
-            emits = f"orders 0 to {state.order}"
-        else:
-            emits = f"order {state.order}" if state.order else _largest(model.alphabet.symbols, state.emit[0])
-        states.append([state.name, state.label, f"{share_of[i]:.4g}" if i in share_of else "", emits, leaving(i)])
-    return facts, states + [[f"and {n - _MOST_STATES:,} more", "", "", "", ""]] * (n > _MOST_STATES)
+        share = f"{share_of[i]:.4g}" if i in share_of else ""
+        states.append([state.name, state.label, share, _emissions_text(state, model.alphabet.symbols), leaving(i)])
+    if count > _MOST_STATES:
+        states.append([f"and {count - _MOST_STATES:,} more", "", "", "", ""])
+    return _Summary(facts, states)
 
 
 def aligned(rows: list[list[str]]) -> str:
+    """Lay out rows of text in columns."""
     rows = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
 
 def model_text(model: GeneralModel) -> str:
+    """Sum up a model for a terminal."""
     return "\n".join(map(aligned, _summary(model)))
 
 
-def _html_table(rows: Iterable[Sequence[str]], has_header: bool) -> str:
-    lines = []
-    for i, row in enumerate(rows):
-        tags = ["th" if j == 0 or (has_header and i == 0) else "td" for j in range(len(row))]
-        lines.append(
-            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True)) + "</tr>"
-        )
-    return f"<table>{''.join(lines)}</table>"
+@cache
+def _table_template() -> "jinja2.Template":
+    import jinja2  # late, since only a notebook needs it
+
+    return jinja2.Environment(autoescape=True).from_string(_HTML_TABLE)
+
+
+def _html_table(rows: Iterable[Sequence[str]], *, has_header: bool) -> str:
+    return _table_template().render(rows=rows, has_header=has_header)
 
 
 def model_html(model: GeneralModel) -> str:
+    """Sum up a model for a notebook, with a diagram if it is small."""
     facts, states = _summary(model)
     picture = diagram.to_svg(model) if len(model.states) <= diagram.MAX_SVG_STATES // 2 else ""
-    return _html_table(facts, False) + _html_table(states, True) + picture
+    return _html_table(facts, has_header=False) + _html_table(states, has_header=True) + picture
 
 
 def matrix_html(values: np.ndarray, rows: Sequence[object], columns: Sequence[object]) -> str:
+    """Show a matrix under the names of its rows and columns. Of a large one, only the corners."""
+
     def shown(size: int) -> list[int | None]:
-        return [*range(size)] if size <= 2 * _EDGE + 6 else [*range(_EDGE), None, *range(size - _EDGE, size)]
+        return [*range(size)] if size <= _MOST_UNCUT else [*range(_EDGE), None, *range(size - _EDGE, size)]
 
     def name(names: Sequence[object], i: int | None) -> str:
-        return "…" if i is None else str(names[i])
+        return _ELLIPSIS if i is None else str(names[i])
 
     across = shown(len(columns))
     lines = [["", *(name(columns, j) for j in across)]]
     for i in shown(len(rows)):
-        lines.append([name(rows, i), *("…" if i is None or j is None else f"{values[i, j]:z.3f}" for j in across)])
-    return _html_table(lines, True)
+        lines.append(
+            [name(rows, i), *(_ELLIPSIS if i is None or j is None else f"{values[i, j]:z.3f}" for j in across)]
+        )
+    return _html_table(lines, has_header=True)

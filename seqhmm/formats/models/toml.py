@@ -15,6 +15,7 @@ from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import open_output
 from seqhmm.models.emission_tables import context_name, shorter_rows
 from seqhmm.models.general import GeneralModel, check_keys
+from seqhmm.sequences.alphabet import Alphabet
 
 FIRST_FORMAT = 1
 SHORTER_CONTEXTS_FORMAT = 2
@@ -27,31 +28,39 @@ _MAX_KEY_PARTS = 100
 _DEEP_KEY = re.compile(
     rb"""\n[ \t\[]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){%d}""" % _MAX_KEY_PARTS
 )
+# Before Python 3.14, tomllib gives the line only in its message.
+_ERROR_LINE = re.compile(r"\(at line (?P<line>\d+), column \d+\)$")
 
 
 def builtin_models() -> dict[str, Path]:
+    """Find the file of each built-in model, by its name."""
     folder = Path(str(resources.files("seqhmm.models") / "builtin"))
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    """The arguments of the model that a file describes."""
+    """Parse a file into the arguments of the model that it describes."""
     if len(data) > MAX_BYTES:
         raise ModelError(f"a TOML model is limited to {MAX_BYTES:,} bytes")
-    if _DEEP_KEY.search(b"\n" + data.removeprefix(codecs.BOM_UTF8)):
-        raise ModelError(f"a key has more than the limit of {_MAX_KEY_PARTS} dotted parts")
+    lines = b"\n" + data.removeprefix(codecs.BOM_UTF8)
+    if deep := _DEEP_KEY.search(lines):
+        line = lines.count(b"\n", 0, deep.start() + 1)
+        raise ModelError(f"a key has more than the limit of {_MAX_KEY_PARTS} dotted parts", line=line)
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise ModelError(f"not UTF-8 text (byte {error.start + 1}); save the model as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ModelError(f"not UTF-8 text (byte {error.start + 1}); save the model as UTF-8", line=line) from None
     except (ValueError, RecursionError) as error:
-        raise ModelError(f"not valid TOML: {error}") from None
+        at = _ERROR_LINE.search(str(error))
+        raise ModelError(f"not valid TOML: {error}", line=int(at["line"]) if at else None) from None
     check_format(document.pop("format", FIRST_FORMAT))
     check_document(document)
     return document
 
 
 def check_format(version: object) -> None:
+    """Refuse a format that this release does not read."""
     if version not in FORMATS:
         raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {FORMATS[-1]}")
 
@@ -63,20 +72,24 @@ def format_for(models: Iterable[GeneralModel]) -> int:
 
 
 def check_document(document: Any) -> None:
+    """Refuse a document that lacks a model's keys, or has others."""
     check_keys(document, ["alphabet", "begin", "states"], ["name", "null", "format"])
 
 
 def _describe_states(model: GeneralModel) -> dict[str, Any]:
     names = [*(state.name for state in model.states), "end"]
-    moves, bounds = model.edges.by_source(len(names) + 1)
+    transitions, bounds = model.edges.by_source(len(names) + 1)
 
     def row(source: int) -> dict[str, float]:
-        targets, weights = (column[bounds[source] : bounds[source + 1]].tolist() for column in moves[1:])
-        return {names[target]: weight for target, weight in zip(targets, weights, strict=True)}
+        leaving = slice(bounds[source], bounds[source + 1])
+        targets = [names[target] for target in transitions.targets[leaving].tolist()]
+        return dict(zip(targets, transitions.weights[leaving].tolist(), strict=True))
 
     states: dict[str, dict[str, Any]] = {}
     for i, state in enumerate(model.states):
-        table = states[state.name] = {} if state.label == state.name else {"label": state.label}
+        table = states[state.name] = {}
+        if state.label != state.name:
+            table["label"] = state.label
         if state.order:
             table["order"] = state.order
         if state.emit is not None:
@@ -109,32 +122,42 @@ def _key(name: str) -> str:
     return name if name.isascii() and name.replace("_", "a").replace("-", "a").isalnum() else _inline(name)
 
 
+def _state_lines(header: str, state: dict[str, Any], alphabet: Alphabet) -> list[str]:
+    """Write a state. Emissions of order 0 take one line; others a table of their own, with a line for each context."""
+    order = state.get("order", 0)
+    emit: np.ndarray | None = state.get("emit")
+    keys = dict(state)
+    if order:
+        del keys["emit"]
+    elif emit is not None:
+        keys["emit"] = {str(symbol): p for symbol, p in zip(alphabet.symbols, emit[0].tolist(), strict=True) if p}
+    lines = ["", f"[{header}]", *(f"{key} = {_inline(value)}" for key, value in keys.items())]
+    if order and emit is not None:
+        first_context = shorter_rows(alphabet.size, order + 1) - len(emit)
+        lines += ["", f"[{header}.emit]"]
+        lines += [f"{_key(context_name(alphabet, i))} = {row}" for i, row in enumerate(emit.tolist(), first_context)]
+    return lines
+
+
+def _model_lines(document: dict[str, Any], alphabet: Alphabet, prefix: str = "") -> list[str]:
+    """Write a model without its null. `prefix` goes before the names of its tables."""
+    lines = [f"{key} = {_inline(document[key])}" for key in ("name", "alphabet", "begin") if key in document]
+    for name, state in document["states"].items():
+        lines += _state_lines(f"{prefix}states.{_key(name)}", state, alphabet)
+    return lines
+
+
 def to_toml(model: GeneralModel) -> str:
-    alphabet, document = model.alphabet, describe(model)
-    lines = [f"format = {format_for([model])}"]
-    for prefix, part in ("", document), ("null.", document.get("null")):
-        if part is None:
-            break
-        lines += ["", "[null]"] if prefix else []
-        lines += [f"{key} = {_inline(part[key])}" for key in ("name", "alphabet", "begin") if key in part]
-        for name, state in part["states"].items():
-            header, order = f"{prefix}states.{_key(name)}", state.get("order", 0)
-            emit: np.ndarray | None = state.get("emit")
-            if order:
-                del state["emit"]
-            elif emit is not None:
-                state["emit"] = {
-                    str(symbol): p for symbol, p in zip(alphabet.symbols, emit[0].tolist(), strict=True) if p
-                }
-            lines += ["", f"[{header}]", *(f"{key} = {_inline(value)}" for key, value in state.items())]
-            if order and emit is not None:
-                lines += ["", f"[{header}.emit]"]
-                first = shorter_rows(alphabet.size, order + 1) - len(emit)
-                lines += [f"{_key(context_name(alphabet, i))} = {row}" for i, row in enumerate(emit.tolist(), first)]
+    """Return the text of a model's file."""
+    document = describe(model)
+    lines = [f"format = {format_for([model])}", *_model_lines(document, model.alphabet)]
+    if "null" in document:
+        lines += ["", "[null]", *_model_lines(document["null"], model.alphabet, prefix="null.")]
     return "\n".join(lines) + "\n"
 
 
 def write_toml(model: GeneralModel, path: Destination) -> None:
+    """Write a model's file, unless it would be too large to read back."""
     parts = [model, model.null] if model.null else [model]
     if sum(part.emission_count for part in parts) > MAX_EMISSIONS:
         raise ModelError(f"TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")

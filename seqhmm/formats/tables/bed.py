@@ -42,6 +42,8 @@ _GFF_NAME = re.compile(r"(?:^|;)Name=([^;]+)")
 _VAGUE_GFF_TYPES = ("biological_region", "match")  # as `decode` writes them, with the label in Name
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 
+_CELLS = ("ids", "starts", "ends", "names", "strands", "lines")  # the order in which `read_regions` stores a row
+
 _log = logging.getLogger("seqhmm")
 
 
@@ -65,6 +67,8 @@ _GFF = _Columns(start=3, end=4, name=_GFF_TYPE, strand=6, first_position=1)
 
 
 class _Row(NamedTuple):
+    """The fields of a line or tuple, its number from 1, and what each field means."""
+
     number: int
     fields: Sequence[Any]
     columns: _Columns
@@ -74,7 +78,7 @@ class _Row(NamedTuple):
 class RegionTable:
     """Regions as columns. `ids` and `names` are positions in their lists, and `strands` in STRANDS."""
 
-    source: str  # what messages put before a region's line
+    path: str | None  # None for regions from Python
     id_names: list[str]
     name_list: list[str]
     ids: np.ndarray
@@ -82,13 +86,28 @@ class RegionTable:
     ends: np.ndarray
     names: np.ndarray
     strands: np.ndarray
-    lines: np.ndarray
+    lines: np.ndarray  # in the file, or else the regions' numbers; from 1
 
     def take(self, rows: np.ndarray) -> "RegionTable":
+        """Select rows."""
         return replace(self, **{key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)})
 
     def place(self, row: int) -> str:
-        return f"{self.source} {self.lines[row]}"
+        """Name a region as messages do."""
+        return _place(self.path, self.lines[row])
+
+    def error(self, row: int, problem: object) -> InputError:
+        """Make the error for a problem with one region."""
+        return _error(self.path, self.lines[row], problem)
+
+
+def _place(path: str | None, number: int) -> str:
+    return f"region {number}" if path is None else f"{path}, line {number}"
+
+
+def _error(path: str | None, number: int, problem: object) -> InputError:
+    message = f"{_place(path, number)}: {problem}"
+    return InputError(message, record=number) if path is None else InputError(message, path=path, line=number)
 
 
 def _position(field: Any, what: str) -> int:
@@ -191,7 +210,7 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
-            raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
+            raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters", line=number)
         if line := line.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip():
             yield number, line
 
@@ -223,7 +242,7 @@ def _table_rows(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
 
 
 def _file_rows(path: PathLike) -> Iterator[_Row]:
-    with located(path), open_input(path) as stream:
+    with located(path, path=path), open_input(path) as stream:
         head = stream.peek(1)
         refuse_foreign(head, "regions")
         yield from _gff_rows(_lines(stream)) if kind_of(head) is GFF else _table_rows(_lines(stream))
@@ -242,10 +261,10 @@ def read_regions(source: Regions) -> RegionTable:
     """Read regions, in the order given. In Python a region is a tuple of BED's columns."""
     if isinstance(source, str | os.PathLike):
         rows = _file_rows(source)
-        prefix = f"{source}, line"
+        path = os.fspath(source)
     else:
         rows = _object_rows(source)
-        prefix = "region"
+        path = None
     cells = array("q")
     ids: dict[str, int] = {}
     names: dict[str, int] = {}
@@ -254,7 +273,7 @@ def read_regions(source: Regions) -> RegionTable:
         try:
             identifier, start, end, name, strand = _region(fields, columns)
         except InputError as error:
-            raise InputError(f"{prefix} {number}: {error}") from None
+            raise _error(path, number, error) from None
         cells.extend(
             (ids.setdefault(identifier, len(ids)), start, end, names.setdefault(name, len(names)), strand, number)
         )
@@ -265,4 +284,5 @@ def read_regions(source: Regions) -> RegionTable:
             "warning: the regions' last column holds + and -, but is not read as their strand;"
             " move it to column 6, or name it `strand` in a header"
         )
-    return RegionTable(prefix, list(ids), list(names), *np.frombuffer(cells, np.int64).reshape(-1, 6).T)
+    arrays = np.frombuffer(cells, np.int64).reshape(-1, len(_CELLS)).T
+    return RegionTable(path, id_names=list(ids), name_list=list(names), **dict(zip(_CELLS, arrays, strict=True)))

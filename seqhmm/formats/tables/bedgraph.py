@@ -4,15 +4,13 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from seqhmm.errors import InputError
 from seqhmm.formats.tables.bed import RegionTable
-from seqhmm.formats.tables.features import refuse_broken_ids, refuse_header_ids
+from seqhmm.formats.tables.features import record_error, refuse_broken_ids, refuse_header_ids
 from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
-from seqhmm.sequences.batch import place
 
 _log = logging.getLogger("seqhmm")
 
@@ -23,19 +21,20 @@ def _track_line(name: str) -> bytes:
 
 
 def sorted_for_track(regions: RegionTable) -> RegionTable:
+    """Sort regions by id and start, and refuse any that overlap."""
     regions = regions.take(np.lexsort((regions.starts, regions.ids)))
     drawn = regions.take(regions.ends > regions.starts)
     overlaps = (drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1])
     if overlaps.any():
         row = int(overlaps.argmax())
-        raise InputError(f"{drawn.place(row + 1)}: overlaps {drawn.place(row)}, which a bedGraph cannot show")
+        raise drawn.error(row + 1, f"overlaps {drawn.place(row)}, which a bedGraph cannot show")
     return regions
 
 
 def score_track(rows: Any, window: int, step: int) -> Rows:
-    """The places of a score table. Browsers take no overlaps.
+    """Give the rows of a score table their places in a track.
 
-    So a window that overlaps the next keeps only its central `step` residues.
+    Browsers take no overlaps, so a window that overlaps the next keeps only its central `step` residues.
     The shorter last window of a search runs from where the one before it ends.
     """
     length = rows["length"]
@@ -48,13 +47,34 @@ def score_track(rows: Any, window: int, step: int) -> Rows:
     return select_rows(track, length > 0)
 
 
+class _Sighting(NamedTuple):
+    """Where a row with some id was."""
+
+    file: str
+    record: int
+    start: int
+
+
+def _refuse_repeated_ids(rows: Any, last_seen: dict[str, _Sighting]) -> None:
+    """Refuse an id that is missing, or that an earlier record had. `last_seen` carries on from part to part."""
+    for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)).tolist():
+        identifier = rows["id"].at(row)
+        if not identifier:
+            raise record_error(rows, row, "has no id, so a track cannot place it")
+        here = _Sighting(rows["file"].at(row), rows["record"][row], rows["start"][row])
+        before = last_seen.get(identifier)
+        if before and (before.file != here.file or before.record != here.record or before.start >= here.start):
+            raise record_error(rows, row, f"repeats the id {identifier!r}, so a track cannot place it")
+        last_seen[identifier] = here
+
+
 @contextmanager
 def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
     """A sink for unconverted rows, since it checks each part against those before.
 
     Browsers take no infinities, so those are left out, with one warning.
     """
-    last: dict[str, tuple[str, int, int]] = {}  # the file, record and start at which each id was last seen
+    last_seen: dict[str, _Sighting] = {}
     left_out = 0
 
     def lines(rows: Any) -> memoryview:
@@ -64,13 +84,7 @@ def bedgraph_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
         rows = select_rows(rows, is_finite)
         refuse_broken_ids(rows)
         refuse_header_ids(rows)
-        for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)):
-            identifier, file = rows["id"].at(row), rows["file"].at(row)
-            here = file, rows["record"][row], rows["start"][row]
-            before, last[identifier] = last.get(identifier), here
-            if not identifier or (before and (before[:2] != here[:2] or before[2] >= here[2])):
-                problem = f"repeats the id {identifier!r}" if identifier else "has no id"
-                raise InputError(f"{place(here[1], '', file)} {problem}, so a track cannot place it")
+        _refuse_repeated_ids(rows, last_seen)
         return to_tsv({key: rows[key] for key in ("id", "start", "end", heading.value_column)}, quote=False)
 
     header = b"" if heading.for_tabix else _track_line(heading.title)  # tabix would take it for data

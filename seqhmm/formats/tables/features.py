@@ -36,10 +36,16 @@ def _escaped(column: DictionaryColumn, reserved: re.Pattern[str]) -> DictionaryC
     return _changed(column, lambda text: reserved.sub(lambda found: quote(found[0]), text))
 
 
+def record_error(rows: Any, row: int, problem: str) -> InputError:
+    """Make the error for a problem with the record that a row is on."""
+    file = rows["file"].at(row)
+    record = rows["record"][row]
+    return InputError(f"{place(record, file=file)} {problem}", path=file, record=record)
+
+
 def _refuse_records(rows: Any, wrong: np.ndarray, problem: str) -> None:
     if wrong.any():
-        row = int(wrong.argmax())
-        raise InputError(f"{place(rows['record'][row], '', rows['file'].at(row))} {problem}")
+        raise record_error(rows, int(wrong.argmax()), problem)
 
 
 def _require_ids(rows: Any) -> None:
@@ -124,4 +130,5 @@ def to_gff(rows: Any) -> memoryview:
 
 
 def gff_sink(stream: BinaryIO, _: Heading) -> AbstractContextManager[Sink]:
+    """Open a sink for the lines of GFF3."""
     return lines_sink(stream, _GFF_HEADER)

@@ -1,5 +1,6 @@
 """Reading score tables back."""
 
+import io
 from csv import Error as CsvError
 from csv import reader as split_lines
 
@@ -16,6 +17,7 @@ _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
 _OPTIONAL = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
 _TYPES = _REQUIRED | _OPTIONAL
+_BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
 
 
 def _wanted(names: list[str]) -> dict[str, str]:
@@ -33,11 +35,12 @@ def _wanted(names: list[str]) -> dict[str, str]:
 
 def _refuse_cells(wrong: pa.ChunkedArray, column: str, problem: str) -> None:
     if compute.any(wrong).as_py():
-        raise InputError(f"row {compute.index(wrong, True).as_py() + 1}: the column {column!r} has {problem}")
+        row = compute.index(wrong, True).as_py() + 1
+        raise InputError(f"row {row}: the column {column!r} has {problem}", record=row)
 
 
 def standardised(table: pa.Table) -> pa.Table:
-    """The columns that a report uses, in their types. Names come as dictionaries, each shared by all chunks."""
+    """Check and cast the columns that a report uses. Names come as dictionaries, each shared by all chunks."""
     table = pa.table({name: table[spelt].cast(_TYPES[name]) for name, spelt in _wanted(table.column_names).items()})
     table.validate(full=True)  # Parquet's reader checks neither text nor a dictionary's indices
     if table["length"].null_count:  # a spreadsheet's empty rows
@@ -62,23 +65,36 @@ def _read_parquet(content: pa.Buffer) -> pa.Table:
     return file.read(list(wanted.values()))
 
 
+def _read_feather(content: pa.Buffer) -> pa.Table:
+    table = ipc.open_file(content).read_all()
+    table.validate(full=True)  # before a cast reads it
+    return table
+
+
+def _read_delimited(stream: io.BufferedReader, head: bytes) -> pa.Table:
+    lines = head.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines()
+    header = lines[0] if lines else ""
+    separator = TAB if TAB in header else COMMA
+    wanted = _wanted(next(split_lines([header], delimiter=separator)))
+    types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
+    return csv.read_csv(
+        stream,
+        read_options=csv.ReadOptions(block_size=_BLOCK_BYTES),
+        parse_options=csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        convert_options=csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
+    )
+
+
 def read_scores(path: PathLike) -> pa.Table:
-    with located(path), open_input(path) as stream:
+    """Read the columns that a report uses from a TSV, CSV, Parquet or Feather file."""
+    with located(path, path=path), open_input(path) as stream:
         head = stream.peek(1)
         refuse_foreign(head, "table")
         try:
             if head.startswith(b"PAR1"):
                 return standardised(_read_parquet(pa.py_buffer(stream.read())))
             if head.startswith(b"ARROW1"):
-                table = ipc.open_file(pa.py_buffer(stream.read())).read_all()
-                table.validate(full=True)  # before a cast reads it
-                return standardised(table)
-            header = (head.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines() or [""])[0]
-            separator = TAB if TAB in header else COMMA
-            wanted = _wanted(next(split_lines([header], delimiter=separator)))
-            types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
-            parsing = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
-            converting = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""])
-            return standardised(csv.read_csv(stream, csv.ReadOptions(block_size=1 << 23), parsing, converting))
+                return standardised(_read_feather(pa.py_buffer(stream.read())))
+            return standardised(_read_delimited(stream, head))
         except (pa.ArrowException, OSError, UnicodeError, CsvError) as error:
             raise InputError(f"not a whole score table: {str(error)[:300]}") from None

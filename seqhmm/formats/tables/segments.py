@@ -14,6 +14,8 @@ _RUNS_AT_ONCE = 1 << 14
 
 
 class Segments(NamedTuple):
+    """Segments as columns. Starts and ends count from 0 in each record, and the end is exclusive."""
+
     records: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
@@ -21,16 +23,20 @@ class Segments(NamedTuple):
 
 
 def find_segments(values: np.ndarray, offsets: np.ndarray, skipped: int = -1) -> Iterator[Segments]:
-    """Yield the runs of every value but `skipped` in bounded parts, since there may be one for every residue."""
+    """Yield the segments of every value but `skipped` in bounded parts, since there may be one for every residue."""
     cursor = np.zeros(2, np.int64)
-    while count := labels.find_segments(
-        values, offsets, skipped, cursor, runs := np.empty((4, _RUNS_AT_ONCE), np.int64)
-    ):
-        yield Segments(*(runs[:, :count].copy() if count < _RUNS_AT_ONCE else runs))
+    while True:
+        found = np.empty((len(Segments._fields), _RUNS_AT_ONCE), np.int64)
+        count = labels.find_segments(values, offsets, skipped, cursor, found)
+        if not count:
+            return
+        if count < _RUNS_AT_ONCE:
+            found = found[:, :count].copy()  # without the spare room
+        yield Segments._make(found)
 
 
-def to_rows(batch: Batch, runs: Segments, name: str, names: StringArray | None = None, scale: float = 1) -> Rows:
-    """A table of runs, with their values as `names`, or else divided by `scale`."""
-    first, late = batch.names.columns(runs.records)
-    values = runs.values / scale if names is None else DictionaryColumn(names, runs.values)
-    return {**first, "start": runs.starts, "end": runs.ends, name: values, **late}
+def to_rows(batch: Batch, segments: Segments, name: str, names: StringArray | None = None, scale: float = 1) -> Rows:
+    """Make a table of segments, with their values as `names`, or else divided by `scale`."""
+    first, late = batch.names.columns(segments.records)
+    values = segments.values / scale if names is None else DictionaryColumn(names, segments.values)
+    return {**first, "start": segments.starts, "end": segments.ends, name: values, **late}

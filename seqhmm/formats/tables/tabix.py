@@ -43,7 +43,8 @@ def _place(line: bytes, start_column: int) -> tuple[bytes, int]:
 
 def _is_ordered(places: Iterable[tuple[bytes, int]]) -> bool:
     seen: set[bytes] = set()
-    last_id, last_start = None, 0
+    last_id = None
+    last_start = 0
     for identifier, start in places:
         if identifier == last_id:
             if start < last_start:
@@ -51,7 +52,8 @@ def _is_ordered(places: Iterable[tuple[bytes, int]]) -> bool:
         elif identifier in seen:
             return False
         seen.add(identifier)
-        last_id, last_start = identifier, start
+        last_id = identifier
+        last_start = start
     return True
 
 

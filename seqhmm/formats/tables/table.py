@@ -40,6 +40,7 @@ class Heading(NamedTuple):
 
 
 def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
+    """Keep the rows that an array of positions or a mask selects."""
     return {
         name: column.take(selection) if isinstance(column, DictionaryColumn) else column[selection]
         for name, column in rows.items()
@@ -53,6 +54,12 @@ def _quoted(text: str, separator: str) -> str:
     return text
 
 
+def _all_quoted(values: StringArray, separator: str) -> StringArray:
+    if any(special in values.data for special in (separator + _ALWAYS_QUOTED).encode()):
+        return StringArray.of(_quoted(value, separator) for value in values)
+    return values
+
+
 def to_tsv(rows: Rows, quote: bool = True) -> memoryview:
     """The lines of a tab-separated table, without the header."""
     return _to_lines(rows, TAB, quote)
@@ -64,60 +71,83 @@ def to_csv(rows: Rows) -> memoryview:
 
 
 def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
-    from seqhmm.kernels.text import tsv
+    from seqhmm.kernels.text import tsv  # late, so that saving a model needs no numba
 
     first = next(iter(rows.values()))
-    cells = np.empty((len(rows), len(first.indexes if isinstance(first, DictionaryColumn) else first)), np.int64)
-    floats = cells.view(np.float64)
+    row_count = len(first.indexes if isinstance(first, DictionaryColumn) else first)
     kinds = np.empty(len(rows), np.int64)
-    text, offsets, size = bytearray(), [np.zeros(1, np.int64)], tsv.SLACK + cells.size * tsv.NUMBER_BYTES
+    cells = np.empty((len(rows), row_count), np.int64)
+    floats = cells.view(np.float64)
+    # The strings of all columns go in one list, and a text cell is a position in it.
+    text = bytearray()
+    offsets = [np.zeros(1, np.int64)]
+    strings = 0
+    room = tsv.SLACK + cells.size * tsv.NUMBER_BYTES
     for i, (name, column) in enumerate(rows.items()):
         if isinstance(column, DictionaryColumn):
-            values = column.values
-            if quote and any(special in values.data for special in (separator + _ALWAYS_QUOTED).encode()):
-                values = StringArray.of(_quoted(value, separator) for value in values)
-            kinds[i], cells[i] = tsv.TEXT, column.indexes + sum(map(len, offsets)) - 1
+            values = _all_quoted(column.values, separator) if quote else column.values
+            kinds[i] = tsv.TEXT
+            cells[i] = column.indexes + strings
             offsets.append(values.offsets[1:] + len(text))
             text += values.data
-            size += int(np.diff(values.offsets)[column.indexes].sum())
+            strings += len(values)
+            room += int(np.diff(values.offsets)[column.indexes].sum())
         elif column.dtype == np.float64:
-            kinds[i], floats[i] = tsv.SCIENTIFIC if name.endswith("_value") else tsv.FIXED, column
+            kinds[i] = tsv.SCIENTIFIC if name.endswith("_value") else tsv.FIXED
+            floats[i] = column
         else:
-            kinds[i], cells[i] = tsv.INTEGER, column
+            kinds[i] = tsv.INTEGER
+            cells[i] = column
     text += bytes(tsv.SLACK)
-    out = np.empty(size, np.uint8)
+    out = np.empty(room, np.uint8)
     text_bytes = np.frombuffer(text, np.uint8)
     written = tsv.write_rows(kinds, cells, floats, text_bytes, np.concatenate(offsets), ord(separator), out)
     return out[:written].data
 
 
-def to_arrow(rows: Rows) -> "pa.RecordBatch":
+def _arrow_numbers(values: np.ndarray) -> "pa.Array":
+    import pyarrow as pa
+
+    valid = None
+    if values.dtype == np.float64:
+        is_empty = np.isnan(values)
+        if is_empty.any():
+            valid = pa.py_buffer(np.packbits(~is_empty, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+
+
+def _arrow_strings(column: DictionaryColumn) -> "pa.Array":
     import pyarrow as pa
 
     from seqhmm.kernels.text import tsv
 
-    # From buffers, because pa.array() imports pandas.
-    def numbers(values: np.ndarray) -> Any:
-        empty = np.isnan(values if values.dtype == np.float64 else values[:0])
-        valid = pa.py_buffer(np.packbits(~empty, bitorder="little")) if empty.any() else None
-        data = pa.py_buffer(np.ascontiguousarray(values))
-        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+    text = np.frombuffer(bytearray(column.values.data) + bytes(tsv.SLACK), np.uint8)
+    offsets = column.values.offsets
+    indexes = np.ascontiguousarray(column.indexes)
+    bounds = np.zeros(len(indexes) + 1, np.int32)
+    no_room = np.empty(0, np.uint8)
+    size = tsv.gather_strings(text, offsets, indexes, no_room, bounds)
+    if size > np.iinfo(bounds.dtype).max:
+        raise InputError("the ids are too long to be repeated on so many rows")
+    data = np.empty(size + tsv.SLACK, np.uint8)
+    tsv.gather_strings(text, offsets, indexes, data, bounds)
+    return pa.StringArray.from_buffers(len(indexes), pa.py_buffer(bounds), pa.py_buffer(data))
 
-    def strings(column: DictionaryColumn) -> Any:
-        source = np.frombuffer(bytearray(column.values.data) + bytes(tsv.SLACK), np.uint8), column.values.offsets
-        indexes, bounds = np.ascontiguousarray(column.indexes), np.zeros(len(column.indexes) + 1, np.int32)
-        size = tsv.gather_strings(*source, indexes, np.empty(0, np.uint8), bounds)
-        if size >= 1 << 31:
-            raise InputError("the ids are too long to be repeated on so many rows")
-        data = np.empty(size + tsv.SLACK, np.uint8)
-        tsv.gather_strings(*source, indexes, data, bounds)
-        return pa.StringArray.from_buffers(len(indexes), pa.py_buffer(bounds), pa.py_buffer(data))
 
-    columns = [strings(column) if isinstance(column, DictionaryColumn) else numbers(column) for column in rows.values()]
+def to_arrow(rows: Rows) -> "pa.RecordBatch":
+    """Convert rows to Arrow. They go by way of buffers, because `pa.array` imports pandas."""
+    import pyarrow as pa
+
+    columns = [
+        _arrow_strings(column) if isinstance(column, DictionaryColumn) else _arrow_numbers(column)
+        for column in rows.values()
+    ]
     return pa.RecordBatch.from_arrays(columns, names=list(rows))
 
 
 def to_table(template: Callable[[], Rows], parts: Iterable["pa.RecordBatch"]) -> "pa.Table":
+    """Join converted parts. Without any, the table has the columns of `template()`."""
     import pyarrow as pa
 
     return pa.Table.from_batches(list(parts) or [to_arrow(template())])
@@ -138,12 +168,14 @@ def lines_sink(stream: BinaryIO, header: bytes) -> Iterator[Sink]:
 
 
 def delimited_sink(stream: BinaryIO, heading: Heading, separator: str) -> AbstractContextManager[Sink]:
+    """Open a sink for the lines of TSV or CSV, under a header of the columns' names."""
     header = separator.join(_quoted(name, separator) for name in heading.template)
     return lines_sink(stream, header.encode() + b"\n")
 
 
 @contextmanager
 def parquet_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
+    """Open a sink that gathers Arrow batches into the row groups of a Parquet file."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -170,6 +202,7 @@ def parquet_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
 
 @contextmanager
 def feather_sink(stream: BinaryIO, heading: Heading) -> Iterator[Sink]:
+    """Open a sink that writes Arrow batches as a Feather file."""
     from pyarrow import ipc
 
     with ipc.new_file(stream, to_arrow(heading.template).schema) as writer:
