@@ -1,6 +1,7 @@
 """What batches keep besides the codes: descriptions, and whether a final stop was dropped."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +11,11 @@ from Bio.SeqRecord import SeqRecord
 
 import seqhmm
 from seqhmm import HMM, InputError
-from seqhmm.formats.sequences import fastx
+from seqhmm.formats.sequences import fastx, shards
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.sequences import batch as batch_module
 from seqhmm.sequences.alphabet import DNA, PROTEIN
-from seqhmm.sequences.batch import Batch, RecordId, RecordIds
+from seqhmm.sequences.batch import Batch, RecordId, RecordIds, Shard
 
 HEADERS = {
     "a first  one": "first  one",
@@ -67,6 +68,12 @@ def test_descriptions_may_be_huge_or_not_utf8(write):
     assert batch.names.descriptions.data.isascii()
 
 
+def test_long_descriptions_close_a_batch(write):
+    path = write(f">a {'x' * 100_000}\nM\n" * 50)
+    assert len(list(read_inputs([path], PROTEIN))) == 1
+    assert len(list(read_inputs([path], PROTEIN, descriptions=True))) > 1
+
+
 def test_descriptions_of_objects(monkeypatch):
     monkeypatch.setattr(batch_module, "BATCH_RECORDS", 2)
     records = list(SeqIO.parse(io.StringIO(FASTA), "fasta"))
@@ -104,14 +111,26 @@ def test_description_and_stop_of_swiss_prot(write):
 
 def test_shards_carry_descriptions_and_give_them_only_when_asked(write, tmp_path):
     path = write(FASTA)
-    shards = protein_shards(path, tmp_path)
-    assert described(*shards) == DESCRIPTIONS
-    assert {batch.names.descriptions for batch in read_inputs([path, *shards, ["MK"]], PROTEIN)} == {None}
+    paths = protein_shards(path, tmp_path)
+    assert described(*paths) == DESCRIPTIONS
+    assert {batch.names.descriptions for batch in read_inputs([path, *paths, ["MK"]], PROTEIN)} == {None}
 
 
 def test_a_shard_of_another_version_is_refused(write):
     with pytest.raises(InputError, match="another version"):
         list(read_inputs([write("seqhmm shard 2\n")], PROTEIN))
+
+
+@pytest.mark.parametrize("offsets", [[1, 2, 4], [0, 2, 5], [0, 5, 4]])
+def test_a_shard_with_wrong_offsets_is_refused_despite_its_checksum(offsets):
+    (batch,) = read_inputs([["AC", "GT"]], DNA, descriptions=True)
+    stream = io.BytesIO()
+    shards.write_start(stream, DNA, Shard(records=2, parts=2, selection="", split="", number=0, shards=1))
+    shards.write_batch(stream, replace(batch, offsets=np.array(offsets)))
+    shards.write_end(stream)
+    stream.seek(0)
+    with pytest.raises(InputError, match="damaged or truncated"):
+        list(shards.read_shard(stream, DNA))
 
 
 def test_final_stops_are_noted_by_every_reader(write, tmp_path):

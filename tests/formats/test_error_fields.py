@@ -30,6 +30,7 @@ FAULTS = {
     "foreign letter": (read_sequences, ">a\nAC\n>b\nAC\nAE\n", 5, 2),
     "no header": (read_sequences, "\nACGT\n", 2, None),
     "stray #": (read_sequences, ">a\nAC\n#AC\nAC\n", 3, 1),
+    "# within a record": (read_sequences, ">a\nAC\n#ac\n\nAC\n", 3, 1),
     "too many qualities": (read_sequences, "@a\nA\n+\nI\n@b\nA\n+\nII\n", 8, 2),
     "FASTQ cut short": (read_sequences, "@a\nAC\n+\nI", None, 1),
     "GenBank length": (read_sequences, GENBANK + GENBANK.replace("4 bp", "5 bp"), 5, 2),

@@ -143,6 +143,7 @@ def check_against_plain_fastx(content, chunk, alphabet):
         assert read_in_chunks(content, chunk, alphabet) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fastq", [False, True])
 def test_the_tokenizer_agrees_with_a_plain_reader(fastq):
     rng = Random(0)
@@ -255,6 +256,7 @@ def test_damaged_profiles_are_refused_or_nearly_the_same(write):
         assert np.allclose(profile.transitions[:, :5], clean.transitions[:, :5], atol=0.03)
 
 
+@pytest.mark.slow
 def test_damaged_toml_is_refused_or_a_distribution(write):
     for model in survivors(write, TOML.encode(), seqhmm.load):
         assert np.allclose(np.delete(model.transition_matrix().sum(axis=1), -2), 1)
@@ -340,6 +342,7 @@ def digested(path):
     return digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["t.tsv", "t.parquet"])
 def test_damaged_score_tables(tmp_path, write, name):
     seqhmm.score("cpg-plus,cpg-minus", {"a": "ACGT" * 3, "b": "CG"}, window=6, output=tmp_path / name)

@@ -123,6 +123,7 @@ def test_no_output_replaces_a_model_in_a_comma_list_or_the_null(write, tmp_path)
     assert file.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_outputs_that_exist(write, cli, tmp_path):
     path, old = write(">a\nACGT\n"), write("old", "old.tsv")
     with pytest.raises(seqhmm.OptionError, match="would replace an input"):
@@ -134,6 +135,7 @@ def test_outputs_that_exist(write, cli, tmp_path):
     assert run("score", "cpg", path, "-o", "/dev/stdout").stdout == old.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(write, cli):
     path = write(">a\nACGT\n" * 100_000)
     cli.rows("cpg", path)  # compiles
@@ -144,6 +146,7 @@ def test_a_closed_pipe_ends_quietly(write, cli):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_is_an_error(tmp_path):
     command = [*COMMAND, "score", "cpg", DATA / "lambda.fa"]
@@ -158,6 +161,7 @@ def test_a_full_disk_is_an_error(tmp_path):
         assert [message in line for line in done.stderr.splitlines() if "compiling" not in line] == [True]
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_a_progress_bar_and_then_the_table():
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
@@ -177,6 +181,7 @@ def test_a_terminal_shows_a_progress_bar_and_then_the_table():
     assert shown.rindex(b"bytes") < shown.index(b"bits_per_residue") < shown.index(b"late\t4")
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_heavy():
     program = (
         "import sys, seqhmm.cli; seqhmm.cli.main(['score', '--help']); print({'numba', 'numpy'} & set(sys.modules))"

@@ -110,6 +110,7 @@ def test_names_without_a_format_get_the_default_or_the_one_asked_for(cli):
     assert cli.text("show", "splice", "--forward", "C", "--format", "csv").startswith("state,0,1\nbegin,0.000000,-inf")
 
 
+@pytest.mark.slow
 def test_binary_formats_go_through_a_pipe():
     for name, read in ("parquet", parquet.read_table), ("feather", feather.read_table):
         assert read(io.BytesIO(run("score", "cpg", LAMBDA, "--format", name).stdout)) == seqhmm.score("cpg", LAMBDA)
@@ -154,6 +155,7 @@ def test_a_model_without_a_name_is_not_taken_for_a_total():
     assert read_scores("x.csv")["model"].to_pylist() == [""]
 
 
+@pytest.mark.slow
 def test_labels_and_summaries_as_tables(cli):
     cli.text("sample", "splice", "-o", "x.fa", "--path", "truth.csv")
     cli.text("decode", "splice", "x.fa", "-o", "x.tsv")
@@ -276,6 +278,7 @@ def test_a_repeated_option_is_refused(capsys, command):
     assert "takes one value, but is given 2 times" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_multiqc_shows_each_sample_of_each_report_under_its_own_name():
     reports = {"a": ["S1", "S1_trimmed", "S1.sorted", "x/S1", "007"], "b": ["S1", "S1.fq"]}
     expected = []
@@ -299,6 +302,7 @@ def test_multiqcs_median_is_that_of_all_the_rows():
     assert samples["s"]["median_bits"] == np.median(table["bits"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["csv", "parquet", "feather"])
 def test_a_closed_pipe_ends_any_format_quietly(cli, write, name):
     path = write("".join(f">{number}\nACGT\n" for number in range(50_000)))

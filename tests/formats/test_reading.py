@@ -193,6 +193,7 @@ def test_bgzf(tmp_path):
     assert read(tmp_path / "x.bgz") == read(DATA / "lambda.fa") * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_pipes(tmp_path, cli, pack):
     def without_file(rows):
@@ -214,6 +215,7 @@ def test_pipes(tmp_path, cli, pack):
     assert without_file(cli.rows("cpg", tmp_path / "fifo")) == expected
 
 
+@pytest.mark.slow
 def test_ids_do_not_depend_on_the_locale(write):
     done = run("score", "cpg", write(">café\nAC\n"), env=os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"})
     assert parse(done.stdout.decode())[0]["id"] == "café"

@@ -55,6 +55,7 @@ def test_several_models_share_one_pass_over_a_pipe(tmp_path, monkeypatch, write,
         os.close(reading)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads in /proc")
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
 def test_decompression_takes_no_thread_or_process_of_its_own(tmp_path, monkeypatch, suffix):
@@ -89,6 +90,7 @@ def test_a_stream_that_takes_part_of_each_write_gets_every_row():
     assert narrow.taken == wide.getvalue()
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_on_unbuffered_standard_output(tmp_path):
     script = f"ulimit -f 8; {shlex.join([*COMMAND, 'score', 'cpg', str(DATA / 'reads.fq.gz')])} > cut.tsv"
     done = subprocess.run(
