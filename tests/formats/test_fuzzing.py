@@ -27,11 +27,20 @@ from seqhmm.models import graph
 from seqhmm.models.general import fingerprint
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
 from seqhmm.tasks.report.summary import SampleSummary
-from tests.models.test_models import GOOD as TOML
 from tests.support.paths import DATA
 from tests.support.reading import BOM, encoded, read, read_in_chunks
 
 ROUNDS = 300
+TOML = """
+alphabet = "dna"
+begin = { exon = 1 }
+[states.exon]
+emit = { A = 0.25, C = 0.25, G = 0.25, T = 0.25 }
+next = { exon = 0.9, intron = 0.1 }
+[states.intron]
+emit = [0.4, 0.1, 0.1, "2/5"]
+next = { intron = 0.9, end = 0.1 }
+"""
 WORDS = [
     *(bytes([byte]) for byte in b"\n\r\t >@+#;*-.,\"'[]{}=019\0\xe9"),
     *(BOM, b"\r\n", b"//\n", b"nan", b"inf", b"1e999", b"9" * 25, b"true", b"-1", b"[]", b"{}", "é".encode()),
