@@ -2,7 +2,7 @@
 
 import gc
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
 
@@ -40,18 +40,24 @@ __all__ = ["InputError", "ModelError", "OptionError", "SeqhmmError"]
 __all__ += [name for names in _MODULES.values() for name in names]
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            collecting = gc.isenabled()
-            gc.disable()  # importing numba makes many objects and no garbage, so collecting only slows it
-            try:
-                globals()[name] = getattr(import_module(f"seqhmm.{module}"), name)
-            finally:
-                if collecting:
-                    gc.enable()
-            return globals()[name]
-    raise AttributeError(f"module 'seqhmm' has no attribute {name!r}")
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+
+
+def _import_on_first_use(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'seqhmm' has no attribute {name!r}")
+    was_collecting = gc.isenabled()
+    gc.disable()  # importing numba makes many objects and no garbage, so collecting only slows it
+    try:
+        globals()[name] = getattr(import_module(f"seqhmm.{_MODULE_OF[name]}"), name)
+    finally:
+        if was_collecting:
+            gc.enable()
+    return globals()[name]
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = _import_on_first_use
 
 
 def __dir__() -> list[str]:

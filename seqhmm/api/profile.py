@@ -1,14 +1,20 @@
 """A HMMER3 profile as users hold it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from seqhmm.engines.profile.forward import SingleSequenceScorer
 from seqhmm.errors import ModelError, OptionError, unknown
 from seqhmm.models.profile import MODES, ProfileDefinition
 from seqhmm.support.memo import Memoized, cached
+from seqhmm.support.options import DEFAULT_MODE
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.forward import SingleSequenceScorer
 
 
 def check_mode(mode: str) -> None:
+    """Refuse a name that is no alignment mode."""
     if mode not in MODES:
         raise OptionError(unknown("mode", mode, MODES))
 
@@ -20,21 +26,27 @@ class Profile(ProfileDefinition, Memoized):
     has_end = True
 
     def __repr__(self) -> str:
-        return f"<Profile {self.name!r}: {self.nodes} node{'s' * (self.nodes > 1)}, {self.alphabet}>"
+        noun = "node" if self.nodes == 1 else "nodes"
+        return f"<Profile {self.name!r}: {self.nodes} {noun}, {self.alphabet}>"
 
-    def log_prob(self, sequence: object, mode: str = "local") -> float:
-        """ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
+    def _new_scorer(self, mode: str) -> "SingleSequenceScorer":
+        from seqhmm.engines.profile.forward import SingleSequenceScorer  # late, so that loading needs no numba
+
+        return SingleSequenceScorer(self, mode)
+
+    def log_prob(self, sequence: object, mode: str = DEFAULT_MODE) -> float:
+        """Give ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
-        return cached(self, mode, lambda: SingleSequenceScorer(self, mode)).log_prob(self.alphabet.codes(sequence))
+        return cached(self, mode, lambda: self._new_scorer(mode)).log_prob(self.alphabet.codes(sequence))
 
     def calibration(self, score: str = "FORWARD") -> tuple[float, float]:
-        """The location and the slope of the tail of null scores."""
-        if score not in self.statistics or not self.statistics[score][1] > 0:
+        """Give the location and the slope of the tail of null scores."""
+        if score not in self.statistics or not self.statistics[score].slope > 0:
             problem = "a STATS LOCAL line without a positive slope" if self.statistics else "no STATS LOCAL lines"
             raise ModelError(f"profile {self.name!r} has {problem}, so no p-values; build it again with `hmmbuild`")
         return self.statistics[score]
 
     def p_values(self, bits: np.ndarray) -> np.ndarray:
-        """Of local multihit Forward scores, by the file's calibration."""
+        """Give the p-values of local multihit Forward scores, by the file's calibration."""
         tau, slope = self.calibration()
         return np.exp(np.minimum(-slope * (bits - tau), 0))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from seqhmm.errors import unknown
 from seqhmm.formats.models import summary
@@ -13,42 +14,56 @@ from seqhmm.models.general import State
 if TYPE_CHECKING:
     import pandas as pd
 
+_STATES_IN_REPR = 12
+
+Index = int | slice | Sequence[int] | np.ndarray
+Key = str | Index
+
 
 @dataclass(frozen=True, eq=False)
 class _Values:
+    """An array with names attached, which converts to the plain array."""
+
     values: np.ndarray
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of `values`."""
         return self.values.shape
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
 
 
-def _position(key: Any, names: Sequence[str]) -> Any:
-    if isinstance(key, str) and key not in names:
+def _position(key: Key, names: Sequence[str]) -> Index:
+    if not isinstance(key, str):
+        return key
+    if key not in names:
         raise KeyError(unknown("state", key, names))
-    return names.index(key) if isinstance(key, str) else key
+    return names.index(key)
 
 
 @dataclass(frozen=True, eq=False)
 class StateMatrix(_Values):
-    """Natural logarithms: a row for begin, each state and end; a column for each i from 0 to L. Rows go by name too."""
+    """A Forward or Backward matrix, in natural logarithms.
+
+    It has a row for begin, each state and end, which go by name too, and a column for each i from 0 to L.
+    """
 
     rows: tuple[str, ...]
 
-    def __getitem__(self, key: Any) -> Any:
-        row, *rest = key if isinstance(key, tuple) else (key,)
-        return self.values[(_position(row, self.rows), *rest)]
+    def __getitem__(self, key: Key | tuple[Key, Index]) -> np.ndarray | np.float64:
+        row, column = key if isinstance(key, tuple) else (key, slice(None))
+        return self.values[_position(row, self.rows), column]
 
     def _repr_html_(self) -> str:
         return summary.matrix_html(self.values, self.rows, range(self.shape[1]))
 
     def to_pandas(self) -> "pd.DataFrame":
+        """Convert to a data frame with the states' names. It needs pandas."""
         import pandas as pd
 
         return pd.DataFrame(self.values, index=pd.Index(self.rows, name="state"))
@@ -63,11 +78,14 @@ class Posterior(_Values):
 
     @property
     def states(self) -> tuple[str, ...]:
+        """The names of the columns."""
         return tuple(state.name for state in self.emitting_states)
 
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str | tuple):
-            rows, column = (slice(None), key) if isinstance(key, str) else key
+    def __getitem__(self, key: Key | tuple[Index, Key]) -> np.ndarray | np.float64:
+        if isinstance(key, str):
+            return self.values[:, _position(key, self.states)]
+        if isinstance(key, tuple):
+            rows, column = key
             return self.values[rows, _position(column, self.states)]
         return self.values[key]
 
@@ -75,13 +93,14 @@ class Posterior(_Values):
         return summary.matrix_html(self.values, range(1, len(self) + 1), self.states)
 
     def of_label(self, label: str) -> np.ndarray:
-        """The sum over the states with this label."""
+        """Sum the posterior over the states with this label."""
         labels = [state.label for state in self.emitting_states]
         if label not in labels:
             raise KeyError(unknown("label", label, labels))
         return self.values[:, [own == label for own in labels]].sum(axis=1)
 
     def to_pandas(self) -> "pd.DataFrame":
+        """Convert to a data frame with the states' names. It needs pandas."""
         import pandas as pd
 
         return pd.DataFrame(self.values, columns=list(self.states))
@@ -100,13 +119,19 @@ class Path(_Values):
 
     @property
     def states(self) -> list[str]:
+        """The name of each residue's state."""
         return self[:]
 
     @property
     def labels(self) -> list[str]:
+        """The label of each residue's state."""
         return np.array([state.label for state in self.emitting_states], object)[self.values].tolist()
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int) -> str: ...
+    @overload
+    def __getitem__(self, key: slice | Sequence[int] | np.ndarray) -> list[str]: ...
+    def __getitem__(self, key: Index) -> str | list[str]:
         names = np.array([state.name for state in self.emitting_states], object)[self.values[key]]
         return names if isinstance(names, str) else names.tolist()
 
@@ -114,12 +139,20 @@ class Path(_Values):
         return iter(self.states)
 
     def __repr__(self) -> str:
-        return f"<Path of {len(self):,} residues: {' '.join(self[:12])}{' ...' * (len(self) > 12)}>"
+        shown = self[:_STATES_IN_REPR]
+        if len(self) > _STATES_IN_REPR:
+            shown.append("...")
+        return f"<Path of {len(self):,} residues: {' '.join(shown)}>"
 
 
 @dataclass(frozen=True)
 class Training:
-    """ln P of the data before each Baum-Welch update and after the last, and whether it had stopped rising."""
+    """The course of a training.
+
+    Attributes:
+        log_likelihoods: ln P of the data before each Baum-Welch update and after the last.
+        converged: Whether that had stopped rising.
+    """
 
     log_likelihoods: tuple[float, ...]
     converged: bool

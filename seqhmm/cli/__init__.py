@@ -22,6 +22,8 @@ from seqhmm.cli.train import train
 from seqhmm.cli.workflow import workflow
 from seqhmm.errors import SeqhmmError
 
+_SIGNAL_STATUS = 128  # plus its number is how shells report death by a signal
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -49,6 +51,8 @@ def _root(
 
 
 class _Messages(logging.Handler):
+    """Prints the package's log to standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         print(f"seqhmm: {record.getMessage()}", file=sys.stderr)  # as it is now: a progress bar may stand in for it
 
@@ -58,18 +62,24 @@ def _fail(message: str) -> int:
     return 1
 
 
+def _take_over_process() -> None:
+    """Make the settings that only the owner of the process may make."""
+    for ending in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # not under nohup
+            signal.signal(ending, lambda number, _: sys.exit(_SIGNAL_STATUS + number))  # removes temporary files
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    atexit.register(gc.freeze)  # the last collection would only free what the exit frees anyway
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    if arguments is None:  # the process is ours
-        for ending in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
-            if signal.getsignal(ending) == signal.SIG_DFL:  # not under nohup
-                signal.signal(ending, lambda number, _: sys.exit(128 + number))  # unwinding removes temporary files
+    """Run one command and return its exit status. Without `arguments`, run as the process's own command line."""
+    if arguments is None:
+        _take_over_process()
         if sys.stdout is None:
             return _fail("standard output is closed")
-        sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
-        atexit.register(gc.freeze)  # the last collection would only free what the exit frees anyway
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
-    log, handler = logging.getLogger("seqhmm"), _Messages()
+    log = logging.getLogger("seqhmm")
+    handler = _Messages()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

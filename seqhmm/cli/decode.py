@@ -1,10 +1,12 @@
-from typing import Annotated
+"""`seqhmm decode`."""
 
-from typer import Option
+from typing import Annotated
 
 import seqhmm
 from seqhmm.cli import parameters
+from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
+from seqhmm.support.options import DEFAULT_MIN_GAP
 
 
 def decode(
@@ -12,12 +14,10 @@ def decode(
     sequences: parameters.Sequences,
     output: Annotated[str, parameters.output("BED; or .gff3, .bedgraph, .tsv, .csv, .parquet, .feather.")] = "-",
     format: parameters.Format = None,
-    method: Annotated[
-        str | None, Option(metavar="viterbi|posterior", help="The best path (default), or each residue's best label.")
-    ] = None,
-    label: Annotated[list[str] | None, Option(metavar="NAME", help="Keep only this label. May be repeated.")] = None,
-    track: Annotated[bool, Option("--track", help="Write the posterior of --label as bedGraph.")] = False,
-    min_gap: Annotated[int, Option(metavar="N", help="Leave runs of so many N unlabelled.")] = 50,
+    method: Annotated[str | None, option("method", "viterbi|posterior")] = None,
+    label: Annotated[list[str] | None, option("label", "NAME")] = None,
+    track: Annotated[bool, flag("track")] = False,
+    min_gap: Annotated[int, option("min_gap", "N")] = DEFAULT_MIN_GAP,
     max_evalue: parameters.MaxEvalue = None,
     cutoff: parameters.Cutoff = None,
     targets: parameters.Targets = None,

@@ -1,10 +1,12 @@
-from typing import Annotated
+"""`seqhmm score`."""
 
-from typer import Option
+from typing import Annotated
 
 import seqhmm
 from seqhmm.cli import parameters
+from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
+from seqhmm.support.options import DEFAULT_MODE
 
 
 def score(
@@ -12,25 +14,16 @@ def score(
     sequences: parameters.Sequences,
     output: Annotated[str, parameters.output("TSV; or .csv, .parquet, .feather, .bedgraph.")] = "-",
     format: parameters.Format = None,
-    null: Annotated[
-        str | None,
-        Option(metavar="NULL", help="background, composition or a model. Default: the model's own, else background."),
-    ] = None,
+    null: Annotated[str | None, option("null", "NULL")] = None,
     threads: parameters.Threads = None,
-    mode: Annotated[
-        str, Option(metavar="MODE", help="For profiles: local, unihit, glocal or glocal-unihit.")
-    ] = "local",
-    strand: Annotated[
-        str | None, Option(metavar="forward|both|best", help="Default: forward; best in a search of nucleotides.")
-    ] = None,
+    mode: Annotated[str, option("mode", "MODE")] = DEFAULT_MODE,
+    strand: Annotated[str | None, option("strand", "forward|both|best")] = None,
     window: parameters.Window = None,
     step: parameters.Step = None,
-    regions: Annotated[str | None, Option(metavar="BED", help="Score only these regions, on their strands.")] = None,
-    best: Annotated[bool, Option("--best", help="Keep only the best model, with its margin over the next.")] = False,
-    min_bits: Annotated[float | None, Option(metavar="B", help="Keep only rows that score at least B.")] = None,
-    p_values: Annotated[
-        bool, Option("--p-values", help="Add the chance that a null sequence of that length scores as high.")
-    ] = False,
+    regions: Annotated[str | None, option("regions", "BED")] = None,
+    best: Annotated[bool, flag("best")] = False,
+    min_bits: Annotated[float | None, option("min_bits", "B")] = None,
+    p_values: Annotated[bool, flag("p_values")] = False,
     max_evalue: parameters.MaxEvalue = None,
     cutoff: parameters.Cutoff = None,
     targets: parameters.Targets = None,

@@ -10,6 +10,8 @@ import numpy as np
 from seqhmm.errors import ModelError
 
 TOLERANCE = 0.01  # published tables are rounded
+_SUM_SLACK = 1e-12  # so that a sum of exactly 0.99 passes
+_FLOAT_ROUNDING = 1e-14
 
 
 def _number(value: Any) -> float:
@@ -25,16 +27,17 @@ def _number(value: Any) -> float:
 
 
 def numbers(values: Iterable[Any]) -> np.ndarray:
-    """A new float64 array."""
+    """Read numbers or fractions into a new float64 array."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
         return values.astype(float)
     return np.array([_number(value) for value in values], float)
 
 
 def check_sums(rows: np.ndarray, name_row: Callable[[int], str]) -> np.ndarray:
-    """The sum of each row, which must be 1 but for rounding."""
+    """Give the sum of each row, which must be 1 but for rounding."""
     sums = np.einsum("ij->i", rows)
-    if (wrong := np.abs(sums - 1) > TOLERANCE + 1e-12).any():
+    wrong = np.abs(sums - 1) > TOLERANCE + _SUM_SLACK
+    if wrong.any():
         row = int(wrong.argmax())
         raise ModelError(f"{name_row(row)}the probabilities sum to {sums[row]:.6g}, not 1")
     return sums
@@ -47,19 +50,20 @@ def normalised(rows: np.ndarray, name_row: Callable[[int], str] = lambda _: "") 
         raise ModelError(f"{name_row(row)}{rows[row, column]} is not a probability")
     sums = check_sums(rows, name_row)
     # Rows that are right but for rounding stay as they are, so a saved model loads back bit for bit.
-    rounded = np.abs(sums - 1) > 1e-14
+    rounded = np.abs(sums - 1) > _FLOAT_ROUNDING
     rows[rounded] /= sums[rounded, None]
     return rows
 
 
 def entries(given: Any, sizes: range, position: Callable[[Hashable], int]) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and values that a table names, or that a list with one of the `sizes` holds."""
+    """Give the positions and values that a table names, or that a list with one of the `sizes` holds."""
     if hasattr(given, "to_dict"):  # a pandas row goes by its labels
         given = given.to_dict()
     if isinstance(given, Mapping):
         named: dict[int, Hashable] = {}
         for key in given:
-            if (first := named.setdefault(position(key), key)) is not key:
+            first = named.setdefault(position(key), key)
+            if first is not key:
                 raise ModelError(f"{first!r} and {key!r} are the same")
         return np.fromiter(named, np.int64, len(named)), numbers(given.values())
     if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) != 1:

@@ -16,26 +16,27 @@ MAX_TABLE = 4**12  # probabilities in one state's table: order 11 for DNA, 4 for
 
 
 def table_size(alphabet: Alphabet, order: Any) -> int:
+    """Check an order, and count the probabilities in a table of that order."""
     if isinstance(order, bool) or not isinstance(order, int | np.integer) or order < 0:
         raise ModelError(f"order must be a whole number from 0 up, not {order!r}")
-    highest = max(n for n in range(24) if max(alphabet.size, 2) ** (n + 1) <= MAX_TABLE)
+    highest = max(n for n in range(MAX_TABLE.bit_length()) if max(alphabet.size, 2) ** (n + 1) <= MAX_TABLE)
     if order > highest:
         raise ModelError(f"order {order} is past the limit of {highest} for {alphabet}")
     return alphabet.size ** (int(order) + 1)
 
 
 def shorter_rows(letters: int, order: int) -> int:
-    """The number of contexts of fewer than `order` residues."""
+    """Count the contexts of fewer than `order` residues."""
     return sum(letters**length for length in range(order))
 
 
 def rows_of_length(letters: int, length: int) -> slice:
-    """Where the contexts of one length lie among those of all lengths."""
+    """Find where the contexts of one length lie among those of all lengths."""
     return slice(shorter_rows(letters, length), shorter_rows(letters, length + 1))
 
 
 def context_name(alphabet: Alphabet, row: int) -> str:
-    """How a model file spells a context, given its number among those of all lengths."""
+    """Spell a context as a model file does, given its number among those of all lengths."""
     symbols: list[str] = []
     while row:
         row, letter = divmod(row - 1, alphabet.size)
@@ -66,7 +67,7 @@ def _fill_unlisted(alphabet: Alphabet, order: int, table: np.ndarray, listed: np
 
 
 def _from_contexts(alphabet: Alphabet, order: int, given: Mapping) -> np.ndarray:
-    """The rows of the full contexts, after those of all shorter ones if any of them is listed."""
+    """Read the rows of the full contexts, after those of all shorter ones if any of them is listed."""
     full = rows_of_length(alphabet.size, order)
     table = np.zeros((full.stop, alphabet.size))
     listed = np.zeros(full.stop, bool)
@@ -96,7 +97,7 @@ def _from_array(alphabet: Alphabet, order: int, given: Any) -> np.ndarray:
 
 
 def split_table(table: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """The rows of the full contexts, which come last, and those of the shorter ones if there are any."""
+    """Give the rows of the full contexts, which come last, and those of the shorter ones if there are any."""
     first_full = len(table) - table.shape[1] ** order
     return table[first_full:], table[:first_full] if first_full else None
 

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -13,6 +13,7 @@ from seqhmm.errors import ModelError, located, unknown
 from seqhmm.models.distributions import entries, normalised
 from seqhmm.models.emission_tables import emission_table, split_table, table_size
 from seqhmm.models.graph import Edges, Graph, can_reach
+from seqhmm.models.rows import states_from_matrices
 from seqhmm.models.stationary import log_stationary_distribution
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.support.memo import Memoized, cached
@@ -42,6 +43,7 @@ class State:
 
 
 def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> None:
+    """Refuse anything but a table with all the required keys and no unknown one."""
     if not isinstance(table, Mapping):
         raise ModelError(f"expected a table, found {str(table)[:50]!r}")
     known = [*required, *optional]
@@ -53,32 +55,38 @@ def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> 
             raise ModelError(f"{key!r} is missing")
 
 
-def _states_from_matrices(names: Any, transitions: Any, emissions: Any, end: Any) -> dict[Hashable, dict[str, Any]]:
-    """Rewrite one row per state, given by position or by name, in the model file's form."""
-    given = {"next": transitions, "emit": emissions, "end": end}
-    for key, rows in given.items():
-        if hasattr(rows, "to_dict"):  # pandas
-            given[key] = rows.to_dict(orient="index") if rows.ndim == 2 else rows.to_dict()
-    for argument, rows in ("states", names), ("transitions", transitions), ("emissions", emissions), ("end", end):
-        if rows is not None and not isinstance(rows, Collection):
-            raise ModelError(f"{argument} needs one entry per state, not {rows!r}")
-    if names is None:
-        names = given["next"] if isinstance(given["next"], Mapping) else range(len(transitions))
-    states: dict[Hashable, dict[str, Any]] = {name: {} for name in names}
-    for (key, rows), argument in zip(given.items(), ("transitions", "emissions", "end"), strict=True):
-        if rows is not None and not isinstance(rows, Mapping):
-            if len(rows) != len(states):
-                raise ModelError(f"{argument} has {len(rows)} rows for {len(states)} distinct states")
-            rows = dict(zip(states, rows, strict=True))
-        for name, row in (rows or {}).items():
-            if name not in states:
-                raise ModelError(f"{argument}: {unknown('state', name, states)}")
-            if key != "end":
-                states[name][key] = row
-            else:
-                moves = states[name].get("next", {})
-                states[name]["next"] = {**moves, "end": row} if isinstance(moves, Mapping) else [*moves, row]
-    return states
+def _check_states(states: Mapping[Hashable, Any], alphabet: Alphabet) -> None:
+    """Check names, keys and sizes, before any table is made."""
+    if len(states) > MAX_STATES:
+        raise ModelError(f"the model has {len(states):,} states; the limit is {MAX_STATES:,}")
+    names = {"begin", "end"}
+    size = 0
+    for name, state in states.items():
+        with located(f"state {name!r}"):
+            if str(name) in names:
+                raise ModelError("the name is taken")
+            names.add(str(name))
+            check_keys(state, required=["next"], optional=["emit", "label", "order"])
+            if state.get("emit") is not None:
+                size += table_size(alphabet, state.get("order", 0))
+            elif state.get("order"):
+                raise ModelError("it has an order but no `emit`")
+            if not isinstance(state.get("label", ""), str):
+                raise ModelError(f"the label must be text, not {state['label']!r}")
+    if not size:
+        raise ModelError("no state has `emit`")
+    if size > MAX_EMISSIONS:
+        raise ModelError(f"the emission tables hold {size:,} probabilities; the limit is {MAX_EMISSIONS:,}")
+
+
+def _read_state(name: Hashable, given: Mapping[str, Any], alphabet: Alphabet) -> State:
+    label = given.get("label", str(name))
+    order = int(given.get("order", 0))
+    if given.get("emit") is None:
+        return State(str(name), label, order, emit=None)
+    with located(f"state {name!r}, emit"):
+        emit, shorter = split_table(emission_table(alphabet, order, given["emit"]), order)
+    return State(str(name), label, order, emit, shorter)
 
 
 class GeneralModel(Memoized):
@@ -106,90 +114,78 @@ class GeneralModel(Memoized):
     ) -> None:
         if not isinstance(name, str):
             raise ModelError(f"the name must be text, not {name!r}")
-        self.name, self.alphabet = name, as_alphabet(alphabet)
+        self.name = name
+        self.alphabet = as_alphabet(alphabet)
         if transitions is not None and emissions is not None and not isinstance(states, Mapping):
-            states = _states_from_matrices(states, transitions, emissions, end)
+            states = states_from_matrices(states, transitions, emissions, end)
         elif not isinstance(states, Mapping) or any(given is not None for given in (transitions, emissions, end)):
             raise ModelError("give either a table of `states`, each with `emit` and `next`, or the two matrices")
-        self.states = self._check_states(states)
+        _check_states(states, self.alphabet)
+        self.states = tuple(_read_state(name, state, self.alphabet) for name, state in states.items())
         self.starts_stationary = isinstance(begin, str)
-        self._check_moves([state["next"] for state in states.values()], begin)
+        if self.starts_stationary and begin != "stationary":
+            raise ModelError(f'begin must be a table of states or "stationary", not {begin!r}')
+        self._read_transitions([state["next"] for state in states.values()], begin)
+        self._check_ways_out()
+        if self.starts_stationary:
+            self._add_stationary_starts()
         if len(self.emitting) < len(self.states):
             graph_of(self)  # now, so that a model past the limit on silent cycles is refused as it loads
         self.null = self._check_null(null)
 
-    def _check_states(self, states: Mapping[Hashable, Any]) -> tuple[State, ...]:
-        if len(states) > MAX_STATES:
-            raise ModelError(f"the model has {len(states):,} states; the limit is {MAX_STATES:,}")
-        names, size = {"begin", "end"}, 0
-        for name, state in states.items():
-            with located(f"state {name!r}"):
-                if str(name) in names:
-                    raise ModelError("the name is taken")
-                names.add(str(name))
-                check_keys(state, ["next"], ["emit", "label", "order"])
-                if state.get("emit") is not None:
-                    size += table_size(self.alphabet, state.get("order", 0))
-                elif state.get("order"):
-                    raise ModelError("it has an order but no `emit`")
-                if not isinstance(state.get("label", ""), str):
-                    raise ModelError(f"the label must be text, not {state['label']!r}")
-        if not size:
-            raise ModelError("no state has `emit`")
-        if size > MAX_EMISSIONS:
-            raise ModelError(f"the emission tables hold {size:,} probabilities; the limit is {MAX_EMISSIONS:,}")
-        checked = []
-        for name, state in states.items():
-            order, emit = int(state.get("order", 0)), state.get("emit")
-            with located(f"state {name!r}, emit"):
-                tables = (
-                    (None, None) if emit is None else split_table(emission_table(self.alphabet, order, emit), order)
-                )
-            checked.append(State(str(name), state.get("label", str(name)), order, *tables))
-        return tuple(checked)
-
-    def _check_moves(self, rows: list[Any], begin: Any) -> None:
-        n = len(self.states)
+    def _read_transitions(self, rows: list[Any], begin: Any) -> None:
+        """Set `edges` and `has_end`."""
+        end_state = len(self.states)
+        begin_state = end_state + 1
         positions = {name: i for i, name in enumerate([*(state.name for state in self.states), "end"])}
+        row_sizes = range(end_state, end_state + 2)  # a list may leave out the end state
+        self.has_end = False
 
         def position(name: Hashable) -> int:
             if str(name) not in positions:
                 raise ModelError(unknown("state", name, positions))
             return positions[str(name)]
 
-        if self.starts_stationary and begin != "stationary":
-            raise ModelError(f'begin must be a table of states or "stationary", not {begin!r}')
-        parts, count, self.has_end = [], 0, False
-        for source, row in [*enumerate(rows), *[(n + 1, begin)] * (not self.starts_stationary)]:
-            with located(f"state {self.states[source].name!r}, next" if source < n else "begin"):
-                targets, values = entries(row, range(n, n + 2), position)
+        def edges_from(source: int, row: Any, place: str) -> Edges:
+            with located(place):
+                targets, values = entries(row, row_sizes, position)
                 normalised(values[None])
-            self.has_end |= bool((targets == n).any())
-            parts.append(Edges(np.full(np.count_nonzero(values), source), targets[values > 0], values[values > 0]))
-            if (count := count + len(parts[-1].targets) * (source < n)) > MAX_TRANSITIONS:
+            self.has_end |= bool((targets == end_state).any())
+            return Edges(np.full(len(targets), source), targets, values).where(values > 0)
+
+        parts = []
+        count = 0
+        for source, (state, row) in enumerate(zip(self.states, rows, strict=True)):
+            parts.append(edges_from(source, row, f"state {state.name!r}, next"))
+            count += len(parts[-1].targets)
+            if count > MAX_TRANSITIONS:
                 raise ModelError(f"the model has more than the limit of {MAX_TRANSITIONS:,} non-zero transitions")
+        if not self.starts_stationary:
+            parts.append(edges_from(begin_state, begin, "begin"))
         self.edges = Edges.joined(parts)
 
-        self._check_ways_out()
-        if self.starts_stationary:
-            with located('begin = "stationary"'):
-                if self.has_end:
-                    raise ModelError("a model with an end state has no stationary distribution")
-                log_shares = log_stationary_distribution(_new_graph(self))
-            log_starts = Edges(np.full(len(log_shares), n + 1), self.emitting, log_shares)
-            is_rare = log_shares < _LOG_SMALLEST_FLOAT
-            self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
-            starts = log_starts._replace(weights=np.exp(log_shares))
-            self.edges = Edges.joined([self.edges, starts.where(~is_rare)])
+    def _add_stationary_starts(self) -> None:
+        with located('begin = "stationary"'):
+            if self.has_end:
+                raise ModelError("a model with an end state has no stationary distribution")
+            log_shares = log_stationary_distribution(_new_graph(self))
+        begin_state = len(self.states) + 1
+        log_starts = Edges(np.full(len(log_shares), begin_state), self.emitting, log_shares)
+        is_rare = log_shares < _LOG_SMALLEST_FLOAT
+        self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
+        starts = log_starts._replace(weights=np.exp(log_shares))
+        self.edges = Edges.joined([self.edges, starts.where(~is_rare)])
 
     def _check_ways_out(self) -> None:
-        n = len(self.states)
-        goal = [n] if self.has_end else self.emitting
-        if self.has_end or len(self.emitting) < n:
-            stuck = np.flatnonzero(~can_reach(self.edges, goal, n + 2)[:n])
-            if len(stuck):
-                problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
-                raise ModelError(f"state {self.states[stuck[0]].name!r} {problem}")
+        """Refuse a state that cannot reach the end state or, if there is none, an emitting state."""
+        states = len(self.states)
+        if not self.has_end and len(self.emitting) == states:
+            return
+        goal = [states] if self.has_end else self.emitting
+        is_stuck = ~can_reach(self.edges, goal, nodes=states + 2)[:states]
+        if is_stuck.any():
+            problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
+            raise ModelError(f"state {self.states[is_stuck.argmax()].name!r} {problem}")
 
     def _check_null(self, null: "Self | Mapping[str, Any] | None") -> "Self | None":
         if null is None:
@@ -208,11 +204,12 @@ class GeneralModel(Memoized):
 
     @cached_property
     def emitting_states(self) -> tuple[State, ...]:
+        """The states that are not silent."""
         return tuple(self.states[state] for state in self.emitting)
 
     @cached_property
     def emission_tables(self) -> tuple[np.ndarray, ...]:
-        """The emitting states' tables."""
+        """The emitting states' tables, each (contexts of its own order, letters)."""
         return tuple(state.emit for state in self.states if state.emit is not None)
 
     @cached_property
@@ -223,6 +220,7 @@ class GeneralModel(Memoized):
 
     @cached_property
     def has_shorter_contexts(self) -> bool:
+        """Whether any state has rows for contexts shorter than its order."""
         return any(state.shorter is not None for state in self.states)
 
     @cached_property
@@ -243,7 +241,7 @@ class GeneralModel(Memoized):
         return tuple(positions), np.array(of_state, np.uint16)
 
     def transition_matrix(self) -> np.ndarray:
-        """a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
+        """Give a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
         matrix = np.zeros((len(self.states) + 2,) * 2)
         matrix[self.edges.sources, self.edges.targets] = self.edges.weights
         return matrix

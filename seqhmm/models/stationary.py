@@ -10,12 +10,14 @@ from seqhmm.models.graph import Edges, Graph, can_reach
 MAX_STATES = 4096
 
 
-def _recurrent_states(moves: np.ndarray) -> np.ndarray:
-    sources, targets = np.nonzero(moves)
-    edges = Edges(sources, targets, moves[sources, targets])
+def _recurrent_states(possible: np.ndarray) -> np.ndarray:
+    """Find the one class of states that cannot be left, given which transitions are possible."""
+    sources, targets = np.nonzero(possible)
+    edges = Edges(sources, targets, possible[sources, targets])
     state = 0
     while True:  # walk down to a class that cannot be left
-        ahead, behind = (can_reach(e, [state], len(moves)) for e in (edges.flipped(), edges))
+        ahead = can_reach(edges.flipped(), [state], len(possible))
+        behind = can_reach(edges, [state], len(possible))
         if not (ahead & ~behind).any():
             break
         state = int(np.flatnonzero(ahead & ~behind)[-1])

@@ -26,5 +26,5 @@ def cached(owner: Memoized, key: Hashable, make: Callable[[], Value]) -> Value:
     """Give what `make` returns, calling it only the first time that this key is asked of this owner."""
     cache = owner._cache
     if key not in cache:
-        cache[key] = make()
+        cache.setdefault(key, make())  # of two threads that both made one, the first wins
     return cache[key]

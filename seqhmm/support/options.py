@@ -31,7 +31,7 @@ HELP = {
     "targets": "The sequences that E-values count. Default: the input's.",
     "force_alphabet": "Take input that looks like DNA as protein.",
     "method": "viterbi for the best path (default), or posterior for each residue's best label.",
-    "label": "Keep only this label. Several may be given.",
+    "label": "Keep only this label. Repeat it, or in Python give a list, for several.",
     "track": "Give the posterior of the label (of several, their sum), as for a bedGraph.",
     "min_gap": "Leave runs of so many N, or other fully ambiguous residues, unlabelled.",
     "progress": "Called with the size in bytes of each block read from a file.",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from seqhmm.errors import check_number
 
@@ -40,10 +40,14 @@ class ScratchPool(Generic[Item]):
     """Scratch space for one kernel call at a time. One is kept, and a thread that finds it in use makes its own."""
 
     def __init__(self, make: Callable[[], Item]) -> None:
-        self._make, self._kept = make, deque[Item](maxlen=1)
-        self.release, self.clear = self._kept.append, self._kept.clear
+        self._make = make
+        self._kept = deque[Item](maxlen=1)
+        # The deque's own methods, which are atomic and cost no Python frame.
+        self.release = self._kept.append
+        self.clear = self._kept.clear
 
     def acquire(self) -> Item:
+        """Take the kept space, or else make one. Hand it to `release` afterwards."""
         try:
             return self._kept.pop()
         except IndexError:
@@ -57,6 +61,13 @@ class _Round:
     waiting: deque[Callable[[], object]]
     unfinished: int
     error: Exception | None = None
+
+
+class _Running(NamedTuple, Generic[Result]):
+    """An item that `in_order` has handed to the threads."""
+
+    future: Future[Result]
+    size: int
 
 
 class Workers:
@@ -84,7 +95,7 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
     def raise_if_cancelled(self) -> None:
-        """Long loops call this between kernels, since Ctrl-C reaches only the main thread."""
+        """Raise if the call has ended. Long loops ask between kernels, since Ctrl-C reaches only the main thread."""
         if self._closed:
             raise CancelledError
 
@@ -100,24 +111,26 @@ class Workers:
             self._rounds.append(mine)
             self._changed.notify_all()
         for _ in range(min(self.threads, len(items)) - 1):
-            self._pool.submit(self._work, mine, False)
-        self._work(mine, True)
+            self._pool.submit(self._work, mine, to_the_end=False)
+        self._work(mine, to_the_end=True)
         if mine.error:
             raise mine.error
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Like `each`, with the results in order."""
+        """Run `task` on every item as `each` does, and give the results in order."""
         results: dict[int, Result] = {}
         self.each(lambda i: results.update({i: task(items[i])}), range(len(items)))
         return [results[i] for i in range(len(items))]
 
-    def _work(self, own: _Round, to_the_end: bool) -> None:
+    def _work(self, own: _Round, *, to_the_end: bool) -> None:
+        """Run items until none of `own` waits; or, `to_the_end`, any call's items until all of `own` are done."""
         while True:
             with self._lock:
                 while to_the_end and own.unfinished and not self._rounds:
                     self.raise_if_cancelled()
                     self._changed.wait()
-                if not (own.unfinished if to_the_end else own.waiting):
+                has_work = own.unfinished if to_the_end else own.waiting
+                if not has_work:
                     return
                 current = own if own.waiting else self._rounds[-1]
                 task = current.waiting.popleft()
@@ -137,7 +150,7 @@ class Workers:
     def in_order(
         self, task: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int], room: int
     ) -> Iterator[Result]:
-        """Like `map`, but the next items are made while earlier ones run, as long as their sizes fit `room`."""
+        """Yield the results in order, making the next items while earlier ones run if their sizes fit `room`."""
         if not self._pool:
             # Not `map`, which would take a task's stray StopIteration for the end of the items.
             for item in items:
@@ -145,16 +158,18 @@ class Workers:
                 del item  # neither may stay in memory while the next one is made
                 yield results.pop()
             return
-        running: deque[tuple[Future[Result], int]] = deque()
+        running: deque[_Running[Result]] = deque()
+
+        def oldest_is_due() -> bool:
+            return running[0].future.done() or len(running) > self.threads or sum(each.size for each in running) > room
+
         for item in items:
-            running.append((self._pool.submit(task, item), size(item)))
+            running.append(_Running(self._pool.submit(task, item), size(item)))
             del item  # or it would stay in memory while the next one is made
-            while running and (
-                running[0][0].done() or len(running) > self.threads or sum(held for _, held in running) > room
-            ):
-                yield running.popleft()[0].result()
+            while running and oldest_is_due():
+                yield running.popleft().future.result()
         while running:
-            yield running.popleft()[0].result()
+            yield running.popleft().future.result()
 
 
 SERIAL = Workers()

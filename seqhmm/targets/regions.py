@@ -13,23 +13,24 @@ _NAMES_TO_SUGGEST = 1000
 
 
 class RegionFinder:
-    """A region applies to every record with its id."""
+    """Finds the regions of each batch's records. A region applies to every record with its id."""
 
     def __init__(self, regions: RegionTable) -> None:
-        self.regions, self._numbers = regions, {name: number for number, name in enumerate(regions.id_names)}
-        self._by_id = np.argsort(regions.ids, kind="stable")
+        self.regions = regions
+        self._numbers = {name: number for number, name in enumerate(regions.id_names)}
+        self._by_id = np.argsort(regions.ids, kind="stable")  # the rows of id i lie between bounds i and i + 1
         self._bounds = np.searchsorted(regions.ids[self._by_id], np.arange(len(self._numbers) + 1))
         self._unseen = np.ones(len(self._numbers), bool)
         self._seen: list[str] = []
 
     @cached_property
     def key(self) -> str:
-        """Tells whether the input of a shard was checked and counted for the same regions as it was cut."""
+        """A digest that tells whether a shard was checked and counted for the same regions when it was cut."""
         counts = sorted(zip(self.regions.id_names, np.diff(self._bounds).tolist(), strict=True))
         return hashlib.sha256(ascii(counts).encode()).hexdigest()
 
     def find(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs of a record and a row of the regions, by record and then in the regions' order."""
+        """Give pairs of a record and a row of the regions, by record and then in the regions' order."""
         ids = list(batch.names.ids)
         self._seen += ids[: _NAMES_TO_SUGGEST - len(self._seen)]
         numbers = np.array([self._numbers.get(identifier, -1) for identifier in ids], np.int64)
@@ -37,23 +38,35 @@ class RegionFinder:
         self._unseen[numbers[named]] = False
         if batch.shard and batch.shard.selection == self.key:
             self._unseen[:] = False
-        firsts, stops = self._bounds[numbers[named]], self._bounds[numbers[named] + 1]
-        records = named.repeat(stops - firsts)
-        rows = self._by_id[np.arange(len(records)) + (stops - np.cumsum(stops - firsts)).repeat(stops - firsts)]
-        lengths = np.diff(batch.offsets)[records]
-        for i in np.flatnonzero(batch.gapped[records] | (self.regions.ends[rows] > lengths))[:1]:
-            raise InputError(f"{self.regions.place(rows[i])}: {self._misfit(rows[i], batch, records[i], lengths[i])}")
+        firsts = self._bounds[numbers[named]]
+        counts = self._bounds[numbers[named] + 1] - firsts
+        records = named.repeat(counts)
+        rank_in_record = np.arange(len(records)) - (np.cumsum(counts) - counts).repeat(counts)
+        rows = self._by_id[firsts.repeat(counts) + rank_in_record]
+        self._check_fit(batch, records, rows)
         return records, rows
+
+    def _check_fit(self, batch: Batch, records: np.ndarray, rows: np.ndarray) -> None:
+        lengths = np.diff(batch.offsets)[records]
+        misfits = batch.gapped[records] | (self.regions.ends[rows] > lengths)
+        if misfits.any():
+            i = misfits.argmax()
+            raise InputError(f"{self.regions.place(rows[i])}: {self._misfit(rows[i], batch, records[i], lengths[i])}")
 
     def _misfit(self, row: int, batch: Batch, record: int, length: int) -> str:
         identifier, file, number = batch.names[record]
-        name = place(number, identifier) + f" of {file}" * bool(file)
+        name = place(number, identifier)
+        if file:
+            name += f" of {file}"
         if batch.gapped[record]:
             return f"{name} has gaps, so its positions are ambiguous; remove them"
         span = f"{identifier}:{self.regions.starts[row]}-{self.regions.ends[row]}"
         return f"{span} reaches past the end of {name}, at {length}"
 
     def check_all_found(self) -> None:
-        for row in np.flatnonzero(self._unseen[self.regions.ids])[:1]:
+        """Refuse a region whose id no record had. Call it after the last batch."""
+        is_missing = self._unseen[self.regions.ids]
+        if is_missing.any():
+            row = int(is_missing.argmax())
             missing = unknown("id", self.regions.id_names[self.regions.ids[row]], self._seen)
             raise InputError(f"{self.regions.place(row)}: not in the input: {missing}")

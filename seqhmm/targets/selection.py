@@ -15,14 +15,28 @@ from seqhmm.targets.targets import Strands, Targets
 MAX_WINDOW = 1 << 40
 
 
+def _in_parts(count: int, at_once: int) -> Iterator[tuple[np.ndarray, bool]]:
+    """Yield the numbers below `count` in parts, each with whether it is the last."""
+    for first in range(0, count, at_once):
+        stop = min(first + at_once, count)
+        yield np.arange(first, stop), stop == count
+
+
 class Selection:
-    """For one pass over an input. `window` is 0 for whole records or regions."""
+    """Turns the batches of one pass over an input into targets.
+
+    Attributes:
+        window: In residues, like `step`; 0 for whole records or regions.
+        named_strands: Which of "+" and "-" the regions name.
+        takes_parts: Whether the targets are windows or regions.
+    """
 
     def __init__(
         self,
         window: int | None = None,
         step: int | None = None,
         regions: Regions | None = None,
+        *,
         track: bool = False,
         to_the_end: bool = False,
     ) -> None:
@@ -36,16 +50,20 @@ class Selection:
             raise OptionError("--step needs --window")
         if window and regions is not None:
             raise OptionError("--window and --regions exclude each other")
-        self.window, self.step = window or 0, step or window or 0
+        self.window = window or 0
+        self.step = step or self.window
         self._to_the_end = to_the_end
-        table = None if regions is None else read_regions(regions)
-        self._finder = table and RegionFinder(sorted_for_track(table) if track else table)
-        self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."} if table else set()
-        self.takes_parts = bool(window or table)
+        self._finder: RegionFinder | None = None
+        self.named_strands: set[str] = set()
+        if regions is not None:
+            table = read_regions(regions)
+            self._finder = RegionFinder(sorted_for_track(table) if track else table)
+            self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."}
+        self.takes_parts = bool(window or self._finder)
 
     @property
     def key(self) -> str:
-        """Tells a shard's reader whether the whole input was checked and counted for the same parts."""
+        """Text that tells a shard's reader whether the whole input was checked and counted for the same parts."""
         return self._finder.key if self._finder else f"{self.window} {self.step}"
 
     def _window_counts(self, batch: Batch) -> np.ndarray:
@@ -60,40 +78,53 @@ class Selection:
         return finder.find(batch)
 
     def count(self, batch: Batch) -> int:
+        """Count the targets of a batch."""
         if self._finder:
             return len(self._found(self._finder, batch)[0])
         return int(self._window_counts(batch).sum()) if self.window else batch.records
 
     def count_in_whole(self, shard: Shard) -> int | None:
-        """In the input that a shard was cut from; None if these parts were not counted there."""
-        return shard.parts if shard.selection == self.key else None if self.takes_parts else shard.records
+        """Count the targets in the input that a shard was cut from; None if these were not counted there."""
+        if shard.selection == self.key:
+            return shard.parts
+        return None if self.takes_parts else shard.records
 
     def check_all_found(self) -> None:
+        """Refuse a region whose id no record had. Call it after the last batch."""
         if self._finder:
             self._finder.check_all_found()
 
+    def _records(self, strands: Strands, at_once: int) -> Iterator[Targets]:
+        lengths = np.diff(strands.batch.offsets)
+        for records, is_last in _in_parts(len(lengths), at_once):
+            starts = np.zeros_like(records)
+            yield Targets(strands, records, starts, lengths[records], np.zeros(len(records), bool), is_last)
+
     def _windows(self, strands: Strands, at_once: int) -> Iterator[Targets]:
-        lengths, size = np.diff(strands.batch.offsets), self.window
-        bounds = np.append(0, np.cumsum(self._window_counts(strands.batch))) if size else np.arange(len(lengths) + 1)
-        for first in range(0, bounds[-1], at_once):
-            numbers = np.arange(first, min(first + at_once, bounds[-1]))
-            records = np.searchsorted(bounds, numbers, "right") - 1 if size else numbers
-            starts = (numbers - bounds[records]) * self.step
-            ends = np.minimum(starts + size, lengths[records]) if size else lengths[records]
-            yield Targets(strands, records, starts, ends, np.zeros(len(records), bool), first + at_once >= bounds[-1])
+        lengths = np.diff(strands.batch.offsets)
+        first_windows = np.append(0, np.cumsum(self._window_counts(strands.batch)))
+        for windows, is_last in _in_parts(first_windows[-1], at_once):
+            records = np.searchsorted(first_windows, windows, "right") - 1
+            starts = (windows - first_windows[records]) * self.step
+            ends = np.minimum(starts + self.window, lengths[records])
+            yield Targets(strands, records, starts, ends, np.zeros(len(records), bool), is_last)
 
     def _regions(self, finder: RegionFinder, strands: Strands, at_once: int) -> Iterator[Targets]:
-        table, (records, rows) = finder.regions, self._found(finder, strands.batch)
-        for first in range(0, len(rows), at_once):
-            own, is_last = rows[first : first + at_once], first + at_once >= len(rows)
-            minus = table.strands[own] == MINUS
-            yield Targets(strands, records[first : first + at_once], table.starts[own], table.ends[own], minus, is_last)
+        table = finder.regions
+        records, all_rows = self._found(finder, strands.batch)
+        for part, is_last in _in_parts(len(records), at_once):
+            rows = all_rows[part]
+            minus = table.strands[rows] == MINUS
+            yield Targets(strands, records[part], table.starts[rows], table.ends[rows], minus, is_last)
 
     def targets(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
+        """Yield the targets of all batches in order, at most `at_once` together."""
         for batch in batches:
             if self._finder:
                 yield from self._regions(self._finder, Strands(batch, alphabet), at_once)
-            else:
+            elif self.window:
                 yield from self._windows(Strands(batch, alphabet), at_once)
+            else:
+                yield from self._records(Strands(batch, alphabet), at_once)
             del batch  # or it would stay in memory while the next one is read
         self.check_all_found()

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Models, model_files, one_general_model
+from seqhmm.api.library import Models, one_general_model
+from seqhmm.api.model_files import model_files
 from seqhmm.api.results import Path
 from seqhmm.engines.general.by_model import log_length_probs
 from seqhmm.engines.general.sampler import Sampler

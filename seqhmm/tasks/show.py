@@ -3,7 +3,8 @@
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, Model, Models, as_library, general_models, model_files, one_general_model
+from seqhmm.api.library import Library, Model, Models, as_library, general_models, one_general_model
+from seqhmm.api.model_files import model_files
 from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import refuse_overwriting

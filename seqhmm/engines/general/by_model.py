@@ -8,7 +8,9 @@ from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.lengths import LengthDistribution
 from seqhmm.engines.general.posterior import PosteriorEngine
 from seqhmm.engines.general.viterbi import Viterbi
+from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.models.general import GeneralModel
+from seqhmm.sequences.spans import all_of
 from seqhmm.support.memo import cached
 from seqhmm.support.parallel import SERIAL, Workers
 
@@ -31,6 +33,14 @@ def viterbi_engine(model: GeneralModel) -> Viterbi:
 def posterior_engine(model: GeneralModel) -> PosteriorEngine:
     """Give the engine for posterior probabilities."""
     return cached(model, posterior_engine, lambda: PosteriorEngine(model))
+
+
+def posterior_matrix(model: GeneralModel, codes: np.ndarray, workers: Workers) -> tuple[np.ndarray, float]:
+    """Give P(state | x) of one sequence as an array (residues, emitting states), and ln P(x)."""
+    engine = posterior_engine(model)
+    padded = aligned_zeros((len(codes), engine.width))
+    (log_p,) = engine.run(codes, all_of(codes), padded, None, workers)
+    return padded[:, : len(model.emitting)], float(log_p)
 
 
 def _length_distribution(model: GeneralModel) -> LengthDistribution:

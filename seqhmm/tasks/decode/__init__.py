@@ -1,9 +1,10 @@
 """Where in each sequence a model's labels, or a profile's domains, lie."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from seqhmm.api.library import Models, as_library, model_files, one_general_model
+from seqhmm.api.library import Models, as_library, one_general_model
+from seqhmm.api.model_files import model_files
 from seqhmm.api.profile import Profile
 from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination
@@ -12,12 +13,27 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
-from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP
+from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, documented
 from seqhmm.tasks.decode.domains import DomainDecoder
 from seqhmm.tasks.decode.labels import LabelDecoder
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_COLUMNS = {
+    "id": "(str) The header's first word.",
+    "start": "(int) In residues from 0, along the record as it was given.",
+    "end": "(int) One past the last residue.",
+    "label": "(str) The states' label, or the profile's name. Not in a track.",
+    "posterior": "(float) In a track: the probability of the label, to three decimals.",
+    "bits": "(float) For profiles: the domain's score in bits.",
+    "strand": "(str) For profiles: + or -, or . for a protein.",
+    "profile_start": "(int) For profiles: where the domain starts, in nodes from 0.",
+    "profile_end": "(int) For profiles: one past its last node.",
+    "e_value": "(float) For profiles: the number of null sequences expected to hold so good a domain.",
+    "file": "(str) The input as it was named.",
+    "record": "(int) The record's number in that input, from 1.",
+}
 
 
 def _label_names(label: str | Iterable[str] | None) -> list[str] | None:
@@ -26,9 +42,10 @@ def _label_names(label: str | Iterable[str] | None) -> list[str] | None:
     return list(label) if isinstance(label, Iterable) and not isinstance(label, str) else [label]
 
 
+@documented(_COLUMNS)
 def decode(
     model: Models,
-    *inputs: Any,
+    *inputs: object,
     output: Destination | None = None,
     format: str | None = None,
     method: str | None = None,
@@ -42,23 +59,18 @@ def decode(
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> "pa.Table | None":
-    """Label every residue, and give the runs of one label as a table: id, start, end, label, file, record.
+    """Label every residue, and give the segments of one label, or the domains of profiles, as a table.
 
     >>> decode("splice", ["CTTCATGTGAAAGCAGACGTAAGTCA"]).select(["start", "end", "label"]).to_pydict()
     {'start': [0, 18, 19], 'end': [18, 19, 26], 'label': ['exon', 'site', 'intron']}
 
     Args:
-        model: One general model, or profiles. Those give a row for each domain, which also has its bits, strand,
-            profile_start, profile_end and e_value.
-        inputs: As for `score`, like `threads`, `force_alphabet` and `progress`.
+        model: One general model, or profiles.
+        inputs: As for `score`.
         output: Stream to this path or binary file, and return nothing: BED, or the format that the suffix names.
         format: The format of an output whose name says none: bed, gff3, bedgraph, tsv, csv, parquet or feather.
-        method: "viterbi" (the default) for the most probable path, "posterior" for each residue's likeliest label.
-        label: Keep only this label, or these.
-        track: Give the posterior of `label` (of several, their sum), to three decimals. A bedGraph implies it.
-        min_gap: A run of so many fully ambiguous residues is left unlabelled.
-        max_evalue: For profiles, which sequences are hits; default 0.01. As for `score`, like `cutoff` and `targets`.
 
+    A bedGraph implies `track`. Without `cutoff`, `max_evalue` is 0.01.
     A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
     """
     if not inputs:
@@ -74,8 +86,9 @@ def decode(
         contents = [Content.LABELS, Content.TRACK]
     if output is not None:
         refuse_overwriting(output, [*model_files(model), *inputs])
-    target = choose_optional_output(output, *contents, name=format)
-    track = track or (target is not None and target.format is BEDGRAPH)
+    destination = choose_optional_output(output, *contents, name=format)
+    if destination is not None and destination.format is BEDGRAPH:
+        track = True
     decoder: DomainDecoder | LabelDecoder
     if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
@@ -86,9 +99,9 @@ def decode(
     else:
         decoder = LabelDecoder(one_general_model(library, "decoding"), method or DEFAULT_METHOD, labels, track, min_gap)
     batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
-    if target is None:
+    if destination is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
-    parts = decoder.parts(batches, threads, target.format.convert)
+    parts = decoder.parts(batches, threads, destination.format.convert)
     title = f"{library.names[0]} {'+'.join(labels or [])}"
-    target.write_parts(parts, decoder.template(), title, value_column="posterior")
+    destination.write_parts(parts, decoder.template(), title, value_column="posterior")
     return None

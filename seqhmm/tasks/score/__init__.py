@@ -4,7 +4,8 @@ from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Models, model_files
+from seqhmm.api.library import Models
+from seqhmm.api.model_files import model_files
 from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
