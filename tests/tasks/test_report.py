@@ -166,3 +166,16 @@ def test_diagrams_and_notebooks(tmp_path):
         assert "<script" not in html
         assert len(html) < 5000
     assert "<td>4</td>" in model._repr_html_()  # the expected length
+
+
+def test_statistics_are_over_finite_scores():
+    table = pa.table({"id": list("abcdef"), "model": ["m"] * 6, "length": [2] * 6, "bits": [9, 0, 2, 1, 3, -np.inf]})
+    (summary,) = SampleSummary("x", standardised(table)).summaries
+    assert (summary.rows, summary.residues, summary.impossible, summary.mean_bits) == (6, 12, 1, 3)
+    assert (summary.min_bits, summary.q1_bits, summary.median_bits, summary.q3_bits, summary.max_bits) == (
+        0,
+        1,
+        2,
+        3,
+        9,
+    )

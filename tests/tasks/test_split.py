@@ -99,3 +99,8 @@ def test_shards_are_read_in_the_order_of_their_split(tmp_path):
     assert seqhmm.score("cpg", *as_a_shell_sorts) == seqhmm.score("cpg", as_a_shell_sorts) == expected
     twice = seqhmm.score("cpg", *as_a_shell_sorts, DATA / "hiv1.fa", *as_a_shell_sorts)
     assert twice == seqhmm.score("cpg", reads, DATA / "hiv1.fa", reads)
+
+
+def test_a_record_goes_to_the_shard_that_holds_its_middle(tmp_path):
+    shards = seqhmm.split("cpg", ["A" * 40, "C" * 60], shards=2, output=tmp_path)
+    assert [seqhmm.score("cpg", path)["length"].to_pylist() for path in shards] == [[40], [60]]
