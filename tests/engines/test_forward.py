@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import seqhmm
 from seqhmm import HMM
 from seqhmm.engines.general.by_model import forward_engine
+from seqhmm.engines.general.forward.chunks import StateSupport
 from seqhmm.engines.general.forward.scaled import ScaledForward
 from seqhmm.reference import general as reference
 from seqhmm.support.parallel import SERIAL
@@ -92,6 +93,26 @@ def test_real_chunk_sizes_at_any_thread_count(shape, states):
     assert_allclose(alone, model.forward(sequence)["end", lengths], rtol=1e-12)
     assert alone.tolist() == log_probs(model, sequences[::-1], threads=3)[::-1].tolist()
     assert alone.tolist() == [model.log_prob(sequence) for sequence in sequences]
+
+
+@pytest.mark.parametrize("bias", [1e-4, 0.1], ids=["chunks never meet", "the guard trips"])
+def test_a_long_sequence_under_a_model_that_never_forgets(monkeypatch, bias):
+    emissions = np.array([[0.25 + bias, 0.25 - bias, 0.25, 0.25], [0.25 - bias, 0.25 + bias, 0.25, 0.25]])
+    model = HMM(alphabet="dna", begin=[0.3, 0.7], transitions=np.eye(2), emissions=emissions)
+    engine = forward_engine(model)
+    if bias < 0.1:  # the slow fallback would hide chunks that were left unmet
+        monkeypatch.setattr(engine, "_fallback", None)
+    else:  # in blocks, from both ends
+        monkeypatch.setattr(engine._fallback, "_at_once", 1000)
+        monkeypatch.setattr(engine._fallback, "longest_uncut", 4000)
+    log_paths = np.log([0.3, 0.7]) + np.log(emissions) @ [200_000, 200_001, 0, 0]
+    assert model.log_prob("A" * 200_000 + "C" * 200_001) == pytest.approx(np.logaddexp(*log_paths), rel=1e-10)
+
+
+def test_a_chunk_of_a_periodic_model_guesses_its_phase():
+    a = np.eye(4, dtype=bool)[[1, 2, 3, 1]]  # state 0 leads into a cycle of three
+    support = StateSupport(begin=np.arange(4) == 0, a=a, width=4)
+    assert support.after(np.array([1, 2, 4, 5, 3003])).tolist() == np.eye(4)[[0, 1, 3, 1, 2]].tolist()
 
 
 def test_a_forbidden_letter_in_one_chunk_forbids_the_sequence():
