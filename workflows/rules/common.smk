@@ -96,7 +96,7 @@ def flags(options):
     """Command-line words for options. `--name=value` keeps a value that starts with a dash from being an option."""
     words = []
     for key, value in options.items():
-        flag = "--" + key.replace("_", "-")
+        flag = f"--{key.replace('_', '-')}"
         if isinstance(value, dict):
             value = ",".join(f"{label}={count}" for label, count in value.items())
         for item in value if isinstance(value, list) else [value]:
