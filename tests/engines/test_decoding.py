@@ -188,3 +188,10 @@ def test_published_ice_creams_and_gc_content():
     for sequence, states, log_p in ("GGCA", "hhhl", -7.5884799395), ("GGCACTGAA", "hhhllllll", -16.9734022962):
         path = seqhmm.load(DATA / "models" / "gc.toml").viterbi(sequence)
         assert ("".join(state[0] for state in path), path.log_p) == (states, approx(log_p, abs=1e-9))
+
+
+def test_an_empty_sequence_counts_as_a_transition_from_begin_to_end():
+    states = {"X": {"emit": {"A": 1}, "next": {"X": 0.5, "end": 0.5}}}
+    model = HMM(alphabet="dna", begin={"X": 0.5, "end": 0.5}, states=states)
+    fitted = seqhmm.train(["", "AA", "", ""], start=model, iterations=1, pseudocount=0)
+    assert fitted.log_prob("") == approx(math.log(0.75))

@@ -98,3 +98,8 @@ def test_cpg_human_finds_the_islands_of_the_half_it_has_not_seen():
         known[start:end] = True
     found, known = found[31_512_760:], known[31_512_760:]
     assert 2 * (found & known).sum() / (found.sum() + known.sum()) >= 0.75
+
+
+@pytest.mark.parametrize(("unknown", "ends"), [(4, [8]), (5, [2, 9])])
+def test_a_lone_gap_is_unlabelled_from_the_minimum_length_on(unknown, ends):
+    assert seqhmm.decode("cpg", ["AT" + "N" * unknown + "AT"], min_gap=5)["end"].to_pylist() == ends
