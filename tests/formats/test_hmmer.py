@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqhmm
-from seqhmm.formats.models import hmmer
+from seqhmm.formats.models.hmmer import reader
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, MADE1, SEVENLESS, bits
 
@@ -40,7 +40,7 @@ SAVED = {
 
 @pytest.mark.parametrize("change", SAVED.values(), ids=SAVED)
 def test_files_as_people_save_them(write, change, monkeypatch):
-    monkeypatch.setattr(hmmer, "_CHUNK", 1001)
+    monkeypatch.setattr(reader, "_BLOCK_BYTES", 1001)
     expected, text = seqhmm.score(FN3, [SEVENLESS], p_values=True), change(FN3.read_text())
     assert seqhmm.score(write(text), [SEVENLESS], p_values=True) == expected
     twice = seqhmm.score(write(gzip.compress(f"{text}\n{text}".encode())), [SEVENLESS])

@@ -1,14 +1,74 @@
-"""The numbers in the body of a HMMER3 text model."""
+"""The body of a HMMER3 text model: the lines between its column headings and its `//`.
+
+The layout is that of the HMMER User's Guide, "HMMER profile HMM files". Words may be spaced in any way, but HMMER
+writes each number as `  d.ddddd`, and such lines are read eight bytes at a time.
+
+The functions take `text`, the bytes, and `octets`, the same memory as overlapping little-endian int64, so that
+octets[i] holds text[i : i + 8]. A line that starts with `//` must follow the body; no scan passes it.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, signed
+from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
 
-LF, SPACE, STAR, MINUS, POINT, ZERO, HASH, LETTER_C = b"\n *-.0#C"
+LF, SPACE, STAR, MINUS, POINT, ZERO, HASH, SLASH, LETTER_C = b"\n *-.0#/C"
 FINE, BAD_NUMBER, WRONG_COUNT, WRONG_NODE, TOO_FEW_LINES, TOO_MANY_LINES = range(6)
+
+_ROUNDING_BELOW_ZERO = 1e-4  # -0.00000 is common
+_MOST_DIGITS = 9  # of a whole number, so that it fits int32
+_RUN_BYTES = 128
+
+_FIELD_BYTES = 9
+_FIELD_INDENT = 2
+_LAST_PLACE = 1e-5
+_ZERO_FIELD = int.from_bytes(b" 0.00000", "little")
+_EIGHT_SPACES = int.from_bytes(b" " * 8, "little")
+_DIGIT_BITS = 0x0F0F0F0F0F000F00  # where a field may differ from _ZERO_FIELD
+_SIXES = 0x0606060606000600  # added to a digit's bits, they carry out of them if it is above 9
+
+
+class Body(NamedTuple):
+    """Room for the body of a model of up to M nodes over K letters. Numbers are ln p, in float32.
+
+    matches     (M + 1, K)  row 0 gets the COMPO line, or NaN if there is none
+    inserts     (M + 1, K)  the insert emissions, leaving out most lines that repeat an earlier one
+    insert_rows (M + 1,)    each node's row of `inserts`
+    transitions (M + 1, 7)
+    columns     (M + 1,)    the MAP annotation; 0 where it is no number
+    letters     (4, M + 1)  the first character of each later annotation
+    """
+
+    matches: np.ndarray
+    inserts: np.ndarray
+    insert_rows: np.ndarray
+    transitions: np.ndarray
+    columns: np.ndarray
+    letters: np.ndarray
+
+
+@inline
+def _octet(octets: np.ndarray, i: int) -> int:
+    return octets[np.uint64(i)]  # an unsigned index is not tested for being negative
+
+
+@inline
+def _is_digit(text: np.ndarray, i: int) -> bool:
+    return 0 <= signed(get(text, i)) - ZERO <= 9
+
+
+@inline
+def _ends_line(text: np.ndarray, i: int) -> bool:
+    return get(text, i) == LF or get(text, i) == HASH
+
+
+@inline
+def _ends_model(text: np.ndarray, i: int) -> bool:
+    return get(text, i) == SLASH and get(text, i + 1) == SLASH
 
 
 @inline
@@ -19,86 +79,253 @@ def _skip_blanks(text: np.ndarray, i: int) -> int:
 
 
 @inline
-def _next_line(text: np.ndarray, i: int) -> int:
-    """The first word from i on that is not in a comment, or the end of the text."""
-    while i < len(text):
-        i = _skip_blanks(text, i)
-        if get(text, i) != LF and get(text, i) != HASH:
-            break
-        while get(text, i) != LF:
-            i += 1
+def _skip_word(text: np.ndarray, i: int) -> int:
+    while get(text, i) > SPACE:
         i += 1
     return i
 
 
 @inline
-def _number(text: np.ndarray, i: int) -> tuple[float, int]:
-    """A value -ln p and the position after it; NaN if the word is none."""
-    if get(text, i) == STAR:
-        return math.inf if get(text, i + 1) <= SPACE else math.nan, i + 1
-    negative = get(text, i) == MINUS
-    i += negative
-    start, digits, divisor = i, 0.0, 1.0
-    while 0 <= signed(get(text, i)) - ZERO <= 9:
-        digits, i = digits * 10 + (get(text, i) - ZERO), i + 1
-    has_digits = i > start
-    if get(text, i) == POINT:
+def _next_line(text: np.ndarray, octets: np.ndarray, i: int) -> int:
+    """Find the first word from i on that is not in a comment."""
+    i = _skip_blanks(text, i)
+    while _ends_line(text, i):
+        while get(text, i) != LF:
+            i += 1
         i += 1
-        while 0 <= signed(get(text, i)) - ZERO <= 9:
-            digits, divisor, i = digits * 10 + (get(text, i) - ZERO), divisor * 10, i + 1
-    has_digits |= divisor > 1
-    if not has_digits or get(text, i) > SPACE or (negative and digits > 1e-4 * divisor):  # -0.00000 is common
-        return math.nan, i
-    return digits / divisor, i
+        if i < len(octets) and _octet(octets, i) == _EIGHT_SPACES:
+            i += 8
+        i = _skip_blanks(text, i)
+    return i
 
 
 @inline
-def _read_line(text: np.ndarray, i: int, values: np.ndarray, extra_words: int) -> tuple[int, int]:
-    """Return the outcome, and the position of the fault or of the next line."""
-    if i >= len(text):
+def _whole_number(text: np.ndarray, i: int) -> tuple[int, int]:
+    """Read a word as a whole number, 0 if it is none. Also return the position after it."""
+    start = i
+    value = 0
+    while _is_digit(text, i) and i - start < _MOST_DIGITS:
+        value = value * 10 + signed(get(text, i)) - ZERO
+        i += 1
+    if get(text, i) > SPACE:
+        return 0, _skip_word(text, i)
+    return value, i
+
+
+@inline
+def _log_probability(text: np.ndarray, i: int) -> tuple[float, int]:
+    """Read a word -ln p or `*` as ln p, NaN if it is neither. Also return the position after it."""
+    if get(text, i) == STAR and get(text, i + 1) <= SPACE:
+        return -math.inf, i + 1
+    is_negative = get(text, i) == MINUS
+    if is_negative:
+        i += 1
+    has_digits = False
+    digits = 0.0
+    divisor = 1.0
+    while _is_digit(text, i):
+        has_digits = True
+        digits = digits * 10 + (get(text, i) - ZERO)
+        i += 1
+    if get(text, i) == POINT:
+        i += 1
+        while _is_digit(text, i):
+            has_digits = True
+            digits = digits * 10 + (get(text, i) - ZERO)
+            divisor *= 10
+            i += 1
+    value = digits / divisor
+    if not has_digits or get(text, i) > SPACE or (is_negative and value > _ROUNDING_BELOW_ZERO):
+        return math.nan, i
+    return -value, i
+
+
+@inline
+def _field_value(digits: int) -> int:
+    """Join the six digits in the bytes of ` d.ddddd` into one number: by twos, by fours, and then all."""
+    digits = (digits & ~0xFFFF) | ((digits & 0xFF00) << 8)  # the first takes the place of the point
+    twos = (digits * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF
+    fours = (twos * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF
+    return fours * (1 + (10_000 << 32)) >> 32
+
+
+@inline
+def _read_fields(text: np.ndarray, octets: np.ndarray, start: int, row: np.ndarray) -> bool:
+    """Fill `row` from fields in HMMER's fixed layout, and tell whether all of them were so."""
+    stop = start + _FIELD_BYTES * len(row)
+    if stop >= len(octets):
+        return False
+    misfits = 0
+    for column in range(len(row)):
+        i = start + _FIELD_BYTES * column
+        digits = _octet(octets, i + 1) ^ _ZERO_FIELD
+        misfits |= (digits | (digits + _SIXES)) & ~_DIGIT_BITS
+        misfits |= signed(get(text, i)) ^ SPACE
+        row[column] = _field_value(digits) * -_LAST_PLACE
+    return misfits == 0 and get(text, stop) <= SPACE
+
+
+@inline
+def _read_numbers(text: np.ndarray, octets: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
+    """Fill `row` from the next words of a line. Return the outcome, and the position of the fault or after them."""
+    start = _skip_blanks(text, i) - _FIELD_INDENT
+    if _read_fields(text, octets, start, row):
+        return FINE, start + _FIELD_BYTES * len(row)
+    for column in range(len(row)):
+        word = _skip_blanks(text, i)
+        if get(text, word) == LF:
+            return WRONG_COUNT, word
+        row[column], i = _log_probability(text, word)
+        if math.isnan(row[column]):
+            return BAD_NUMBER, word
+    return FINE, i
+
+
+@inline
+def _finish_line(text: np.ndarray, octets: np.ndarray, i: int) -> tuple[int, int]:
+    i = _skip_blanks(text, i)
+    if not _ends_line(text, i):
+        return WRONG_COUNT, i
+    return FINE, _next_line(text, octets, i)
+
+
+@inline
+def _read_line(text: np.ndarray, octets: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
+    """Read a line of numbers alone. Return the outcome, and the position of the fault or of the next line."""
+    if _ends_model(text, i):
         return TOO_FEW_LINES, i
-    for column in range(len(values) + extra_words):
-        i = start = _skip_blanks(text, i)
+    outcome, i = _read_numbers(text, octets, i, row)
+    if outcome != FINE:
+        return outcome, i
+    return _finish_line(text, octets, i)
+
+
+@inline
+def _read_match_line(
+    text: np.ndarray, octets: np.ndarray, line: int, k: int, letters: int, body: Body
+) -> tuple[int, int]:
+    """Read node k's number, match emissions and annotation. Return as `_read_line` does."""
+    if _ends_model(text, line):
+        return TOO_FEW_LINES, line
+    node, i = _whole_number(text, line)
+    if node != k:
+        return WRONG_NODE, line
+    outcome, i = _read_numbers(text, octets, i, body.matches[k])
+    if outcome != FINE:
+        return outcome, i
+    body.columns[k], i = _whole_number(text, _skip_blanks(text, i))
+    for annotation in range(letters):
+        i = _skip_blanks(text, i)
         if get(text, i) == LF:
             return WRONG_COUNT, i
-        if column < len(values):
-            values[column], i = _number(text, i)
-            if math.isnan(values[column]):
-                return BAD_NUMBER, start
-        while get(text, i) > SPACE:
-            i += 1
-    i = _skip_blanks(text, i)
-    is_at_end = get(text, i) == LF or get(text, i) == HASH
-    return (FINE, _next_line(text, i)) if is_at_end else (WRONG_COUNT, i)
+        body.letters[annotation, k] = get(text, i)
+        i = _skip_word(text, i)
+    return _finish_line(text, octets, i)
+
+
+@inline
+def _repeats(octets: np.ndarray, i: int, earlier: int, length: int) -> bool:
+    """Tell whether the `length` bytes at i, eight or more, are the same as those at `earlier`."""
+    last = length - 8
+    if i + last >= len(octets):
+        return False
+    differences = _octet(octets, i + last) ^ _octet(octets, earlier + last)
+    for offset in range(0, last, 8):
+        differences |= _octet(octets, i + offset) ^ _octet(octets, earlier + offset)
+    return differences == 0
 
 
 @kernel
 def read_body(
-    text: np.ndarray, annotations: int, matches: np.ndarray, inserts: np.ndarray, t: np.ndarray
-) -> tuple[int, int]:
-    """Read the lines between a model's column headings and its `//`. `text` must end with a line feed.
+    text: np.ndarray,
+    octets: np.ndarray,
+    start: int,
+    nodes: int,
+    letter_annotations: int,
+    matches: np.ndarray,
+    inserts: np.ndarray,
+    insert_rows: np.ndarray,
+    transitions: np.ndarray,
+    columns: np.ndarray,
+    letters: np.ndarray,
+) -> tuple[int, int, int]:
+    """Read the body that begins at `start` into the arrays of a `Body`, which are quicker to pass one by one.
 
-    matches (M + 1, 1 + K)  the node's number, then its match emissions; row 0 gets the COMPO line if there is one
-    inserts (M + 1, K)      the insert emissions
-    t       (M + 1, 7)      the transitions
-
-    Return the outcome, and the position of a fault.
+    Return the outcome, the position of the fault or of the `//`, and the number of rows of `inserts` in use.
     """
-    outcome, i, no_words = FINE, _next_line(text, signed(0)), signed(0)
-    for k in range(len(t)):
-        line = i
-        if k:
-            outcome, i = _read_line(text, i, matches[k], annotations)
-            if outcome != TOO_FEW_LINES and matches[k, 0] != k:
-                return WRONG_NODE, line
-        elif i < len(text) and get(text, i) == LETTER_C:
-            while get(text, i) > SPACE:
-                i += 1
-            outcome, i = _read_line(text, i, matches[0, 1:], no_words)
-        if outcome == FINE:
-            outcome, i = _read_line(text, i, inserts[k], no_words)
-        if outcome == FINE:
-            outcome, i = _read_line(text, i, t[k], no_words)
+    body = Body(matches, inserts, insert_rows, transitions, columns, letters)
+    outcome = FINE
+    i = _next_line(text, octets, start)
+    for x in range(matches.shape[1]):
+        matches[0, x] = math.nan
+    if get(text, i) == LETTER_C:
+        outcome, i = _read_line(text, octets, _skip_word(text, i), matches[0])
+
+    # Most insert lines of a model are the same. A line becomes the usual one when it is the first or comes twice.
+    rows = usual_row = usual_start = usual_length = 0
+    latest_start = latest_length = 0
+    for k in range(nodes + 1):
+        if k and outcome == FINE:
+            outcome, i = _read_match_line(text, octets, i, k, letter_annotations, body)
         if outcome != FINE:
-            return outcome, i
-    return TOO_MANY_LINES if i < len(text) else FINE, i
+            break
+
+        if rows and _repeats(octets, i, usual_start, usual_length):
+            insert_rows[k] = usual_row
+            i = _next_line(text, octets, i + usual_length)
+        else:
+            is_usual = rows == 0 or _repeats(octets, i, latest_start, latest_length)
+            latest_start = i
+            outcome, i = _read_line(text, octets, i, inserts[rows])
+            latest_length = i - latest_start
+            if is_usual:
+                usual_row = rows
+                usual_start = latest_start
+                usual_length = latest_length
+            insert_rows[k] = rows
+            rows += 1
+
+        if outcome == FINE:
+            outcome, i = _read_line(text, octets, i, transitions[k])
+    if outcome == FINE and not _ends_model(text, i):
+        outcome = TOO_MANY_LINES
+    return outcome, i, rows
+
+
+@kernel
+def count_lines(text: np.ndarray) -> int:
+    """Count the line feeds."""
+    lines = 0
+    whole_runs = len(text) - len(text) % _RUN_BYTES
+    for run in range(0, whole_runs, _RUN_BYTES):
+        in_run = np.uint8(0)  # a sum this narrow fills a vector with bytes
+        for i in range(_RUN_BYTES):
+            in_run = np.uint8(in_run + np.uint8(get(text, run + i) == LF))
+        lines += signed(in_run)
+    for i in range(whole_runs, len(text)):
+        lines += get(text, i) == LF
+    return lines
+
+
+@inline
+def _largest_row_error(rows: np.ndarray) -> float:
+    """The largest distance from 1 of a row's sum, for rows of a multiple of four values."""
+    error = 0.0
+    for k in range(len(rows)):
+        row = rows[k]
+        total = 0.0
+        for x in range(0, len(row), 4):
+            total += (get(row, x) + get(row, x + 1)) + (get(row, x + 2) + get(row, x + 3))
+        error = max(error, abs(total - 1))
+    return error
+
+
+@kernel
+def largest_sum_error(matches: np.ndarray, inserts: np.ndarray, t: np.ndarray) -> float:
+    """Find the largest distance from 1 of the sum of any of a profile's distributions, given as probabilities."""
+    error = max(_largest_row_error(matches), _largest_row_error(inserts))
+    for k in range(len(t)):
+        error = max(error, abs(t[k, MM] + t[k, MI] + t[k, MD] - 1), abs(t[k, IM] + t[k, II] - 1))
+        if k:  # node 0 has no delete state
+            error = max(error, abs(t[k, DM] + t[k, DD] - 1))
+    return error
