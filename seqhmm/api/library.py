@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import overload
+from typing import cast, overload
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.model_files import files_of
@@ -19,21 +19,31 @@ from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.sequences.strings import distinct_names
 from seqhmm.support.memo import Memoized
 
+_VERSION = re.compile(r"\.\d+$")
 _TOML_LINE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:\[states|[\w"'-][\w"'. \t-]*+=)""")
 
 
 Model = HMM | Profile
 
 
+def _own_model(model: Model) -> Model:
+    """Convert one of pyhmmer's profiles; any other model stays as it is."""
+    if not isinstance(model, Model) and hmmer.is_pyhmmer_hmm(model):
+        return Profile(**hmmer.read_pyhmmer_hmm(model))
+    return model
+
+
 class Library(Sequence[Model], Memoized):
-    """Models of one alphabet, in order, to be scored in one pass. Index it by position or by name.
+    """Models of one alphabet, in order, to be scored in one pass. Index it by position, name or accession.
+
+    An accession may lack its version, as `PF00041` does, if only one profile answers to it.
 
     Attributes:
         names: What the `model` column shows. A name's second holder is `name#2`, and so on.
     """
 
     def __init__(self, models: Iterable[Model]) -> None:
-        self._models = tuple(models)
+        self._models = tuple(map(_own_model, models))
         if not 1 <= len(self._models) <= MAX_MODELS:
             raise ModelError(f"a library holds from 1 to {MAX_MODELS:,} models, not {len(self._models):,}")
         first = self._models[0]
@@ -43,14 +53,31 @@ class Library(Sequence[Model], Memoized):
         self.names = tuple(distinct_names([model.name for model in self._models]))
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
+    def _positions(self) -> dict[str, list[int]]:
+        """The models that answer to each key. A name goes before an accession, and that before one cut short."""
+        whole: dict[str, list[int]] = {}
+        unversioned: dict[str, list[int]] = {}
+        for position, model in enumerate(self._models):
+            if isinstance(model, Profile) and model.accession:
+                whole.setdefault(model.accession, []).append(position)
+                unversioned.setdefault(_VERSION.sub("", model.accession), []).append(position)
+        return unversioned | whole | {name: [position] for position, name in enumerate(self.names)}
+
+    def _position_of(self, key: str) -> int:
+        if key not in self._positions:
+            raise KeyError(unknown("model", key, self.names))
+        first, *others = self._positions[key]
+        if others:
+            raise KeyError(f"{key!r} stands for both {self.names[first]!r} and {self.names[others[0]]!r}; use a name")
+        return first
 
     def __len__(self) -> int:
         return len(self._models)
 
     def __contains__(self, item: object) -> bool:
-        return item in (self._positions if isinstance(item, str) else self._models)
+        if isinstance(item, str):
+            return len(self._positions.get(item, ())) == 1
+        return item in self._models
 
     def __iter__(self) -> Iterator[Model]:
         return iter(self._models)
@@ -61,9 +88,7 @@ class Library(Sequence[Model], Memoized):
     def __getitem__(self, key: slice) -> "Library": ...
     def __getitem__(self, key: int | str | slice) -> "Model | Library":
         if isinstance(key, str):
-            if key not in self._positions:
-                raise KeyError(unknown("model", key, self.names))
-            key = self._positions[key]
+            key = self._position_of(key)
         return Library(self._models[key]) if isinstance(key, slice) else self._models[key]
 
     def __repr__(self) -> str:
@@ -71,10 +96,13 @@ class Library(Sequence[Model], Memoized):
         return f"<Library of {len(self):,} {noun}, {self.alphabet}>"
 
     def save(self, path: PathLike) -> None:
-        """Write all the models to one binary file, whose name must end in `.npz`."""
-        if format_suffix(path) != ".npz":
+        """Write all the models to one file: profiles as HMMER3/f text, general models to a name ending in `.npz`."""
+        if format_suffix(path) == ".npz":
+            choose_output(path, Content.MODEL).write(general_models(self))
+        elif all(isinstance(model, HMM) for model in self):
             raise ModelError(f"{path}: a library is saved as .npz")
-        choose_output(path, Content.MODEL).write(general_models(self))
+        else:
+            choose_output(path, Content.PROFILES).write(profiles_of(self))
 
 
 Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
@@ -131,19 +159,27 @@ def as_library(given: Models) -> Library:
         given = load(given)
     if isinstance(given, Library):
         return given
-    if isinstance(given, Model):
-        return Library([given])
+    if isinstance(given, Model) or hmmer.is_pyhmmer_hmm(given):
+        return Library([cast(Model, given)])
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise ModelError(f"expected a model, a name, a path or a list of them, found {type(given).__name__}")
     return Library(model for item in given for model in ([item] if isinstance(item, Model) else as_library(item)))
 
 
 def general_models(library: Library) -> list[HMM]:
-    """Give the models of a library that is to be saved, which profiles cannot be."""
+    """Give the models of a library that is to be saved as `.npz`, which holds no profiles."""
     general = [model for model in library if isinstance(model, HMM)]
     if len(general) < len(library):
-        raise ModelError("profiles cannot be saved; keep their HMMER3 file")
+        raise ModelError("profiles cannot be saved as .npz; save them as .hmm")
     return general
+
+
+def profiles_of(library: Library) -> list[Profile]:
+    """Give the models of a library that is to be saved as HMMER3 text, which holds profiles only."""
+    profiles = [model for model in library if isinstance(model, Profile)]
+    if len(profiles) < len(library):
+        raise ModelError("general models cannot be saved as HMMER3 text; save them as .toml or .npz")
+    return profiles
 
 
 def one_general_model(given: Models, task: str) -> HMM:

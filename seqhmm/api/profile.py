@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqhmm.errors import ModelError, OptionError, unknown
+from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.models.profile import MODES, ProfileDefinition
 from seqhmm.support.memo import Memoized, cached
 from seqhmm.support.options import DEFAULT_MODE
@@ -38,6 +40,10 @@ class Profile(ProfileDefinition, Memoized):
         """Give ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
         return cached(self, mode, lambda: self._new_scorer(mode)).log_prob(self.alphabet.codes(sequence))
+
+    def save(self, path: PathLike) -> None:
+        """Write the profile as HMMER3/f text, compressed if the name says so."""
+        choose_output(path, Content.PROFILES).write([self])
 
     def calibration(self, score: str = "FORWARD") -> tuple[float, float]:
         """Give the location and the slope of the tail of null scores."""

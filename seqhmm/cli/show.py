@@ -13,7 +13,9 @@ def show(
     forward: Annotated[
         str | None, Option(metavar="SEQUENCE", help="Print ln f_k(i) for this sequence, begin and end rows included.")
     ] = None,
-    output: Annotated[str, parameters.output("Text; a diagram for .svg or .dot; the model for .toml or .npz.")] = "-",
+    output: Annotated[
+        str, parameters.output("Text; a diagram for .svg or .dot; the model for .toml, .npz, .hmm.")
+    ] = "-",
     format: parameters.Format = None,
 ) -> None:
     """List the built-in models, sum up or draw one model, or print its Forward matrix for a sequence."""

@@ -17,7 +17,7 @@ from seqhmm.formats.files.paths import (
     format_suffix,
 )
 from seqhmm.formats.files.writing import open_output
-from seqhmm.formats.models import diagram, npz, toml
+from seqhmm.formats.models import diagram, hmmer, npz, toml
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
@@ -35,6 +35,7 @@ class Content(Enum):
     MATRIX = "the table of --forward"
     SEQUENCES = "sequences"
     MODEL = "a model"
+    PROFILES = "profiles"
     DIAGRAM = "a diagram"
     OVERVIEW = "an overview"
     PAGE = "a report"
@@ -82,6 +83,11 @@ def _archive_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
     yield lambda models: npz.write_archive(models, stream)
 
 
+@contextmanager
+def _hmmer_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
+    yield lambda profiles: hmmer.write_hmmer(profiles, stream)
+
+
 _TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
 _FEATURES = Content.LABELS, Content.DOMAINS
 
@@ -124,6 +130,7 @@ FORMATS = (
     ),
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
+    Format("hmm", (".hmm",), (Content.PROFILES,), sink=_hmmer_sink, default_for=(Content.PROFILES,)),
     Format("svg", (".svg",), (Content.DIAGRAM,), lambda model: diagram.to_svg(model).encode()),
     Format("dot", (".dot", ".gv"), (Content.DIAGRAM,), lambda model: diagram.to_dot(model).encode()),
     Format("text", (), (Content.OVERVIEW,), str.encode, default_for=(Content.OVERVIEW,)),
@@ -142,7 +149,7 @@ _UNWRITTEN = {
     "features": "bb bed12 bed6 bedpe bigbed broadpeak gappedpeak genepred gff2 gtf interval_list narrowpeak saf tbl",
     "variants": "bcf bgen bim gvcf gvf ped pgen vcf",
     "tracks": "bigwig bw cool csi d4 hic mcool tbi tdf wig wiggle",
-    "models": "cm h3f h3i h3m h3p hhm hmm hmm2 hmm3 jaspar joblib meme onnx pfm pssm pt pth pwm safetensors",
+    "models": "cm h3f h3i h3m h3p hhm hmm2 hmm3 jaspar joblib meme onnx pfm pssm pt pth pwm safetensors",
     "pictures": "ai avif bmp emf eps gif graphml heic ico jpeg jpg png ps psd svgz tif tiff webp wmf",
     "documents": "doc docx epub ipynb markdown md odp odt pdf ppt pptx qmd rmd rst rtf tex xhtml",
     "archives": "7z rar tar tbz tbz2 tgz txz tzst zip",

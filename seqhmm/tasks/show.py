@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, Model, Models, as_library, general_models, one_general_model
+from seqhmm.api.library import Library, Model, Models, as_library, general_models, one_general_model, profiles_of
 from seqhmm.api.model_files import model_files
 from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import Destination
@@ -53,11 +53,13 @@ def show(
 ) -> None:
     """Write the list of built-in models, a model's summary, or with `forward` its Forward matrix for that sequence.
 
-    An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml` or `.npz` the model itself.
-    `format` names the format of an output whose name says none.
+    An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml`, `.npz` or `.hmm` the model
+    itself. `format` names the format of an output whose name says none.
     """
     refuse_overwriting(output, model_files(model))
-    contents = [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL] if forward is None else [Content.MATRIX]
+    contents = (
+        [Content.OVERVIEW, Content.DIAGRAM, Content.MODEL, Content.PROFILES] if forward is None else [Content.MATRIX]
+    )
     destination = choose_output(output, *contents, name=format)
     holds = destination.format.holds
     if Content.OVERVIEW in holds:
@@ -66,6 +68,8 @@ def show(
         raise OptionError("name a model to show")
     elif forward is not None:
         destination.write(_forward_table(one_general_model(model, "--forward"), forward))
+    elif Content.PROFILES in holds:
+        destination.write(profiles_of(as_library(model)))
     elif destination.format is NPZ:
         destination.write(general_models(as_library(model)))
     else:

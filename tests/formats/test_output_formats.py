@@ -65,7 +65,7 @@ def in_own_folder(tmp_path, monkeypatch):
         ("train absent.fa -o", "toml (.toml), npz (.npz)", "hmm json tsv pkl"),
         ("sample splice -o", "fasta (.fa)", "fq gb tsv"),
         ("sample splice -o fine.fa --path", "bed (.bed)", "fa gtf bedgraph"),
-        ("show cpg -o", "svg (.svg)", "png pdf html hmm csv md"),
+        ("show cpg -o", "svg (.svg)", "png pdf html h3m csv md"),
         ("show cpg --forward A -o", "tsv (.tsv)", "svg toml"),
         ("report absent.tsv -o", "html (.html)", "pdf tsv docx"),
         ("report absent.tsv -o fine.html --summary", "csv (.csv)", "xlsx json"),

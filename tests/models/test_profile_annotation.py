@@ -47,7 +47,9 @@ def test_the_values_that_hmmer_derives(path):
         if profile.max_length and profile.name != "ecori":  # whose file, of 2011, says one more
             assert expected_max_length(profile) == profile.max_length
         if profile.consensus:
-            assert consensus_sequence(profile) == profile.consensus
+            second, best = np.sort(profile.match_emissions)[:, -2:].T
+            differs = np.array(list(consensus_sequence(profile))) != np.array(list(profile.consensus))
+            assert (best[differs] == second[differs]).all()  # a tie in the file's five decimals
 
 
 @pytest.mark.parametrize("zeros", [0, 0.3, 1])
