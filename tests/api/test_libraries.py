@@ -47,6 +47,7 @@ def test_stationary_is_over_the_emitting_states():
 
 
 @pytest.mark.parametrize(("silent", "order"), [(0, 0), (1, 2)])
+@pytest.mark.slow
 def test_sparse_models_walk_their_edges(silent, order):
     rng = np.random.default_rng(silent)
     model = random_model(rng, 300, shape="band", end=True, order=order, silent=silent)
@@ -108,6 +109,7 @@ def mixed_library(rng, count):
 
 
 @pytest.mark.parametrize("count", [2, 7, 60])
+@pytest.mark.slow
 def test_each_model_of_a_library_scores_as_it_does_alone(count, monkeypatch):
     monkeypatch.setattr(job, "_SCORES_AT_ONCE", 100)
     monkeypatch.setattr(batch, "_PART_BYTES", 5000)
@@ -122,6 +124,7 @@ def test_each_model_of_a_library_scores_as_it_does_alone(count, monkeypatch):
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["forward", "both", "best"]), st.sampled_from([None, -3.0, 0.0]))
+@pytest.mark.slow
 def test_best_and_min_bits_select_from_the_full_table(seed, strand, min_bits):
     rng = np.random.default_rng(seed)
     models = mixed_library(rng, 3)
@@ -152,6 +155,7 @@ def test_models_of_one_name():
     assert pickle.loads(pickle.dumps(library)).names == library.names
 
 
+@pytest.mark.slow
 def test_a_folder_of_models_on_a_pipe(tmp_path, cli):
     assert "holds no file" in cli.error(tmp_path, DATA / "hiv1.fa")
     toy(name="b").save(tmp_path / "2.toml")

@@ -53,6 +53,7 @@ CALLS = {
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.slow
 def test_an_interrupt_does_not_change_the_next_call(name):
     source, call = CALLS[name]
     unused = pickle.dumps(seqhmm.load(source))

@@ -18,6 +18,7 @@ MEMBRANE = seqhmm.load("membrane")
 
 
 @given(st.lists(st.lists(st.text("ACGTN", max_size=30), max_size=4), min_size=1, max_size=8), st.integers(4, 200))
+@pytest.mark.slow
 def test_many_files_give_the_rows_of_each_alone(tmp_path_factory, files, residues):
     paths = [tmp_path_factory.mktemp("files") / "x.fa" for _ in files]
     for path, records in zip(paths, files, strict=True):
