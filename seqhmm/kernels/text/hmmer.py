@@ -3,8 +3,7 @@
 The layout is that of the HMMER User's Guide, "HMMER profile HMM files". Words may be spaced in any way, but HMMER
 writes each number as `  d.ddddd`, and such lines are read eight bytes at a time.
 
-The functions take `text`, the bytes, and `octets`, the same memory as overlapping little-endian int64, so that
-octets[i] holds text[i : i + 8]. A line that starts with `//` must follow the body; no scan passes it.
+A line that starts with `//` must follow the body; no scan passes it.
 """
 
 import math
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, signed
+from seqhmm.kernels.compiler.simd import get, load_octets, pick, signed
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
 
 LF, SPACE, STAR, MINUS, POINT, ZERO, HASH, SLASH, LETTER_C = b"\n *-.0#/C"
@@ -52,8 +51,9 @@ class Body(NamedTuple):
 
 
 @inline
-def _octet(octets: np.ndarray, i: int) -> int:
-    return octets[np.uint64(i)]  # an unsigned index is not tested for being negative
+def _octet(text: np.ndarray, i: int) -> int:
+    """Read text[i : i + 8] as one integer, with its first byte lowest."""
+    return pick(load_octets(text, i, 0), 0)
 
 
 @inline
@@ -86,14 +86,14 @@ def _skip_word(text: np.ndarray, i: int) -> int:
 
 
 @inline
-def _next_line(text: np.ndarray, octets: np.ndarray, i: int) -> int:
+def _next_line(text: np.ndarray, i: int) -> int:
     """Find the first word from i on that is not in a comment."""
     i = _skip_blanks(text, i)
     while _ends_line(text, i):
         while get(text, i) != LF:
             i += 1
         i += 1
-        if i < len(octets) and _octet(octets, i) == _EIGHT_SPACES:
+        if i + 8 <= len(text) and _octet(text, i) == _EIGHT_SPACES:
             i += 8
         i = _skip_blanks(text, i)
     return i
@@ -150,15 +150,15 @@ def _field_value(digits: int) -> int:
 
 
 @inline
-def _read_fields(text: np.ndarray, octets: np.ndarray, start: int, row: np.ndarray) -> bool:
+def _read_fields(text: np.ndarray, start: int, row: np.ndarray) -> bool:
     """Fill `row` from fields in HMMER's fixed layout, and tell whether all of them were so."""
     stop = start + _FIELD_BYTES * len(row)
-    if stop >= len(octets):
+    if stop >= len(text):
         return False
     misfits = 0
     for column in range(len(row)):
         i = start + _FIELD_BYTES * column
-        digits = _octet(octets, i + 1) ^ _ZERO_FIELD
+        digits = _octet(text, i + 1) ^ _ZERO_FIELD
         misfits |= (digits | (digits + _SIXES)) & ~_DIGIT_BITS
         misfits |= signed(get(text, i)) ^ SPACE
         row[column] = _field_value(digits) * -_LAST_PLACE
@@ -166,10 +166,10 @@ def _read_fields(text: np.ndarray, octets: np.ndarray, start: int, row: np.ndarr
 
 
 @inline
-def _read_numbers(text: np.ndarray, octets: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
+def _read_numbers(text: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
     """Fill `row` from the next words of a line. Return the outcome, and the position of the fault or after them."""
     start = _skip_blanks(text, i) - _FIELD_INDENT
-    if _read_fields(text, octets, start, row):
+    if _read_fields(text, start, row):
         return FINE, start + _FIELD_BYTES * len(row)
     for column in range(len(row)):
         word = _skip_blanks(text, i)
@@ -182,35 +182,33 @@ def _read_numbers(text: np.ndarray, octets: np.ndarray, i: int, row: np.ndarray)
 
 
 @inline
-def _finish_line(text: np.ndarray, octets: np.ndarray, i: int) -> tuple[int, int]:
+def _finish_line(text: np.ndarray, i: int) -> tuple[int, int]:
     i = _skip_blanks(text, i)
     if not _ends_line(text, i):
         return WRONG_COUNT, i
-    return FINE, _next_line(text, octets, i)
+    return FINE, _next_line(text, i)
 
 
 @inline
-def _read_line(text: np.ndarray, octets: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
+def _read_line(text: np.ndarray, i: int, row: np.ndarray) -> tuple[int, int]:
     """Read a line of numbers alone. Return the outcome, and the position of the fault or of the next line."""
     if _ends_model(text, i):
         return TOO_FEW_LINES, i
-    outcome, i = _read_numbers(text, octets, i, row)
+    outcome, i = _read_numbers(text, i, row)
     if outcome != FINE:
         return outcome, i
-    return _finish_line(text, octets, i)
+    return _finish_line(text, i)
 
 
 @inline
-def _read_match_line(
-    text: np.ndarray, octets: np.ndarray, line: int, k: int, letters: int, body: Body
-) -> tuple[int, int]:
+def _read_match_line(text: np.ndarray, line: int, k: int, letters: int, body: Body) -> tuple[int, int]:
     """Read node k's number, match emissions and annotation. Return as `_read_line` does."""
     if _ends_model(text, line):
         return TOO_FEW_LINES, line
     node, i = _whole_number(text, line)
     if node != k:
         return WRONG_NODE, line
-    outcome, i = _read_numbers(text, octets, i, body.matches[k])
+    outcome, i = _read_numbers(text, i, body.matches[k])
     if outcome != FINE:
         return outcome, i
     body.columns[k], i = _whole_number(text, _skip_blanks(text, i))
@@ -220,25 +218,24 @@ def _read_match_line(
             return WRONG_COUNT, i
         body.letters[annotation, k] = get(text, i)
         i = _skip_word(text, i)
-    return _finish_line(text, octets, i)
+    return _finish_line(text, i)
 
 
 @inline
-def _repeats(octets: np.ndarray, i: int, earlier: int, length: int) -> bool:
+def _repeats(text: np.ndarray, i: int, earlier: int, length: int) -> bool:
     """Tell whether the `length` bytes at i, eight or more, are the same as those at `earlier`."""
     last = length - 8
-    if i + last >= len(octets):
+    if i + length > len(text):
         return False
-    differences = _octet(octets, i + last) ^ _octet(octets, earlier + last)
+    differences = _octet(text, i + last) ^ _octet(text, earlier + last)
     for offset in range(0, last, 8):
-        differences |= _octet(octets, i + offset) ^ _octet(octets, earlier + offset)
+        differences |= _octet(text, i + offset) ^ _octet(text, earlier + offset)
     return differences == 0
 
 
 @kernel
 def read_body(
     text: np.ndarray,
-    octets: np.ndarray,
     start: int,
     nodes: int,
     letter_annotations: int,
@@ -255,28 +252,28 @@ def read_body(
     """
     body = Body(matches, inserts, insert_rows, transitions, columns, letters)
     outcome = FINE
-    i = _next_line(text, octets, start)
+    i = _next_line(text, start)
     for x in range(matches.shape[1]):
         matches[0, x] = math.nan
     if get(text, i) == LETTER_C:
-        outcome, i = _read_line(text, octets, _skip_word(text, i), matches[0])
+        outcome, i = _read_line(text, _skip_word(text, i), matches[0])
 
     # Most insert lines of a model are the same. A line becomes the usual one when it is the first or comes twice.
     rows = usual_row = usual_start = usual_length = 0
     latest_start = latest_length = 0
     for k in range(nodes + 1):
         if k and outcome == FINE:
-            outcome, i = _read_match_line(text, octets, i, k, letter_annotations, body)
+            outcome, i = _read_match_line(text, i, k, letter_annotations, body)
         if outcome != FINE:
             break
 
-        if rows and _repeats(octets, i, usual_start, usual_length):
+        if rows and _repeats(text, i, usual_start, usual_length):
             insert_rows[k] = usual_row
-            i = _next_line(text, octets, i + usual_length)
+            i = _next_line(text, i + usual_length)
         else:
-            is_usual = rows == 0 or _repeats(octets, i, latest_start, latest_length)
+            is_usual = rows == 0 or _repeats(text, i, latest_start, latest_length)
             latest_start = i
-            outcome, i = _read_line(text, octets, i, inserts[rows])
+            outcome, i = _read_line(text, i, inserts[rows])
             latest_length = i - latest_start
             if is_usual:
                 usual_row = rows
@@ -286,7 +283,7 @@ def read_body(
             rows += 1
 
         if outcome == FINE:
-            outcome, i = _read_line(text, octets, i, transitions[k])
+            outcome, i = _read_line(text, i, transitions[k])
     if outcome == FINE and not _ends_model(text, i):
         outcome = TOO_MANY_LINES
     return outcome, i, rows

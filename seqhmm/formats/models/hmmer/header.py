@@ -52,26 +52,28 @@ class _Lines(NamedTuple):
 
 def _sort_lines(text: str) -> _Lines:
     tags: dict[str, str] = {}
-    lines = _Lines(tags, statistics=[], commands=[], others=[])
+    statistics = []
+    commands = []
+    others = []
     for line in text.split("\n"):
-        words = line.split(None, 1)
-        if not words:
-            continue
-        tag = words[0]
-        value = words[1].rstrip() if len(words) > 1 else ""
+        try:
+            tag, value = line.rstrip().split(None, 1)
+        except ValueError:
+            tag = line.strip()
+            value = ""
         if "#" in value and (tag in _VALUE_TAGS or tag == "STATS"):
             value = _COMMENT.sub("", value).rstrip()
         if tag in _REPEATABLE_TAGS or (tag == "NAME" and tag not in tags):
             tags[tag] = value
         elif tag == "STATS":
-            lines.statistics.append(value)
+            statistics.append(value)
         elif tag == "COM":
-            lines.commands.append(_COMMAND_NUMBER.sub("", value))
+            commands.append(_COMMAND_NUMBER.sub("", value))
         elif tag.startswith(("HMMER", "//")) or tag == "NAME":
             raise ModelError("another model starts inside it; it may be truncated")
-        elif tag[0] != "#":
-            lines.others.append(line.strip())
-    return lines
+        elif tag and tag[0] != "#":
+            others.append(line.strip())
+    return _Lines(tags, statistics, commands, others)
 
 
 def _pair(value: str, tag: str) -> tuple[float, float]:

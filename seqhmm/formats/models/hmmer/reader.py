@@ -26,7 +26,7 @@ _LETTER_COLUMNS = {
     b"HMMER3/f": tuple(LETTER_FIELDS),
 }
 _TRANSITIONS_FROM = {"match": slice(MM, MD + 1), "insert": slice(IM, II + 1), "delete": slice(DM, DD + 1)}
-_BLOCK_BYTES = 1 << 19  # so that the text stays in the processor's cache
+_BLOCK_BYTES = 1 << 21
 _SLAB_VALUES = 1 << 23
 _MAX_MODEL_BYTES = 1000 * MAX_NODES
 _FLOAT32_ROUNDING = 1e-5  # of a sum
@@ -55,7 +55,6 @@ class _Block:
             size = len(buffer)
         self.data = memoryview(buffer)[:size]
         self.text = np.frombuffer(buffer, np.uint8, size)
-        self.octets = np.ndarray(max(size - 7, 0), "<i8", buffer, strides=(1,))
 
 
 class _Slabs:
@@ -186,7 +185,7 @@ class _Reader:
 
         body = self._room_for(header)
         outcome, position, distinct_inserts = self._kernels.read_body(
-            block.text, block.octets, headings.end(), header.nodes, len(letter_tags), *body
+            block.text, headings.end(), header.nodes, len(letter_tags), *body
         )
         if outcome != self._kernels.FINE:
             raise _BodyError(self._problem(outcome, block.data[position:], header.nodes), position)
