@@ -251,8 +251,8 @@ def test_faults_in_profiles(write, old, new, message):
 
 
 def test_profiles_are_not_lost_behind_too_much_text(write, monkeypatch):
-    monkeypatch.setattr(hmmer, "_CHUNK", 100)
-    monkeypatch.setattr(hmmer, "_MAX_MODEL_BYTES", 1000)
+    monkeypatch.setattr(hmmer.reader, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(hmmer.reader, "_MAX_MODEL_BYTES", 1000)
     assert len(seqhmm.load(write(PROFILE * 3))) == 3
     with pytest.raises(ModelError, match="limit of 1,000 bytes"):
         seqhmm.load(write(PROFILE + b"\n" * 2000 + PROFILE))

@@ -147,11 +147,15 @@ def test_errors_carry_the_file_and_the_line(write, monkeypatch, block_bytes, new
     assert caught.value.line == 3 * text.count("\n") + 30
 
 
-def test_a_model_without_an_end_is_not_read_for_ever(write, monkeypatch):
-    monkeypatch.setattr(reader, "_BLOCK_BYTES", 100)
-    monkeypatch.setattr(reader, "_MAX_MODEL_BYTES", 1000)
-    with pytest.raises(seqhmm.ModelError, match="no closing // within the limit of 1,000 bytes"):
-        seqhmm.load(FN3)
+def test_an_insert_line_that_differs_in_one_digit_is_no_repeat(write):
+    text = MADE1.read_text()
+    line = text.index("1.38629", text.index("\n      2 "))
+    original = seqhmm.load(MADE1).insert_emissions
+    for column in range(4):
+        for place in range(3, 7):
+            i = line + 9 * column + place
+            inserts = seqhmm.load(write(text[:i] + str(int(text[i]) - 1) + text[i + 1 :])).insert_emissions
+            assert np.argwhere(inserts != original).tolist() == [[2, column]]
 
 
 @pytest.mark.slow
