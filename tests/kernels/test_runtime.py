@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -144,7 +145,8 @@ def test_a_signal_stops_one_huge_record(tmp_path, cli, threads, shape, sent):
     cli.rows(model, DATA / "hiv1.fa")  # compiles
     folder.mkdir()
     command = [*COMMAND, "score", model, "-", "-o", folder / "x.tsv", "--threads", str(threads)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    heed_signal = partial(signal.signal, sent, signal.SIG_DFL)  # a suite in the background or under nohup ignores some
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed_signal) as process:
         try:
             process.stdin.write(b">huge\n" + b"ACGT" * 25_000_000)
             process.stdin.close()
