@@ -21,7 +21,7 @@ SECTIONS = {
     "calls": calls.short_strings,
     "many": calls.many,
     "chains": genomes.chains,
-    "views": genomes.targets,
+    "targets": genomes.targets,
     "p-values": genomes.p_values,
     "profiles": profiles.forward,
     "libraries": profiles.libraries,

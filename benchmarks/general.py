@@ -8,12 +8,13 @@ from hmmlearn.hmm import CategoricalHMM
 import seqhmm
 from benchmarks.inputs import Inputs, dense_model, left_to_right, mixture, with_transitions
 from benchmarks.measure import fastest, header, row
+from seqhmm.models.matrices import full_transition_matrix
 
 
 def as_hmmlearn(model: seqhmm.HMM, implementation: str = "scaling") -> CategoricalHMM:
     """Convert a model of order 0 without silent states."""
     states = len(model.states)
-    a = model.transition_matrix()
+    a = full_transition_matrix(model)
     peer = CategoricalHMM(
         states, n_features=model.alphabet.size, implementation=implementation, n_iter=1, init_params=""
     )

@@ -58,7 +58,7 @@ def targets(inputs: Inputs) -> None:
         flags = [f"--{name}={value}" for name, value in options.items()]
         times = fastest(
             partial(seqhmm.score, model, path, threads=1, **options),
-            partial(run, SEQHMM, "score", "cpg", path, "--threads=1", "-o", inputs.folder / "views.tsv", *flags),
+            partial(run, SEQHMM, "score", "cpg", path, "--threads=1", "-o", inputs.folder / "targets.tsv", *flags),
             rounds=3,
         )
         whole = whole or times

@@ -8,6 +8,7 @@ import numpy as np
 from xopen import xopen
 
 from seqhmm import HMM
+from seqhmm.models.matrices import full_transition_matrix
 from seqhmm.sequences.alphabet import PROTEIN, as_alphabet
 
 DATA = Path(__file__).parent.parent / "data"
@@ -124,7 +125,7 @@ def banded(count: int) -> HMM:
 def with_order(model: HMM, order: int) -> HMM:
     """The same transitions, with random emissions of this order."""
     rng = np.random.default_rng(order)
-    a = model.transition_matrix()[:, :-2]
+    a = full_transition_matrix(model)[:, :-2]
     states = {
         state.name: {"order": order, "emit": rng.dirichlet(np.ones(4), 4**order), "next": row}
         for state, row in zip(model.states, a, strict=False)

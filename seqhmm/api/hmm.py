@@ -180,7 +180,7 @@ class HMM(GeneralModel):
         from seqhmm.engines.general.by_model import posterior_matrix
 
         codes = self.alphabet.codes(sequence)
-        if len(codes) * len(self.emitting) > MAX_POSTERIOR_CELLS:
+        if len(codes) * len(self.emitting_states) > MAX_POSTERIOR_CELLS:
             raise InputError(f"the posterior would pass the limit of {MAX_POSTERIOR_CELLS:,} cells; use `decode`")
         with Workers(threads) as workers:
             values, log_p = posterior_matrix(self, codes, workers)

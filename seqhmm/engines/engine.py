@@ -10,7 +10,10 @@ from seqhmm.support.parallel import SERIAL, Workers
 
 
 class Engine(ABC):
-    """A model prepared for Forward. A subclass brings `cost` and `_uncut`, and `_cut` if it sets `longest_uncut`.
+    """A model prepared for Forward.
+
+    A subclass brings `cost` and `_uncut`, which runs sequences whole. If it sets `longest_uncut` it also brings `_cut`,
+    which runs longer ones in parts.
 
     A result depends on nothing but the model and its sequence: not on the other sequences, nor on the threads.
     """

@@ -1,4 +1,7 @@
-"""The kinds of model, as scoring sees them. To add one, implement `interface.ModelKind` and list it in `KINDS`."""
+"""The kinds of model, as scoring sees them.
+
+To add one, implement `interface.ModelKind` and list it in `KINDS`. Its files are read in `api.library`.
+"""
 
 from typing import Any
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.by_model import forward_engine, log_length_probs, release_tables
-from seqhmm.engines.general.forward.markov import WIDTHS, MarkovChains, is_chain
+from seqhmm.engines.general.forward.markov import GROUP_SIZES, MarkovChains, is_chain
 from seqhmm.kinds.interface import BACKGROUND, Evidence, ModelKind, Null, NullDistribution, Pass, Tails
 from seqhmm.models.general import check_null, fingerprint
 from seqhmm.sequences.alphabet import Alphabet
@@ -16,7 +16,7 @@ from seqhmm.significance.calibration import Calibration
 from seqhmm.support.memo import cached
 from seqhmm.support.parallel import Workers
 
-_CHAINS_PER_PASS = WIDTHS[-1]
+_CHAINS_PER_PASS = GROUP_SIZES[-1]
 
 
 def forward_pass(model: HMM, columns: list[int]) -> Pass:

@@ -42,7 +42,7 @@ class State:
         return np.concatenate([self.shorter, self.emit])
 
 
-def check_keys(table: Any, required: Iterable[str], optional: Iterable[str]) -> None:
+def check_keys(table: object, required: Iterable[str], optional: Iterable[str]) -> None:
     """Refuse anything but a table with all the required keys and no unknown one."""
     if not isinstance(table, Mapping):
         raise ModelError(f"expected a table, found {str(table)[:50]!r}")
@@ -129,7 +129,7 @@ class GeneralModel(Memoized):
         self._check_ways_out()
         if self.starts_stationary:
             self._add_stationary_starts()
-        if len(self.emitting) < len(self.states):
+        if len(self.emitting_states) < len(self.states):
             graph_of(self)  # now, so that a model past the limit on silent cycles is refused as it loads
         self.null = self._check_null(null)
 
@@ -170,7 +170,7 @@ class GeneralModel(Memoized):
                 raise ModelError("a model with an end state has no stationary distribution")
             log_shares = log_stationary_distribution(_new_graph(self))
         begin_state = len(self.states) + 1
-        log_starts = Edges(np.full(len(log_shares), begin_state), self.emitting, log_shares)
+        log_starts = Edges(np.full(len(log_shares), begin_state), emitting_positions(self), log_shares)
         is_rare = log_shares < _LOG_SMALLEST_FLOAT
         self._log_rare_starts = log_starts.where(is_rare & (log_shares > -np.inf))
         starts = log_starts._replace(weights=np.exp(log_shares))
@@ -179,9 +179,9 @@ class GeneralModel(Memoized):
     def _check_ways_out(self) -> None:
         """Refuse a state that cannot reach the end state or, if there is none, an emitting state."""
         states = len(self.states)
-        if not self.has_end and len(self.emitting) == states:
+        if not self.has_end and len(self.emitting_states) == states:
             return
-        goal = [states] if self.has_end else self.emitting
+        goal = [states] if self.has_end else emitting_positions(self)
         is_stuck = ~can_reach(self.edges, goal, nodes=states + 2)[:states]
         if is_stuck.any():
             problem = "cannot reach the end state" if self.has_end else "is silent, with no way out"
@@ -198,25 +198,14 @@ class GeneralModel(Memoized):
         return null
 
     @cached_property
-    def emitting(self) -> np.ndarray:
-        """The positions of the states that are not silent."""
-        return np.flatnonzero([state.emit is not None for state in self.states])
-
-    @cached_property
     def emitting_states(self) -> tuple[State, ...]:
         """The states that are not silent."""
-        return tuple(self.states[state] for state in self.emitting)
+        return tuple(state for state in self.states if state.emit is not None)
 
     @cached_property
     def emission_tables(self) -> tuple[np.ndarray, ...]:
         """The emitting states' tables, each (contexts of its own order, letters)."""
         return tuple(state.emit for state in self.states if state.emit is not None)
-
-    @cached_property
-    def shorter_emissions(self) -> tuple[np.ndarray, ...]:
-        """The emitting states' tables for shorter contexts; one without rows for a state that has none."""
-        none = np.empty((0, self.alphabet.size))
-        return tuple(none if state.shorter is None else state.shorter for state in self.emitting_states)
 
     @cached_property
     def has_shorter_contexts(self) -> bool:
@@ -229,32 +218,45 @@ class GeneralModel(Memoized):
         return max(state.order for state in self.states)
 
     @cached_property
-    def emission_count(self) -> int:
-        """The probabilities in all emission tables."""
-        return sum(table.size for table in (*self.emission_tables, *self.shorter_emissions))
-
-    @cached_property
     def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
         """The emitting states' distinct labels, and the position among them of each emitting state's."""
         positions: dict[str, int] = {}
         of_state = [positions.setdefault(state.label, len(positions)) for state in self.emitting_states]
         return tuple(positions), np.array(of_state, np.uint16)
 
-    def transition_matrix(self) -> np.ndarray:
-        """Give a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
-        matrix = np.zeros((len(self.states) + 2,) * 2)
-        matrix[self.edges.sources, self.edges.targets] = self.edges.weights
-        return matrix
-
 
 Model = TypeVar("Model", bound=GeneralModel)
+
+
+def emitting_positions(model: GeneralModel) -> np.ndarray:
+    """Give the positions of the states that are not silent."""
+    return cached(model, emitting_positions, lambda: np.flatnonzero([state.emit is not None for state in model.states]))
+
+
+def shorter_emissions(model: GeneralModel) -> tuple[np.ndarray, ...]:
+    """Give the emitting states' tables for shorter contexts; one without rows for a state that has none."""
+
+    def make() -> tuple[np.ndarray, ...]:
+        none = np.empty((0, model.alphabet.size))
+        return tuple(none if state.shorter is None else state.shorter for state in model.emitting_states)
+
+    return cached(model, shorter_emissions, make)
+
+
+def emission_count(model: GeneralModel) -> int:
+    """Count the probabilities in all emission tables."""
+
+    def count() -> int:
+        return sum(table.size for table in (*model.emission_tables, *shorter_emissions(model)))
+
+    return cached(model, emission_count, count)
 
 
 def _new_graph(model: GeneralModel, *, best_path: bool = False) -> Graph:
     log_edges = model.edges._replace(weights=np.log(model.edges.weights))
     if model._log_rare_starts is not None:
         log_edges = Edges.joined([log_edges, model._log_rare_starts])
-    return Graph.of(log_edges, len(model.states), model.emitting, model.has_end, best_path)
+    return Graph.of(log_edges, len(model.states), emitting_positions(model), model.has_end, best_path)
 
 
 def graph_of(model: GeneralModel) -> Graph:
@@ -280,7 +282,7 @@ def refitted(model: Model, weights: np.ndarray, tables: Iterable[np.ndarray]) ->
     A state keeps its shorter contexts, unless its table starts with new rows for them.
     """
     states = list(model.states)
-    for position, table in zip(model.emitting, tables, strict=True):
+    for position, table in zip(emitting_positions(model), tables, strict=True):
         table.flags.writeable = False
         state = states[position]
         emit, shorter = split_table(table, state.order)
@@ -299,7 +301,7 @@ def _digest(model: GeneralModel) -> bytes:
     edges = model.edges.where(np.lexsort((model.edges.targets, model.edges.sources)))
     tables = [np.empty(0) if state.emit is None else state.emit for state in model.states]
     if model.has_shorter_contexts:
-        tables += model.shorter_emissions
+        tables += shorter_emissions(model)
     digest = hashlib.sha256(repr([table.shape for table in tables]).encode())
     for array in *edges, *tables:
         digest.update(array.tobytes())

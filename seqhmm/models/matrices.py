@@ -1,9 +1,9 @@
-"""A model's parameters as arrays in state order. They are read-only, since a change would not reach the model."""
+"""A model's parameters as arrays in state order. Users get them read-only: a change would not reach the model."""
 
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.models.general import MAX_EMISSIONS, GeneralModel
+from seqhmm.models.general import MAX_EMISSIONS, GeneralModel, emitting_positions
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -29,6 +29,14 @@ def transition_matrix(model: GeneralModel) -> np.ndarray:
     return _read_only(matrix)
 
 
+def full_transition_matrix(model: GeneralModel) -> np.ndarray:
+    """Give a_kl for n states as an array (n + 2, n + 2), with end at n and begin at n + 1."""
+    nodes = len(model.states) + 2
+    matrix = np.zeros((nodes, nodes))
+    matrix[model.edges.sources, model.edges.targets] = model.edges.weights
+    return matrix
+
+
 def end_vector(model: GeneralModel) -> np.ndarray | None:
     """Give a_k0, or None without an end state."""
     if not model.has_end:
@@ -47,10 +55,10 @@ def emission_matrix(model: GeneralModel) -> np.ndarray:
     if len(model.states) * letters ** (model.order + 1) > MAX_EMISSIONS:
         raise ModelError(f"one array would pass the limit of {MAX_EMISSIONS:,} probabilities; use `emission_tables`")
     matrix = np.zeros((len(model.states), *table_shape))
-    for state, table in zip(model.emitting, model.emission_tables, strict=True):
+    for state, table in zip(emitting_positions(model), model.emission_tables, strict=True):
         matrix[state] = np.resize(table, table_shape)  # a lower order ignores the oldest residues, the highest digits
-    if len(model.emitting) == len(model.states):
+    if len(model.emitting_states) == len(model.states):
         return _read_only(matrix)
     is_silent = np.ones(matrix.shape, bool)
-    is_silent[model.emitting] = False
+    is_silent[emitting_positions(model)] = False
     return np.ma.masked_array(_read_only(matrix), is_silent)

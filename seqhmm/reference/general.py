@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.models.general import GeneralModel, State
+from seqhmm.models.matrices import full_transition_matrix
 from seqhmm.sequences.alphabet import Alphabet
 
 BEGIN = 0
@@ -101,7 +102,7 @@ def posterior(model: GeneralModel, sequence: object) -> np.ndarray:
 
 def transitions(model: GeneralModel, best_path: bool = False) -> np.ndarray:
     """Return a[k, l]: all the ways, or the best way, from k to l with nothing but silent states between."""
-    a = np.roll(log(model.transition_matrix()), 1, axis=(0, 1))  # the model has begin last
+    a = np.roll(log(full_transition_matrix(model)), 1, axis=(0, 1))  # the model has begin last
     for s in _silent(model):  # allow one more state in between, as Floyd and Warshall do
         through_s = a[:, [s]] + a[s]
         if best_path:

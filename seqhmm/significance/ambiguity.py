@@ -19,12 +19,12 @@ _CHAIN_MEMORY = 32  # residues after which a Markov chain is taken to have forgo
 
 def is_independent(model: HMM) -> bool:
     """Whether the model draws every letter from one distribution."""
-    return len(model.emitting) == 1 and not model.order
+    return len(model.emitting_states) == 1 and not model.order
 
 
 def _is_markov_chain(model: HMM) -> bool:
     """Whether the model has one state, or one for each letter, which is a first-order chain by another name."""
-    if len(model.emitting) == 1:
+    if len(model.emitting_states) == 1:
         return True
     if model.order or model.has_end:
         return False

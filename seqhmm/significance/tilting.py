@@ -56,7 +56,7 @@ class _ChainTilt(NamedTuple):
 
 def are_chains(model: HMM, null: HMM) -> bool:
     """Whether both are Markov chains of one state."""
-    return len(model.emitting) == len(null.emitting) == 1
+    return len(model.emitting_states) == len(null.emitting_states) == 1
 
 
 class ChainBound:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seqhmm.errors import InputError, unknown
+from seqhmm.errors import unknown
 from seqhmm.formats.tables.bed import RegionTable
 from seqhmm.sequences.batch import Batch, place
 
@@ -51,7 +51,7 @@ class RegionFinder:
         misfits = batch.gapped[records] | (self.regions.ends[rows] > lengths)
         if misfits.any():
             i = misfits.argmax()
-            raise InputError(f"{self.regions.place(rows[i])}: {self._misfit(rows[i], batch, records[i], lengths[i])}")
+            raise self.regions.error(rows[i], self._misfit(rows[i], batch, records[i], lengths[i]))
 
     def _misfit(self, row: int, batch: Batch, record: int, length: int) -> str:
         identifier, file, number = batch.names[record]
@@ -69,4 +69,4 @@ class RegionFinder:
         if is_missing.any():
             row = int(is_missing.argmax())
             missing = unknown("id", self.regions.id_names[self.regions.ids[row]], self._seen)
-            raise InputError(f"{self.regions.place(row)}: not in the input: {missing}")
+            raise self.regions.error(row, f"not in the input: {missing}")

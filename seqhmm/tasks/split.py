@@ -5,7 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def _refuse_stale_shards(folder: PathLike, paths: list[Path]) -> None:
 
 def split(
     model: Models,
-    *inputs: Any,
+    *inputs: object,
     output: PathLike,
     shards: int,
     regions: Regions | None = None,

@@ -69,6 +69,7 @@ def test_the_fullest_table_follows_the_schema():
 
 def test_models_show_no_internals():
     internals = {"engine", "smoother", "viterbi_engine", "prepared", "release", "graph", "fingerprint", "refitted"}
+    internals |= {"emitting", "shorter_emissions", "emission_count", "transition_matrix"}
     for public in seqhmm.HMM, seqhmm.Profile, seqhmm.Library:
         assert not internals & set(dir(public))
 

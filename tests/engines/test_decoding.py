@@ -11,6 +11,8 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM
+from seqhmm.models.general import emitting_positions
+from seqhmm.models.matrices import full_transition_matrix
 from tests.support import reference
 from tests.support.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA
@@ -24,6 +26,7 @@ def spans(table, label):
     return " ".join(f"{row['start'] + 1}-{row['end']}" for row in table.to_pylist() if row["label"] == label)
 
 
+@pytest.mark.slow
 @given(seeds, st.booleans(), st.integers(0, 1), st.integers(0, 3))
 def test_the_references_against_every_path(seed, end, silent, length):
     rng = np.random.default_rng(seed)
@@ -37,9 +40,9 @@ def test_the_references_against_every_path(seed, end, silent, length):
     posterior = np.zeros((length, 2 + silent))
     for p, path in paths:
         np.add.at(transitions, (list(path[:-1]), list(path[1:])), p / total)
-        posterior[range(length), [state for state in path if state in model.emitting]] += p / total
-    assert_allclose(reference.posterior(model, sequence), posterior[:, model.emitting], atol=1e-8)
-    assert_allclose(reference.expected_moves(model, sequence), transitions, atol=1e-8)
+        posterior[range(length), [state for state in path if state in emitting_positions(model)]] += p / total
+    assert_allclose(reference.posterior(model, sequence), posterior[:, emitting_positions(model)], atol=1e-8)
+    assert_allclose(reference.expected_transitions(model, sequence), transitions, atol=1e-8)
     assert reference.viterbi_log_prob(model, sequence) == approx(math.log(max(paths)[0]))
 
 
@@ -85,9 +88,9 @@ def test_many_dense_states(states, order, in_blocks):
     best = reference.viterbi_log_prob(model, sequence)
     assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
     assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
-    transitions = reference.expected_moves(model, sequence)[:states]
+    transitions = reference.expected_transitions(model, sequence)[:states]
     assert_allclose(
-        fitted.transition_matrix()[:states], transitions / transitions.sum(axis=1, keepdims=True), rtol=1e-8
+        full_transition_matrix(fitted)[:states], transitions / transitions.sum(axis=1, keepdims=True), rtol=1e-8
     )
 
 
@@ -107,7 +110,7 @@ def test_long_sequences_at_real_block_sizes(states, alphabet):
         model.viterbi(sequence),
         np.log(model.alphabet.sum_over_codes(np.array([s.emit[0] for s in model.states]))),
     )
-    steps = reference.best_moves(model)[np.append(-1, path), np.append(path, -2)]
+    steps = reference.best_transitions(model)[np.append(-1, path), np.append(path, -2)]
     assert steps.sum() + emissions[path, model.alphabet.codes(sequence)].sum() == approx(path.log_p, rel=1e-10)
 
 

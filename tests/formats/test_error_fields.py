@@ -57,6 +57,21 @@ def test_faults_in_objects():
     assert fields(read_regions, [("a", 1, 2), ("a", 2, 1)]) == (None, None, 2)
 
 
+@pytest.mark.parametrize("region", ["a\t2\t9\tx", "b\t0\t1\tx", "a\t2\t3", "a\t1\t3\ty"])
+def test_regions_that_do_not_fit_their_input(write, region):
+    path = write(f"a\t0\t2\tx\n{region}\n", "labels.bed")
+    assert fields(seqhmm.train, {"a": "ACGT"}, labels=path) == (str(path), 2, None)
+
+
+@pytest.mark.parametrize(
+    ("letters", "strand"), [({"A": 0.5, "T": 0.5}, "forward"), ({"A": 0.4, "C": 0.3, "T": 0.3}, "both")]
+)
+def test_a_record_that_training_finds_impossible(write, letters, strand):
+    start = seqhmm.HMM(alphabet="dna", begin=[1], transitions=[[1]], emissions=[letters])
+    path = write(">a\nAT\n>b\nAA\n>c\nAC\n")
+    assert fields(seqhmm.train, path, start=start, strand=strand) == (str(path), None, 3)
+
+
 def test_located_fills_only_the_missing_fields_and_pickling_keeps_them():
     with (
         pytest.raises(ModelError) as caught,

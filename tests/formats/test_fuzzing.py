@@ -25,22 +25,14 @@ from seqhmm.formats.tables import bed
 from seqhmm.formats.tables.reader import read_scores
 from seqhmm.models import graph
 from seqhmm.models.general import fingerprint
+from seqhmm.models.matrices import full_transition_matrix
 from seqhmm.sequences.alphabet import DNA, PROTEIN, as_alphabet
 from seqhmm.tasks.report.summary import SampleSummary
+from tests.support.models import EXON_INTRON_TOML
 from tests.support.paths import DATA
 from tests.support.reading import BOM, encoded, read, read_in_chunks
 
 ROUNDS = 300
-TOML = """
-alphabet = "dna"
-begin = { exon = 1 }
-[states.exon]
-emit = { A = 0.25, C = 0.25, G = 0.25, T = 0.25 }
-next = { exon = 0.9, intron = 0.1 }
-[states.intron]
-emit = [0.4, 0.1, 0.1, "2/5"]
-next = { intron = 0.9, end = 0.1 }
-"""
 WORDS = [
     *(bytes([byte]) for byte in b"\n\r\t >@+#;*-.,\"'[]{}=019\0\xe9"),
     *(BOM, b"\r\n", b"//\n", b"nan", b"inf", b"1e999", b"9" * 25, b"true", b"-1", b"[]", b"{}", "é".encode()),
@@ -188,6 +180,7 @@ def flatfile(name):
     return "".join(record.format(name) for record in records).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["genbank", "embl"])
 def test_flat_files(write, name):
     content, expected = flatfile(name), encoded([("X3.1", "ACGTN" * 3), ("X20.1", "ACGTN" * 20)])
@@ -258,6 +251,7 @@ def test_profiles_are_not_lost_behind_too_much_text(write, monkeypatch):
         seqhmm.load(write(PROFILE + b"\n" * 2000 + PROFILE))
 
 
+@pytest.mark.slow
 def test_damaged_profiles_are_refused_or_nearly_the_same(write):
     clean = seqhmm.load(write(PROFILE))
     for profile in survivors(write, PROFILE, seqhmm.load):
@@ -267,8 +261,8 @@ def test_damaged_profiles_are_refused_or_nearly_the_same(write):
 
 @pytest.mark.slow
 def test_damaged_toml_is_refused_or_a_distribution(write):
-    for model in survivors(write, TOML.encode(), seqhmm.load):
-        assert np.allclose(np.delete(model.transition_matrix().sum(axis=1), -2), 1)
+    for model in survivors(write, EXON_INTRON_TOML.encode(), seqhmm.load):
+        assert np.allclose(np.delete(full_transition_matrix(model).sum(axis=1), -2), 1)
         assert np.allclose([state.emit.sum() for state in model.emitting_states], 1)
 
 

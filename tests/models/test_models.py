@@ -11,19 +11,9 @@ from numpy.testing import assert_allclose
 
 import seqhmm
 from seqhmm import HMM, ModelError
-from tests.support.models import one_state, random_model, random_sequence, toy
+from seqhmm.models.matrices import full_transition_matrix
+from tests.support.models import EXON_INTRON_TOML, one_state, random_model, random_sequence, toy
 from tests.support.paths import DATA
-
-GOOD = """
-alphabet = "dna"
-begin = { exon = 1 }
-[states.exon]
-emit = { A = 0.25, C = 0.25, G = 0.25, T = 0.25 }
-next = { exon = 0.9, intron = 0.1 }
-[states.intron]
-emit = [0.4, 0.1, 0.1, "2/5"]
-next = { intron = 0.9, end = 0.1 }
-"""
 
 
 @pytest.mark.parametrize(
@@ -52,22 +42,26 @@ next = { intron = 0.9, end = 0.1 }
         ("[states.intron]", "[states.intron]\norder = 1", "needs a row for each context"),
         ("[states.intron]", "[states.intron", "not valid TOML"),
         ("alphabet", "format = 3\nalphabet", "format 3 is not known"),
+        ("alphabet", 'format = "1"\nalphabet', "must be a whole number without quotes"),
         ("[states.intron]", "[null]\nbegin = 1\n[states.intron]", "null: 'states' is missing"),
     ],
 )
 def test_faults_are_named(write, cli, old, new, message):
-    path = write(GOOD.replace(old, new), "m.toml")
+    path = write(EXON_INTRON_TOML.replace(old, new), "m.toml")
     error = cli.error(path, DATA / "lambda.fa")
     assert f"{path}: " in error
     assert message in error
 
 
 def test_files_as_people_save_them(write, cli):
-    expected = seqhmm.load(write(GOOD, "m.toml")).log_prob("ACGT")
-    for content in GOOD.replace("\n", "\r\n").encode("utf-8-sig"), GOOD.replace("T =", "u =").encode():
+    expected = seqhmm.load(write(EXON_INTRON_TOML, "m.toml")).log_prob("ACGT")
+    for content in (
+        EXON_INTRON_TOML.replace("\n", "\r\n").encode("utf-8-sig"),
+        EXON_INTRON_TOML.replace("T =", "u =").encode(),
+    ):
         assert seqhmm.load(write(content, "m.toml")).log_prob("ACGT") == expected
-    assert seqhmm.load(write(gzip.compress(GOOD.encode()), "my.model.toml.gz")).name == "my.model"
-    assert "UTF-8" in cli.error(write(GOOD.encode("utf-16")), DATA / "lambda.fa")
+    assert seqhmm.load(write(gzip.compress(EXON_INTRON_TOML.encode()), "my.model.toml.gz")).name == "my.model"
+    assert "UTF-8" in cli.error(write(EXON_INTRON_TOML.encode("utf-16")), DATA / "lambda.fa")
     assert "the model comes first" in cli.error(DATA / "lambda.fa", "cpg")
     assert "did you mean 'cpg'" in cli.error("CpG", DATA / "lambda.fa")
 
@@ -76,6 +70,7 @@ def test_rounded_rows_are_renormalised():
     assert one_state([0.33, 0.33, 0.33, 0]).log_prob("A") == pytest.approx(np.log(1 / 3))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), st.booleans(), st.integers(0, 2), st.integers(0, 2), st.text(max_size=9))
 def test_saved_models_load_back_bit_for_bit(tmp_path_factory, seed, end, silent, order, name):
     rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("m") / "m.toml"
@@ -106,7 +101,7 @@ def test_data_frames_go_by_their_labels():
 def stationary(transitions):
     n = len(transitions)
     model = HMM(alphabet=["x"], begin="stationary", transitions=transitions, emissions=np.ones((n, 1)))
-    return model.transition_matrix()[-1, :n]
+    return full_transition_matrix(model)[-1, :n]
 
 
 def test_stationary_distributions():

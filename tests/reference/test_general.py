@@ -8,13 +8,14 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 from seqhmm import HMM
+from seqhmm.models.general import emitting_positions
 from seqhmm.reference.general import BEGIN, END, backward, forward, posterior, viterbi
 from tests.support.models import random_model, random_sequence
 from tests.support.reference import all_paths
 
 
 def check_by_enumeration(model, sequence, cutoff=0.0, tolerance=1e-12):
-    emitting = model.emitting.tolist()
+    emitting = emitting_positions(model).tolist()
     paths = [(p, [emitting.index(k) for k in path if k in emitting]) for p, path in all_paths(model, sequence, cutoff)]
     total = sum(p for p, _ in paths)
     assert np.exp(forward(model, sequence)[END, -1]) == approx(total, rel=tolerance, abs=0)

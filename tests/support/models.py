@@ -29,6 +29,19 @@ def small_blocks(wanted):
         yield
 
 
+MARKUP = '<script>alert("$x^$")</script>&'  # a name that must stay text in any page
+EXON_INTRON_TOML = """
+alphabet = "dna"
+begin = { exon = 1 }
+[states.exon]
+emit = { A = 0.25, C = 0.25, G = 0.25, T = 0.25 }
+next = { exon = 0.9, intron = 0.1 }
+[states.intron]
+emit = [0.4, 0.1, 0.1, "2/5"]
+next = { intron = 0.9, end = 0.1 }
+"""
+
+
 def toy(**changes):
     """Two states for high and low GC content, with an end state."""
     return HMM(**{"name": "toy", "alphabet": "dna", "begin": {"H": 0.6, "L": 0.4}, "states": TOY_STATES} | changes)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import seqhmm
+from seqhmm.models.matrices import full_transition_matrix
 
 
 def p_values(model, sequences, **options):
@@ -16,7 +17,7 @@ def null_sequences(model, count, length, seed=0):
     rng, alphabet = np.random.default_rng(seed), model.alphabet
     codes = rng.choice(alphabet.size, (length, count), p=alphabet.background[: alphabet.size]).astype(np.uint8)
     if model.null:
-        steps = np.cumsum(model.null.transition_matrix()[:4, :3], axis=1)
+        steps = np.cumsum(full_transition_matrix(model.null)[:4, :3], axis=1)
         for i in range(1, length):
             codes[i] = (rng.random(count)[:, None] > steps[codes[i - 1]]).sum(axis=1)
     return [row.tobytes() for row in np.frombuffer("".join(alphabet.symbols).encode(), np.uint8)[codes.T]]

@@ -1,10 +1,12 @@
 """What tests compare with: `seqhmm.reference.general`, a few things derived from it, and the enumeration of paths.
 
-Here states are numbered as in `transition_matrix`: the model's own from 0, then END, then BEGIN.
+Here states are numbered as in `full_transition_matrix`: the model's own from 0, then END, then BEGIN.
 """
 
 import numpy as np
 
+from seqhmm.models.general import emitting_positions
+from seqhmm.models.matrices import full_transition_matrix
 from seqhmm.reference import general
 from seqhmm.reference.general import backward, forward, log, posterior, viterbi  # noqa: F401
 
@@ -34,7 +36,7 @@ def all_paths(model, sequence, cutoff=0.0):
 
     Silent cycles make the paths endless, so those at or below `cutoff` are dropped.
     """
-    a = model.transition_matrix()
+    a = full_transition_matrix(model)
     e = np.exp(log_emissions(model, sequence))
     end = len(model.states)
     begin = end + 1
@@ -61,24 +63,25 @@ def enumerate_paths(model, sequence, cutoff=0.0):
     return sum(p for p, _ in all_paths(model, sequence, cutoff))
 
 
-def expected_moves(model, sequence):
-    """The expected uses of each transition, laid out like `transition_matrix`."""
+def expected_transitions(model, sequence):
+    """The expected uses of each transition, laid out like `full_transition_matrix`."""
     f = np.roll(forward(model, sequence), -1, axis=0).T
     b = np.roll(backward(model, sequence), -1, axis=0).T
     entering = b.copy()  # all that follows from entering a state after each position
-    entering[-1, model.emitting] = -np.inf
-    entering[:-1, model.emitting] = log_emissions(model, sequence)[:, model.emitting] + b[1:, model.emitting]
-    log_uses = f[:, :, None] + log(model.transition_matrix()) + entering[:, None, :]
+    emitting = emitting_positions(model)
+    entering[-1, emitting] = -np.inf
+    entering[:-1, emitting] = log_emissions(model, sequence)[:, emitting] + b[1:, emitting]
+    log_uses = f[:, :, None] + log(full_transition_matrix(model)) + entering[:, None, :]
     return np.exp(log_uses - f[-1, END]).sum(axis=0)
 
 
-def best_moves(model):
-    """The best silent way between any two states, laid out like `transition_matrix`."""
+def best_transitions(model):
+    """The best silent way between any two states, laid out like `full_transition_matrix`."""
     return np.roll(general.transitions(model, best_path=True), -1, axis=(0, 1))
 
 
 def path_log_prob(model, sequence, path):
     """ln P of a path given by its positions among the emitting states, with the best silent ways between them."""
-    states = model.emitting[np.asarray(path, int)]
+    states = emitting_positions(model)[np.asarray(path, int)]
     emitted = log_emissions(model, sequence)[np.arange(len(states)), states]
-    return emitted.sum() + best_moves(model)[np.append(BEGIN, states), np.append(states, END)].sum()
+    return emitted.sum() + best_transitions(model)[np.append(BEGIN, states), np.append(states, END)].sum()

@@ -1,4 +1,4 @@
-"""Strands, windows and regions: each row is the score of that piece, cut out."""
+"""Strands, windows and regions: each row is the score of that target, cut out."""
 
 import gzip
 
@@ -18,11 +18,11 @@ MODELS = [seqhmm.load("splice"), random_model(rng, 2, order=2, name="a"), random
 SCORES = ["model", "length", "bits", "log_p", "log_p_null"]
 
 
-def check_pieces(table, sequences, expected, **options):
+def check_targets(table, sequences, expected, **options):
     """`expected` lists (record, start, end, strand)."""
     columns = table.to_pydict()
     places = zip(columns["record"], columns["start"], columns["end"], columns["strand"], strict=True)
-    assert list(places) == [piece for piece in expected for _ in MODELS]
+    assert list(places) == [target for target in expected for _ in MODELS]
     cut = [(reverse_complement if strand == "-" else str)(sequences[i - 1][a:b]) for i, a, b, strand in expected]
     assert table.select(SCORES) == seqhmm.score(MODELS, cut, **options).select(SCORES)
 
@@ -41,13 +41,13 @@ def test_windows(sequences, window, step, composition):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(job, "_SCORES_AT_ONCE", 1)
         table = seqhmm.score(MODELS, sequences, window=window, step=step, strand="both", null=null)
-    check_pieces(table, sequences, expected, null=null)
+    check_targets(table, sequences, expected, null=null)
 
 
 def test_long_windows_and_the_default_step():
     sequence = random_sequence(rng, 250_000, ambiguous=0.001)
     expected = [(1, start, start + 80_000, strand) for start in (0, 80_000, 160_000) for strand in "+-"]
-    check_pieces(seqhmm.score(MODELS, [sequence], window=80_000, strand="both"), [sequence], expected)
+    check_targets(seqhmm.score(MODELS, [sequence], window=80_000, strand="both"), [sequence], expected)
 
 
 def test_the_best_strand():
@@ -72,9 +72,9 @@ def test_regions(write, content):
     sequences = [random_sequence(rng, 50) for _ in range(4)]
     path = write("".join(f">{name}\n{sequence}\n" for name, sequence in zip("acba", sequences, strict=True)))
     expected = [(1, 10, 30, "+"), (1, 0, 50, "+"), (3, 5, 40, "-"), (3, 7, 7, "-"), (4, 10, 30, "+"), (4, 0, 50, "+")]
-    check_pieces(seqhmm.score(MODELS, path, regions=write(content, "r.bed")), sequences, expected)
-    both = [(*piece[:3], strand) for piece in expected for strand in "+-"]
-    check_pieces(seqhmm.score(MODELS, path, regions=write(content, "r.bed"), strand="both"), sequences, both)
+    check_targets(seqhmm.score(MODELS, path, regions=write(content, "r.bed")), sequences, expected)
+    both = [(*target[:3], strand) for target in expected for strand in "+-"]
+    check_targets(seqhmm.score(MODELS, path, regions=write(content, "r.bed"), strand="both"), sequences, both)
 
 
 def test_regions_from_python():

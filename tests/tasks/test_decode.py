@@ -18,6 +18,7 @@ from tests.support.textbook import SPLICE
 seeds = st.integers(0, 2**32)
 
 
+@pytest.mark.slow
 @given(
     seeds,
     st.lists(st.text("ACGTNNN", max_size=40), max_size=6),

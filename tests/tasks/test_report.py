@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import re
-import xml.etree.ElementTree as ET
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +12,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import seqhmm
-from seqhmm import HMM
 from seqhmm.formats.tables.reader import standardised
-from seqhmm.models.general import fingerprint
 from seqhmm.tasks.report import plots
 from seqhmm.tasks.report.summary import SampleSummary
 from tests.support.command import parse
-from tests.support.models import one_state, toy
+from tests.support.models import MARKUP, one_state, toy
 from tests.support.paths import DATA
-
-MARKUP = '<script>alert("$x^$")</script>&'
 
 
 def pictures(page):
@@ -137,35 +132,6 @@ def test_bad_tables(write, tmp_path, content, message):
     with pytest.raises(seqhmm.InputError, match=f"x.tsv: .*{message}"):
         seqhmm.report(write(content, "x.tsv"), output=tmp_path / "r.html")
     assert not (tmp_path / "r.html").exists()
-
-
-def test_show(cli, tmp_path):
-    names = [line.split()[0] for line in cli.text("show").splitlines()]
-    assert {"cpg", "cpg-human", "casino", "splice", "membrane"} <= set(names)
-    for name in names:
-        cli.text("show", name, "-o", tmp_path / "m.toml")
-        assert fingerprint(seqhmm.load(tmp_path / "m.toml")) == fingerprint(seqhmm.load(name))
-        assert cli.text("show", name).startswith("name")
-    assert re.search(r"expected length +21\nnull +the background", cli.text("show", "splice"))
-    assert re.search(r"fair +fair +0.6667", cli.text("show", "casino"))
-    assert "PF00041" in cli.text("show", DATA / "models" / "fn3.hmm")
-
-
-def test_diagrams_and_notebooks(tmp_path):
-    states = {MARKUP: {"emit": {"A": 1}, "next": {"\x01": 1}}, "\x01": {"next": {MARKUP: 0.75, "end": 0.25}}}
-    model = HMM(alphabet="dna", begin={MARKUP: 1}, states=states)
-    for suffix in "svg", "dot":
-        seqhmm.show(model, output=tmp_path / f"m.{suffix}")
-    texts = [element.text for element in ET.parse(tmp_path / "m.svg").iter("{http://www.w3.org/2000/svg}text")]
-    assert {MARKUP, "begin", "end", "0.75"} <= set(texts)
-    assert 'n1 -> n2 [label="0.25"]' in (tmp_path / "m.dot").read_text()
-    assert r"alert(\"$x^$\")" in (tmp_path / "m.dot").read_text()
-    for shown in model, model.forward("A" * 10_000), model.posterior("A" * 10_000):
-        html = shown._repr_html_()
-        assert "&lt;script" in html
-        assert "<script" not in html
-        assert len(html) < 5000
-    assert "<td>4</td>" in model._repr_html_()  # the expected length
 
 
 def test_statistics_are_over_finite_scores():

@@ -40,7 +40,7 @@ def posterior_matrix(model: GeneralModel, codes: np.ndarray, workers: Workers) -
     engine = posterior_engine(model)
     padded = aligned_zeros((len(codes), engine.width))
     (log_p,) = engine.run(codes, all_of(codes), padded, None, workers)
-    return padded[:, : len(model.emitting)], float(log_p)
+    return padded[:, : len(model.emitting_states)], float(log_p)
 
 
 def _length_distribution(model: GeneralModel) -> LengthDistribution:

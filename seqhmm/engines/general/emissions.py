@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general.emissions import FIRST_ROW, IDLE, NO_CONTEXT, Emissions
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, shorter_emissions
 from seqhmm.sequences.strings import offsets_of
 
 _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay in the second-level cache
@@ -29,14 +29,14 @@ def without_context(model: GeneralModel) -> np.ndarray:
 
 def smallest_emission(model: GeneralModel) -> float:
     """The smallest probability above 0 with which any residue can be emitted."""
-    tables = model.alphabet.background, *model.emission_tables, *filter(len, model.shorter_emissions)
+    tables = model.alphabet.background, *model.emission_tables, *filter(len, shorter_emissions(model))
     return min(table.min(where=table > 0, initial=1) for table in tables)
 
 
 def table_offsets(model: GeneralModel) -> tuple[np.ndarray, np.ndarray]:
     """Where each state's tables start when all lie end to end: the `offsets` and `shorter` of `Emissions`."""
     offsets = offsets_of([table.ravel() for table in model.emission_tables])
-    shorter = offsets[-1] + offsets_of([table.ravel() for table in model.shorter_emissions])
+    shorter = offsets[-1] + offsets_of([table.ravel() for table in shorter_emissions(model)])
     return offsets, np.where(np.diff(shorter) > 0, shorter[:-1], NO_CONTEXT)
 
 
@@ -50,13 +50,13 @@ class Supervision(NamedTuple):
 def emission_tables(model: GeneralModel, supervision: Supervision | None = None) -> Emissions:
     """Lay out a model's emissions for the kernels, with no rows worked out beforehand."""
     if supervision is None:
-        supervision = Supervision(labels=np.empty(0, np.uint8), allowed=np.ones((1, len(model.emitting))))
+        supervision = Supervision(labels=np.empty(0, np.uint8), allowed=np.ones((1, len(model.emitting_states))))
     offsets, shorter = table_offsets(model)
     return Emissions(
         orders=np.array([state.order for state in model.emitting_states]),
         offsets=offsets,
         shorter=shorter,
-        tables=np.concatenate([*model.emission_tables, *model.shorter_emissions], axis=None),
+        tables=np.concatenate([*model.emission_tables, *shorter_emissions(model)], axis=None),
         members=model.alphabet.members,
         background=model.alphabet.background,
         in_logs=False,
@@ -83,7 +83,7 @@ class Lookup:
     def __init__(
         self, model: GeneralModel, width: int, supervision: Supervision | None = None, in_logs: bool = False
     ) -> None:
-        states = len(model.emitting)
+        states = len(model.emitting_states)
         self.tables: Emissions | None = None
         if model.order or supervision:
             self.tables = emission_tables(model, supervision)

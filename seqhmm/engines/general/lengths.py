@@ -74,7 +74,7 @@ class LengthDistribution:
 
     def _compute(self, lengths: np.ndarray, workers: Workers) -> np.ndarray:
         """ln P(L) for rising lengths above 0."""
-        if len(self._model.emitting) > _MOST_STATES_TO_SQUARE:
+        if len(self._model.emitting_states) > _MOST_STATES_TO_SQUARE:
             return self._engine.log_probs(self._unknown(lengths[-1]), whole(np.zeros_like(lengths), lengths), workers)
         return self._by_squaring(lengths)
 

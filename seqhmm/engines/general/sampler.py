@@ -13,7 +13,7 @@ from seqhmm.kernels.general import sampling
 from seqhmm.kernels.general.emissions import NO_CONTEXT
 from seqhmm.kernels.general.sampling import BACKGROUND, NODE, PLACE, RANDOM
 from seqhmm.models.emission_tables import shorter_rows
-from seqhmm.models.general import GeneralModel, graph_of
+from seqhmm.models.general import GeneralModel, graph_of, shorter_emissions
 from seqhmm.support.parallel import Workers
 
 _WALKERS = 64  # in one kernel call; their outputs stay in the cache
@@ -46,7 +46,7 @@ def _cumulative_tables(model: GeneralModel, bounds: np.ndarray, targets: np.ndar
     graph = graph_of(model)
     letters = model.alphabet.size
     background = model.alphabet.background[:letters]
-    tables = [_cumulative(table) for table in (background, *model.emission_tables, *model.shorter_emissions)]
+    tables = [_cumulative(table) for table in (background, *model.emission_tables, *shorter_emissions(model))]
     offsets, shorter = table_offsets(model)
     rows_before = np.array([shorter_rows(letters, length) for length in range(model.order)], np.int64)
     early = len(background) + shorter[:, None] + rows_before * letters

@@ -18,7 +18,7 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     """A kind of file. Advice for one use goes before `advice`, and that before a list of the expected formats."""
 
     name: str
@@ -47,12 +47,12 @@ _REBUILD = "build a HMMER3 profile from its alignment with `hmmbuild`"
 _REGIONS_OPTION = "give it with --regions, and its sequences as FASTA"
 
 
-def _archive(name: str, signature: bytes, command: str) -> Kind:
-    return Kind(name, signature, f"unpack it with `{command}`, and give what it holds")
+def _archive(name: str, signature: bytes, command: str) -> FileKind:
+    return FileKind(name, signature, f"unpack it with `{command}`, and give what it holds")
 
 
-def _mapped_reads(name: str, signature: bytes) -> Kind:
-    return Kind(
+def _mapped_reads(name: str, signature: bytes) -> FileKind:
+    return FileKind(
         f"a {name} file",
         signature,
         as_sequences="convert it with `samtools fastq`, whose output can be piped to `-`",
@@ -60,8 +60,8 @@ def _mapped_reads(name: str, signature: bytes) -> Kind:
     )
 
 
-def _alignment(name: str, signature: bytes) -> Kind:
-    return Kind(
+def _alignment(name: str, signature: bytes) -> FileKind:
+    return FileKind(
         f"an alignment in {name} format",
         signature,
         as_sequences="convert it to FASTA, as with `esl-reformat afa` or Biopython's `AlignIO.convert`",
@@ -69,26 +69,26 @@ def _alignment(name: str, signature: bytes) -> Kind:
     )
 
 
-def _motifs(name: str, signature: bytes, suits: tuple[Wanted, ...] = ()) -> Kind:
+def _motifs(name: str, signature: bytes, suits: tuple[Wanted, ...] = ()) -> FileKind:
     advice = "write the motif as a TOML model with a state for each column, or run `hmmbuild` on its sites"
-    return Kind(f"a {name} motif file", signature, as_model=advice, suits=suits, holds_models=True)
+    return FileKind(f"a {name} motif file", signature, as_model=advice, suits=suits, holds_models=True)
 
 
-def _other_model(name: str, signature: bytes, advice: str) -> Kind:
-    return Kind(name, signature, as_sequences=_MODEL_FIRST, as_model=advice, holds_models=True)
+def _other_model(name: str, signature: bytes, advice: str) -> FileKind:
+    return FileKind(name, signature, as_sequences=_MODEL_FIRST, as_model=advice, holds_models=True)
 
 
-def _own_model(name: str, signature: bytes) -> Kind:
-    return Kind(name, signature, as_sequences=_MODEL_FIRST, suits=("model",), holds_models=True)
+def _own_model(name: str, signature: bytes) -> FileKind:
+    return FileKind(name, signature, as_sequences=_MODEL_FIRST, suits=("model",), holds_models=True)
 
 
-def _sequences(name: str, signature: bytes) -> Kind:
+def _sequences(name: str, signature: bytes) -> FileKind:
     advice = f"{_MODEL_FIRST}. To make a model from sequences, use `seqhmm train` or `hmmbuild`"
-    return Kind(name, signature, as_model=advice, suits=("sequences",))
+    return FileKind(name, signature, as_model=advice, suits=("sequences",))
 
 
 HMMER3 = _own_model("a HMMER3 model", _COMMENTS + rb"HMMER")
-GFF = Kind(
+GFF = FileKind(
     "a GFF or GTF annotation",
     rb"##gff-version|" + _COMMENTS + _BROWSER_LINES + _FIELD + rb"(?!\d+\t\d+\t)" + _FIELD * 2 + _GFF_PLACE,
     as_sequences=f"{_REGIONS_OPTION} (any that it holds follow its ##FASTA line)",
@@ -100,16 +100,16 @@ _KINDS = [
     # The usual file, first so that it does not pay for compiling the other patterns.
     _sequences("a sequence file", rb"[>@]" + _LINE + rb"[A-Za-z]{10}"),
     _archive("a tar archive", rb".{257}ustar[\0 ][0 ]", "tar -xf"),
-    Kind("UTF-32 text", rb"\xff\xfe\0\0|\0\0\xfe\xff", "save it as UTF-8"),
-    Kind("UTF-16 text", rb"\xff\xfe|\xfe\xff|(?:[ -~]\0){2}|(?:\0[ -~]){2}", "save it as UTF-8"),
-    Kind(
+    FileKind("UTF-32 text", rb"\xff\xfe\0\0|\0\0\xfe\xff", "save it as UTF-8"),
+    FileKind("UTF-16 text", rb"\xff\xfe|\xfe\xff|(?:[ -~]\0){2}|(?:\0[ -~]){2}", "save it as UTF-8"),
+    FileKind(
         "a file that was compressed twice",
         rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd",
         "decompress it once, as with `gzip -dc`, and give the result",
     ),
     _own_model("a seqhmm model archive", rb"PK\x03\x04.{26}format\.npy"),
-    Kind("a NumPy archive", rb"PK\x03\x04.{26}\w+\.npy", suits=("model",)),
-    Kind(
+    FileKind("a NumPy archive", rb"PK\x03\x04.{26}\w+\.npy", suits=("model",)),
+    FileKind(
         "an office document, such as an Excel workbook",
         rb"\xd0\xcf\x11\xe0|\{\\rtf|PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/|word/|mimetype)",
         "save it as plain text, with tabs between any columns",
@@ -120,34 +120,36 @@ _KINDS = [
     _archive("an LZ4 file", rb"\x04\x22\x4d\x18", "lz4 -d"),
     _archive("an lzip file", rb"LZIP\x01", "lzip -d"),
     _archive("a Unix compress (.Z) file", rb"\x1f\x9d", "gzip -d"),
-    Kind("a Git LFS pointer", rb"version https://git-lfs", "fetch the file that it stands for with `git lfs pull`"),
-    Kind("a git-annex pointer", rb"[./]*(?:git/)?annex/objects/", "fetch the file itself with `git annex get`"),
-    Kind(
+    FileKind("a Git LFS pointer", rb"version https://git-lfs", "fetch the file that it stands for with `git lfs pull`"),
+    FileKind("a git-annex pointer", rb"[./]*(?:git/)?annex/objects/", "fetch the file itself with `git annex get`"),
+    FileKind(
         "a web page (HTML)",
         rb"(?i)\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)",
         "a download may have failed, so fetch the file again from its direct address",
     ),
-    Kind("an XML document, perhaps a server's error message", rb"\s*<(?:\?xml|[A-Za-z]+[ >])"),
-    Kind("a JSON document, perhaps a server's error message", rb'\s*(?:\[\s*)?\{\s*"'),
-    Kind("a PDF document", rb"%PDF-"),
+    FileKind("an XML document, perhaps a server's error message", rb"\s*<(?:\?xml|[A-Za-z]+[ >])"),
+    FileKind("a JSON document, perhaps a server's error message", rb'\s*(?:\[\s*)?\{\s*"'),
+    FileKind("a PDF document", rb"%PDF-"),
     _mapped_reads("BAM", rb"BAM\x01"),
     _mapped_reads("CRAM", rb"CRAM[\x01-\x04]"),
     _mapped_reads("SAM", rb"@(?:HD|SQ|RG|PG)\t[A-Z]{2}:"),
     _mapped_reads("SAM", rb"[!-?A-~]+\t\d+\t" + _FIELD + rb"\d+\t\d+\t(?:\*|(?:\d+[MIDNSHP=X])+)\t"),
-    Kind("a UCSC 2bit file", rb"\x43\x27\x41\x1a|\x1a\x41\x27\x43", as_sequences="convert it with `twoBitToFa`"),
-    Kind("a bigBed file", rb"\xeb\xf2\x89\x87", as_regions="convert it with `bigBedToBed`"),
-    Kind("a bigWig file", rb"\x26\xfc\x8f\x88", as_regions="convert it with `bigWigToBedGraph`"),
-    Kind("an SRA archive", rb"NCBI\.sra", as_sequences="convert it with `fasterq-dump`"),
-    Kind("an SFF file", rb"\.sff\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
-    Kind("an ABI trace", rb"ABIF\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
-    Kind("a SnapGene file", rb"\t\0\0\0\x0eSnapGene", as_sequences="export it as GenBank or FASTA"),
-    Kind("an HDF5 file, such as FAST5", rb"\x89HDF", as_sequences="call its bases, or export them, as FASTQ"),
-    Kind("a POD5 file of nanopore signals", rb"\x8bPOD", as_sequences="call its bases as FASTQ"),
-    Kind("a BLAST database", rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]", as_sequences="export it with `blastdbcmd -entry all`"),
-    Kind("an index", rb"(?:BAI|CSI|TBI)\x01", "give the file that it belongs to"),
-    Kind("a Parquet table", rb"PAR1[^ -~]", suits=("table",)),
-    Kind("a Feather table", rb"ARROW1\0", suits=("table",)),
-    Kind("a Python pickle", rb"\x80[\x02-\x05]"),
+    FileKind("a UCSC 2bit file", rb"\x43\x27\x41\x1a|\x1a\x41\x27\x43", as_sequences="convert it with `twoBitToFa`"),
+    FileKind("a bigBed file", rb"\xeb\xf2\x89\x87", as_regions="convert it with `bigBedToBed`"),
+    FileKind("a bigWig file", rb"\x26\xfc\x8f\x88", as_regions="convert it with `bigWigToBedGraph`"),
+    FileKind("an SRA archive", rb"NCBI\.sra", as_sequences="convert it with `fasterq-dump`"),
+    FileKind("an SFF file", rb"\.sff\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
+    FileKind("an ABI trace", rb"ABIF\0", as_sequences="convert it to FASTQ with Biopython's `SeqIO.convert`"),
+    FileKind("a SnapGene file", rb"\t\0\0\0\x0eSnapGene", as_sequences="export it as GenBank or FASTA"),
+    FileKind("an HDF5 file, such as FAST5", rb"\x89HDF", as_sequences="call its bases, or export them, as FASTQ"),
+    FileKind("a POD5 file of nanopore signals", rb"\x8bPOD", as_sequences="call its bases as FASTQ"),
+    FileKind(
+        "a BLAST database", rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]", as_sequences="export it with `blastdbcmd -entry all`"
+    ),
+    FileKind("an index", rb"(?:BAI|CSI|TBI)\x01", "give the file that it belongs to"),
+    FileKind("a Parquet table", rb"PAR1[^ -~]", suits=("table",)),
+    FileKind("a Feather table", rb"ARROW1\0", suits=("table",)),
+    FileKind("a Python pickle", rb"\x80[\x02-\x05]"),
     _sequences("a shard of sequences", rb"seqhmm shard "),
     _other_model(
         "a binary or pressed (.h3m) HMMER3 file",
@@ -183,29 +185,29 @@ _KINDS = [
     _alignment("MSF", rb"\s*(?:!![AN]A_MULTIPLE_ALIGNMENT|PileUp)|[^\r\n#]* MSF: *\d"),
     _alignment("MAF", rb"##maf"),
     _alignment("PHYLIP", rb"\s*\d+[ \t]+\d+[ \t]*[\r\n]+\S"),
-    Kind(
+    FileKind(
         "a VCF or BCF file of variants",
         rb"##fileformat=VCF|BCF\x02",
         as_sequences="apply them to their reference with `bcftools consensus`",
         as_regions=r"convert it with `bcftools query -f '%CHROM\t%POS0\t%END\n'`",
     ),
     GFF,
-    Kind("a GFA assembly graph", rb"H\tVN:Z:|S\t\S+\t[ACGT]{10}", as_sequences="convert it with `gfatools gfa2fa`"),
-    Kind("a PDB or mmCIF structure", rb"HEADER    |ATOM  [ \d]{5} |data_\w+\s+#"),
-    Kind(
+    FileKind("a GFA assembly graph", rb"H\tVN:Z:|S\t\S+\t[ACGT]{10}", as_sequences="convert it with `gfatools gfa2fa`"),
+    FileKind("a PDB or mmCIF structure", rb"HEADER    |ATOM  [ \d]{5} |data_\w+\s+#"),
+    FileKind(
         "a table, such as BED or a FASTA index",
         _COMMENTS + _BROWSER_LINES + rb"[^\s=]++\t\d+\t\d+\s",
         suits=("regions", "table"),
     ),
-    Kind("a score table", rb"(?:\w+\t)*id\t(?:\w+\t)*bits\s", suits=("regions", "table")),
+    FileKind("a score table", rb"(?:\w+\t)*id\t(?:\w+\t)*bits\s", suits=("regions", "table")),
     _own_model("a TOML model", rb"(?=(?:.*?\n)?alphabet *=)(?:.*?\n)?(?:\[states|states *[.=])"),
-    Kind("a file that starts with zeros", rb"\0{16}", "a download or copy may have failed, so fetch it again"),
-    Kind("a binary file of an unknown kind", rb".{0,200}?[\0-\x08\x0e-\x1f][^\0- ]"),
+    FileKind("a file that starts with zeros", rb"\0{16}", "a download or copy may have failed, so fetch it again"),
+    FileKind("a binary file of an unknown kind", rb".{0,200}?[\0-\x08\x0e-\x1f][^\0- ]"),
 ]
 
 
-def kind_of(head: bytes) -> Kind | None:
-    """The kind of the file that starts with `head`, if it is a known one."""
+def kind_of(head: bytes) -> FileKind | None:
+    """Tell the kind of the file that starts with `head`, if it is a known one."""
     head = head.removeprefix(codecs.BOM_UTF8)
     return next((kind for kind in _KINDS if re.match(kind.signature, head, re.DOTALL)), None)
 

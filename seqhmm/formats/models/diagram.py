@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from seqhmm.errors import ModelError
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, emitting_positions
 
 MAX_SVG_STATES = 40
 _MOST_LABELLED_EDGES = 30
@@ -43,7 +43,7 @@ def _nodes(model: GeneralModel) -> dict[int, _Node]:
     for i, state in enumerate(model.states):
         nodes[i] = _Node(state.name, _SILENT_COLOUR)
     _, label_of_state = model.labels
-    for i, label in zip(model.emitting.tolist(), label_of_state, strict=True):
+    for i, label in zip(emitting_positions(model).tolist(), label_of_state, strict=True):
         nodes[i] = _Node(model.states[i].name, _COLOURS[label % len(_COLOURS)])
     if model.has_end:
         nodes[end] = _Node("end", _BEGIN_AND_END_COLOUR)

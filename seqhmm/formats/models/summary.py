@@ -10,7 +10,7 @@ import numpy as np
 from seqhmm.errors import ModelError
 from seqhmm.formats.models import diagram
 from seqhmm.models import stationary
-from seqhmm.models.general import GeneralModel, State, graph_of
+from seqhmm.models.general import GeneralModel, State, emitting_positions, graph_of
 
 if TYPE_CHECKING:
     import jinja2
@@ -92,7 +92,7 @@ def _emissions_text(state: State, symbols: Sequence[object]) -> str:
 
 def _summary(model: GeneralModel) -> _Summary:
     count = len(model.states)
-    silent = count - len(model.emitting)
+    silent = count - len(model.emitting_states)
     begin = count + 1
     length, shares = _occupancy(model)
     leaving = _transitions_text(model)
@@ -107,7 +107,7 @@ def _summary(model: GeneralModel) -> _Summary:
     if shares is None and not model.has_end:
         facts.append(["stationary", "not unique, or too large a model to compute"])
 
-    share_of = dict(zip(model.emitting.tolist(), shares, strict=True)) if shares is not None else {}
+    share_of = dict(zip(emitting_positions(model).tolist(), shares, strict=True)) if shares is not None else {}
     states = [["state", "label", "share" if model.has_end else "stationary", "emits", "next"]]
     for i, state in enumerate(model.states[:_MOST_STATES]):
         share = f"{share_of[i]:.4g}" if i in share_of else ""

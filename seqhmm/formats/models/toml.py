@@ -14,7 +14,7 @@ from seqhmm.errors import ModelError
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import open_output
 from seqhmm.models.emission_tables import context_name, shorter_rows
-from seqhmm.models.general import GeneralModel, check_keys
+from seqhmm.models.general import GeneralModel, check_keys, emission_count
 from seqhmm.sequences.alphabet import Alphabet
 
 FIRST_FORMAT = 1
@@ -61,6 +61,8 @@ def parse_toml(data: bytes) -> dict[str, Any]:
 
 def check_format(version: object) -> None:
     """Refuse a format that this release does not read."""
+    if type(version) is not int:
+        raise ModelError(f"the format must be a whole number without quotes, such as `format = 1`, not {version!r}")
     if version not in FORMATS:
         raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {FORMATS[-1]}")
 
@@ -159,7 +161,7 @@ def to_toml(model: GeneralModel) -> str:
 def write_toml(model: GeneralModel, path: Destination) -> None:
     """Write a model's file, unless it would be too large to read back."""
     parts = [model, model.null] if model.null else [model]
-    if sum(part.emission_count for part in parts) > MAX_EMISSIONS:
+    if sum(emission_count(part) for part in parts) > MAX_EMISSIONS:
         raise ModelError(f"TOML is limited to {MAX_EMISSIONS:,} emission probabilities; save the model as .npz")
     text = to_toml(model).encode()
     if len(text) > MAX_BYTES:

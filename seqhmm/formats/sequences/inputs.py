@@ -1,7 +1,8 @@
 """Everything that can be scored, as one stream of batches.
 
 To add a format, tell it by its first bytes in `_Reading._read_file`. Its reader can yield (id, sequence) pairs to
-`read_objects`, as that of GenBank does, which encodes and batches them.
+`read_objects`, as that of GenBank does, which encodes and batches them. If `files.foreign` lists the format,
+let it suit "sequences" there, or it is refused first.
 """
 
 import os

@@ -124,7 +124,7 @@ def _page(by_sample: list[list[ModelSummary]], sections: list[_Section], compari
 
 
 def report(
-    *tables: PathLike | pa.Table | Mapping[str, Any] | list,
+    *tables: PathLike | pa.Table | Mapping[str, PathLike | pa.Table] | list[PathLike | pa.Table],
     output: Destination,
     format: str | None = None,
     summary: Destination | None = None,

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library
@@ -24,7 +23,7 @@ __all__ = ["TrainOptions", "train"]
 
 
 def train(
-    *inputs: Any,
+    *inputs: object,
     output: Destination | None = None,
     format: str | None = None,
     start: HMM | PathLike | None = None,

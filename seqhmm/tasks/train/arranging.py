@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds
-from seqhmm.sequences.strings import StringArray, offsets_of
+from seqhmm.sequences.strings import offsets_of
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.tasks.train.labels import Labelled
 
@@ -48,9 +48,7 @@ def arranged(data: list[Labelled]) -> list[Labelled]:
         places = list(zip(batch_numbers[records].tolist(), spans, strict=True))
         codes = [batches[source].codes[span] for source, span in places]
         labels = _joined([all_labels[source][span] for source, span in places]) if all_labels else None
-        ids = StringArray.of(names.ids[record] for record in records.tolist())
-        own_names = RecordIds(ids, names.files.take(records), names.numbers[records])
-        return Labelled(Batch(_joined(codes), offsets_of(codes), own_names, gapped[records]), labels)
+        return Labelled(Batch(_joined(codes), offsets_of(codes), names.take(records), gapped[records]), labels)
 
     weights = (stops - starts)[order] + _RECORD_WEIGHT
     return [gathered(order[group]) for group in indices_by_key(np.cumsum(weights) // BATCH_RESIDUES)]

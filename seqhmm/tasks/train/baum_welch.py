@@ -33,6 +33,14 @@ class Fit(NamedTuple):
     training: Training
 
 
+def _impossible(model: HMM, item: Labelled, i: int) -> InputError:
+    """Make the error for the i-th record of a batch, which the model cannot emit."""
+    record = item.batch.record_id(i)
+    no_path = "no path" if item.labels is None else "no path with its labels"
+    message = f"{item.batch.describe(i)} is impossible under {model.name!r}: {no_path} emits it"
+    return InputError(message, path=record.file, record=record.number)
+
+
 def _expectation_step(
     model: HMM, data: list[Labelled], allowed: np.ndarray, counts: Counts | None, workers: Workers
 ) -> float:
@@ -54,9 +62,7 @@ def _expectation_step(
     in_shares(run, len(data), model, counts, workers)
     for item, values in zip(data, log_p, strict=True):
         if np.isneginf(values).any():
-            record = int(np.isneginf(values).argmax())
-            path = "no path" if item.labels is None else "no path with its labels"
-            raise InputError(f"{item.batch.describe(record)} is impossible under {model.name!r}: {path} emits it")
+            raise _impossible(model, item, int(np.isneginf(values).argmax()))
     return math.fsum(values.sum() for values in log_p)
 
 

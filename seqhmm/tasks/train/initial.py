@@ -10,7 +10,7 @@ from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import cut, lengths, records
 from seqhmm.sequences.strings import distinct_names
 from seqhmm.tasks.train.counting import emit_keys, pooled, to_probabilities
-from seqhmm.tasks.train.labels import Kind, Labelled
+from seqhmm.tasks.train.labels import Labelled, ResidueKind
 
 _SHORTEST_WINDOW = 10
 _LONGEST_WINDOW = 1000
@@ -106,8 +106,8 @@ def _random_weights(emissions: np.ndarray, rng: np.random.Generator) -> tuple[np
     return noisy, transitions + np.eye(states) * stickiness
 
 
-def _state_names(sizes: dict[Kind, int]) -> list[str]:
-    def name(kind: Kind, number: str) -> str:
+def _state_names(sizes: dict[ResidueKind, int]) -> list[str]:
+    def name(kind: ResidueKind, number: str) -> str:
         return f"{kind.label}{number} (-)" if kind.minus else f"{kind.label}{number}"
 
     places = [(kind, k) for kind, count in sizes.items() for k in range(1, count + 1)]
@@ -118,7 +118,13 @@ def _state_names(sizes: dict[Kind, int]) -> list[str]:
 
 
 def starting_models(
-    data: list[Labelled], alphabet: Alphabet, sizes: dict[Kind, int], order: int, count: int, seed: int, name: str
+    data: list[Labelled],
+    alphabet: Alphabet,
+    sizes: dict[ResidueKind, int],
+    order: int,
+    count: int,
+    seed: int,
+    name: str,
 ) -> list[HMM]:
     """Make `count` models with so many states of each kind. The first bins the data; the others are random."""
     emission_counts, transition_counts = _binned_counts(data, alphabet, list(sizes.values()), order)

@@ -15,7 +15,7 @@ BACKGROUND = "background"
 MAX_LABELS = 100
 
 
-class Kind(NamedTuple):
+class ResidueKind(NamedTuple):
     """What is known of a residue: its label, and whether its region lies on the minus strand."""
 
     label: str
@@ -30,36 +30,41 @@ class Labelled:
     labels: np.ndarray | None  # uint8: each residue's position among the kinds
 
 
+def _label_problem(name: str, labels_so_far: int, known: Iterable[str] | None) -> str | None:
+    if name in ("", "."):
+        return "no label in column 4; --label gives every region the same one"
+    if known is not None and name not in known:
+        return f"the model has no such label: {unknown('label', name, known)}"
+    if labels_so_far > MAX_LABELS:
+        return f"more than the limit of {MAX_LABELS} labels; --label gives all the same one"
+    return None
+
+
 def label_names(regions: RegionTable, label: str | None, known: Iterable[str] | None) -> list[str]:
     """List BACKGROUND, for what no region covers, then the regions' names. `known` are a given model's labels."""
     if not len(regions.lines):
-        raise InputError("--labels holds no region")
+        raise InputError("--labels holds no region", path=regions.path)
     names = {BACKGROUND: None}
     for number, name in enumerate([label] if label else regions.name_list):
         names[name] = None
-        if name in ("", "."):
-            problem = "no label in column 4; --label gives every region the same one"
-        elif known is not None and name not in known:
-            problem = f"the model has no such label: {unknown('label', name, known)}"
-        elif len(names) > MAX_LABELS:
-            problem = f"more than the limit of {MAX_LABELS} labels; --label gives all the same one"
-        else:
-            continue
-        first_region = int(np.argmax(regions.names == number))
-        raise InputError(f"{regions.place(first_region)}: {problem}")
+        if problem := _label_problem(name, len(names), known):
+            first_region = int(np.argmax(regions.names == number))
+            raise regions.error(first_region, problem)
     return list(names)
 
 
-def label_kinds(regions: RegionTable, names: list[str], label: str | None) -> list[Kind]:
+def label_kinds(regions: RegionTable, names: list[str], label: str | None) -> list[ResidueKind]:
     """List a kind for each label, then another for each label that has a region on the minus strand."""
     stranded = {label or regions.name_list[number] for number in np.unique(regions.names[regions.strands == MINUS])}
-    return [*map(Kind, names), *(Kind(name, minus=True) for name in names if name in stranded)]
+    return [*map(ResidueKind, names), *(ResidueKind(name, minus=True) for name in names if name in stranded)]
 
 
-def opposite_kinds(kinds: list[Kind]) -> np.ndarray:
+def opposite_kinds(kinds: list[ResidueKind]) -> np.ndarray:
     """Return the position of each kind as seen from the other strand. A label without strands stays as it is."""
     positions = {kind: i for i, kind in enumerate(kinds)}
-    return np.array([positions.get(Kind(kind.label, not kind.minus), i) for i, kind in enumerate(kinds)], np.uint8)
+    return np.array(
+        [positions.get(ResidueKind(kind.label, not kind.minus), i) for i, kind in enumerate(kinds)], np.uint8
+    )
 
 
 def _refuse_clashes(regions: RegionTable, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray) -> None:
@@ -70,7 +75,7 @@ def _refuse_clashes(regions: RegionTable, starts: np.ndarray, ends: np.ndarray, 
     clashes = (starts[1:] < ends[furthest]) & (labels[1:] != labels[furthest])
     if clashes.any():
         i = int(clashes.argmax())
-        raise InputError(f"{regions.place(i + 1)}: overlaps {regions.place(furthest[i])}, which has another label")
+        raise regions.error(i + 1, f"overlaps {regions.place(furthest[i])}, which has another label")
 
 
 def _residue_kinds(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray, opposite: np.ndarray) -> np.ndarray:
@@ -92,11 +97,11 @@ def _residue_kinds(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray
 
 
 def label_residues(
-    batches: Iterable[Batch], regions: RegionTable, kinds: list[Kind], label: str | None
+    batches: Iterable[Batch], regions: RegionTable, kinds: list[ResidueKind], label: str | None
 ) -> list[Labelled]:
     """Give each residue of the batches its kind."""
     finder = RegionFinder(regions)
-    label_of_name = np.array([kinds.index(Kind(label or name)) for name in regions.name_list])
+    label_of_name = np.array([kinds.index(ResidueKind(label or name)) for name in regions.name_list])
     opposite = opposite_kinds(kinds)
     labelled = [Labelled(batch, _residue_kinds(batch, finder, label_of_name, opposite)) for batch in batches]
     finder.check_all_found()

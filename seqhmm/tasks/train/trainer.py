@@ -14,7 +14,7 @@ from seqhmm.errors import InputError, OptionError, unknown
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.bed import read_regions
 from seqhmm.models.emission_tables import shorter_rows, table_size
-from seqhmm.models.general import MAX_EMISSIONS
+from seqhmm.models.general import MAX_EMISSIONS, emission_count
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.support import training_defaults as defaults
@@ -25,8 +25,8 @@ from seqhmm.tasks.train.counting import phase_rings, train_chain
 from seqhmm.tasks.train.initial import starting_models
 from seqhmm.tasks.train.labels import (
     BACKGROUND,
-    Kind,
     Labelled,
+    ResidueKind,
     label_kinds,
     label_names,
     label_residues,
@@ -53,7 +53,7 @@ def _reverse_complement(batch: Batch, alphabet: Alphabet) -> Batch:
     return replace(batch, codes=reverse_complement(batch.codes, alphabet), offsets=offsets, is_reversed=True)
 
 
-def _states_by_kind(states: int | Mapping[str, int] | None, kinds: list[Kind]) -> dict[Kind, int]:
+def _states_by_kind(states: int | Mapping[str, int] | None, kinds: list[ResidueKind]) -> dict[ResidueKind, int]:
     """Return how many new states each kind of residue gets."""
     if not isinstance(states, Mapping):
         return dict.fromkeys(kinds, states or 1)
@@ -83,13 +83,13 @@ class Trainer:
         self._regions = None if options.labels is None else read_regions(options.labels)
         self._start_labels = self.start.labels[0] if self.start else None
         if self._regions is None:
-            self._kinds = [Kind(_UNLABELLED)]
+            self._kinds = [ResidueKind(_UNLABELLED)]
         else:
             labels = label_names(self._regions, options.label, self._start_labels)
             self._kinds = label_kinds(self._regions, labels, options.label)
         self._sizes = _states_by_kind(options.states, self._kinds)
         new_emissions = self._checked_size()
-        self.emission_count = self.start.emission_count if self.start else new_emissions
+        self.emission_count = emission_count(self.start) if self.start else new_emissions
 
     def _checked_size(self) -> int:
         """Return the number of emission probabilities of the new states, and refuse too many."""
@@ -129,13 +129,13 @@ class Trainer:
         starts = self._given_start(self.start, data) if self.start else self._new_starts(data, name)
         return self._best_fit(starts, data, name)
 
-    def _occurs(self, kind: Kind, data: list[Labelled]) -> bool:
+    def _occurs(self, kind: ResidueKind, data: list[Labelled]) -> bool:
         position = self._kinds.index(kind)
         return any(item.labels is not None and (item.labels == position).any() for item in data)
 
     def _given_start(self, start: HMM, data: list[Labelled]) -> _Starts:
         has_background = BACKGROUND in (self._start_labels or ())
-        if self._regions is not None and not has_background and self._occurs(Kind(BACKGROUND), data):
+        if self._regions is not None and not has_background and self._occurs(ResidueKind(BACKGROUND), data):
             raise InputError(f"the regions leave residues out, and {start.name!r} has no label {BACKGROUND!r} for them")
         if start.null:
             _log.info("the null of %r is kept, and is not refitted", start.name)
@@ -146,7 +146,7 @@ class Trainer:
         sizes = dict(self._sizes)
         for kind in self._kinds:
             # No region may have asked for these, so they get states only if they are needed.
-            is_implied = kind.label == BACKGROUND or Kind(kind.label, minus=True) in sizes
+            is_implied = kind.label == BACKGROUND or ResidueKind(kind.label, minus=True) in sizes
             if is_implied and not self._occurs(kind, data):
                 sizes[kind] = 0
         restarts = self._options.restarts or (

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.posterior.counts import Counts
-from seqhmm.models.general import refitted
+from seqhmm.models.general import refitted, shorter_emissions
 from seqhmm.tasks.train.counting import SMALLEST, estimate, kept_positive, pooled
 
 _STEPS = 0.5 ** np.arange(8)  # shares of the way from the old rows of shorter contexts to the new
@@ -52,7 +52,7 @@ class _ShorterRows(NamedTuple):
 
 def _all_rows(model: HMM) -> list[np.ndarray]:
     """Return each emitting state's rows: for the shorter contexts, then for the full ones."""
-    return [np.concatenate(tables) for tables in zip(model.shorter_emissions, model.emission_tables, strict=True)]
+    return [np.concatenate(tables) for tables in zip(shorter_emissions(model), model.emission_tables, strict=True)]
 
 
 def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -62,9 +62,9 @@ def _gains(counts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def _counts_by_state(model: HMM, counts: Counts) -> list[np.ndarray]:
     """Each emitting state's counts, laid out like its `_all_rows`."""
-    sizes = [len(table) for table in (*model.emission_tables, *model.shorter_emissions)]
+    sizes = [len(table) for table in (*model.emission_tables, *shorter_emissions(model))]
     tables = np.split(counts.emissions.reshape(-1, model.alphabet.size), np.cumsum(sizes[:-1]))
-    states = len(model.emitting)
+    states = len(model.emitting_states)
     return [np.concatenate([shorter, full]) for full, shorter in zip(tables[:states], tables[states:], strict=True)]
 
 
@@ -95,7 +95,7 @@ def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
     tables = []
     shorter: dict[int, _ShorterRows] = {}
     for i, (emitted, old) in enumerate(zip(_counts_by_state(model, counts), _all_rows(model), strict=True)):
-        first_full = len(model.shorter_emissions[i])
+        first_full = len(shorter_emissions(model)[i])
         seen = pooled(emitted, model.emitting_states[i].order) * (old > 0) if first_full else emitted
         new = estimate(seen, prior.tables[i], old)
         tables.append(new)

@@ -13,6 +13,7 @@ from seqhmm import HMM
 from seqhmm.cli import main
 from seqhmm.engines.general.by_model import log_length_probs
 from seqhmm.models.general import fingerprint
+from seqhmm.models.matrices import full_transition_matrix
 from tests.support import reference
 from tests.support.models import SHAPES, never_switching, one_state, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA
@@ -79,7 +80,7 @@ def test_published_baum_welch(updates, p, begin, rows, emitted):
     start = DATA / "models" / "ice_cream.toml"
     model = seqhmm.train([ICE_CREAMS], start=start, iterations=updates, tolerance=0, pseudocount=0)
     assert (model.log_prob(ICE_CREAMS), model.training.log_likelihoods[-1]) == approx([np.log(p)] * 2, abs=1e-9)
-    a = model.transition_matrix()
+    a = full_transition_matrix(model)
     for found, expected in (a[-1, :2], begin), (a[:2, :3], rows), (emissions(model), emitted):
         assert_allclose(found, expected, atol=1e-6)
 
@@ -107,9 +108,9 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
     if model.log_prob(blurred) > -np.inf:  # a shorter context may forbid what the full one allowed
         sequences[-1] = blurred
     sequences += [""] * (model.log_prob("") > -np.inf)
-    moves, tables = 0, [np.zeros(state.emit.shape) for state in model.emitting_states]
+    uses, tables = 0, [np.zeros(state.emit.shape) for state in model.emitting_states]
     for sequence in sequences:
-        moves, codes = moves + reference.expected_moves(model, sequence), reference.codes_of(model, sequence)
+        uses, codes = uses + reference.expected_transitions(model, sequence), reference.codes_of(model, sequence)
         for i, shares in enumerate(reference.posterior(model, sequence)):
             for table, state, share in zip(tables, model.emitting_states, shares, strict=True):
                 context = codes[max(i - state.order, 0) : i]
@@ -119,8 +120,8 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
                     table[row] += share * letters / letters.sum()
     with small_blocks(in_blocks):
         fitted = seqhmm.train(sequences, start=model, iterations=1, pseudocount=0.01)
-    moves += 0.01 * (model.transition_matrix() > 0)
-    assert_allclose(fitted.transition_matrix() * moves.sum(axis=1, keepdims=True), moves, rtol=1e-8)
+    uses += 0.01 * (full_transition_matrix(model) > 0)
+    assert_allclose(full_transition_matrix(fitted) * uses.sum(axis=1, keepdims=True), uses, rtol=1e-8)
     for table, old, new in zip(tables, model.emitting_states, fitted.emitting_states, strict=True):
         table += 0.01 * (old.emit > 0)
         assert_allclose(new.emit, table / table.sum(axis=1, keepdims=True), rtol=1e-8)
@@ -131,7 +132,7 @@ def test_one_update_against_the_reference(seed, states, end, shape, silent, orde
 def test_agreement_with_hmmlearn(states):
     rng = np.random.default_rng(states)
     model, lengths = random_model(rng, states), [200_000 // states, 150, 1]
-    sequences, a = [random_sequence(rng, length) for length in lengths], model.transition_matrix()
+    sequences, a = [random_sequence(rng, length) for length in lengths], full_transition_matrix(model)
     peer = CategoricalHMM(states, n_features=4, n_iter=3, tol=-1, init_params="")
     peer.startprob_, peer.transmat_, peer.emissionprob_ = a[-1, :states], a[:states, :states], emissions(model)
     column = model.alphabet.codes("".join(sequences)).astype(int)[:, None]
@@ -139,7 +140,7 @@ def test_agreement_with_hmmlearn(states):
     assert model.viterbi(sequences[0]).log_p == approx(peer.decode(column[: lengths[0]])[0], rel=1e-10)
     fitted = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, pseudocount=0, threads=1)
     peer.fit(column, lengths)
-    assert_allclose(fitted.transition_matrix()[:states, :states], peer.transmat_, atol=1e-7)
+    assert_allclose(full_transition_matrix(fitted)[:states, :states], peer.transmat_, atol=1e-7)
     assert_allclose(emissions(fitted), peer.emissionprob_, atol=1e-7)
     threaded = seqhmm.train(sequences, start=model, iterations=3, tolerance=0, pseudocount=0, threads=3)
     assert fingerprint(threaded) == fingerprint(fitted)
@@ -149,7 +150,7 @@ def test_agreement_with_hmmlearn(states):
 def test_underflow_does_not_change_the_counts(in_blocks):
     with small_blocks(in_blocks):
         fitted = seqhmm.train(["01", "0" * 400 + "1" * 401], start=never_switching(), iterations=1, pseudocount=0)
-    assert_allclose(fitted.transition_matrix()[-1, :2], [0.3, 0.7])
+    assert_allclose(full_transition_matrix(fitted)[-1, :2], [0.3, 0.7])
     assert_allclose(emissions(fitted)[0], np.array([40.5, 40.6]) / 81.1)
 
 
@@ -158,7 +159,7 @@ def test_subnormals_do_not_change_the_counts():
         ["0" * 338 + "1" * 800, "0" * 338 + "1" * 339], start=never_switching(), iterations=1, pseudocount=0
     )
     assert fitted.training.log_likelihoods[0] == approx(-863.255321 + np.log(0.5) + 338 * np.log(0.09), abs=1e-6)
-    assert_allclose(fitted.transition_matrix()[-1, :2], [0.05, 0.95])
+    assert_allclose(full_transition_matrix(fitted)[-1, :2], [0.05, 0.95])
     counts = np.array([[0.1 * 338, 0.1 * 339], [1.9 * 338, 800 + 0.9 * 339]])
     assert_allclose(emissions(fitted), counts / counts.sum(axis=1, keepdims=True))
 
@@ -173,7 +174,7 @@ def test_an_unvisited_state_keeps_its_rows(tmp_path):
     seqhmm.train(["AACG"], start=start, pseudocount=0, output=tmp_path / "m.toml")
     model = seqhmm.load(tmp_path / "m.toml")
     assert_allclose(emissions(model), [[0.5, 0.25, 0.25, 0], [0.1, 0.2, 0.3, 0.4]])
-    assert_allclose(model.transition_matrix()[:2, :3], [[0.75, 0, 0.25], [1, 0, 0]])
+    assert_allclose(full_transition_matrix(model)[:2, :3], [[0.75, 0, 0.25], [1, 0, 0]])
 
 
 def test_a_stationary_start_is_fitted_freely():
@@ -201,7 +202,7 @@ def test_parameters_are_recovered_from_samples(cli, tmp_path):
         model = seqhmm.load(tmp_path / "fit.toml")
         order = np.argsort(emissions(model)[:, 5])
         assert_allclose(emissions(model)[order], emissions(seqhmm.load("casino")), atol=0.02)
-        assert_allclose(model.transition_matrix()[np.ix_(order, order)], [[0.95, 0.05], [0.1, 0.9]], atol=0.015)
+        assert_allclose(full_transition_matrix(model)[np.ix_(order, order)], [[0.95, 0.05], [0.1, 0.9]], atol=0.015)
     assert (model.name, sorted(model.labels[0])) == ("fit", ["fair", "loaded"])
 
 
@@ -219,13 +220,13 @@ def test_hidden_states_within_a_label():
         model = seqhmm.train(drawn, labels=regions, **options)
         assert [state.label for state in model.states] == ["background", "background", "x"]
         assert_allclose(emissions(model), emissions(source), atol=0.01)
-        assert_allclose(model.transition_matrix()[:3, :3], source.transition_matrix()[:3, :3], atol=0.002)
+        assert_allclose(full_transition_matrix(model)[:3, :3], full_transition_matrix(source)[:3, :3], atol=0.002)
 
 
 def test_known_labels_are_counted():
     model = seqhmm.train({"s": "AACCCA"}, labels=[("s", 2, 5)], label="c", pseudocount=0)
     assert emissions(model).tolist() == [[1, 0, 0, 0], [0, 1, 0, 0]]
-    assert_allclose(model.transition_matrix()[:2, :2], [[1 / 2, 1 / 2], [1 / 3, 2 / 3]])
+    assert_allclose(full_transition_matrix(model)[:2, :2], [[1 / 2, 1 / 2], [1 / 3, 2 / 3]])
     assert model.training.converged
 
 

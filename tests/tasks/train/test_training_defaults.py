@@ -10,6 +10,7 @@ from pytest import approx
 import seqhmm
 from seqhmm import HMM
 from seqhmm.models.general import fingerprint
+from seqhmm.models.matrices import full_transition_matrix
 from seqhmm.tasks.train import arranging
 from tests.support.models import one_state, random_model, random_sequence
 from tests.support.paths import DATA
@@ -108,7 +109,7 @@ def test_refitting_keeps_the_zeros_and_makes_none(seed, pseudocount):
     start = random_model(np.random.default_rng(seed), 4, end=seed % 2, zeros=0.4, silent=seed % 3, order=2)
     fitted = seqhmm.train(drawn(start, 2, 40), start=start, pseudocount=pseudocount)
     assert fingerprint(fitted) != fingerprint(start)
-    assert ((fitted.transition_matrix() > 0) == (start.transition_matrix() > 0)).all()
+    assert ((full_transition_matrix(fitted) > 0) == (full_transition_matrix(start) > 0)).all()
     for old, new in zip(start.emitting_states, fitted.emitting_states, strict=True):
         assert ((new.all_rows > 0) == (old.all_rows > 0)).all()
 
@@ -116,7 +117,7 @@ def test_refitting_keeps_the_zeros_and_makes_none(seed, pseudocount):
 def test_no_zero_comes_of_underflow():
     start = HMM(alphabet="dna", begin=[1, 5e-324], transitions=[[1, 5e-324]] * 2, emissions=[[0.5, 0.5, 5e-324, 0]] * 2)
     fitted = seqhmm.train(["AC" * 500] * 20, start=start, iterations=1)
-    assert np.count_nonzero(fitted.transition_matrix()) == np.count_nonzero(fitted.emission_tables) == 6
+    assert np.count_nonzero(full_transition_matrix(fitted)) == np.count_nonzero(fitted.emission_tables) == 6
     assert seqhmm.train(["A" * 100], pseudocount=5e-324).emission_tables[0].all()
 
 

@@ -29,7 +29,7 @@ def engine_for(model: GeneralModel) -> Engine:
     """Make the engine that suits a model, by the table above."""
     if is_chain(model):
         return MarkovChains([model])
-    if len(model.emitting) == 1 and not model.has_end:
+    if len(model.emitting_states) == 1 and not model.has_end:
         return IndependentLetters(without_context(model)[:, 0].copy())
     if _is_sparse(model):
         return SparseForward(model)
@@ -45,7 +45,7 @@ def engine_for(model: GeneralModel) -> Engine:
 
 def _is_sparse(model: GeneralModel) -> bool:
     """Whether a matrix of the emitting states would be too large to make, or slower than the transitions alone."""
-    states = len(model.emitting)
+    states = len(model.emitting_states)
     if states * graph_of(model).end > MAX_TRANSITIONS:
         return True
     return states > WIDTHS[-1] and dense_cost(states) >= sparse_cost(graph_of(model))
@@ -53,7 +53,7 @@ def _is_sparse(model: GeneralModel) -> bool:
 
 def _word_length(model: GeneralModel, safe: int) -> int:
     """Residues per step of a word table, at most `safe`; 0 if the model can have none that is faster than Dense."""
-    states = len(model.emitting)
+    states = len(model.emitting_states)
     if states > WIDTHS[-1]:
         return 0
     length = longest_word(model, word_width(states), limit=safe)

@@ -43,7 +43,7 @@ class StateSupport:
         self._rows = np.pad(np.array(rows, float), [(0, 0), (0, width - len(begin))])
 
     def after(self, residues: np.ndarray) -> np.ndarray:
-        """For each positive number of residues, a vector with 1 for the states that can have emitted the last."""
+        """Give, for each positive number of residues, a vector with 1 for the states that can have emitted the last."""
         row = residues - 1
         period = len(self._rows) - self._cycle_start
         in_cycle = self._cycle_start + (row - self._cycle_start) % period

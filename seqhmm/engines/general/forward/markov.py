@@ -8,17 +8,17 @@ import numpy as np
 from seqhmm.engines.engine import Engine
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.general import markov
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, shorter_emissions
 from seqhmm.sequences.spans import cut, lengths
 from seqhmm.support.parallel import Workers
 
-WIDTHS = (1, 2, 4, 8, 16, 32)  # chains in a group; each is compiled separately
+GROUP_SIZES = (1, 2, 4, 8, 16, 32)  # chains in a group; each is compiled separately
 _ROWS_AT_ONCE = 1 << 12
 
 
 def is_chain(model: GeneralModel) -> bool:
     """Whether `MarkovChains` can take the model."""
-    return model.order > 0 and len(model.emitting) == 1 and not model.has_end
+    return model.order > 0 and len(model.emitting_states) == 1 and not model.has_end
 
 
 def _log_columns(tables: dict[int, np.ndarray], width: int) -> np.ndarray:
@@ -33,19 +33,19 @@ def _log_columns(tables: dict[int, np.ndarray], width: int) -> np.ndarray:
 
 
 class MarkovChains(Engine):
-    """Scores under up to WIDTHS[-1] chains of one order and alphabet. Several give a column each."""
+    """Scores under up to GROUP_SIZES[-1] chains of one order and alphabet. Several give a column each."""
 
     longest_uncut = 1 << 16
 
     def __init__(self, models: Sequence[GeneralModel]) -> None:
         self.shape = (len(models),) if len(models) > 1 else ()
         self._columns: slice | int = slice(len(models)) if self.shape else 0
-        self._width = min(width for width in WIDTHS if width >= len(models))
+        self._width = min(width for width in GROUP_SIZES if width >= len(models))
         self._lanes = (0,) * self._width  # the kernel takes its width from the length of a tuple
         self.cost = 1 + self._width / 8
         alphabet = models[0].alphabet
         full = {column: model.emission_tables[0] for column, model in enumerate(models)}
-        shorter = {i: model.shorter_emissions[0] for i, model in enumerate(models) if model.has_shorter_contexts}
+        shorter = {i: shorter_emissions(model)[0] for i, model in enumerate(models) if model.has_shorter_contexts}
         lacks_shorter = aligned_zeros(self._width)
         lacks_shorter[:] = [column not in shorter for column in range(self._width)]
         self._tables = markov.ChainTables(

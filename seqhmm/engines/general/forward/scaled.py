@@ -31,9 +31,9 @@ class _Scratch(NamedTuple):
     """The arguments of the kernel that two threads cannot share."""
 
     model: WordTable | DenseMatrix
-    f: np.ndarray
-    steps: np.ndarray
-    streams: np.ndarray
+    f: np.ndarray  # the forward vectors
+    plan: np.ndarray  # each stream's next steps
+    streams: np.ndarray  # where each stream stands
 
 
 class ScaledForward(Engine):
@@ -42,7 +42,10 @@ class ScaledForward(Engine):
     side_by_side = STREAMS
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, steps: Words | Dense, safe_steps: int) -> None:
-        """`log_a` is the model without its silent states; `safe_steps` must cover the residues of one step."""
+        """`log_a` is the model without its silent states, and `steps` the way to take a step of it.
+
+        `safe_steps` is how many residues may pass between two rescalings; it must cover those of one step.
+        """
         self._model = model
         self._log_a = log_a
         self.steps = steps
@@ -76,7 +79,7 @@ class ScaledForward(Engine):
         return _Scratch(
             model=self.steps.for_kernel(),
             f=aligned_zeros((2 * STREAMS, self.steps.width)),
-            steps=np.empty(STREAMS * SLOTS, np.int32),
+            plan=np.empty(STREAMS * SLOTS, np.int32),
             streams=np.empty((STREAM_ROWS, STREAMS), np.int64),
         )
 
@@ -86,8 +89,8 @@ class ScaledForward(Engine):
         """Call the kernel, which documents the arguments. Return whether its guard tripped."""
         period = min(self._safe_period, _PERIOD_IN_CHUNKS if len(vectors) else _PERIOD)
         scratch = self._scratch.acquire()
-        model, f, steps, streams = scratch
-        tripped = forward(model, self.steps.ends, period, codes, spans, log_p, vectors, exponents, f, steps, streams)
+        model, f, plan, streams = scratch
+        tripped = forward(model, self.steps.ends, period, codes, spans, log_p, vectors, exponents, f, plan, streams)
         self._scratch.release(scratch)
         return tripped
 

@@ -42,7 +42,7 @@ def _to_logs(column: Column) -> np.ndarray:
 
 
 def in_vectors(bounds: np.ndarray, nodes: np.ndarray, exponents: np.ndarray) -> np.ndarray:
-    """For each run of transitions, how many at its start can go in whole vectors: adjacent nodes, and exponent 0."""
+    """Count the transitions at the start of each run that can go in whole vectors: adjacent nodes, and exponent 0."""
     follows_on = (np.diff(nodes, prepend=-2) == 1) & (exponents == 0)
     breaks = np.append(np.flatnonzero(~follows_on), len(nodes))
     firsts = np.minimum(bounds[:-1], len(nodes) - 1)
@@ -101,7 +101,7 @@ class SparseForward(ExtendedForward):
         super().__init__(sparse_cost(graph_of(model)))
         self._graph = graph_of(model)
         self._forward = Layout(graph_of(model))
-        self.lookup = Lookup(model, len(model.emitting), supervision)
+        self.lookup = Lookup(model, len(model.emitting_states), supervision)
         self.scratch = ScratchPool(self._new_scratch)
 
     @cached_property
@@ -124,7 +124,8 @@ class SparseForward(ExtendedForward):
         layout = self._forward
         log_p = np.empty(len(spans))
         scratch = self.scratch.acquire()
-        backwards, trace = False, None
+        backwards = False
+        trace = None
         forward(layout.transitions, self.lookup.tables, scratch, codes, spans, backwards, layout.first, trace, log_p)
         self.scratch.release(scratch)
         return log_p
@@ -155,7 +156,7 @@ class SparseForward(ExtendedForward):
     def checkpoints(
         self, backwards: bool, codes: np.ndarray, bounds: Sequence[int], workers: Workers = SERIAL
     ) -> list[Column]:
-        """For each block of a sequence, the column with which a pass in that direction comes to it."""
+        """Give, for each block of a sequence, the column with which a pass in that direction comes to it."""
         spans = [(bounds[0], start, stop) for start, stop in pairwise(bounds)]
         if backwards:
             spans.reverse()
@@ -176,7 +177,7 @@ class SparseForward(ExtendedForward):
 
     @cached_property
     def node_ahead(self) -> np.ndarray:
-        """For each node of the graph before end, where a backward column holds all that follows from entering it."""
+        """Find, for each node before end, where a backward column holds all that follows from entering it."""
         emitting = np.arange(self._graph.emitting)
         silent = np.arange(self._graph.emitting, self._graph.end)
         return np.concatenate([emitting, silent[::-1]])

@@ -26,7 +26,7 @@ _SPARSE_HANDICAP = 4  # how much more the sparse kernel adds to the cost of Forw
 
 def _scaled_engine(model: GeneralModel, supervision: Supervision | None, counting: bool) -> ScaledPosterior | None:
     """Make the scaled engine, unless it would be slower, unsafe, or unable to count."""
-    states = len(model.emitting)
+    states = len(model.emitting_states)
     graph = graph_of(model)
     if states > PADDED_WIDTHS[-1]:
         return None
@@ -55,7 +55,7 @@ class PosteriorEngine:
         self._model = model
         self._supervision = supervision
         self._scaled = _scaled_engine(model, supervision, counting)
-        self.width = self._scaled.width if self._scaled else len(model.emitting)
+        self.width = self._scaled.width if self._scaled else len(model.emitting_states)
 
     @cached_property
     def _sparse(self) -> SparsePosterior:

@@ -10,7 +10,7 @@ from seqhmm.engines.general.emissions import emission_tables, without_context
 from seqhmm.kernels.constants import START, STOP
 from seqhmm.kernels.general.counts import BLOCK, count_by_code, count_by_context
 from seqhmm.kernels.general.emissions import SLACK
-from seqhmm.models.general import GeneralModel
+from seqhmm.models.general import GeneralModel, emission_count
 from seqhmm.support.parallel import Workers
 
 PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
@@ -28,7 +28,7 @@ class Counts:
     @classmethod
     def zero(cls, model: GeneralModel) -> "Counts":
         """Make the counts of no sequences."""
-        return cls(np.zeros(len(model.edges.sources)), np.zeros(model.emission_count))
+        return cls(np.zeros(len(model.edges.sources)), np.zeros(emission_count(model)))
 
     def add(self, other: "Counts") -> None:
         """Add other counts to these."""
@@ -44,7 +44,7 @@ def in_shares(
     workers: Workers,
 ) -> None:
     """Run `task` on ranges of items, each with counts of its own if any are wanted, and add those up in order."""
-    cells = len(model.edges.sources) + model.emission_count
+    cells = len(model.edges.sources) + emission_count(model)
     count = min(items, _MOST_SHARES, _MOST_CELLS // cells + 1)
     shares = [range(first, stop) for first, stop in pairwise(np.arange(count + 1) * items // max(count, 1))]
     if counts is None or count == 1:
@@ -77,7 +77,7 @@ class EmissionCounter:
         width = posterior.shape[1]
         by_code = np.zeros((len(alphabet.members), width))
         count_by_code(codes, posterior, lanes=(0,) * width, counts=by_code)
-        by_code = by_code[:, : len(self._model.emitting)]
+        by_code = by_code[:, : len(self._model.emitting_states)]
         counts.emissions += by_code[: alphabet.size].T.ravel()
         ambiguous = slice(alphabet.any + 1, None)  # the code for any letter says nothing
         if by_code[ambiguous].any():

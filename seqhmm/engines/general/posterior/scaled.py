@@ -26,20 +26,24 @@ from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import ScratchPool, Workers
 
+_DIRECTIONS = len((FORWARD, BACKWARD))
 _SHORTEST_BLOCK = 2048
 _LONGEST_BLOCK_WIDTH = 4  # narrower vectors get no longer blocks
 _TRIED_AT_ONCE = 16  # blocks in one kernel call
 _CARRIED_AT_ONCE = 8
+_TRIAL_BUDGET = 3  # a trial may take this many times a block's residues, over the square of the number of states
+_FEWEST_TRIAL_STATES = 8  # fewer states get no longer trials
+_POSTERIOR_BLOCKS = 2  # the scratch posterior holds a task's residues, which are fewer than so many blocks
 
 
 def _dense_model(log_a: np.ndarray, width: int, period: int) -> DenseModel:
     """Pad a matrix whose last row is for begin, and whose last column is for end."""
     a = np.exp(log_a)
     states = len(a) - 1
-    transitions = aligned_zeros((2, width, width))
+    transitions = aligned_zeros((_DIRECTIONS, width, width))
     transitions[FORWARD, :states, :states] = a[:-1, :-1]
     transitions[BACKWARD] = transitions[FORWARD].T
-    first = aligned_zeros((2, width))
+    first = aligned_zeros((_DIRECTIONS, width))
     first[FORWARD, :states] = a[-1, :-1]
     first[BACKWARD, :states] = a[:-1, -1]
     return DenseModel(transitions, first, float(log_a[-1, -1]), period, states, lanes=(0,) * width)
@@ -50,29 +54,28 @@ class ScaledPosterior:
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, period: int, supervision: Supervision | None) -> None:
         self._model = model
-        self.width = min(width for width in PADDED_WIDTHS if width >= len(model.emitting))
+        self.width = min(width for width in PADDED_WIDTHS if width >= len(model.emitting_states))
         self._dense = _dense_model(log_a, self.width, period)
         self._block = max(BLOCK_CELLS // max(self.width, _LONGEST_BLOCK_WIDTH), _SHORTEST_BLOCK)
         # Trying a boundary costs a pass for each state, so with many states it pays only if a few residues decide.
-        self._reach = 3 * self._block // max(len(model.emitting), 8) ** 2
+        self._reach = _TRIAL_BUDGET * self._block // max(len(model.emitting_states), _FEWEST_TRIAL_STATES) ** 2
         self._lookup = Lookup(model, self.width, supervision)
         self._counter = EmissionCounter(model)
         self._scratch = ScratchPool(self._new_scratch)
 
     def _new_scratch(self) -> Scratch:
-        b, ahead, posterior = np.split(aligned_zeros((4 * self._block, self.width)), [self._block, 2 * self._block])
         return Scratch(
             rows=self._lookup.new_rows(self._block),
             steps=np.empty(self._block + SLACK, np.int32),
-            trial=aligned_zeros((len(self._model.emitting), self.width)),
-            b=b,
-            ahead=ahead,
-            posterior=posterior,
+            trial=aligned_zeros((len(self._model.emitting_states), self.width)),
+            b=aligned_zeros((self._block, self.width)),
+            ahead=aligned_zeros((self._block, self.width)),
+            posterior=aligned_zeros((_POSTERIOR_BLOCKS * self._block, self.width)),
         )
 
     def _boundaries(self, codes: np.ndarray, blocks: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """Find the vectors (directions, blocks, width) that come to each block, and the blocks where that is unsafe."""
-        vectors = aligned_zeros((2, len(blocks), self.width))
+        vectors = aligned_zeros((_DIRECTIONS, len(blocks), self.width))
         is_first = blocks[:, START] == blocks[:, ORIGIN]
         if is_first.all():
             return vectors, np.zeros(len(blocks), bool)
@@ -120,7 +123,8 @@ class ScaledPosterior:
     def _transition_counts(self, sums: TransitionSums, empty_sequences: int) -> np.ndarray:
         """Work out the expected uses of each of the model's edges."""
         states = len(self._model.states)
-        end, begin = states, states + 1
+        end = states
+        begin = states + 1
         counts = np.zeros((states + 2, states + 2))
         counts[:states, :states] = (sums.inner * self._dense.transitions[FORWARD])[:states, :states]
         counts[begin, :states] = sums.outer[FORWARD, :states]
@@ -143,7 +147,7 @@ class ScaledPosterior:
 
         def run_share(share: range, own: Counts | None) -> None:
             scratch = self._scratch.acquire()
-            room = aligned_zeros((self.width + 2 if own else 0, self.width))
+            room = aligned_zeros((self.width + _DIRECTIONS if own else 0, self.width))
             sums = TransitionSums(inner=room[: self.width], outer=room[self.width :])
             for task in blocks.tasks[share.start : share.stop]:
                 workers.raise_if_cancelled()

@@ -102,7 +102,7 @@ class SparsePosterior:
             for task in blocks.tasks[share.start : share.stop]:
                 workers.raise_if_cancelled()
                 residues = blocks.residues(task)
-                posterior = np.empty((residues.stop - residues.start, len(self._model.emitting)))
+                posterior = np.empty((residues.stop - residues.start, len(self._model.emitting_states)))
                 forward_backward(
                     forward=self._forward.transitions,
                     backward=self._backward.transitions,
