@@ -1,126 +1,168 @@
-"""HMMER3 profiles. In a group they are laid out for each task, which takes microseconds and keeps libraries small."""
+"""Forward for profiles, in any mode.
+
+| Mode | Kernel |
+|---|---|
+| `local` | Striped float32 |
+| `unihit` | The same, and extended floats again for the scores above its ceiling |
+| `glocal`, `glocal-unihit`; a profile with a zero for an inner M->M or M->D | Extended floats |
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
-from math import inf
 
 import numpy as np
 
 from seqhmm.engines.iid import IndependentLetters
+from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs, new_row, profile_groups
 from seqhmm.kernels.compiler.extended_float import ABSENT
-from seqhmm.kernels.compiler.simd import REGISTER_BYTES, aligned_zeros
-from seqhmm.kernels.profile import forward as striped
-from seqhmm.kernels.profile import forward_extended
-from seqhmm.kernels.profile.forward import DD, DM, MD, MM, W
+from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.constants import DD, DM, MD, MM, START
+from seqhmm.kernels.profile import forward, forward_extended
+from seqhmm.kernels.profile.forward_extended import ExtendedProfile, ExtendedRow
+from seqhmm.kernels.profile.striping import SMALLEST_TRANSITION, WEIGHTS, W
 from seqhmm.models.profile import ProfileDefinition
-from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths
+from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
-_WIDE_LANES = REGISTER_BYTES // 8
-_LONG = 50_000  # residues; a longer sequence runs alone, since others of its length are rare
-SMALLEST_TRANSITION = 1e-12  # the striped kernel divides by MM and MD
-_TASK_CELLS = 20 * TASK_NANOSECONDS
-CALL_CELLS = 1 << 26  # in one kernel call on a long sequence
+CALL_CELLS = 1 << 26  # in one kernel call on a long sequence, so that Ctrl-C is noticed
+_EXTENDED_SLOWDOWN = 10
+_PAIRS_AT_ONCE = 1 << 16
+_NEAREST_CACHE_BYTES = 44_000
+_VECTORS_PER_SLOT = 3  # the two of its row, and its odds
+_ALL_ROWS = 0, 1 << 62
 
-Advance = Callable[[np.ndarray, np.ndarray, np.ndarray, tuple[int, int], np.ndarray], None]
-
-
-def _slots(nodes: int) -> int:
-    """Sequences in flight. More of them hide the wait at the end of a row, while the rows fit the nearest cache."""
-    choices, cache_bytes = ((4, 2, 1), 44_000) if W > 8 else ((2,), 0)
-    return next((slots for slots in choices if 4 * nodes * (striped.WEIGHTS + 3 * slots) <= cache_bytes), choices[0])
+# Takes the codes, pairs, a range of rows and the array for the log-odds.
+Kernel = Callable[[np.ndarray, np.ndarray, tuple[int, int], np.ndarray], None]
 
 
-def local_ends(profile: ProfileDefinition) -> np.ndarray:
-    """(2, M): the weights of entering and of leaving at each match state."""
-    ends = np.empty((2, profile.nodes))
-    striped.local_ends(profile.transitions, ends[0], ends[1])
-    return ends
+def _slots(nodes: int, pairs: int) -> int:
+    """Choose the sequences in flight. More hide the wait at the end of a row, while the rows fit the nearest cache."""
+    if pairs == 1:
+        return 1
+    if W <= 8:
+        return 2
+    fitting = (
+        slots for slots in (4, 2, 1) if 4 * nodes * (WEIGHTS + _VECTORS_PER_SLOT * slots) <= _NEAREST_CACHE_BYTES
+    )
+    return next(fitting, 4)
 
 
-def lay_out(transitions: np.ndarray, ends: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and the odds of `kernels.striped`."""
-    q, codes = -(-len(odds) // W), odds.shape[1]
-    vectors = aligned_zeros(((q + 1) * striped.WEIGHTS + codes * q, W), np.float32)
-    weights, striped_odds = vectors[: -codes * q].reshape(q + 1, -1, W), vectors[-codes * q :].reshape(codes, q, W)
-    striped.lay_out(transitions, ends, odds, weights, striped_odds)
-    return weights, striped_odds
+def _striped_kernel(tables: ProfileTables, is_multihit: bool, slots: int) -> Kernel:
+    width = forward.width(slots)
+    row = new_row(int(tables.vectors.max()), slots)
+
+    def run(codes: np.ndarray, pairs: np.ndarray, rows: tuple[int, int], log_odds: np.ndarray) -> None:
+        forward.forward_pairs(tables.striped, is_multihit, codes, pairs, rows, width, row, log_odds)
+
+    return run
 
 
-def _striped(profile: ProfileDefinition, mode: str, alone: bool) -> tuple[Advance, int]:
-    slots = 1 if alone else _slots(profile.nodes)
-    weights, odds = lay_out(profile.transitions, local_ends(profile), profile.odds)
-    model = weights, odds, mode == "local", (0,) * slots, (0,) * (W * slots)
-    scratch = aligned_zeros((len(weights) * 2 * slots, W), np.float32), np.empty((4, slots))
-    return partial(striped.forward, *model, *scratch, None, None), slots
-
-
-def _wide(profile: ProfileDefinition, mode: str) -> tuple[Advance, int]:
-    local = "glocal" not in mode
+def _extended_profile(tables: ProfileTables, number: int, mode: str) -> ExtendedProfile:
+    profile = tables.profiles[number]
+    is_local = "glocal" not in mode
     with np.errstate(divide="ignore"):
         log2_t = np.log2(profile.transitions, dtype=float)
-        if local:
-            entry = np.log2(local_ends(profile)[0])
+        if is_local:
+            entry = np.log2(tables.striped.entry[tables.first_node[number] : tables.first_node[number + 1]])
         else:  # the leading deletions are folded into the entry
             deletions = log2_t[0, MD] + np.cumsum([0, *log2_t[1:-2, DD]])[: profile.nodes - 1]
             entry = np.append(np.log2(1 - float(profile.transitions[0, MD])), deletions + log2_t[1:-1, DM])
     log2_t[[0, -1]] = -np.inf
-    logs = np.column_stack([log2_t, np.append(-np.inf, entry)])
-    exponents = np.maximum(np.floor(logs), ABSENT)
-    model = (np.exp2(logs - exponents), exponents.astype(np.int64)), profile.odds, local, "unihit" not in mode
-    shape = profile.nodes + 1, 3, _WIDE_LANES
-    scratch = (aligned_zeros(shape), aligned_zeros(shape, np.int64)), np.empty(_WIDE_LANES)
-    lanes = (0,) * _WIDE_LANES
-    return partial(forward_extended.forward, *model, lanes, *scratch), _WIDE_LANES
+    log2_weights = np.column_stack([log2_t, np.append(-np.inf, entry)])
+    exponents = np.maximum(np.floor(log2_weights), ABSENT)
+    return ExtendedProfile(
+        mantissas=np.exp2(log2_weights - exponents),
+        exponents=exponents.astype(np.int64),
+        odds=profile.odds,
+        is_local=is_local,
+        is_multihit="unihit" not in mode,
+    )
 
 
-class ProfileForward:
-    """One profile in one mode, with the scratch space of one thread. `alone` suits it to a single sequence."""
+def _extended_kernel(profile: ExtendedProfile) -> Kernel:
+    lanes = forward_extended.LANES
+    shape = len(profile.mantissas), forward_extended.STATES, lanes
+    row = ExtendedRow(aligned_zeros(shape), aligned_zeros(shape, np.int64), np.empty(lanes, np.int64), np.empty(lanes))
 
-    def __init__(self, profile: ProfileDefinition, mode: str, alone: bool) -> None:
-        self._profile, self._mode = profile, mode
-        smallest = profile.transitions[1:-1, [MM, MD]].min(initial=1)
-        is_striped = "glocal" not in mode and smallest >= SMALLEST_TRANSITION
-        self._kernel = _striped(profile, mode, alone) if is_striped else _wide(profile, mode)
-        self._has_ceiling = is_striped and mode == "unihit"
+    def run(codes: np.ndarray, pairs: np.ndarray, rows: tuple[int, int], log_odds: np.ndarray) -> None:
+        forward_extended.forward_pairs(profile, codes, pairs, rows, row, log_odds)
 
-    def log_odds(self, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers) -> np.ndarray:
-        """ln of P over the letters' background, for sequences sorted by length."""
-        log_odds = self._run(*self._kernel, codes, starts, sizes, workers)
-        if self._has_ceiling and (high := ~(log_odds <= striped.unihit_ceiling(self._profile.nodes, sizes))).any():
-            log_odds[high] = self._run(*_wide(self._profile, self._mode), codes, starts[high], sizes[high], workers)
-        return log_odds
+    return run
 
-    def _run(
-        self, advance: Advance, group: int, codes: np.ndarray, starts: np.ndarray, sizes: np.ndarray, workers: Workers
-    ) -> np.ndarray:
-        if spare := -len(starts) % group:  # empty sequences fill the first group
-            starts, sizes = (np.concatenate([np.zeros(spare, np.int64), column]) for column in (starts, sizes))
-        log_odds, longest, at_once = np.empty(len(starts)), sizes.item(-1), CALL_CELLS // self._profile.nodes
-        if longest <= at_once:
-            advance(codes, starts, sizes, (0, longest), log_odds)
-            return log_odds[spare:]
-        for first in range(0, len(starts), group):
-            part, found = slice(first, first + group), np.empty(group)
-            for row in range(0, sizes[part][-1] + 1, at_once):
-                workers.raise_if_cancelled()
-                advance(codes, starts[part], sizes[part], (row, row + at_once), found)
-                np.copyto(log_odds[part], found, where=sizes[part] >= row)
-        return log_odds[spare:]
+
+def _run(kernel: Kernel, nodes: int, codes: np.ndarray, pairs: np.ndarray, out: np.ndarray, workers: Workers) -> None:
+    """Run a task. One that is a single long sequence takes several calls."""
+    if len(pairs) > 1:
+        kernel(codes, pairs, _ALL_ROWS, out)
+        return
+    rows_at_once = CALL_CELLS // nodes
+    for row in range(0, pairs["length"].item() + 1, rows_at_once):
+        workers.raise_if_cancelled()
+        kernel(codes, pairs, (row, row + rows_at_once), out)
+
+
+def striped_log_odds(
+    tables: ProfileTables, is_multihit: bool, codes: np.ndarray, pairs: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """Compute ln P over the letters' background in float32, for pairs that are sorted by profile and length."""
+    log_odds = np.empty(len(pairs))
+
+    def run(task: slice) -> None:
+        nodes = int(tables.nodes[pairs["profile"][task.start]])
+        kernel = _striped_kernel(tables, is_multihit, _slots(nodes, task.stop - task.start))
+        _run(kernel, nodes, codes, pairs[task], log_odds[task], workers)
+
+    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads)[::-1])
+    return log_odds
+
+
+def _extended_log_odds(
+    tables: ProfileTables, mode: str, codes: np.ndarray, pairs: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """Compute the same with extended floats, for pairs of one profile."""
+    profile = _extended_profile(tables, pairs["profile"][0], mode)
+    log_odds = np.empty(len(pairs))
+
+    def run(task: slice) -> None:
+        _run(_extended_kernel(profile), len(profile.odds), codes, pairs[task], log_odds[task], workers)
+
+    task_cells = max(FORWARD_CELLS / _EXTENDED_SLOWDOWN, min(len(profile.odds) * _PAIRS_AT_ONCE, CALL_CELLS))
+    workers.each(run, tables.tasks(pairs, task_cells, workers.threads)[::-1])
+    return log_odds
+
+
+def _can_be_striped(profile: ProfileDefinition, mode: str) -> bool:
+    inner = profile.transitions[1:-1]
+    return "glocal" not in mode and min(inner[:, MM].min(initial=1), inner[:, MD].min(initial=1)) >= SMALLEST_TRANSITION
 
 
 class SingleSequenceScorer:
     """A profile that stays laid out, for sequences that come singly."""
 
     def __init__(self, profile: ProfileDefinition, mode: str) -> None:
-        self._forward = ScratchPool(lambda: ProfileForward(profile, mode, alone=True))
-        self._letters, self._start = IndependentLetters(profile.alphabet.background), np.zeros(1, np.int64)
+        self._nodes = profile.nodes
+        self._letters = IndependentLetters(profile.alphabet.background)
+        tables = ProfileTables([profile])
+        self._is_striped = _can_be_striped(profile, mode)
+        self._has_ceiling = mode == "unihit"
+        self._striped = ScratchPool(partial(_striped_kernel, tables, mode == "local", 1))
+        self._extended = ScratchPool(lambda: _extended_kernel(_extended_profile(tables, 0, mode)))
+        self._pair = make_pairs(0, 0, np.zeros(1, np.int64), np.zeros(1, np.int64))
+
+    def _log_odds(self, kernels: ScratchPool[Kernel], codes: np.ndarray) -> float:
+        pair = self._pair.copy()
+        pair["length"] = pair["model_length"] = len(codes)
+        log_odds = np.empty(1)
+        kernel = kernels.acquire()
+        _run(kernel, self._nodes, codes, pair, log_odds, SERIAL)
+        kernels.release(kernel)
+        return log_odds.item()
 
     def log_prob(self, codes: np.ndarray) -> float:
-        forward = self._forward.acquire()
-        log_odds = forward.log_odds(codes, self._start, np.array([len(codes)]), SERIAL).item()
-        self._forward.release(forward)
+        """Compute ln P(x)."""
+        log_odds = self._log_odds(self._striped if self._is_striped else self._extended, codes)
+        if self._is_striped and self._has_ceiling and not log_odds <= forward.unihit_ceiling(self._nodes, len(codes)):
+            log_odds = self._log_odds(self._extended, codes)
         return log_odds + self._letters.log_prob(codes)
 
 
@@ -128,41 +170,49 @@ class ProfileGroup:
     """Profiles of one alphabet, in one mode."""
 
     def __init__(self, profiles: Sequence[ProfileDefinition], mode: str) -> None:
-        self._profiles, self._mode = profiles, mode
+        self._profiles = profiles
+        self._mode = mode
         self._letters = IndependentLetters(profiles[0].alphabet.background)
+        self._is_striped = np.array([_can_be_striped(profile, mode) for profile in profiles])
 
     def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        """(spans, profiles)."""
+        """Compute ln P(x) as (spans, profiles)."""
         log_odds, letters = workers.map(
             lambda run: run(codes, spans, workers), [self.log_odds, self._letters.log_probs]
         )
         return np.add(log_odds, letters, out=log_odds).T
 
     def log_odds(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
-        """(profiles, spans): ln of P over the letters' background."""
+        """Compute ln P over the letters' background as (profiles, spans)."""
         order = np.argsort(lengths(spans), kind="stable")
-        starts, sizes = spans[order, 1], lengths(spans)[order]
-        short, spent = int(np.searchsorted(sizes, _LONG)), np.cumsum(sizes + 10)
-        log_odds = np.empty((len(self._profiles), len(order)))
+        starts, sizes = spans[order, START], lengths(spans)[order]
+        log_odds = np.empty((len(self._profiles), len(spans)))
 
-        row_cells = [(profile.nodes + 50) * (10 if "glocal" in self._mode else 1) for profile in self._profiles]
-        # A small job is cut finer, so that the threads end together.
-        share = (
-            sum(row_cells) * float(spent[-1]) / (12 * workers.threads) if len(order) and workers.threads > 1 else inf
-        )
-        task_cells = min(_TASK_CELLS, max(share, _TASK_CELLS / 16))
+        def run(group: slice) -> None:
+            tables = ProfileTables(self._profiles[group])
+            numbers = np.arange(len(tables.profiles))
+            pairs = make_pairs(numbers[:, None], order, starts, sizes).reshape(len(numbers), -1)
+            log_odds[group, order] = self._of_pairs(tables, self._is_striped[group], codes, pairs, workers)
 
-        def parts(cells: int) -> list[slice]:
-            cuts = [0, *range(short, len(order) + 1)]
-            if short and spent[short - 1] * cells > task_cells:
-                marks = np.searchsorted(spent, np.arange(0, spent[short - 1], task_cells / cells))
-                cuts += (short - (short - marks) // 8 * 8).tolist()  # whole groups, counted from the longest
-            return [slice(*bounds) for bounds in pairwise(sorted(set(cuts)))][::-1]
+        if len(spans):
+            workers.each(run, profile_groups(self._profiles, _PAIRS_AT_ONCE // len(spans)))
+        return log_odds
 
-        def run(item: tuple[int, slice]) -> None:
-            column, part = item
-            forward = ProfileForward(self._profiles[column], self._mode, alone=part.stop - part.start == 1)
-            log_odds[column, order[part]] = forward.log_odds(codes, starts[part], sizes[part], workers)
+    def _of_pairs(
+        self, tables: ProfileTables, is_striped: np.ndarray, codes: np.ndarray, pairs: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        """Score pairs (profiles, spans), each by the kernel that suits it."""
+        log_odds = np.full(pairs.shape, np.nan)
+        striped_pairs = pairs.ravel() if is_striped.all() else pairs[is_striped].ravel()
+        found = striped_log_odds(tables, self._mode == "local", codes, striped_pairs, workers)
+        log_odds[is_striped] = found.reshape(-1, pairs.shape[1])
+        needs_extended = np.isnan(log_odds)
+        if self._mode == "unihit":
+            needs_extended |= log_odds > forward.unihit_ceiling(tables.nodes[:, None], pairs["length"])
 
-        workers.each(run, [(column, part) for column, cells in enumerate(row_cells) for part in parts(cells)])
+        def run(number: int) -> None:
+            chosen = needs_extended[number]
+            log_odds[number, chosen] = _extended_log_odds(tables, self._mode, codes, pairs[number, chosen], workers)
+
+        workers.each(run, np.flatnonzero(needs_extended.any(axis=1)).tolist())
         return log_odds

@@ -1,4 +1,4 @@
-"""Fixed-width vectors as numba values, in plain LLVM IR with nothing specific to one processor.
+"""Fixed-width vectors as numba values, in plain LLVM IR that serves every processor.
 
 Vectors take + - * & | >> and comparisons lane by lane. A width is a constant, or a tuple of that length.
 Offsets are flat positions in contiguous arrays; they do not wrap around when negative, and are checked only under
@@ -22,18 +22,30 @@ REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32  # narrower processors sp
 
 signed: Any = np.int64  # numba keeps bytes unsigned, and mixing the two kinds of integer gives floats
 
+_CACHE_LINE = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def _aligned(allocate: Callable[[int, Any], np.ndarray], shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
+    raw = allocate(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """The same without values."""
+    return _aligned(np.empty, shape, dtype)
 
 
 class Vector(types.Type):
+    """numba's type for `width` numbers of one kind."""
+
     def __init__(self, dtype: Any, width: Any) -> None:
         self.dtype = dtype
         self.width = width if isinstance(width, int) else getattr(width, "literal_value", None) or width.count
@@ -99,17 +111,20 @@ def _suffix(vector: Vector) -> str:
 
 @_operation(lambda array, offset: array.dtype)
 def get(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    """Read one item."""
     return _read(context, builder, signature, array, offset)
 
 
 @_operation(lambda array, offset, value: types.void)
 def put(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
+    """Write one item, converted to the array's type."""
     value = context.cast(builder, value, signature.args[2], signature.args[0].dtype)
     _write(context, builder, signature, array, offset, value)
 
 
 @_operation(lambda array, offset, width: Vector(array.dtype, width))
 def load(context: Any, builder: Any, signature: Any, array: Any, offset: Any, width: Any) -> Any:
+    """Read a vector."""
     return _read(context, builder, signature, array, offset)
 
 
@@ -119,7 +134,8 @@ def load_octets(context: Any, builder: Any, signature: Any, array: Any, offset: 
     result = ir.Constant(ir.VectorType(_I64, 8), None)
     for lane in range(8):
         octet = builder.load(_address(context, builder, signature, array, offset, _I64), align=1)
-        result, offset = builder.insert_element(result, octet, _I32(lane)), builder.add(offset, stride)
+        result = builder.insert_element(result, octet, _I32(lane))
+        offset = builder.add(offset, stride)
     return result
 
 
@@ -149,6 +165,7 @@ def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, v
 
 @_operation(lambda value, width: Vector(types.unliteral(value), width))
 def splat(context: Any, builder: Any, signature: Any, value: Any, width: Any) -> Any:
+    """A vector with one value in every lane."""
     empty = ir.Constant(context.get_value_type(signature.return_type), None)
     first_lane = ir.Constant(ir.VectorType(_I32, empty.type.count), None)
     return builder.shuffle_vector(builder.insert_element(empty, value, _I32(0)), empty, first_lane)
@@ -162,12 +179,13 @@ def fma(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> A
 
 @_operation(lambda a, b: a)
 def saturating_add(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Of signed integers."""
+    """Add signed integers, stopping at the ends of their range."""
     return _call(builder, f"llvm.sadd.sat.{_suffix(signature.return_type)}", a.type, a, b)
 
 
 @_operation(lambda a: a.dtype)
 def total(context: Any, builder: Any, signature: Any, a: Any) -> Any:
+    """The sum of all lanes."""
     name = f"llvm.vector.reduce.fadd.{_suffix(signature.args[0])}"
     return _call(builder, name, a.type.element, a.type.element(-0.0), a, fastmath=("reassoc",))
 
@@ -190,11 +208,13 @@ def lane_bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
 
 @_operation(lambda mask: types.boolean)
 def any_lane(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
+    """Whether a comparison holds in some lane."""
     return _call(builder, f"llvm.vector.reduce.or.v{mask.type.count}i1", mask.type.element, mask)
 
 
 @_operation(lambda bits: types.int64)
 def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
     return builder.cttz(bits, cgutils.false_bit)
 
 
@@ -237,8 +257,59 @@ def repeat(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> An
 @_operation(lambda a, lanes, group: a)
 def shift(context: Any, builder: Any, signature: Any, a: Any, lanes: Any, group: Any) -> Any:
     """Move values up by a constant number of lanes within each group of lanes; zeros come in."""
-    by, size, width = signature.args[1].literal_value, signature.args[2].literal_value, a.type.count
+    by = signature.args[1].literal_value
+    size = signature.args[2].literal_value
+    width = a.type.count
     return _shuffle(builder, a, ir.Constant(a.type, None), [i - by if i % size >= by else width for i in range(width)])
+
+
+@_operation(lambda a, lanes: a)
+def shift_down(context: Any, builder: Any, signature: Any, a: Any, lanes: Any) -> Any:
+    """Move values down by a constant number of lanes; zeros come in."""
+    by = signature.args[1].literal_value
+    return _shuffle(builder, a, ir.Constant(a.type, None), range(by, by + a.type.count))
+
+
+@_operation(lambda below, a, lanes: a)
+def shift_in(context: Any, builder: Any, signature: Any, below: Any, a: Any, lanes: Any) -> Any:
+    """Move the values of `a` up by a constant number of lanes; the top ones of `below` come in."""
+    first = a.type.count - signature.args[2].literal_value
+    return _shuffle(builder, below, a, range(first, first + a.type.count))
+
+
+@_operation(lambda like, count: types.Array(like.dtype, 1, "C"))
+def local_vectors(context: Any, builder: Any, signature: Any, like: Any, count: Any) -> Any:
+    """An array on the stack with room for `count` such vectors. LLVM keeps it in registers if offsets are constant."""
+    vector = signature.args[0]
+    items = vector.width * Vector(vector.dtype, signature.args[1]).width
+    item_type = context.get_data_type(vector.dtype)
+    item_bytes = _I64(context.get_abi_sizeof(item_type))
+    data = builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(item_type, items)), item_type.as_pointer())
+    array = context.make_array(signature.return_type)(context, builder)
+    context.populate_array(
+        array, data=data, shape=[_I64(items)], strides=[item_bytes], itemsize=item_bytes, meminfo=None
+    )
+    return array._getvalue()
+
+
+FLUSH_SUBNORMALS = 0x8040  # the flags FTZ and DAZ of x86
+
+
+@_operation(lambda flags: types.int64)
+def set_subnormal_flags(context: Any, builder: Any, signature: Any, flags: Any) -> Any:
+    """Set this thread's FLUSH_SUBNORMALS flags, and return the old ones, which the caller must restore.
+
+    Many x86 processors take a hundred times as long over a subnormal number. Elsewhere this does nothing.
+    """
+    if not builder.module.triple.startswith("x86_64"):
+        return flags
+    control = cgutils.alloca_once(builder, _I32)
+    address = builder.bitcast(control, cgutils.voidptr_t)
+    _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), address)
+    old = builder.load(control)
+    builder.store(builder.or_(builder.and_(old, _I32(~FLUSH_SUBNORMALS)), builder.trunc(flags, _I32)), control)
+    _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), address)
+    return builder.zext(builder.and_(old, _I32(FLUSH_SUBNORMALS)), _I64)
 
 
 def _fold_groups(builder: Any, a: Any, size: int, combine: Callable[[Any, Any], Any]) -> Any:
@@ -258,13 +329,21 @@ def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> An
 
 @_operation(lambda a: a.dtype)
 def largest(context: Any, builder: Any, signature: Any, a: Any) -> Any:
-    """Of integers."""
+    """The largest of all lanes."""
     vector = signature.args[0]
-    return _call(builder, f"llvm.vector.reduce.{'us'[vector.dtype.signed]}max.{_suffix(vector)}", a.type.element, a)
+
+    def larger(x: Any, y: Any) -> Any:
+        return builder.select(_compare(builder, vector, ">", x, y), x, y)
+
+    if isinstance(vector.dtype, types.Float):
+        return builder.extract_element(_fold_groups(builder, a, vector.width, larger), _I32(0))
+    sign = "s" if vector.dtype.signed else "u"
+    return _call(builder, f"llvm.vector.reduce.{sign}max.{_suffix(vector)}", a.type.element, a)
 
 
 @_operation(lambda a, lane: a.dtype)
 def pick(context: Any, builder: Any, signature: Any, a: Any, lane: Any) -> Any:
+    """The value of one lane."""
     return builder.extract_element(a, lane)
 
 
@@ -274,6 +353,7 @@ def _lanes_of(dtype: Any, like: Any) -> Any:
 
 @_operation(lambda value: _lanes_of(types.int64, value))
 def float_bits(context: Any, builder: Any, signature: Any, value: Any) -> Any:
+    """The bits of float64 values, as integers."""
     return builder.bitcast(value, context.get_value_type(signature.return_type))
 
 
@@ -300,11 +380,13 @@ def _compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
 
 @_operation(lambda a, b: a)
 def maximum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """The larger value in each lane."""
     return builder.select(_compare(builder, signature.return_type, ">", a, b), a, b)
 
 
 @_operation(lambda a, b: a)
 def minimum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """The smaller value in each lane."""
     return builder.select(_compare(builder, signature.return_type, "<", a, b), a, b)
 
 
@@ -323,7 +405,8 @@ def _define_operator(function: Any, instruction: str) -> None:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if compares:
             return _compare(builder, signature.args[0], instruction, *values)
-        return getattr(builder, "f" * isinstance(signature.args[0].dtype, types.Float) + instruction)(*values)
+        is_float = isinstance(signature.args[0].dtype, types.Float)
+        return getattr(builder, f"f{instruction}" if is_float else instruction)(*values)
 
 
 for _name in "add", "sub", "mul", "and_", "or_":

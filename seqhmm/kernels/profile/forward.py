@@ -1,204 +1,245 @@
-"""Profile Forward, local, in rescaled float32: one striped pass per residue, several sequences at once.
+"""Local profile Forward in scaled float32: one striped pass per residue, several sequences at once.
 
-Node k sits in lane k // Q of vector k % Q, so only the first vector of a row needs values from another lane. The delete
-chain is linear: each lane runs its own from zero, and what should have entered from the lanes before is added during
-the next row, through precomputed products. Every state is stored times a constant of its own, chosen so that M->M,
-M->I, M->D and the exit cost no multiplication; exits through delete states are part of the match state's constant.
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.forward`. `striping` has the
+recurrence as it is run here.
 
-Rescaling is safe in multihit mode, where every match state is entered afresh at each residue from N or J, and J keeps
+Scaling is safe in multihit mode, where every match state is entered afresh at each residue from N or J, and J keeps
 a share of everything that came before. So no cell that matters can fall far below the largest. Without J that holds
 only while the score is low; see `unihit_ceiling`.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import (
-    REGISTER_BYTES,
-    convert,
-    fma,
-    gather,
-    lane_bits,
-    load,
-    minimum,
-    pick,
-    repeat,
-    select,
-    shift,
-    splat,
-    store,
-    tile,
-    totals,
+from seqhmm.kernels.compiler.simd import convert, fma, gather, load, pick, repeat, select, shift, splat, store
+from seqhmm.kernels.profile import striping
+from seqhmm.kernels.profile.striping import (
+    CARRY,
+    D_STEP,
+    ENTRY,
+    FROM_D,
+    FROM_I,
+    I_LOOP,
+    WEIGHTS,
+    StripedProfile,
+    StripedProfiles,
+    W,
+    select_profile,
 )
 
-W = REGISTER_BYTES // 4
-MM, MI, MD, IM, II, DM, DD = range(7)
-
-# The vectors of weights for each position in a stripe.
-CARRY, ENTRY, FROM_I, FROM_D, I_LOOP, D_STEP = range(6)
-WEIGHTS = 6
-# After the stripes comes one more such set: D_STEP multiplied over 1, 2, 4 and 8 whole lanes, and the last CARRY.
-LAST_CARRY = 4
-
-_NEGLIGIBLE = 1e-25  # a deletion this unlikely is far below leaving the profile and entering it again
 RESCALE_ABOVE = 2.0**14
 
+# The rows of `Row.specials`, and the first columns of `Matrix.specials`. In multihit mode C equals J.
+N_AND_J, C = range(2)
+RESCALINGS, MOVE = range(2, 4)  # in `Row.specials`
+E, SCALE = range(2, 4)  # in `Matrix.specials`
+SPECIALS = 4
 
-def unihit_ceiling(nodes: int, lengths: np.ndarray) -> np.ndarray:
-    """The log-odds up to which a unihit result is right.
+
+class Width(NamedTuple):
+    """How many sequences are in flight. Each is a tuple of that length, which numba knows as it compiles."""
+
+    slots: tuple
+    lanes: tuple  # W for each slot
+
+
+def width(slots: int) -> Width:
+    """Make the Width for so many sequences."""
+    return Width((0,) * slots, (0,) * (slots * W))
+
+
+class Row(NamedTuple):
+    """The state between two residues, from which a later call for the same sequences can go on."""
+
+    cells: np.ndarray  # (Q + 1, 2, lanes), flat: onward and the next i; last, what crosses between the lanes
+    specials: np.ndarray  # (SPECIALS, slots), flat. In float64, since in float32 1 - 3 / L is 1 on a chromosome.
+    starts: np.ndarray  # (slots,)
+
+
+class Matrix(NamedTuple):
+    """What is kept of each row of one sequence, on the scale with which that row starts."""
+
+    cells: np.ndarray  # (rows, Q, 2, W), flat: m and i; empty if they are not wanted
+    specials: np.ndarray  # (rows, SPECIALS): N + J and C before the row, its E, and the factor that then scales it
+
+
+def unihit_ceiling(nodes: np.ndarray | int, lengths: np.ndarray | int) -> np.ndarray:
+    """Compute the log-odds up to which a unihit result is right.
 
     Let S be the odds without the two moves that enter and leave. A path through a deletion that was dropped weighs at
-    most S * _NEGLIGIBLE * S over an entry of about 1 / M ** 2, which is 1e-7 of S at the ceiling. Nothing that matters
+    most S * NEGLIGIBLE * S over an entry of about 1 / M ** 2, which is 1e-7 of S at the ceiling. Nothing that matters
     can underflow by then either.
     """
-    return math.log(1e-7 / _NEGLIGIBLE / nodes**2) + 2 * np.log(2 / (lengths + 2))
-
-
-@kernel
-def local_ends(t: np.ndarray, entry: np.ndarray, exits: np.ndarray) -> None:
-    """From the transitions (M + 1, 7), the weights with which M_1 to M_M are entered and left.
-
-    Entry spreads each node's occupancy over all fragments. Leaving includes the ways out through delete states.
-    """
-    m, occupancy, fragments = len(entry), 1.0, 0.0
-    for k in range(m):
-        occupancy = occupancy * (np.float64(t[k, MM]) + t[k, MI]) + (1 - occupancy) * t[k, DM]
-        entry[k] = occupancy
-        fragments += occupancy * (m - k)
-    for k in range(m):
-        entry[k] = entry[k] / fragments if fragments else 0.0
-    through_delete = 0.0  # all ways out of D_{k+1}
-    for k in range(m, 0, -1):
-        exits[k - 1] = 1 + t[k, MD] * through_delete
-        through_delete = 1 + t[k, DD] * through_delete
-
-
-@kernel
-def lay_out(t: np.ndarray, ends: np.ndarray, odds: np.ndarray, weights: np.ndarray, striped_odds: np.ndarray) -> None:
-    """Fill weights (Q + 1, WEIGHTS, W) and striped_odds (codes, Q, W), both zeroed. No inner MM or MD may be 0."""
-    entry, exits = ends[0], ends[1]
-    m, q = len(entry), len(weights) - 1
-    for k in range(1, m + 1):
-        leaving, leaving_before = exits[k - 1], exits[k - 2]
-        onward_before = leaving_before / t[k - 1, MM] if k > 1 else 1.0
-        lane, v = divmod(k - 1, q)
-        weights[v, ENTRY, lane] = entry[k - 1] * onward_before
-        for code in range(odds.shape[1]):
-            striped_odds[code, v, lane] = odds[k - 1, code] * (leaving / onward_before)
-        if k < m:
-            delete_scale = leaving * t[k - 1, MD] / leaving_before if k > 1 else 0.0
-            weights[v, FROM_I, lane] = np.float64(t[k, IM]) * t[k, MI] / t[k, MM]
-            weights[v, I_LOOP, lane] = t[k, II]
-            weights[v, FROM_D, lane] = delete_scale * t[k, DM] / t[k, MM]
-            weights[v, D_STEP, lane] = delete_scale * t[k, DD] / t[k, MD]
-    for lane in range(W):
-        run = 1.0
-        for v in range(q):
-            weights[v + 1, CARRY if v + 1 < q else LAST_CARRY, lane] = run * weights[v, FROM_D, lane]
-            run *= weights[v, D_STEP, lane]
-            run *= run > _NEGLIGIBLE
-        weights[q, 0, lane] = run
-        for level in range(1, 4):
-            span = 1 << level - 1
-            run *= weights[q, level - 1, lane - span] if lane >= span else 0.0
-            weights[q, level, lane] = run * (run > _NEGLIGIBLE)
+    return np.log(1e-7 / striping.NEGLIGIBLE / nodes**2) + 2 * np.log(2 / (lengths + 2))
 
 
 @inline
-def _weight(weights: np.ndarray, v: int, which: int, slots: tuple) -> object:
-    return tile(load(weights, (v * WEIGHTS + which) * W, W), slots)
+def move_probability(length: int, multihit: bool) -> float:
+    """Compute the probability of leaving N, J or C, which shares a sequence's residues evenly among those in use."""
+    flanks = 3 if multihit else 2
+    return flanks / (length + flanks)
+
+
+@inline
+def _weight(weights: np.ndarray, v: int, which: int, slots: tuple) -> Any:
+    return simd.tile(load(weights, (v * WEIGHTS + which) * W, W), slots)
+
+
+@inline
+def _carry_between_lanes(weights: np.ndarray, d: Any, slots: tuple) -> Any:
+    """From each lane's own last d, find the d that enters each lane."""
+    last = len(weights) - 1
+    d = fma(shift(d, 1, W), _weight(weights, last, striping.OVER_1_LANE, slots), d)
+    d = fma(shift(d, 2, W), _weight(weights, last, striping.OVER_2_LANES, slots), d)
+    d = fma(shift(d, 4, W), _weight(weights, last, striping.OVER_4_LANES, slots), d)
+    if W > 8:
+        d = fma(shift(d, 8, W), _weight(weights, last, striping.OVER_8_LANES, slots), d)
+    return shift(d, 1, W)
+
+
+@inline
+def _start(row: Row, vectors: int, width: Width) -> None:
+    lanes = len(width.lanes)
+    for cell in range(0, (vectors + 1) * 2 * lanes, lanes):
+        store(row.cells, cell, splat(np.float32(0), width.lanes))
+    for special in N_AND_J, C, RESCALINGS:
+        store(row.specials, special * len(width.slots), splat(1.0 if special == N_AND_J else 0.0, width.slots))
+
+
+@inline
+def forward(
+    profile: StripedProfile,
+    multihit: bool,
+    codes: np.ndarray,
+    pairs: np.ndarray,
+    rows: tuple[int, int],
+    width: Width,
+    row: Row,
+    matrix: Matrix | None,
+    log_odds: np.ndarray,
+) -> None:
+    """Run a range of rows on at most one pair for each slot, by rising length.
+
+    `log_odds` receives ln P over the letters' background, which is final for the pairs that end within the range.
+    `matrix`, which needs a width of one, receives the range's rows.
+    """
+    slots, lanes = width.slots, width.lanes
+    n_slots, n_lanes = len(slots), len(lanes)
+    weights, cells = profile.weights, row.cells
+    vectors = len(weights) - 1
+    if rows[0] == 0:
+        _start(row, vectors, width)
+    for slot in range(n_slots):
+        pair = pairs[min(slot, len(pairs) - 1)]
+        row.starts[slot] = pair.start
+        row.specials[MOVE * n_slots + slot] = move_probability(pair.model_length, multihit)
+    n_and_j = load(row.specials, N_AND_J * n_slots, slots)
+    c = load(row.specials, C * n_slots, slots)
+    rescalings = load(row.specials, RESCALINGS * n_slots, slots)
+    move = load(row.specials, MOVE * n_slots, slots)
+    loop = splat(1.0, slots) - move
+    e_to_j = splat(0.5 if multihit else 0.0, slots)
+    e_to_c = splat(1.0, slots) - e_to_j
+    carry = load(cells, vectors * 2 * n_lanes, lanes)
+    first = load(cells, (vectors * 2 + 1) * n_lanes, lanes)
+
+    position = rows[0]
+    for slot in range(len(pairs)):
+        stop = min(pairs[slot].length, rows[1])
+        while position < stop:
+            # Slots that have ended run on over whatever follows them.
+            places = simd.minimum(load(row.starts, 0, slots) + splat(position, slots), splat(len(codes) - 1, slots))
+            odds_rows = convert(gather(codes, places, 1), row.starts) * splat(vectors * W, slots)
+            begin = repeat(convert(n_and_j * move, cells), W)
+            incoming = first
+            d = end = splat(np.float32(0), lanes)
+            for v in range(vectors):
+                incoming = fma(carry, _weight(weights, v, CARRY, slots), incoming)
+                incoming = fma(begin, _weight(weights, v, ENTRY, slots), incoming)
+                m = incoming * gather(profile.odds, odds_rows + splat(v * W, slots), W)
+                incoming = load(cells, v * 2 * n_lanes, lanes)
+                i = load(cells, (v * 2 + 1) * n_lanes, lanes)
+                onward = fma(d, _weight(weights, v, FROM_D, slots), fma(i, _weight(weights, v, FROM_I, slots), m))
+                store(cells, v * 2 * n_lanes, onward)
+                store(cells, (v * 2 + 1) * n_lanes, fma(i, _weight(weights, v, I_LOOP, slots), m))
+                d = fma(d, _weight(weights, v, D_STEP, slots), m)
+                end = end + m
+                if matrix is not None and len(matrix.cells):
+                    kept = ((position - rows[0]) * vectors + v) * 2 * W
+                    store(matrix.cells, kept, m)
+                    store(matrix.cells, kept + W, i)
+            carry = _carry_between_lanes(weights, d, slots)
+            last = load(cells, (vectors - 1) * 2 * n_lanes, lanes)
+            first = shift(fma(carry, _weight(weights, vectors, striping.LAST_CARRY, slots), last), 1, W)
+
+            e = convert(simd.totals(end, W), row.specials)
+            is_large = e > splat(RESCALE_ABOVE, slots)
+            scale = select(is_large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))
+            if matrix is not None:
+                kept = (position - rows[0]) * SPECIALS
+                store(matrix.specials, kept + N_AND_J, n_and_j)
+                store(matrix.specials, kept + C, c)
+                store(matrix.specials, kept + E, e)
+                store(matrix.specials, kept + SCALE, scale)
+            n_and_j = fma(e, e_to_j, n_and_j * loop)
+            c = fma(e, e_to_c, c * loop)
+            if simd.lane_bits(is_large):
+                factor = repeat(convert(scale, cells), W)
+                for cell in range(0, vectors * 2 * n_lanes, n_lanes):
+                    store(cells, cell, load(cells, cell, lanes) * factor)
+                carry, first = carry * factor, first * factor
+                n_and_j, c = n_and_j * scale, c * scale
+                rescalings = rescalings + select(is_large, splat(1.0, slots), splat(0.0, slots))
+            position += 1
+        log_odds[slot] = math.log(pick(c, slot) * pick(move, slot)) + pick(rescalings, slot) * math.log(RESCALE_ABOVE)
+
+    store(cells, vectors * 2 * n_lanes, carry)
+    store(cells, (vectors * 2 + 1) * n_lanes, first)
+    store(row.specials, N_AND_J * n_slots, n_and_j)
+    store(row.specials, C * n_slots, c)
+    store(row.specials, RESCALINGS * n_slots, rescalings)
 
 
 @kernel
-def forward(
-    weights: np.ndarray,
-    odds: np.ndarray,
+def forward_pairs(
+    group: StripedProfiles,
     multihit: bool,
-    slots: tuple,
-    lanes: tuple,
-    cells: np.ndarray,
-    specials: np.ndarray,
-    trace: np.ndarray | None,
-    matches: np.ndarray | None,
     codes: np.ndarray,
-    starts: np.ndarray,
-    lengths: np.ndarray,
+    pairs: np.ndarray,
     rows: tuple[int, int],
+    width: Width,
+    row: Row,
     log_odds: np.ndarray,
 ) -> None:
-    """Run the given range of rows of Forward, on sequences in groups of len(slots), and note those that end in it.
+    """Score pairs that are sorted by profile and length. Only pairs that fit the slots can be resumed at a row."""
+    stop = len(pairs)
+    while stop:  # from the longest, so that the shortest are left with the idle slots
+        first = stop - 1
+        while first and stop - first < len(width.slots) and pairs[first - 1].profile == pairs[first].profile:
+            first -= 1
+        profile = select_profile(group, pairs[first].profile)
+        forward(profile, multihit, codes, pairs[first:stop], rows, width, row, None, log_odds[first:stop])
+        stop = first
 
-    starts, lengths, log_odds  by rising length, in whole groups; log_odds is against the letters' background
-    lanes                      has W * len(slots) items
-    cells (Q + 1, 2, lanes), specials (4, slots)  the row, from which a later call for the same one group can go on
-    trace (rows, 4)            for one slot, receives N + J, J, E and the rescalings after each row
-    matches (rows, Q * W)      likewise each M_k times its exit weight, on the scale of the row before
-    """
-    q, n, width = len(weights) - 1, len(slots), len(lanes)
-    zero = splat(np.float32(0), lanes)
-    e_to_j, e_to_c = splat(0.5 if multihit else 0.0, slots), splat(0.5 if multihit else 1.0, slots)
-    for group in range(0, len(starts), n):
-        if rows[0] == 0:
-            for cell in range(0, (q + 1) * 2 * width, width):
-                store(cells, cell, zero)
-            for slot in range(n):
-                specials[0, slot], specials[1, slot], specials[2, slot] = 1, 0, 0
-        for slot in range(n):
-            specials[3, slot] = (2 + multihit) / (lengths[group + slot] + 2 + multihit)
-        # The length model stays in float64: in float32, 1 - 3 / L is 1 on a chromosome. `j` is also C.
-        n_and_j, j, rescalings = load(specials, 0, slots), load(specials, n, slots), load(specials, 2 * n, slots)
-        move = load(specials, 3 * n, slots)
-        loop = splat(1.0, slots) - move
-        carry, first = load(cells, q * 2 * width, lanes), load(cells, (q * 2 + 1) * width, lanes)
-        row = rows[0]
-        for slot in range(n):
-            while row < min(lengths[group + slot], rows[1]):
-                # Slots that have ended run on over whatever follows them.
-                positions = minimum(load(starts, group, slots) + splat(row, slots), splat(len(codes) - 1, slots))
-                odds_rows = convert(gather(codes, positions, 1), starts) * splat(q * W, slots)
-                begin = repeat(convert(n_and_j * move, cells), W)
-                incoming, d, end = first, zero, zero
-                for v in range(q):
-                    incoming = fma(carry, _weight(weights, v, CARRY, slots), incoming)
-                    incoming = fma(begin, _weight(weights, v, ENTRY, slots), incoming)
-                    m = incoming * gather(odds, odds_rows + splat(v * W, slots), W)
-                    incoming, i = load(cells, v * 2 * width, lanes), load(cells, (v * 2 + 1) * width, lanes)
-                    onward = fma(i, _weight(weights, v, FROM_I, slots), m)
-                    store(cells, v * 2 * width, fma(d, _weight(weights, v, FROM_D, slots), onward))
-                    store(cells, (v * 2 + 1) * width, fma(i, _weight(weights, v, I_LOOP, slots), m))
-                    d = fma(d, _weight(weights, v, D_STEP, slots), m)
-                    end = end + m
-                    if matches is not None:
-                        store(matches, ((row - rows[0]) * q + v) * W, m)
-                d = fma(shift(d, 1, W), _weight(weights, q, 0, slots), d)
-                d = fma(shift(d, 2, W), _weight(weights, q, 1, slots), d)
-                d = fma(shift(d, 4, W), _weight(weights, q, 2, slots), d)
-                if W > 8:
-                    d = fma(shift(d, 8, W), _weight(weights, q, 3, slots), d)
-                carry = shift(d, 1, W)
-                last = fma(carry, _weight(weights, q, LAST_CARRY, slots), load(cells, (q - 1) * 2 * width, lanes))
-                first = shift(last, 1, W)
 
-                e = convert(totals(end, W), specials)
-                n_and_j, j = fma(e, e_to_j, n_and_j * loop), fma(e, e_to_c, j * loop)
-                large = e > splat(RESCALE_ABOVE, slots)
-                if lane_bits(large):
-                    down = select(large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))
-                    factor = repeat(convert(down, cells), W)
-                    for cell in range(0, q * 2 * width, width):
-                        store(cells, cell, load(cells, cell, lanes) * factor)
-                    carry, first, n_and_j, j, e = carry * factor, first * factor, n_and_j * down, j * down, e * down
-                    rescalings = rescalings + select(large, splat(1.0, slots), splat(0.0, slots))
-                if trace is not None:
-                    for column, value in enumerate((n_and_j, j, e, rescalings)):
-                        trace[row - rows[0], column] = pick(value, 0)
-                row += 1
-            scale = pick(rescalings, slot) * math.log(RESCALE_ABOVE)
-            log_odds[group + slot] = math.log(pick(j, slot) * pick(move, slot)) + scale
-        store(cells, q * 2 * width, carry)
-        store(cells, (q * 2 + 1) * width, first)
-        store(specials, 0, n_and_j)
-        store(specials, n, j)
-        store(specials, 2 * n, rescalings)
+_SINGLE = width(1)
+
+
+@kernel
+def forward_matrix(
+    profile: StripedProfile,
+    multihit: bool,
+    codes: np.ndarray,
+    pair: np.ndarray,
+    rows: tuple[int, int],
+    row: Row,
+    matrix: Matrix,
+) -> float:
+    """Run a range of rows on a table of one pair, and keep them. Return the log-odds, if the range ends the pair."""
+    log_odds = simd.local_vectors(splat(0.0, 1), 1)
+    forward(profile, multihit, codes, pair, rows, _SINGLE, row, matrix, log_odds)
+    return log_odds[0]

@@ -1,103 +1,144 @@
-"""Profile Forward in any mode, with an exponent for every cell. Each lane runs a sequence of its own."""
+"""Profile Forward in any mode, with an exponent for every cell. Each lane runs a sequence of its own.
+
+Source: Durbin et al., section 5.4, with HMMER's flanking states. Plain twin: `seqhmm.reference.profile.forward`.
+"""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqhmm.kernels.compiler.extended_float import ABSENT, ExtendedFloat, normalised, plus, times
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import convert, gather, get, load, minimum, pick, splat, store
-from seqhmm.kernels.constants import LN2
-from seqhmm.kernels.profile.forward import DD, DM, II, IM, MD, MI, MM
+from seqhmm.kernels.compiler.simd import REGISTER_BYTES, convert, gather, get, load, minimum, pick, splat, store
+from seqhmm.kernels.constants import DD, DM, II, IM, LN2, MD, MI, MM
+from seqhmm.kernels.profile.forward import move_probability
+
+LANES = REGISTER_BYTES // 8
+_LANES = (0,) * LANES
 
 ENTRY = 7  # the column after the transitions
 WEIGHTS = 8
 MATCH, INSERT, DELETE = range(3)
 N, J, C = range(3)  # in the cells of node 0, which has none of its own
+STATES = 3
 
-Arrays = tuple[np.ndarray, np.ndarray]  # mantissas and exponents
+
+class ExtendedProfile(NamedTuple):
+    """One profile in one mode."""
+
+    mantissas: np.ndarray  # (M + 1, WEIGHTS)
+    exponents: np.ndarray
+    odds: np.ndarray  # (M, codes)
+    is_local: bool
+    is_multihit: bool
+
+
+class ExtendedRow(NamedTuple):
+    """The state between two residues, from which a later call for the same sequences can go on."""
+
+    mantissas: np.ndarray  # (M + 1, STATES, LANES)
+    exponents: np.ndarray
+    starts: np.ndarray  # (LANES,)
+    moves: np.ndarray  # (LANES,)
 
 
 @inline
-def _cell(cells: Arrays, k: int, state: int, lanes: tuple) -> ExtendedFloat:
-    offset = (3 * k + state) * len(lanes)
-    return load(cells[0], offset, lanes), load(cells[1], offset, lanes)
+def _cell(row: ExtendedRow, k: int, state: int) -> ExtendedFloat:
+    offset = (STATES * k + state) * LANES
+    return load(row.mantissas, offset, LANES), load(row.exponents, offset, LANES)
 
 
 @inline
-def _keep(cells: Arrays, k: int, state: int, value: ExtendedFloat, lanes: tuple) -> ExtendedFloat:
-    value = normalised(value, lanes)
-    store(cells[0], (3 * k + state) * len(lanes), value[0])
-    store(cells[1], (3 * k + state) * len(lanes), value[1])
-    return value
+def _keep(row: ExtendedRow, k: int, state: int, value: ExtendedFloat) -> ExtendedFloat:
+    mantissas, exponents = normalised(value, _LANES)
+    store(row.mantissas, (STATES * k + state) * LANES, mantissas)
+    store(row.exponents, (STATES * k + state) * LANES, exponents)
+    return mantissas, exponents
 
 
 @inline
-def _via(value: ExtendedFloat, weights: Arrays, k: int, which: int, lanes: tuple) -> ExtendedFloat:
+def _via(value: ExtendedFloat, profile: ExtendedProfile, k: int, which: int) -> ExtendedFloat:
     offset = k * WEIGHTS + which
-    return times(value, (splat(get(weights[0], offset), lanes), splat(get(weights[1], offset), lanes)))
+    return times(value, (splat(get(profile.mantissas, offset), LANES), splat(get(profile.exponents, offset), LANES)))
 
 
 @inline
 def _by(value: ExtendedFloat, factor: Any) -> ExtendedFloat:
-    return value[0] * factor, value[1]
+    mantissas, exponents = value
+    return mantissas * factor, exponents
 
 
 @inline
-def _row(
-    weights: Arrays, odds: np.ndarray, local: bool, x: Any, begin: ExtendedFloat, cells: Arrays, lanes: tuple
-) -> ExtendedFloat:
+def _plus(a: ExtendedFloat, b: ExtendedFloat) -> ExtendedFloat:
+    return plus(a, b, _LANES)
+
+
+@inline
+def _zero() -> ExtendedFloat:
+    return splat(0.0, LANES), splat(ABSENT, LANES)
+
+
+@inline
+def _forward_row(profile: ExtendedProfile, x: Any, begin: ExtendedFloat, row: ExtendedRow) -> ExtendedFloat:
     """Update the cells for the residues x, and return E."""
-    incoming = match = delete = end = splat(0.0, lanes), splat(ABSENT, lanes)
-    for k in range(1, len(odds) + 1):
-        m, i, d = _cell(cells, k, MATCH, lanes), _cell(cells, k, INSERT, lanes), _cell(cells, k, DELETE, lanes)
-        delete = plus(_via(match, weights, k - 1, MD, lanes), _via(delete, weights, k - 1, DD, lanes), lanes)
-        delete = _keep(cells, k, DELETE, delete, lanes)
-        r_k = convert(gather(odds, x + splat((k - 1) * odds.shape[1], lanes), 1), cells[0])
-        match = _keep(cells, k, MATCH, _by(plus(incoming, _via(begin, weights, k, ENTRY, lanes), lanes), r_k), lanes)
-        _keep(cells, k, INSERT, plus(_via(m, weights, k, MI, lanes), _via(i, weights, k, II, lanes), lanes), lanes)
-        incoming = plus(_via(m, weights, k, MM, lanes), _via(i, weights, k, IM, lanes), lanes)
-        incoming = plus(incoming, _via(d, weights, k, DM, lanes), lanes)
-        if local or k == len(odds):
-            end = plus(end, plus(match, delete, lanes), lanes)
+    nodes, codes = profile.odds.shape
+    incoming = match = delete = end = _zero()
+    for k in range(1, nodes + 1):
+        old_match = _cell(row, k, MATCH)
+        old_insert = _cell(row, k, INSERT)
+        old_delete = _cell(row, k, DELETE)
+        delete = _keep(row, k, DELETE, _plus(_via(match, profile, k - 1, MD), _via(delete, profile, k - 1, DD)))
+        odds = convert(gather(profile.odds, x + splat((k - 1) * codes, LANES), 1), row.mantissas)
+        match = _keep(row, k, MATCH, _by(_plus(incoming, _via(begin, profile, k, ENTRY)), odds))
+        _keep(row, k, INSERT, _plus(_via(old_match, profile, k, MI), _via(old_insert, profile, k, II)))
+        incoming = _plus(_via(old_match, profile, k, MM), _via(old_insert, profile, k, IM))
+        incoming = _plus(incoming, _via(old_delete, profile, k, DM))
+        if profile.is_local or k == nodes:
+            end = _plus(end, _plus(match, delete))
     return end
 
 
+@inline
+def _start(row: ExtendedRow) -> None:
+    for k in range(len(row.mantissas)):
+        for state in range(STATES):
+            _keep(row, k, state, _zero())
+    _keep(row, 0, N, (splat(1.0, LANES), splat(0, LANES)))
+
+
 @kernel
-def forward(
-    weights: Arrays,
-    odds: np.ndarray,
-    local: bool,
-    multihit: bool,
-    lanes: tuple,
-    cells: Arrays,
-    moves: np.ndarray,
+def forward_pairs(
+    profile: ExtendedProfile,
     codes: np.ndarray,
-    starts: np.ndarray,
-    lengths: np.ndarray,
+    pairs: np.ndarray,
     rows: tuple[int, int],
+    row: ExtendedRow,
     log_odds: np.ndarray,
 ) -> None:
-    """As `striped.forward`, with weights (M + 1, WEIGHTS), odds (M, codes), cells (M + 1, 3, lanes), moves (lanes,)."""
-    zero, one = (splat(0.0, lanes), splat(ABSENT, lanes)), (splat(1.0, lanes), splat(0, lanes))
-    for group in range(0, len(starts), len(lanes)):
-        for cell in range(3 * (len(odds) + 1) if rows[0] == 0 else 0):
-            _keep(cells, cell // 3, cell % 3, one if cell == N else zero, lanes)
-        for lane in range(len(lanes)):
-            moves[lane] = (2 + multihit) / (lengths[group + lane] + 2 + multihit)
-        move = load(moves, 0, lanes)
-        loop, row = splat(1.0, lanes) - move, rows[0]
-        n, j, c = _cell(cells, 0, N, lanes), _cell(cells, 0, J, lanes), _cell(cells, 0, C, lanes)
-        for lane in range(len(lanes)):
-            while row < min(lengths[group + lane], rows[1]):
-                positions = minimum(load(starts, group, lanes) + splat(row, lanes), splat(len(codes) - 1, lanes))
-                x = convert(gather(codes, positions, 1), starts)
-                end = _row(weights, odds, local, x, _by(plus(n, j, lanes), move), cells, lanes)
-                n = _keep(cells, 0, N, _by(n, loop), lanes)
-                c = _keep(
-                    cells, 0, C, plus(_by(c, loop), _by(end, splat(0.5 if multihit else 1.0, lanes)), lanes), lanes
-                )
-                j = _keep(cells, 0, J, c if multihit else zero, lanes)
-                row += 1
-            log_odds[group + lane] = math.log(pick(c[0], lane) * moves[lane]) + pick(c[1], lane) * LN2
+    """Score pairs by rising length, as `forward.forward_pairs` does."""
+    e_to_c = splat(0.5 if profile.is_multihit else 1.0, LANES)
+    for stop in range(len(pairs), 0, -LANES):
+        first = max(stop - LANES, 0)
+        if rows[0] == 0:
+            _start(row)
+        for lane in range(LANES):
+            pair = pairs[min(first + lane, stop - 1)]
+            row.starts[lane] = pair.start
+            row.moves[lane] = move_probability(pair.model_length, profile.is_multihit)
+        move = load(row.moves, 0, LANES)
+        loop = splat(1.0, LANES) - move
+        n, j, c = _cell(row, 0, N), _cell(row, 0, J), _cell(row, 0, C)
+
+        position = rows[0]
+        for lane in range(stop - first):
+            while position < min(pairs[first + lane].length, rows[1]):
+                places = minimum(load(row.starts, 0, LANES) + splat(position, LANES), splat(len(codes) - 1, LANES))
+                x = convert(gather(codes, places, 1), row.starts)
+                end = _forward_row(profile, x, _by(_plus(n, j), move), row)
+                n = _keep(row, 0, N, _by(n, loop))
+                c = _keep(row, 0, C, _plus(_by(c, loop), _by(end, e_to_c)))
+                j = _keep(row, 0, J, c if profile.is_multihit else _zero())
+                position += 1
+            mantissas, exponents = c
+            log_odds[first + lane] = math.log(pick(mantissas, lane) * row.moves[lane]) + pick(exponents, lane) * LN2

@@ -1,44 +1,111 @@
-"""The prefilter of a profile search: the best ungapped local match, in saturating bytes.
+"""SSV, the first filter of a search: the best ungapped diagonal of every profile and target, in saturating bytes.
 
-The profile is closed into a ring, with at least two nodes between its end and its start that set every score back.
-Each lane follows one diagonal round that ring, so nothing is stored and no value changes lane.
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ssv`.
+
+A group's profiles are strung together, with at least two nodes after each that set every score back. The string is cut
+into blocks of Q registers, each lane holding Q consecutive nodes of one profile. So a row of a block stays in registers
+and costs one addition and one maximum for each, whatever the profiles' lengths.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import REGISTER_BYTES, get, largest, load, maximum, saturating_add, signed, splat
+from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add, signed, splat, store
+from seqhmm.kernels.profile.msv import UNITS_PER_NAT, in_units
 
+LANES = simd.REGISTER_BYTES
+MOST_REGISTERS = 12  # of the 16 that AVX2 has
+SEPARATORS = 2
 ZERO = -128  # stands for a score of 0, so that saturating keeps scores from going below it
-STRIP = 4 * REGISTER_BYTES
-_ONE, _TWO, _FOUR = ((0,) * (n * REGISTER_BYTES) for n in (1, 2, 4))
+TILE = 1024  # residues that meet one block after another, while its scores are in the nearest cache
 
 
-@inline
-def _best_in_strip(table: np.ndarray, node: int, codes: np.ndarray, i: int, stop: int, lanes: tuple) -> int:
-    stride = table.shape[1]
-    best = scores = splat(np.int8(ZERO), lanes)
-    while i < stop:
-        count = min(stop - i, stride - STRIP - node)
-        for j in range(count):
-            scores = saturating_add(scores, load(table, signed(get(codes, i + j)) * stride + node + j, lanes))
-            best = maximum(best, scores)
-        i, node = i + count, 0
-    return signed(largest(best)) - ZERO
+class PackedProfiles(NamedTuple):
+    """A group of profiles in blocks."""
+
+    scores: np.ndarray  # (blocks, codes, Q, LANES) int8
+    profile_of_lane: np.ndarray  # (blocks * LANES,); -1 after the last
+    registers: tuple  # of length Q
 
 
 @kernel
-def best_ungapped(table: np.ndarray, codes: np.ndarray, spans: np.ndarray, best: np.ndarray) -> None:
-    """table (codes, ring + STRIP) holds the ring's scores and then its start again; the ring is whole registers."""
-    ring = table.shape[1] - STRIP
-    for i in range(len(spans)):
-        start, stop, found = spans[i, 1], spans[i, 2], 0
-        for node in range(0, ring, STRIP):
-            registers = (ring - node) // REGISTER_BYTES
-            if registers == 1:
-                found = max(found, _best_in_strip(table, node, codes, start, stop, _ONE))
-            elif registers == 2:
-                found = max(found, _best_in_strip(table, node, codes, start, stop, _TWO))
-            else:  # three as well, with some diagonals twice: LLVM takes vectors of 192 bytes apart lane by lane
-                found = max(found, _best_in_strip(table, node, codes, start, stop, _FOUR))
-        best[i] = found
+def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> None:
+    """Fill the blocks, which hold ZERO and -1, from the match scores (codes, all nodes) in nats."""
+    _, codes, registers, _ = packed.scores.shape
+    lanes_used = 0
+    for profile in range(len(first_node) - 1):
+        stop = first_node[profile + 1]
+        for node in range(first_node[profile], stop + SEPARATORS, registers):
+            block, lane = divmod(lanes_used, LANES)
+            packed.profile_of_lane[lanes_used] = profile
+            lanes_used += 1
+            for code in range(codes):
+                first_cell = (block * codes + code) * registers * LANES + lane
+                for q in range(min(registers, stop - node)):
+                    score = in_units(get(scores, code * scores.shape[1] + node + q), UNITS_PER_NAT, ZERO)
+                    put(packed.scores, first_cell + q * LANES, score)
+
+
+@inline
+def _best_diagonals(scores: np.ndarray, registers: tuple, residues: np.ndarray, carries: np.ndarray) -> object:
+    """Run one block, and give each lane's best score. `carries` hands each row's last cells to the next block."""
+    count = len(registers)
+    best = other_best = zero = splat(np.int8(ZERO), LANES)  # two, so that one maximum need not wait for the last
+    cells = simd.local_vectors(zero, registers)
+    for q in range(count):
+        store(cells, q * LANES, zero)
+    for i in range(len(residues)):
+        row = signed(get(residues, i)) * count * LANES
+        last = load(cells, (count - 1) * LANES, LANES)
+        first = simd.shift_in(load(carries, i * LANES, LANES), last, 1)
+        store(carries, i * LANES, last)
+        for q in range(count - 1, -1, -1):
+            diagonal = load(cells, (q - 1) * LANES, LANES) if q else first
+            cell = saturating_add(diagonal, load(scores, row + q * LANES, LANES))
+            store(cells, q * LANES, cell)
+            best, other_best = other_best, maximum(best, cell)
+    return maximum(best, other_best)
+
+
+@kernel
+def ssv(
+    packed: PackedProfiles,
+    lane_floors: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    target_floors: np.ndarray,
+    carries: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Note in best (profiles, targets), which holds -1, the scores that reach the sum of their two floors.
+
+    lane_floors (blocks * LANES,)  int8: each lane's profile's floor, plus ZERO
+    target_floors (targets,)       int8
+    carries                        LANES int8 for the longest target and TILE more residues, all ZERO; they stay so
+    """
+    first = 0
+    while first < len(starts):
+        stop = first
+        residues = 0
+        while stop < len(starts) and residues < TILE:
+            residues += lengths[stop]
+            stop += 1
+        for block in range(len(packed.scores)):
+            carried = 0
+            for target in range(first, stop):
+                sequence = codes[starts[target] : starts[target] + lengths[target]]
+                found = _best_diagonals(packed.scores[block], packed.registers, sequence, carries[carried:])
+                carried += len(sequence) * LANES
+                floor = saturating_add(load(lane_floors, block * LANES, LANES), splat(target_floors[target], LANES))
+                passing = simd.lane_bits(found >= floor)
+                while passing:
+                    lane = simd.trailing_zeros(passing)
+                    passing &= passing - 1
+                    profile = packed.profile_of_lane[block * LANES + lane]
+                    if profile >= 0:
+                        best[profile, target] = max(best[profile, target], signed(simd.pick(found, lane)) - ZERO)
+        first = stop

@@ -1,0 +1,83 @@
+"""What a search asks of the machine that runs it. Every stage takes many pairs of profile and target at once.
+
+Pairs are a table of PAIR, sorted by profile. Scores are log-odds over the letters' background, in nats, before any null
+model's term for the length.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from seqhmm.engines.profile.tables import make_pairs, profile_groups
+from seqhmm.kernels.profile.records import ALIGNMENT, CLUSTER, PAIR, REGION, STEP
+
+__all__ = [
+    "ALIGNMENT",
+    "CLUSTER",
+    "PAIR",
+    "REGION",
+    "STEP",
+    "Alignments",
+    "Backend",
+    "Clusters",
+    "Regions",
+    "Scored",
+    "make_pairs",
+    "profile_groups",
+]
+
+
+class Scored(NamedTuple):
+    """Pairs with a score each."""
+
+    pairs: np.ndarray
+    nats: np.ndarray
+
+
+class Regions(NamedTuple):
+    """Where the domains of some pairs lie."""
+
+    regions: np.ndarray  # of REGION, by pair and place
+    expected_domains: np.ndarray  # for each pair
+
+
+class Clusters(NamedTuple):
+    """The envelopes within some regions."""
+
+    clusters: np.ndarray  # of CLUSTER, by region and place
+    null2: np.ndarray  # for each region: ln of the odds of all its residues under the sampled domains
+
+
+class Alignments(NamedTuple):
+    """Some envelopes, each as one domain."""
+
+    alignments: np.ndarray  # of ALIGNMENT
+    steps: np.ndarray  # of STEP, for every residue of one envelope after another
+
+
+class Backend(Protocol):
+    """A group of profiles and an array of codes, ready to be compared."""
+
+    def prefilter(self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray) -> Scored:
+        """Find the pairs whose MSV score against null1 reaches each profile's `least_bits`. No target is empty."""
+
+    def msv(self, pairs: np.ndarray) -> np.ndarray:
+        """Compute HMMER's 8-bit score of ungapped matches; inf if it overflows."""
+
+    def bias(self, pairs: np.ndarray) -> np.ndarray:
+        """Compute what the profile's mean composition alone scores."""
+
+    def viterbi(self, pairs: np.ndarray) -> np.ndarray:
+        """Compute HMMER's 16-bit score of the best path; inf if it overflows."""
+
+    def forward(self, pairs: np.ndarray) -> np.ndarray:
+        """Compute local multihit Forward."""
+
+    def regions(self, pairs: np.ndarray) -> Regions:
+        """Find the regions that hold domains."""
+
+    def clusters(self, regions: np.ndarray, seed: int) -> Clusters:
+        """Cut regions, given as pairs, into envelopes. `seed` is the first state of the random numbers for each."""
+
+    def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
+        """Score and align envelopes, given as pairs. `backgrounds` (envelopes, K) replace the alphabet's in the odds."""

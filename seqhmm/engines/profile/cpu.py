@@ -1,0 +1,48 @@
+"""The back end that runs a search on the processor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqhmm.engines.profile import domains, filters
+from seqhmm.engines.profile.backend import Alignments, Backend, Clusters, Regions, Scored
+from seqhmm.engines.profile.forward import striped_log_odds
+from seqhmm.engines.profile.tables import ProfileTables
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.support.parallel import Workers
+
+
+class CpuBackend(Backend):
+    """A `Backend` whose stages share their pairs among the workers' threads."""
+
+    def __init__(self, profiles: Sequence[ProfileDefinition], codes: np.ndarray, workers: Workers) -> None:
+        self._tables = ProfileTables(profiles)
+        self._codes = codes
+        self._workers = workers
+
+    def prefilter(self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray) -> Scored:
+        return filters.prefilter(self._tables, self._codes, starts, lengths, least_bits, self._workers)
+
+    def msv(self, pairs: np.ndarray) -> np.ndarray:
+        return filters.msv_nats(self._tables, self._codes, pairs, self._workers)
+
+    def bias(self, pairs: np.ndarray) -> np.ndarray:
+        return filters.bias_nats(self._tables, self._codes, pairs, self._workers)
+
+    def viterbi(self, pairs: np.ndarray) -> np.ndarray:
+        return filters.viterbi_nats(self._tables, self._codes, pairs, self._workers)
+
+    def forward(self, pairs: np.ndarray) -> np.ndarray:
+        order = np.lexsort((pairs["length"], pairs["profile"]))
+        nats = np.empty(len(pairs))
+        nats[order] = striped_log_odds(self._tables, True, self._codes, pairs[order], self._workers)
+        return nats
+
+    def regions(self, pairs: np.ndarray) -> Regions:
+        return domains.regions(self._tables, self._codes, pairs, self._workers)
+
+    def clusters(self, regions: np.ndarray, seed: int) -> Clusters:
+        return domains.clusters(self._tables, self._codes, regions, seed, self._workers)
+
+    def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
+        return domains.alignments(self._tables, self._codes, envelopes, backgrounds, self._workers)

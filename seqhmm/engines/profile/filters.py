@@ -1,0 +1,174 @@
+"""The filters of a search on the processor: SSV, MSV, composition and Viterbi."""
+
+import numpy as np
+
+from seqhmm.engines.profile.backend import Scored
+from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs
+from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.constants import LN2
+from seqhmm.kernels.profile import bias, msv, ssv, viterbi
+from seqhmm.models.profile import log_null1
+from seqhmm.models.profile_annotation import mean_composition
+from seqhmm.support.arrays import parts_by_size
+from seqhmm.support.parallel import Workers
+
+FLANK_LOOP_NATS = 3  # what the loops of N, J and C cost in all, which the integer filters leave out
+_SSV_CELLS = 25 * FORWARD_CELLS
+_MSV_CELLS = 4 * FORWARD_CELLS
+_TARGET_ROWS = 10  # what a target costs SSV besides its residues
+_FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the two limits in `_floors` lie close
+
+
+def _cost(log_probabilities: np.ndarray) -> np.ndarray:
+    return np.floor(0.5 - msv.UNITS_PER_NAT * log_probabilities).astype(np.int64)
+
+
+def entry_cost(nodes: np.ndarray) -> np.ndarray:
+    """Compute the cost of B->M_k in MSV's units: all fragments are equally likely."""
+    return _cost(np.log(2 / (nodes * (nodes + 1))))
+
+
+def move_cost(lengths: np.ndarray) -> np.ndarray:
+    """Compute the cost of N->B, J->B or C->T in MSV's units."""
+    return _cost(np.log(3 / (lengths + 3)))
+
+
+def _msv_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Convert what C has gained over N into a score."""
+    return (gains - move_cost(lengths)) / msv.UNITS_PER_NAT - FLANK_LOOP_NATS
+
+
+def pack_profiles(scores: np.ndarray, first_node: np.ndarray) -> ssv.PackedProfiles:
+    """Lay out profiles for SSV, in as few blocks as possible and then as few registers."""
+    nodes = np.diff(first_node) + ssv.SEPARATORS
+
+    def blocks(registers: int) -> int:
+        lanes = int(((nodes + registers - 1) // registers).sum())
+        return -(-lanes // ssv.LANES)
+
+    fewest = blocks(ssv.MOST_REGISTERS)
+    registers = next(count for count in range(2, ssv.MOST_REGISTERS + 1, 2) if blocks(count) == fewest)
+    packed = ssv.PackedProfiles(
+        scores=aligned_zeros((fewest, len(scores), registers, ssv.LANES), np.int8),
+        profile_of_lane=np.full(fewest * ssv.LANES, -1),
+        registers=(0,) * registers,
+    )
+    packed.scores.fill(ssv.ZERO)
+    ssv.pack(scores, first_node, packed)
+    return packed
+
+
+def best_diagonals(
+    packed: ssv.PackedProfiles,
+    profile_floors: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    target_floors: np.ndarray,
+    workers: Workers,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the pairs whose best diagonal reaches the sum of their floors, by profile, and its score in MSV's units."""
+    highest = np.iinfo(np.int8).max
+    lane_floors = np.clip(profile_floors + ssv.ZERO, ssv.ZERO, highest).astype(np.int8)[packed.profile_of_lane]
+    # A profile's floor that was raised to 0 is made up for, so that no pair is lost.
+    target_floors = np.clip(target_floors + min(profile_floors.min(), 0), ssv.ZERO, highest).astype(np.int8)
+    best = np.full((len(profile_floors), len(starts)), -1, np.int16)
+
+    def run(task: slice) -> None:
+        carries = aligned_zeros((int(lengths[task].max()) + ssv.TILE) * ssv.LANES, np.int8)
+        carries.fill(ssv.ZERO)
+        ssv.ssv(packed, lane_floors, codes, starts[task], lengths[task], target_floors[task], carries, best[:, task])
+
+    row_cells = packed.scores[:, 0].size
+    workers.each(run, parts_by_size(lengths + _TARGET_ROWS, int(_SSV_CELLS / row_cells / workers.threads) + 1))
+    profiles, targets = np.divmod(np.flatnonzero(best >= 0), len(starts))
+    return make_pairs(profiles, targets, starts[targets], lengths[targets]), best[profiles, targets]
+
+
+def _floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split the least diagonal that matters into a part for each profile and a part for each target.
+
+    A diagonal matters if it passes by itself, or if it lifts J above N, so that others may add to it.
+    """
+    to_reach_j = entry_cost(nodes) + msv.E_TO_J_COST
+    to_pass = to_reach_j + (least_bits * LN2 + FLANK_LOOP_NATS) * msv.UNITS_PER_NAT - _FLOOR_SHIFT
+    move = move_cost(lengths)
+    length_to_pass = 2 * move + log_null1(lengths) * msv.UNITS_PER_NAT + _FLOOR_SHIFT
+    return np.floor(np.minimum(to_pass, to_reach_j + 1)), np.floor(np.minimum(length_to_pass, move))
+
+
+def prefilter(
+    tables: ProfileTables,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    least_bits: np.ndarray,
+    workers: Workers,
+) -> Scored:
+    """Run SSV on all pairs, and MSV on the few where it may give more."""
+    packed = pack_profiles(tables.scores, tables.first_node)
+    profile_floors, target_floors = _floors(tables.nodes, least_bits, lengths)
+    pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
+    gains = diagonals - msv.E_TO_J_COST - entry_cost(tables.nodes)[pairs["profile"]] - move_cost(pairs["length"])
+    nats = _msv_nats(gains, pairs["length"])
+    nats[gains > 0] = msv_nats(tables, codes, pairs[gains > 0], workers)
+    passes = nats - log_null1(pairs["length"]) >= least_bits[pairs["profile"]] * LN2
+    return Scored(pairs[passes], nats[passes])
+
+
+def _word_vectors(tables: ProfileTables) -> int:
+    return -(-int(tables.nodes.max()) // msv.LANES)
+
+
+def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers: Workers) -> np.ndarray:
+    """Run the MSV filter."""
+    costs = entry_cost(tables.nodes)[pairs["profile"]] + move_cost(pairs["model_length"])
+    gains = np.empty(len(pairs))
+    row_size = _word_vectors(tables) * msv.LANES
+
+    def run(task: slice) -> None:
+        striped = aligned_zeros(len(tables.scores) * row_size, np.int16)
+        cells = aligned_zeros(row_size, np.int16)
+        msv.msv(tables.scores, tables.first_node, codes, pairs[task], costs[task], striped, cells, gains[task])
+
+    workers.each(run, tables.tasks(pairs, _MSV_CELLS, workers.threads))
+    return _msv_nats(gains, pairs["model_length"])
+
+
+def composition_odds(tables: ProfileTables) -> np.ndarray:
+    """Compute the odds (profiles, codes) of each profile's mean composition."""
+    compositions = [mean_composition(one) if one.composition is None else one.composition for one in tables.profiles]
+    return tables.alphabet.sum_over_codes(np.array(compositions, float)) / tables.alphabet.background
+
+
+def bias_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers: Workers) -> np.ndarray:
+    """Run the bias filter."""
+    odds = composition_odds(tables)
+    nats = np.empty(len(pairs))
+
+    def run(task: slice) -> None:
+        bias.bias(odds, tables.first_node, codes, pairs[task], nats[task])
+
+    workers.each(run, tables.tasks(pairs, _SSV_CELLS, workers.threads))
+    return nats
+
+
+def new_word_profile(tables: ProfileTables) -> viterbi.WordProfile:
+    """Make room for any of the profiles in the Viterbi filter."""
+    vectors = _word_vectors(tables)
+    return viterbi.WordProfile(
+        weights=aligned_zeros((vectors + 1, viterbi.WEIGHTS, msv.LANES), np.int16),
+        scores=aligned_zeros(len(tables.scores) * vectors * msv.LANES, np.int16),
+        cells=aligned_zeros(vectors * 2 * msv.LANES, np.int16),
+    )
+
+
+def viterbi_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers: Workers) -> np.ndarray:
+    """Run the Viterbi filter."""
+    nats = np.empty(len(pairs))
+
+    def run(task: slice) -> None:
+        viterbi.viterbi(tables.striped, tables.scores, codes, pairs[task], new_word_profile(tables), nats[task])
+
+    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads))
+    return nats - FLANK_LOOP_NATS

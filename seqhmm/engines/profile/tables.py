@@ -1,0 +1,106 @@
+"""A group of profiles as kernels take it, and the division of pairs among threads.
+
+Tables are made afresh for each batch. That takes microseconds for a profile, and keeps a large library small.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.profile import forward, striping
+from seqhmm.kernels.profile.null2 import LETTERS, Emissions
+from seqhmm.kernels.profile.records import PAIR
+from seqhmm.kernels.profile.striping import W
+from seqhmm.models.profile import ProfileDefinition, match_scores
+from seqhmm.sequences.spans import TASK_NANOSECONDS
+from seqhmm.support.arrays import parts_by_size
+
+GROUP_NODES = 1 << 13  # so that a group's tables take a few MB
+FORWARD_CELLS = 20 * TASK_NANOSECONDS  # in one task of Forward
+_ROW_CELLS = 50  # what a row costs besides its nodes
+_PAIR_ROWS = 10  # and a pair besides its residues
+_SHARES_PER_THREAD = 12  # a small job is cut finer, so that the threads end together
+_FINEST_CUT = 16
+
+
+class ProfileTables:
+    """The tables of some profiles of one alphabet."""
+
+    def __init__(self, profiles: Sequence[ProfileDefinition]) -> None:
+        self.profiles = profiles
+        self.alphabet = profiles[0].alphabet
+        self.nodes = np.array([profile.nodes for profile in profiles])
+        self.vectors = (self.nodes + W - 1) // W
+        self.first_node = _bounds(self.nodes)
+        self._match_emissions = np.concatenate([profile.match_emissions for profile in profiles], dtype=np.float32)
+        self.scores = match_scores(self.alphabet, self._match_emissions)
+
+        first_vector = _bounds(self.vectors + 1)
+        vectors = first_vector.item(-1)
+        memory = aligned_zeros((vectors * (striping.WEIGHTS + len(self.scores)), W), np.float32)
+        self.striped = striping.StripedProfiles(
+            weights=memory[: vectors * striping.WEIGHTS].reshape(vectors, striping.WEIGHTS, W),
+            odds=memory[vectors * striping.WEIGHTS :].ravel(),
+            transitions=np.concatenate([profile.transitions for profile in profiles], dtype=np.float32),
+            entry=np.empty(len(self._match_emissions)),
+            exits=np.empty(len(self._match_emissions)),
+            first_node=self.first_node,
+            first_vector=first_vector,
+        )
+        striping.stripe(self.striped, np.exp(self.scores))
+
+    def emissions(self) -> Emissions:
+        """Make the tables of null2."""
+        members = self.alphabet.members.copy()
+        if self.alphabet.stop >= 0:
+            members[self.alphabet.stop] = 0
+        rows = np.append(self._match_emissions, np.zeros(LETTERS, np.float32))
+        return Emissions(rows, self.alphabet.background[: self.alphabet.size].copy(), members)
+
+    def tasks(self, pairs: np.ndarray, task_cells: float, threads: int) -> list[slice]:
+        """Divide pairs into runs of about so many cells. A pair of more is on its own."""
+        cells = (pairs["length"] + _PAIR_ROWS) * (self.nodes[pairs["profile"]] + _ROW_CELLS)
+        total = int(cells.sum())
+        if threads > 1:
+            share = total / (_SHARES_PER_THREAD * threads)
+            task_cells = min(task_cells, max(share, task_cells / _FINEST_CUT))
+        if total <= task_cells:
+            return [slice(0, len(pairs))] if len(pairs) else []
+        cuts = {part.start for part in parts_by_size(cells, int(task_cells))}
+        cuts.update(np.flatnonzero(cells > task_cells).tolist())
+        return [slice(*bounds) for bounds in pairwise([*sorted(cuts), len(pairs)])]
+
+
+def _bounds(counts: np.ndarray) -> np.ndarray:
+    bounds = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=bounds[1:])
+    return bounds
+
+
+def new_row(vectors: int, slots: int = 1) -> forward.Row:
+    """Make room for a row of Forward, for profiles of at most so many vectors."""
+    return forward.Row(
+        cells=aligned_zeros((vectors + 1) * 2 * slots * W, np.float32),
+        specials=np.zeros(forward.SPECIALS * slots),
+        starts=np.empty(slots, np.int64),
+    )
+
+
+def make_pairs(
+    profiles: np.ndarray | int, targets: np.ndarray | int, starts: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """Make a table of PAIR for whole sequences. The arguments are broadcast together, and the result is flat."""
+    pairs = np.empty(np.broadcast(profiles, targets, starts).shape, PAIR)
+    pairs["profile"] = profiles
+    pairs["target"] = targets
+    pairs["start"] = starts
+    pairs["length"] = pairs["model_length"] = lengths
+    return pairs.ravel()
+
+
+def profile_groups(profiles: Sequence[ProfileDefinition], most_profiles: int = GROUP_NODES) -> list[slice]:
+    """Divide profiles into groups of about GROUP_NODES nodes, and at most so many profiles."""
+    nodes = np.array([profile.nodes for profile in profiles])
+    return parts_by_size(np.maximum(nodes, GROUP_NODES // max(most_profiles, 1)), GROUP_NODES)

@@ -1,0 +1,34 @@
+"""HMMER's second null model: independent letters at the mean emissions of the states that a domain uses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.compiler.jit import inline
+
+LETTERS = 24  # a width of whole vectors that holds any profile's letters
+
+
+class Emissions(NamedTuple):
+    """A group's match emissions, unstriped."""
+
+    rows: np.ndarray  # (all nodes, K), flat, and then LETTERS zeros, so that any row can be read as one vector
+    background: np.ndarray  # (K,)
+    members: np.ndarray  # (codes, K): 1 where a code covers a letter; a row of zeros for a stop
+
+
+@inline
+def null2_odds(emissions: Emissions, emitted: np.ndarray, matches: float, residues: int, odds: np.ndarray) -> None:
+    """Fill the odds of every code, for a domain of so many residues.
+
+    `emitted` holds the emissions of its match states summed, and `matches` their number. Other states have odds 1.
+    """
+    letters = len(emissions.background)
+    for x in range(letters):
+        odds[x] = (emitted[x] / emissions.background[x] + residues - matches) / residues
+    for code in range(letters, len(emissions.members)):
+        covered = total = 0.0
+        for x in range(letters):
+            covered += emissions.members[code, x]
+            total += emissions.members[code, x] * odds[x]
+        odds[code] = total / covered if covered else 1.0

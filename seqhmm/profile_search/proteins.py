@@ -1,0 +1,113 @@
+"""The search of hmmsearch, in which each whole sequence is a target (Eddy 2011, PLoS Comput Biol 7:e1002195)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqhmm.engines.profile.backend import Backend
+from seqhmm.kernels.constants import LN2
+from seqhmm.models.profile import ProfileDefinition, log_null1
+from seqhmm.profile_search.envelopes import Envelopes, find_envelopes
+from seqhmm.profile_search.results import DOMAIN, HIT, Found
+from seqhmm.profile_search.settings import Settings, least_bits
+
+_LOG_NULL2_PRIOR = np.log(1 / 256)  # HMMER's omega
+
+
+def search_proteins(
+    backend: Backend, profiles: Sequence[ProfileDefinition], starts: np.ndarray, lengths: np.ndarray, settings: Settings
+) -> Found:
+    """Search the back end's profiles against targets, none of them empty: filter, find envelopes, align, score."""
+    pairs, forward = _filter(backend, profiles, starts, lengths, settings)
+    found = find_envelopes(backend, pairs, settings)
+    alignments, steps = backend.alignments(found.envelopes)
+    hits, domains = _score(pairs, forward, found, alignments, settings)
+    return Found(hits, domains, steps)
+
+
+def _filter(
+    backend: Backend, profiles: Sequence[ProfileDefinition], starts: np.ndarray, lengths: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the pairs that pass all four filters, and their Forward scores.
+
+    HMMER runs Viterbi before Forward. Here Forward is as quick, and lets through far less.
+    """
+
+    def passes(nats: np.ndarray, score: str, p_value: float) -> np.ndarray:
+        return nats - null >= least_bits(profiles, score, p_value)[pairs["profile"]] * LN2
+
+    pairs, msv = backend.prefilter(starts, lengths, least_bits(profiles, "MSV", settings.msv_p))
+
+    null = log_null1(pairs["length"])
+    if settings.bias_filter:
+        null += backend.bias(pairs)
+        kept = passes(msv, "MSV", settings.msv_p)
+        pairs, msv, null = pairs[kept], msv[kept], null[kept]
+
+    forward = backend.forward(pairs)
+    kept = passes(forward, "FORWARD", settings.forward_p) & (forward > -np.inf)
+    pairs, msv, null, forward = pairs[kept], msv[kept], null[kept], forward[kept]
+
+    needs_viterbi = ~passes(msv, "MSV", settings.viterbi_p)
+    viterbi = np.full(len(pairs), np.inf)
+    viterbi[needs_viterbi] = backend.viterbi(pairs[needs_viterbi])
+    kept = passes(viterbi, "VITERBI", settings.viterbi_p)
+    return pairs[kept], forward[kept]
+
+
+def _outside(lengths: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Compute ln of the loops of N, J and C over a target's residues that lie in no envelope."""
+    return (lengths - inside) * np.log(lengths / (lengths + 3))
+
+
+def _score(
+    pairs: np.ndarray, forward: np.ndarray, found: Envelopes, alignments: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Make the tables of hits and domains. A pair without a domain is no hit."""
+
+    def bias(null2: np.ndarray) -> np.ndarray:
+        return np.logaddexp(0, null2 + _LOG_NULL2_PRIOR) * settings.null2
+
+    def sum_by_pair(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(found.pair[chosen], values[chosen], len(pairs))
+
+    lengths = pairs["length"]
+    null1 = log_null1(lengths)
+    residues = found.envelopes["length"]
+    log_odds = alignments["log_odds"]
+    is_domain = ~np.isnan(log_odds)
+    is_clustered = ~np.isnan(found.null2)
+    null2 = np.where(is_clustered, found.null2, alignments["null2"]) * settings.null2
+
+    domains = np.zeros(len(residues), DOMAIN)
+    domains["start"] = found.envelopes["start"]
+    domains["end"] = found.envelopes["start"] + residues
+    for column in "align_start", "align_end", "model_start", "model_end", "accuracy":
+        domains[column] = alignments[column]
+    domains["bias"] = bias(null2) / LN2
+    domains["score"] = (log_odds + _outside(lengths[found.pair], residues) - null1[found.pair]) / LN2 - domains["bias"]
+    domains["first_step"] = np.cumsum(residues) - residues
+
+    # A sequence scores as a whole, or as the sum of the domains that outweigh their null2, whichever is more.
+    whole_bias = bias(found.clustered_null2 + sum_by_pair(null2, is_domain & ~is_clustered))
+    whole = forward - whole_bias
+    counts = log_odds > null2
+    summed_bias = bias(sum_by_pair(null2, counts))
+    summed_residues = sum_by_pair(residues, counts)
+    summed = sum_by_pair(log_odds, counts) + _outside(lengths, summed_residues) - summed_bias
+    is_summed = (summed_residues > 0) & (summed > whole)
+
+    hits = np.zeros(len(pairs), HIT)
+    for column in "profile", "target", "start":
+        hits[column] = pairs[column]
+    hits["end"] = pairs["start"] + lengths
+    hits["score"] = (np.where(is_summed, summed, whole) - null1) / LN2
+    hits["bias"] = np.where(is_summed, summed_bias, whole_bias) / LN2
+    hits["expected_domains"] = found.expected_domains
+    hits["regions"] = found.regions
+    hits["clustered"] = found.clustered
+    hits["overlaps"] = found.overlaps
+    hits["envelopes"] = np.bincount(found.pair, minlength=len(pairs))
+
+    rows, domains["hit"][is_domain] = np.unique(found.pair[is_domain], return_inverse=True)
+    return hits[rows], domains[is_domain]

@@ -1,0 +1,47 @@
+"""How a search filters and scores. The defaults are HMMER's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.models.profile import ProfileDefinition
+
+DEFAULT_SEED = 42
+
+_WORD = 0xFFFFFFFF
+_SEED_COMPANIONS = 87654321, 12345678
+_MIXING_SHIFTS = -13, 8, -13, -12, 16, -5, -3, 10, -15  # negative ones are to the right
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The pipeline's switches. A filter passes what has at most its p-value, so 1 turns it off."""
+
+    msv_p: float = 0.02
+    viterbi_p: float = 1e-3
+    forward_p: float = 1e-5
+    bias_filter: bool = True
+    null2: bool = True
+    seed: int = DEFAULT_SEED
+
+
+def first_random_state(seed: int) -> int:
+    """Hash a seed into the state that HMMER's generator starts from, by the mix of Jenkins's 1996 hash."""
+    words = [seed & _WORD, *_SEED_COMPANIONS]
+    for step, shift in enumerate(_MIXING_SHIFTS):
+        own, following, previous = (words[(step + offset) % 3] for offset in range(3))
+        shifted = previous << shift if shift > 0 else previous >> -shift
+        words[step % 3] = ((own - following - previous) ^ shifted) & _WORD
+    return words[-1] or DEFAULT_SEED
+
+
+def least_bits(profiles: Sequence[ProfileDefinition], score: str, p_value: float) -> np.ndarray:
+    """Compute for each profile the "MSV", "VITERBI" or "FORWARD" score that has this p-value."""
+    location, slope = np.array([profile.statistics[score] for profile in profiles]).T
+    if p_value >= 1:
+        return np.full(len(profiles), -np.inf)
+    with np.errstate(divide="ignore"):
+        if score == "FORWARD":
+            return location - np.log(p_value) / slope
+        return location - np.log(-np.log1p(-p_value)) / slope
