@@ -28,10 +28,7 @@ def search_proteins(
 def _filter(
     backend: Backend, profiles: Sequence[ProfileDefinition], starts: np.ndarray, lengths: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Find the pairs that pass all four filters, and their Forward scores.
-
-    HMMER runs Viterbi before Forward. Here Forward is as quick, and lets through far less.
-    """
+    """Find the pairs that pass all four filters, and their Forward scores."""
 
     def passes(nats: np.ndarray, score: str, p_value: float) -> np.ndarray:
         return nats - null >= least_bits(profiles, score, p_value)[pairs["profile"]] * LN2
@@ -44,14 +41,14 @@ def _filter(
         kept = passes(msv, "MSV", settings.msv_p)
         pairs, msv, null = pairs[kept], msv[kept], null[kept]
 
-    forward = backend.forward(pairs)
-    kept = passes(forward, "FORWARD", settings.forward_p) & (forward > -np.inf)
-    pairs, msv, null, forward = pairs[kept], msv[kept], null[kept], forward[kept]
-
     needs_viterbi = ~passes(msv, "MSV", settings.viterbi_p)
     viterbi = np.full(len(pairs), np.inf)
     viterbi[needs_viterbi] = backend.viterbi(pairs[needs_viterbi])
     kept = passes(viterbi, "VITERBI", settings.viterbi_p)
+    pairs, null = pairs[kept], null[kept]
+
+    forward = backend.forward(pairs)
+    kept = passes(forward, "FORWARD", settings.forward_p) & (forward > -np.inf)
     return pairs[kept], forward[kept]
 
 

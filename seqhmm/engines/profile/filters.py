@@ -157,7 +157,7 @@ def new_word_profile(tables: ProfileTables) -> viterbi.WordProfile:
     """Make room for any of the profiles in the Viterbi filter."""
     vectors = _word_vectors(tables)
     return viterbi.WordProfile(
-        weights=aligned_zeros((vectors + 1, viterbi.WEIGHTS, msv.LANES), np.int16),
+        weights=aligned_zeros((vectors, viterbi.WEIGHTS, msv.LANES), np.int16),
         scores=aligned_zeros(len(tables.scores) * vectors * msv.LANES, np.int16),
         cells=aligned_zeros(vectors * 2 * msv.LANES, np.int16),
     )

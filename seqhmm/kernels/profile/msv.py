@@ -1,6 +1,6 @@
 """The MSV filter: the best sum of ungapped diagonals, in HMMER's thirds of a bit.
 
-Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.msv`. HMMER holds these scores in
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ungapped`. HMMER holds these scores in
 bytes; here they are int16, and overflow where its bytes would.
 """
 

@@ -1,6 +1,6 @@
 """SSV, the first filter of a search: the best ungapped diagonal of every profile and target, in saturating bytes.
 
-Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ssv`.
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ungapped`.
 
 A group's profiles are strung together, with at least two nodes after each that set every score back. The string is cut
 into blocks of Q registers, each lane holding Q consecutive nodes of one profile. So a row of a block stays in registers

@@ -1,7 +1,16 @@
 """The Viterbi filter: the best local multihit path, in HMMER's saturating 500ths of a bit.
 
-Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.viterbi`. Nodes are striped and
-deletions cross the lanes as in `striping`, with maxima for sums. The loops of N, J and C are free.
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.viterbi`. The loops of N, J and C
+are free. As in `striping`, each state is stored plus a constant of its own, here chosen so that M->M, M->I, M->D and
+the entry cost no addition:
+
+    m_k      = score_k(x) + max(onward'_{k-1}, B')                 primes mark the row before
+    i_k      = max(m'_k, i'_k + I_LOOP_k)
+    d_{k+1}  = max(m_k, d_k + D_STEP_k)
+    onward_k = max(m_k, i_k + FROM_I_k, d_k + FROM_D_k)
+    E        = max of m_k + EXIT_k
+
+A deletion is followed into the next lane only while it can still beat B (Farrar 2007, Bioinformatics 23:156).
 """
 
 import math
@@ -19,23 +28,22 @@ from seqhmm.kernels.profile.msv import IMPOSSIBLE, LANES, in_units, stripe_score
 from seqhmm.kernels.profile.striping import StripedProfile, StripedProfiles, select_profile
 
 UNITS_PER_NAT = 500 / LN2
-BASE = 12000  # the score of N
-CEILING = 32767
+BASE = -8000  # the score of N. HMMER's is 12000; the states' constants need the room above.
+CEILING = BASE + 20767  # where HMMER's scores overflow
 E_TO_J_COST = 500  # one bit, as is E to C
+_LOWEST_ENTRY = -20000  # the constants are made of these, so they must be finite
+_LOWEST_MM_OR_MD = -10000
 
-# After a node's seven transitions come its entry, and the way from a deletion that enters the lane to its match.
-ENTRY, CARRY = 7, 8
-WEIGHTS = 9
-# In a last set of weights, the first five are DD summed over 1, 2, 4, 8 and 16 whole lanes.
-_LEVELS = 5
+EXIT, FROM_I, FROM_D, I_LOOP, D_STEP, D_REACH = range(6)  # D_REACH is the most that d_k can add to any onward
+WEIGHTS = 6
 
 
 class WordProfile(NamedTuple):
     """Room for one profile in int16, and for its row."""
 
-    weights: np.ndarray  # (Q + 1, WEIGHTS, LANES)
+    weights: np.ndarray  # (Q, WEIGHTS, LANES)
     scores: np.ndarray  # (codes, Q, LANES), flat
-    cells: np.ndarray  # (Q, 2, LANES), flat: what goes on to the next match state, and to the insert state
+    cells: np.ndarray  # (Q, 2, LANES), flat: onward, and the next i
 
 
 @inline
@@ -44,31 +52,44 @@ def log_in_units(probability: float) -> int:
     return in_units(math.log(probability), UNITS_PER_NAT, IMPOSSIBLE)
 
 
+@inline
+def _word(value: int) -> int:
+    return min(max(value, IMPOSSIBLE), -IMPOSSIBLE - 1)
+
+
 @kernel
 def lay_out(profile: StripedProfile, scores: np.ndarray, first_node: int, words: WordProfile) -> int:
     """Fill the weights and scores of `words`, and return Q. `scores` (codes, all nodes) are in nats."""
+    t, weights = profile.transitions, words.weights
     nodes = len(profile.entry)
     vectors = -(-nodes // LANES)
-    weights = words.weights
     stripe_scores(scores, first_node, nodes, UNITS_PER_NAT, words.scores)
-    weights[: vectors + 1] = IMPOSSIBLE
-    for lane in range(LANES):
-        deleted = 0  # from the lane's first node to this one
-        for v in range(vectors):
-            k = lane * vectors + v + 1
-            if k <= nodes:
-                weights[v, ENTRY, lane] = log_in_units(profile.entry[k - 1])
-            if k < nodes:
-                for which in range(DD + 1):
-                    weights[v, which, lane] = log_in_units(profile.transitions[k, which])
-                weights[v, II, lane] = min(weights[v, II, lane], -1)
-            weights[v + 1, CARRY, lane] = max(deleted + weights[v, DM, lane], IMPOSSIBLE)
-            deleted += weights[v, DD, lane]
-        weights[vectors, 0, lane] = max(deleted, IMPOSSIBLE)
-        for level in range(1, _LEVELS):
-            half = 1 << (level - 1)
-            deleted += weights[vectors, level - 1, lane - half] if lane >= half else IMPOSSIBLE
-            weights[vectors, level, lane] = max(deleted, IMPOSSIBLE)
+    weights[:vectors] = IMPOSSIBLE
+
+    # From the last node, whose constant only undoes its entry.
+    next_entry = max(log_in_units(profile.entry[nodes - 1]), _LOWEST_ENTRY)
+    mm = md = 0
+    reach = IMPOSSIBLE
+    for k in range(nodes, 0, -1):
+        lane, v = divmod(k - 1, vectors)
+        entry = max(log_in_units(profile.entry[k - 1]), _LOWEST_ENTRY)
+        constant = mm - next_entry
+        mm_before = max(log_in_units(t[k - 1, MM]), _LOWEST_MM_OR_MD)
+        md_before = max(log_in_units(t[k - 1, MD]), _LOWEST_MM_OR_MD)
+        weights[v, EXIT, lane] = _word(-constant)
+        for cell in range(v * LANES + lane, len(scores) * vectors * LANES, vectors * LANES):
+            if words.scores[cell] != IMPOSSIBLE:
+                words.scores[cell] = _word(words.scores[cell] + entry + constant)
+        if k < nodes:
+            weights[v, FROM_I, lane] = _word(log_in_units(t[k, MI]) + log_in_units(t[k, IM]) - mm)
+            weights[v, I_LOOP, lane] = min(log_in_units(t[k, II]), -1)
+        if 1 < k < nodes:
+            to_delete = md_before - (mm_before - entry)
+            from_d = _word(to_delete + log_in_units(t[k, DM]) - next_entry)
+            d_step = _word(to_delete + log_in_units(t[k, DD]) - md + constant)
+            reach = _word(max(from_d, d_step + reach))
+            weights[v, FROM_D, lane], weights[v, D_STEP, lane], weights[v, D_REACH, lane] = from_d, d_step, reach
+        next_entry, mm, md = entry, mm_before, md_before
     return vectors
 
 
@@ -78,39 +99,39 @@ def _weight(words: WordProfile, v: int, which: int) -> Any:
 
 
 @inline
-def clear_row(words: WordProfile, vectors: int) -> Any:
-    """Make every cell impossible, and return such a carry."""
-    impossible = splat(np.int16(IMPOSSIBLE), LANES)
+def clear_row(words: WordProfile, vectors: int) -> None:
+    """Make every cell impossible."""
     for cell in range(0, vectors * 2 * LANES, LANES):
-        store(words.cells, cell, impossible)
-    return impossible
+        store(words.cells, cell, splat(np.int16(IMPOSSIBLE), LANES))
 
 
 @inline
-def viterbi_row(words: WordProfile, vectors: int, code: int, begin: Any, carry: Any) -> tuple[Any, Any]:
-    """Advance by one residue. Return each lane's best match state, and the deletion that enters it, as `carry` was."""
+def viterbi_row(words: WordProfile, vectors: int, code: int, begin: Any, matches: np.ndarray | None) -> Any:
+    """Advance by one residue, and return each lane's best match state. `matches` (Q, LANES) receives them all."""
     cells = words.cells
     end = d = impossible = splat(np.int16(IMPOSSIBLE), LANES)
-    last = maximum(load(cells, (vectors - 1) * 2 * LANES, LANES), plus(carry, _weight(words, vectors, CARRY)))
-    incoming = shift_in(impossible, last, 1)
+    incoming = shift_in(impossible, load(cells, (vectors - 1) * 2 * LANES, LANES), 1)
     for v in range(vectors):
-        incoming = maximum(incoming, plus(carry, _weight(words, v, CARRY)))
-        incoming = maximum(incoming, plus(begin, _weight(words, v, ENTRY)))
-        m = plus(incoming, load(words.scores, (code * vectors + v) * LANES, LANES))
+        m = plus(maximum(incoming, begin), load(words.scores, (code * vectors + v) * LANES, LANES))
         incoming = load(cells, v * 2 * LANES, LANES)
         i = load(cells, (v * 2 + 1) * LANES, LANES)
-        onward = maximum(plus(m, _weight(words, v, MM)), plus(i, _weight(words, v, IM)))
-        store(cells, v * 2 * LANES, maximum(onward, plus(d, _weight(words, v, DM))))
-        store(cells, (v * 2 + 1) * LANES, maximum(plus(m, _weight(words, v, MI)), plus(i, _weight(words, v, II))))
-        d = maximum(plus(m, _weight(words, v, MD)), plus(d, _weight(words, v, DD)))
-        end = maximum(end, m)
-    d = maximum(d, plus(shift_in(impossible, d, 1), _weight(words, vectors, 0)))
-    d = maximum(d, plus(shift_in(impossible, d, 2), _weight(words, vectors, 1)))
-    d = maximum(d, plus(shift_in(impossible, d, 4), _weight(words, vectors, 2)))
-    d = maximum(d, plus(shift_in(impossible, d, 8), _weight(words, vectors, 3)))
-    if LANES > 16:
-        d = maximum(d, plus(shift_in(impossible, d, 16), _weight(words, vectors, 4)))
-    return end, shift_in(impossible, d, 1)
+        onward = maximum(m, plus(i, _weight(words, v, FROM_I)))
+        store(cells, v * 2 * LANES, maximum(onward, plus(d, _weight(words, v, FROM_D))))
+        store(cells, (v * 2 + 1) * LANES, maximum(m, plus(i, _weight(words, v, I_LOOP))))
+        d = maximum(m, plus(d, _weight(words, v, D_STEP)))
+        match = plus(m, _weight(words, v, EXIT))
+        end = maximum(end, match)
+        if matches is not None:
+            store(matches, v * LANES, match)
+
+    d = shift_in(impossible, d, 1)
+    while simd.any_lane(plus(d, _weight(words, 0, D_REACH)) > begin):
+        for v in range(vectors):  # a whole pass costs less than the wrong guesses about where to stop
+            onward = load(cells, v * 2 * LANES, LANES)
+            store(cells, v * 2 * LANES, maximum(onward, plus(d, _weight(words, v, FROM_D))))
+            d = plus(d, _weight(words, v, D_STEP))
+        d = shift_in(impossible, d, 1)
+    return end
 
 
 @kernel
@@ -132,14 +153,15 @@ def viterbi(
             laid_out = pair.profile
         move = log_in_units(move_probability(pair.model_length, True))
         e = IMPOSSIBLE  # the best so far
-        best = carry = clear_row(words, vectors)
+        best = splat(np.int16(e), LANES)
         begin = splat(np.int16(BASE + move), LANES)
+        clear_row(words, vectors)
         for code in codes[pair.start : pair.start + pair.length]:
-            end, carry = viterbi_row(words, vectors, signed(code), begin, carry)
+            end = viterbi_row(words, vectors, signed(code), begin, None)
             if simd.any_lane(end > best):
                 e = signed(simd.largest(end))
-                if e == CEILING:
+                if e >= CEILING:
                     break
                 best = splat(np.int16(e), LANES)
                 begin = splat(np.int16(max(BASE, e - E_TO_J_COST) + move), LANES)
-        nats[number] = np.inf if e == CEILING else (e - E_TO_J_COST + move - BASE) / UNITS_PER_NAT
+        nats[number] = np.inf if e >= CEILING else (e - E_TO_J_COST + move - BASE) / UNITS_PER_NAT
