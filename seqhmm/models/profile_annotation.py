@@ -11,7 +11,7 @@ from seqhmm.sequences.alphabet import PROTEIN
 _CONSERVED_AMINO_ACID = 0.5  # the least probability of an upper-case consensus letter
 _CONSERVED_NUCLEOTIDE = 0.9
 
-_TAIL_MASS = 1e-7  # of the matches that are longer than MAXL; HMMER's --w_beta
+TAIL_MASS = 1e-7  # of the matches that are longer than MAXL; HMMER's --w_beta
 _NEGLIGIBLE_MASS = 1e-20
 _LEAST_MAX_LENGTH = 3
 _MOST_RESIDUES_PER_NODE = 20
@@ -49,7 +49,7 @@ def expected_max_length(profile: ProfileDefinition) -> int:
         return 1
     limit = max(profile.nodes, min(_MOST_RESIDUES_PER_NODE * profile.nodes, _MOST_RESIDUES))
     live, done = _masses_by_length(profile.transitions.tolist(), limit)
-    is_long_enough = live < _TAIL_MASS * (live + done)
+    is_long_enough = live < TAIL_MASS * (live + done)
     is_long_enough[:_LEAST_MAX_LENGTH] = False
     return int(is_long_enough.argmax()) if is_long_enough.any() else limit
 

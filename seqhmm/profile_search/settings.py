@@ -24,6 +24,7 @@ class Settings:
     bias_filter: bool = True
     null2: bool = True
     seed: int = DEFAULT_SEED
+    window_length: int | None = None  # for nucleotides, instead of each profile's MAXL
 
 
 def first_random_state(seed: int) -> int:

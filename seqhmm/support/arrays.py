@@ -18,3 +18,8 @@ def parts_by_size(sizes: np.ndarray, part_size: int) -> list[slice]:
     ends = np.cumsum(sizes)
     cuts = np.searchsorted(ends, np.arange(part_size, ends[-1], part_size)) + 1
     return [slice(*bounds) for bounds in pairwise(sorted({0, *cuts.tolist(), len(sizes)}))]
+
+
+def ranks_in_runs(counts: np.ndarray) -> np.ndarray:
+    """Count from 0 within each of some consecutive runs of these lengths."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqhmm.engines.profile import domains, filters
+from seqhmm.engines.profile import domains, filters, windows
 from seqhmm.engines.profile.backend import Alignments, Backend, Clusters, Regions, Scored
 from seqhmm.engines.profile.forward import striped_log_odds
 from seqhmm.engines.profile.tables import ProfileTables
@@ -33,9 +33,12 @@ class CpuBackend(Backend):
         return filters.viterbi_nats(self._tables, self._codes, pairs, self._workers)
 
     def forward(self, pairs: np.ndarray) -> np.ndarray:
+        return self._forward(pairs, is_multihit=True)
+
+    def _forward(self, pairs: np.ndarray, is_multihit: bool) -> np.ndarray:
         order = np.lexsort((pairs["length"], pairs["profile"]))
         nats = np.empty(len(pairs))
-        nats[order] = striped_log_odds(self._tables, True, self._codes, pairs[order], self._workers)
+        nats[order] = striped_log_odds(self._tables, is_multihit, self._codes, pairs[order], self._workers)
         return nats
 
     def regions(self, pairs: np.ndarray) -> Regions:
@@ -46,3 +49,15 @@ class CpuBackend(Backend):
 
     def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
         return domains.alignments(self._tables, self._codes, envelopes, backgrounds, self._workers)
+
+    def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:
+        return windows.seed_windows(self._tables, self._codes, pairs, least_nats, window_lengths, self._workers)
+
+    def viterbi_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:
+        return windows.viterbi_windows(self._tables, self._codes, pairs, least_nats, window_lengths, self._workers)
+
+    def compositions(self, pairs: np.ndarray) -> np.ndarray:
+        return windows.compositions(self._tables, self._codes, pairs)
+
+    def unihit_forward(self, pairs: np.ndarray) -> np.ndarray:
+        return self._forward(pairs, is_multihit=False)

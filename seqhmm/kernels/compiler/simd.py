@@ -190,14 +190,30 @@ def total(context: Any, builder: Any, signature: Any, a: Any) -> Any:
     return _call(builder, name, a.type.element, a.type.element(-0.0), a, fastmath=("reassoc",))
 
 
-@_operation(lambda table, indexes: indexes)
-def look_up(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
-    """table[index] in each lane. LLVM knows this pattern as one byte shuffle on x86 and ARM."""
+def _look_up(builder: Any, table: Any, indexes: Any) -> Any:
     result = ir.Constant(indexes.type, None)
     for lane in map(_I32, range(indexes.type.count)):
         value = builder.extract_element(table, builder.extract_element(indexes, lane))
         result = builder.insert_element(result, value, lane)
     return result
+
+
+@_operation(lambda table, indexes: indexes)
+def look_up(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
+    """table[index] in each lane. LLVM knows this pattern as one byte shuffle on x86 and ARM."""
+    return _look_up(builder, table, indexes)
+
+
+@_operation(lambda table, indexes: indexes)
+def shuffle_bytes(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
+    """The same for a table of 16 bytes and a whole register of indexes, for which LLVM finds no single shuffle."""
+    size, width = table.type.count, indexes.type.count
+    feature, name = ("+avx512bw", "avx512.pshuf.b.512") if width == 64 else ("+avx2", "avx2.pshuf.b")
+    if feature in _FEATURES:
+        tables = _shuffle(builder, table, table, [lane % size for lane in range(width)])
+        return _call(builder, f"llvm.x86.{name}", indexes.type, tables, indexes)
+    parts = (_shuffle(builder, indexes, indexes, range(lane, lane + size)) for lane in range(0, width, size))
+    return _join(builder, [_look_up(builder, table, part) for part in parts])
 
 
 @_operation(lambda mask: types.int64)
