@@ -26,6 +26,11 @@ _TOML_LINE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:\[states|[\w"'-][\w
 Model = HMM | Profile
 
 
+def without_version(accession: str) -> str:
+    """Cut `PF00041.13` down to `PF00041`."""
+    return _VERSION.sub("", accession)
+
+
 def _own_model(model: Model) -> Model:
     """Convert one of pyhmmer's profiles; any other model stays as it is."""
     if not isinstance(model, Model) and hmmer.is_pyhmmer_hmm(model):
@@ -60,7 +65,7 @@ class Library(Sequence[Model], Memoized):
         for position, model in enumerate(self._models):
             if isinstance(model, Profile) and model.accession:
                 whole.setdefault(model.accession, []).append(position)
-                unversioned.setdefault(_VERSION.sub("", model.accession), []).append(position)
+                unversioned.setdefault(without_version(model.accession), []).append(position)
         return unversioned | whole | {name: [position] for position, name in enumerate(self.names)}
 
     def _position_of(self, key: str) -> int:

@@ -8,11 +8,13 @@ from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
 from seqhmm.support.options import DEFAULT_MIN_GAP
 
+_FORMATS = "BED, or TSV for domains; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
+
 
 def decode(
     model: parameters.Model,
     sequences: parameters.Sequences,
-    output: Annotated[str, parameters.output("BED; or .gff3, .bedgraph, .tsv, .csv, .parquet, .feather.")] = "-",
+    output: Annotated[str, parameters.output(_FORMATS)] = "-",
     format: parameters.Format = None,
     method: Annotated[str | None, option("method", "viterbi|posterior")] = None,
     label: Annotated[list[str] | None, option("label", "NAME")] = None,
@@ -20,7 +22,13 @@ def decode(
     min_gap: Annotated[int, option("min_gap", "N")] = DEFAULT_MIN_GAP,
     max_evalue: parameters.MaxEvalue = None,
     cutoff: parameters.Cutoff = None,
+    thresholds: parameters.Thresholds = None,
     targets: parameters.Targets = None,
+    no_filters: parameters.NoFilters = False,
+    min_bits: parameters.MinBits = None,
+    domain_evalue: Annotated[float | None, option("domain_evalue", "E")] = None,
+    domain_bits: Annotated[float | None, option("domain_bits", "B")] = None,
+    no_overlap: Annotated[bool, flag("no_overlap")] = False,
     threads: parameters.Threads = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:

@@ -33,6 +33,9 @@ Window = Annotated[int | None, option("window", "W")]
 Step = Annotated[int | None, option("step", "S")]
 MaxEvalue = Annotated[float | None, option("max_evalue", "E")]
 Cutoff = Annotated[str | None, option("cutoff", "ga|tc|nc")]
+Thresholds = Annotated[str | None, option("thresholds", "TSV")]
+MinBits = Annotated[float | None, option("min_bits", "B")]
+NoFilters = Annotated[bool, flag("no_filters")]
 Targets = Annotated[int | None, option("targets", "Z")]
 
 

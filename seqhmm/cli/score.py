@@ -12,7 +12,7 @@ from seqhmm.support.options import DEFAULT_MODE
 def score(
     model: parameters.Model,
     sequences: parameters.Sequences,
-    output: Annotated[str, parameters.output("TSV; or .csv, .parquet, .feather, .bedgraph.")] = "-",
+    output: Annotated[str, parameters.output("TSV; or .csv, .parquet, .feather, .bedgraph, .tblout.")] = "-",
     format: parameters.Format = None,
     null: Annotated[str | None, option("null", "NULL")] = None,
     threads: parameters.Threads = None,
@@ -22,11 +22,13 @@ def score(
     step: parameters.Step = None,
     regions: Annotated[str | None, option("regions", "BED")] = None,
     best: Annotated[bool, flag("best")] = False,
-    min_bits: Annotated[float | None, option("min_bits", "B")] = None,
+    min_bits: parameters.MinBits = None,
     p_values: Annotated[bool, flag("p_values")] = False,
     max_evalue: parameters.MaxEvalue = None,
     cutoff: parameters.Cutoff = None,
+    thresholds: parameters.Thresholds = None,
     targets: parameters.Targets = None,
+    no_filters: parameters.NoFilters = False,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Give every sequence its log-odds score in bits, model against null."""

@@ -30,6 +30,8 @@ class Content(Enum):
     SCORES = "scores"
     LABELS = "labels"
     DOMAINS = "domains"
+    HITS = "hits"
+    PROTEIN_DOMAINS = "domains of proteins"
     TRACK = "a track"
     SUMMARY = "a summary table"
     MATRIX = "the table of --forward"
@@ -98,21 +100,14 @@ FORMATS = (
         _TABLES,
         table.to_tsv,
         partial(table.delimited_sink, separator=table.TAB),
-        default_for=(Content.SCORES, Content.SUMMARY, Content.MATRIX),
+        default_for=(Content.SCORES, Content.DOMAINS, Content.SUMMARY, Content.MATRIX),
     ),
     Format("csv", (".csv",), _TABLES, table.to_csv, partial(table.delimited_sink, separator=table.COMMA)),
     Format("parquet", (".parquet", ".pq"), _TABLES, table.to_arrow, table.parquet_sink, compressible=False),
     Format("feather", (".feather", ".arrow", ".ipc"), _TABLES, table.to_arrow, table.feather_sink, compressible=False),
     Format("bed", (".bed",), _FEATURES, features.to_bed, default_for=(Content.LABELS,), indexable=True, sort_column=1),
-    Format(
-        "domains",
-        (),
-        (Content.DOMAINS,),
-        features.to_plain_columns,
-        default_for=(Content.DOMAINS,),
-        indexable=True,
-        sort_column=1,
-    ),
+    TBLOUT := Format("tblout", (".tblout",), (Content.HITS,)),
+    DOMTBLOUT := Format("domtblout", (".domtblout", ".domtbl"), (Content.PROTEIN_DOMAINS,)),
     Format("gff3", (".gff3", ".gff"), _FEATURES, features.to_gff, features.gff_sink, indexable=True, sort_column=3),
     BEDGRAPH := Format(
         "bedgraph",
@@ -143,8 +138,8 @@ _UNWRITTEN = {
     "tables": "arrows avro db dta duckdb fst h5 h5ad hdf hdf5 jsonl loom mat mtx nc ndjson npy numbers ods orc pickle"
     " pkl psv rda rdata rds sas7bdat sav sql sqlite sqlite3 xls xlsb xlsm xlsx xml yaml yml zarr biom",
     "sequences": "2bit ab1 dna embl fai fast5 fastq fq gb gbff gbk genbank gp gpff nib pir pod5 qual sff shard sra",
-    "alignments": "a2m a3m afa aln axt bai bam blast chain clustal clw crai cram delta domtbl domtblout gaf gfa m8 maf"
-    " msa msf nex nexus nxs paf phy phylip psl sam selex sth stk sto stockholm tblout xmfa",
+    "alignments": "a2m a3m afa aln axt bai bam blast chain clustal clw crai cram delta gaf gfa m8 maf"
+    " msa msf nex nexus nxs paf phy phylip psl sam selex sth stk sto stockholm xmfa",
     "trees and structures": "cif mmcif newick nwk pdb tre tree",
     "features": "bb bed12 bed6 bedpe bigbed broadpeak gappedpeak genepred gff2 gtf interval_list narrowpeak saf tbl",
     "variants": "bcf bgen bim gvcf gvf ped pgen vcf",

@@ -1,7 +1,7 @@
-"""The steps of a search: the prefilter, windows in long records, Forward, domains and their bias."""
+"""The one search, from batches of sequences to hits and domains with their E-values. Start at `Search.run`."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,172 +9,227 @@ import numpy as np
 
 from seqhmm.api.library import Library
 from seqhmm.api.profile import Profile
-from seqhmm.engines.iid import IndependentLetters
-from seqhmm.engines.profile.domains import Domain, DomainFinder
-from seqhmm.engines.profile.forward import ProfileForward
+from seqhmm.engines.profile.backend import Backend, make_pairs, profile_groups
+from seqhmm.engines.profile.cpu import CpuBackend
 from seqhmm.errors import OptionError
-from seqhmm.kernels.constants import LN2
-from seqhmm.models.profile import log_null1
-from seqhmm.profile_search import prefilter
-from seqhmm.profile_search.bias import Correction
-from seqhmm.profile_search.threshold import Threshold
-from seqhmm.profile_search.windows import find_windows, shortest_windowed
-from seqhmm.sequences.batch import BATCH_RECORDS, Batch
-from seqhmm.sequences.spans import lengths
+from seqhmm.profile_search.counting import InputCount
+from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
+from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
+from seqhmm.profile_search.proteins import search_proteins
+from seqhmm.profile_search.results import Found
+from seqhmm.profile_search.settings import Settings
+from seqhmm.profile_search.strands import Strand, strands_of
+from seqhmm.profile_search.thresholds import Thresholds
+from seqhmm.sequences.alphabet import Alphabet
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch, RecordIds
+from seqhmm.support.arrays import ranges
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import Orientation, Targets
+from seqhmm.targets.targets import Targets
 
-_ESTIMATE_SLACK = 3  # bits by which a long record may score more than its windows suggest
-
-
-class Hit(NamedTuple):
-    """It holds all that a table needs, so that its batch can be freed."""
-
-    view: int
-    minus: bool
-    model: int
-    record: tuple[str, str, int]  # id, file and number
-    start: int
-    end: int
-    log_p: float
-    log_p_null: float
-    bits: float
-    bias: float
-    p_value: float  # of bits - bias
-    domains: list[tuple[Domain, float]]  # each with its corrected bits
+_FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the prefilter takes a few bytes for each
+_UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
+_FILTER_SCORES = "MSV", "VITERBI", "FORWARD"
+_NO_NAMES = RecordIds.of([])
 
 
-@dataclass(frozen=True)
-class _Strand:
-    """One strand of some views, by rising length."""
+class SearchResult(NamedTuple):
+    """The reported hits with all their domains, and what was counted for their E-values."""
 
-    views: Targets
-    minus: bool
-    positions: np.ndarray  # among the views
-    codes: np.ndarray
-    spans: np.ndarray
-    log_null1: np.ndarray
-    prefilter_costs: np.ndarray
-
-    @classmethod
-    def of(cls, views: Targets, minus: bool, chosen: np.ndarray) -> "_Strand":
-        positions = chosen[np.argsort((views.ends - views.starts)[chosen], kind="stable")]
-        codes, spans = views.oriented(Orientation(minus), positions)
-        sizes = lengths(spans)
-        return cls(views, minus, positions, codes, spans, log_null1(sizes), prefilter.length_costs(sizes))
-
-    def sequence(self, row: int) -> np.ndarray:
-        return self.codes[self.spans[row, 1] : self.spans[row, 2]]
+    matches: Matches
+    count: InputCount
+    significant: np.ndarray  # for each hit, HMMER's domZ; NaN if it is not known since shards were left out
 
 
+def searchable_profiles(library: Library) -> list[Profile]:
+    """Give the models of a library, which must all be calibrated profiles."""
+    profiles = []
+    for model in library:
+        if not isinstance(model, Profile):
+            raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; see --p-values")
+        for score in _FILTER_SCORES:
+            model.calibration(score)
+        profiles.append(model)
+    return profiles
+
+
+def default_settings(alphabet: Alphabet, filters: bool = True) -> Settings:
+    """Give the settings of hmmsearch or nhmmer. Without `filters` they are those of HMMER's `--max`."""
+    if alphabet.complement is not None:
+        return nucleotide_settings(filters)
+    return Settings() if filters else Settings(msv_p=1, viterbi_p=1, forward_p=1, bias_filter=False)
+
+
+def _new_backend(profiles: Sequence[Profile], codes: np.ndarray, workers: Workers) -> Backend:
+    return CpuBackend(profiles, codes, workers)
+
+
+def _widened(table: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Copy a table into one with further columns, which are 0."""
+    wide = np.zeros(len(table), dtype)
+    wide[list(table.dtype.names or ())] = table
+    return wide
+
+
+@dataclass
 class Search:
-    def __init__(self, library: Library, threshold: Threshold, exact: bool) -> None:
-        """Unless `exact`, a long record's `bits` leave out what lies between its windows, which is far quicker."""
-        self.profiles: list[Profile] = []
-        for model in library:
-            if not isinstance(model, Profile):
-                raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; see --p-values")
-            threshold.check(model)
-            self.profiles.append(model)
-        self._threshold, self._exact, self._alphabet = threshold, exact, library.alphabet
-        self._letters = IndependentLetters(library.alphabet.background)
+    """A search as hmmsearch or nhmmer does it, by the profiles' alphabet.
 
-    def _may_pass(self, model: int, log_odds: np.ndarray, null1: np.ndarray, slack: float = 0) -> np.ndarray:
-        """The correction only lowers a score and the count only grows, so this drops nothing that could still pass."""
-        bits = (log_odds - null1) / LN2 + slack
-        return np.flatnonzero(self._threshold.passes(self.profiles[model], bits) & (bits > -np.inf))
+    Attributes:
+        profiles: From `searchable_profiles`.
+        both_strands: Whether nucleotides are read on both; else each target is read on its own.
+        targets: HMMER's Z, in place of the input's: sequences, or for nucleotides the residues of one strand.
+        significant: HMMER's domZ, in place of the number of reported hits.
+        per_sequence: Count as hmmscan and nhmmscan do: each sequence is a search of its own, among the profiles.
+            `targets` then stands for the number of profiles.
+        keeps_residues: Whether the result has the hits' residues.
+        keeps_steps: Whether it has the domains' alignments.
+    """
 
-    def _forward(self, model: int, strand: _Strand, rows: np.ndarray, workers: Workers) -> np.ndarray:
-        forward, spans = ProfileForward(self.profiles[model], "local", alone=len(rows) == 1), strand.spans[rows]
-        return forward.log_odds(strand.codes, spans[:, 1].copy(), lengths(spans), workers)
+    profiles: Sequence[Profile]
+    settings: Settings
+    thresholds: Thresholds
+    both_strands: bool = True
+    targets: float | None = None
+    significant: float | None = None
+    per_sequence: bool = False
+    keeps_residues: bool = False
+    keeps_steps: bool = False
 
-    def _hit(self, model: int, strand: _Strand, row: int, log_odds: float, score: float, domains: list) -> Hit:
-        """`score` is in bits, after the correction."""
-        views, view, null1 = strand.views, int(strand.positions[row]), strand.log_null1[row]
-        place = views.strands.batch.names[views.records[view]], views.starts[view], views.ends[view]
-        log_letters, bits = self._letters.log_prob(strand.sequence(row)), (log_odds - null1) / LN2
-        logs, bias = (log_odds + log_letters, null1 + log_letters), max(bits - score, 0)
-        p_value = float(self.profiles[model].p_values(bits - bias))
-        return Hit(view, strand.minus, model, *place, *logs, bits, bias, p_value, domains)
+    def __post_init__(self) -> None:
+        self._alphabet = self.profiles[0].alphabet
+        self.is_nucleotide = self._alphabet.complement is not None
+        self.both_strands &= self.is_nucleotide
+        self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
+        self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
+        if self.is_nucleotide:
+            self._windows = np.array([window_length(profile, self.settings) for profile in self.profiles])
 
-    def _taken_whole(self, model: int, strand: _Strand, count: int, workers: Workers) -> list[Hit]:
-        """Among the first `count` rows."""
-        profile, costs = self.profiles[model], strand.prefilter_costs[:count]
-        if not len(rows := prefilter.passing(profile, strand.codes, strand.spans[:count], costs, workers)):
-            return []
-        log_odds = self._forward(model, strand, rows, workers)
-        if not (hopeful := self._may_pass(model, log_odds, strand.log_null1[rows]).tolist()):
-            return []
-        finder = DomainFinder(profile)
+    def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> SearchResult:
+        """Search each part of the input while the next is read, and judge the hits once all is counted."""
+        count = InputCount(selection, is_needed=self.targets is None and not self.per_sequence)
 
-        def hit(i: int) -> Hit:
-            codes = strand.sequence(rows[i])
-            found, _ = finder.find(codes, None, workers)
-            correction = Correction(found, len(codes), strand.log_null1[rows[i]])
-            return self._hit(model, strand, rows[i], log_odds[i], correction.of_whole(log_odds[i]), correction.domains)
+        def numbered() -> Iterator[tuple[int, Targets]]:
+            first = 0
+            for targets in selection.targets(count.of(batches), self._alphabet, BATCH_RECORDS):
+                yield first, targets
+                first += len(targets)
+                del targets  # or its batch would stay in memory while the next one is read
 
-        return workers.map(hit, hopeful)
+        def search(item: tuple[int, Targets]) -> list[Matches]:
+            first, targets = item
+            strands = list(strands_of(targets, self._alphabet, self.both_strands))
+            found = workers.map(lambda strand: self._search_strand(strand, first, count, workers), strands)
+            return [matches for matches in found if len(matches.hits)]
 
-    def _taken_in_windows(self, model: int, strand: _Strand, first: int, workers: Workers) -> list[Hit]:
-        """Among the rows from `first` on."""
-        profile, records = self.profiles[model], strand.spans[first:]
-        windows = find_windows(profile, strand.codes, records, workers)
-        estimates = windows.estimates(lengths(records))
-        if not (hopeful := self._may_pass(model, estimates, strand.log_null1[first:], _ESTIMATE_SLACK).tolist()):
-            return []
-        finder = DomainFinder(profile)
+        def bytes_held(item: tuple[int, Targets]) -> int:
+            _, targets = item
+            return 2 * len(targets.strands.batch.codes) * targets.is_last
 
-        def hit(record: int) -> Hit | None:
-            row, codes = first + record, strand.sequence(first + record)
-            found, log_odds = finder.find(codes, windows.of(record), workers)
-            correction = Correction(found, len(codes), strand.log_null1[row])
-            if not self._threshold.passes(profile, score := correction.of_clear_domains(log_odds)):
-                return None
-            if self._exact:
-                log_odds = self._forward(model, strand, np.array([row]), workers)[0]
-            return self._hit(model, strand, row, log_odds, score, correction.domains)
+        parts = workers.in_order(search, numbered(), bytes_held, READ_AHEAD)
+        return self._judged(Matches.joined(list(chain.from_iterable(parts))), count)
 
-        return list(filter(None, workers.map(hit, hopeful)))
+    def forward(
+        self, profiles: np.ndarray, codes: np.ndarray, starts: np.ndarray, lengths: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        """Compute the local Forward log-odds in nats of some stretches of codes, each under the profile beside it."""
+        order = np.argsort(profiles, kind="stable")
+        used, numbers = np.unique(profiles[order], return_inverse=True)
+        chosen = [self.profiles[number] for number in used.tolist()]
+        nats = np.empty(len(profiles))
 
-    def _search(self, model: int, strand: _Strand, workers: Workers) -> list[Hit]:
-        short = int(np.searchsorted(lengths(strand.spans), shortest_windowed(self.profiles[model])))
-        hits = self._taken_whole(model, strand, short, workers) if short else []
-        return hits + (self._taken_in_windows(model, strand, short, workers) if short < len(strand.positions) else [])
+        def run(group: slice) -> None:
+            part = slice(*np.searchsorted(numbers, [group.start, group.stop]))
+            pairs = make_pairs(numbers[part] - group.start, 0, starts[order[part]], lengths[order[part]])
+            nats[order[part]] = _new_backend(chosen[group], codes, workers).forward(pairs)
 
-    def _provisional_hits(self, views: Targets, workers: Workers) -> list[Hit]:
-        """The hits that may pass once the count is known."""
-        chosen = {
-            minus: np.flatnonzero(self._threshold.both_strands | (views.minus == minus)) for minus in (False, True)
-        }
-        strands = [_Strand.of(views, minus, own) for minus, own in chosen.items() if len(own)]
-        work = [(model, strand) for model in range(len(self.profiles)) for strand in strands]
-        found = workers.map(lambda item: self._search(*item, workers), work)
-        return sorted(chain.from_iterable(found), key=lambda hit: (hit.view, hit.minus, hit.model))
+        workers.each(run, profile_groups(chosen))
+        return nats
 
-    def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> list[list[Hit]]:
-        """The significant hits in parts, each by view, strand and model."""
+    def _search_strand(self, strand: Strand, first_target: int, count: InputCount, workers: Workers) -> Matches:
+        def search_group(group: slice) -> Matches | None:
+            profiles = self.profiles[group]
+            backend = _new_backend(profiles, strand.codes, workers)
+            arguments = backend, profiles, strand.starts, strand.lengths, self.settings
+            if self.is_nucleotide:
+                found = search_nucleotides(*arguments, is_minus=strand.orientation.minus)
+            else:
+                found = search_proteins(*arguments)
+            found.hits["profile"] += group.start
+            return self._hopeful(found, strand, count)
 
-        def with_shards_counted() -> Iterator[Batch]:
-            for batch in batches:
-                if batch.shard and not batch.records:  # a shard opens with its one empty batch
-                    self._threshold.count_shard(batch.shard, selection.count_in_whole(batch.shard))
-                yield batch
-                del batch  # or it would stay in memory while the next one is read
+        pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
+        groups = profile_groups(self.profiles, pairs_at_once // len(strand.rows))
+        matches = Matches.joined([part for part in workers.map(search_group, groups) if part])
+        hits = matches.hits
+        records, hits["record"] = np.unique(strand.targets.records[strand.rows[hits["target"]]], return_inverse=True)
+        if self.keeps_residues:
+            matches = replace(matches, residues=strand.kept_residues(hits))
+        strand.place_on_records(matches, first_target)
+        return replace(matches, names=strand.targets.strands.batch.names.take(records))
 
-        def counted_views() -> Iterator[Targets]:
-            for views in selection.targets(with_shards_counted(), self._alphabet, BATCH_RECORDS):
-                if not views.strands.batch.shard:
-                    self._threshold.count(len(views))
-                yield views
-                del views
+    def _hopeful(self, found: Found, strand: Strand, count: InputCount) -> Matches | None:
+        """Keep the hits that are reported by the count so far. It only grows, so no other can be."""
+        hits, domains, steps = found
+        if not len(hits):
+            return None
+        best = np.maximum.reduceat(domains["score"], np.flatnonzero(np.diff(domains["hit"], prepend=-1)))
+        p_values = self._p_values(hits["profile"], hits["score"])
+        e_values = p_values * self._tries(hits["profile"], strand.lengths[hits["target"]], count)
+        rows = np.flatnonzero(self.thresholds.reported.passes_hits(hits["profile"], hits["score"], best, e_values))
+        if not len(rows):
+            return None
+        hits, domains = take_hits(hits, domains, rows)
+        hits = _widened(hits, HIT)
+        hits["best_domain_score"] = best[rows]
+        hits["p_value"] = p_values[rows]
+        sizes = (domains["end"] - domains["start"]) * self.keeps_steps
+        steps = steps[ranges(domains["first_step"], sizes)]
+        domains["first_step"] = np.cumsum(sizes) - sizes
+        return Matches(hits, _widened(domains, DOMAIN), _NO_NAMES, strand.codes[:0].copy(), steps)
 
-        def held(views: Targets) -> int:
-            return 2 * len(views.strands.batch.codes) * views.is_last
+    def _p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(-self._slopes[profiles] * (scores - self._locations[profiles]), 0))
 
-        def is_significant(hit: Hit) -> bool:
-            return bool(self._threshold.passes(self.profiles[hit.model], hit.bits - hit.bias))
+    def _tries(self, profiles: np.ndarray, target_lengths: np.ndarray, count: InputCount) -> np.ndarray:
+        """Compute for some hits the factor from a p-value to an E-value."""
+        if self.per_sequence:
+            tries = (self.targets or len(self.profiles)) * (target_lengths if self.is_nucleotide else 1)
+        else:
+            tries = self.targets or (count.residues if self.is_nucleotide else count.targets)
+        if self.is_nucleotide:
+            return tries * (1 + self.both_strands) / self._windows[profiles]
+        return np.full(len(profiles), tries, float)
 
-        parts = counted_views()
-        found = list(workers.in_order(lambda views: self._provisional_hits(views, workers), parts, held, READ_AHEAD))
-        return [kept for hits in found if (kept := [hit for hit in hits if is_significant(hit)])]
+    def _significant(self, hits: np.ndarray, tries: np.ndarray, count: InputCount) -> np.ndarray:
+        """Compute for the reported hits the factor from a domain's p-value to its conditional E-value."""
+        if self.is_nucleotide:
+            return tries
+        if self.significant is not None:
+            return np.full(len(hits), self.significant, float)
+        if count.lacks_shards() and not self.per_sequence:
+            return np.full(len(hits), np.nan)
+        queries = hits["target" if self.per_sequence else "profile"]
+        _, query_of_hit, sizes = np.unique(queries, return_inverse=True, return_counts=True)
+        return sizes[query_of_hit].astype(float)
+
+    def _judged(self, matches: Matches, count: InputCount) -> SearchResult:
+        """Keep the reported hits, in order, and fill in all E-values and verdicts."""
+        hits = matches.hits
+        tries = self._tries(hits["profile"], hits["target_length"], count)
+        hits["e_value"] = hits["p_value"] * tries
+        order = np.lexsort([hits[key] for key in ("profile", "minus", "end", "start", "target")])
+        order = order[matches.passing(self.thresholds.reported).hits[order]]
+        matches = matches.take(order)
+        tries = tries[order]
+
+        hits = matches.hits
+        domains = matches.domains
+        significant = self._significant(hits, tries, count)
+        domains["p_value"] = self._p_values(hits["profile"][domains["hit"]], domains["score"])
+        domains["e_value"] = domains["p_value"] * tries[domains["hit"]]
+        domains["conditional_e_value"] = domains["p_value"] * significant[domains["hit"]]
+        domains["is_repeat"] = repeated_alignments(domains)
+        hits["reported"], domains["reported"] = matches.passing(self.thresholds.reported)
+        hits["included"], domains["included"] = matches.passing(self.thresholds.included)
+        return SearchResult(matches, count, significant)

@@ -105,7 +105,9 @@ class Shard(NamedTuple):
     """What a shard knows of the whole input that it was cut from."""
 
     records: int
+    residues: int
     parts: int  # its windows or regions
+    part_residues: int  # in all of those
     selection: str  # the key of the `Selection` that counted them
     split: str  # tells one split from another
     number: int  # its place among the shards of that split, from 0

@@ -23,3 +23,8 @@ def parts_by_size(sizes: np.ndarray, part_size: int) -> list[slice]:
 def ranks_in_runs(counts: np.ndarray) -> np.ndarray:
     """Count from 0 within each of some consecutive runs of these lengths."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """List the positions of one range after another."""
+    return starts.repeat(sizes) + ranks_in_runs(sizes)

@@ -1,6 +1,7 @@
 """Which parts of each record are scored: the whole, windows or regions."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from seqhmm.targets.regions import RegionFinder
 from seqhmm.targets.targets import Strands, Targets
 
 MAX_WINDOW = 1 << 40
+
+
+class Count(NamedTuple):
+    """The size of some targets."""
+
+    targets: int
+    residues: int
 
 
 def _in_parts(count: int, at_once: int) -> Iterator[tuple[np.ndarray, bool]]:
@@ -77,17 +85,24 @@ class Selection:
             raise OptionError("the shard was not split with these regions, so a missing id would go unnoticed")
         return finder.find(batch)
 
-    def count(self, batch: Batch) -> int:
+    def count(self, batch: Batch) -> Count:
         """Count the targets of a batch."""
         if self._finder:
-            return len(self._found(self._finder, batch)[0])
-        return int(self._window_counts(batch).sum()) if self.window else batch.records
+            _, rows = self._found(self._finder, batch)
+            table = self._finder.regions
+            return Count(len(rows), int((table.ends[rows] - table.starts[rows]).sum()))
+        if not self.window:
+            return Count(batch.records, len(batch.codes))
+        before_the_last = self._window_counts(batch) - 1
+        in_the_last = np.clip(np.diff(batch.offsets) - before_the_last * self.step, 0, self.window)
+        residues = before_the_last * self.window + in_the_last
+        return Count(int(before_the_last.sum()) + batch.records, int(residues.sum()))
 
-    def count_in_whole(self, shard: Shard) -> int | None:
+    def count_in_whole(self, shard: Shard) -> Count | None:
         """Count the targets in the input that a shard was cut from; None if these were not counted there."""
         if shard.selection == self.key:
-            return shard.parts
-        return None if self.takes_parts else shard.records
+            return Count(shard.parts, shard.part_residues)
+        return None if self.takes_parts else Count(shard.records, shard.residues)
 
     def check_all_found(self) -> None:
         """Refuse a region whose id no record had. Call it after the last batch."""

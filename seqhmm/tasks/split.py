@@ -28,8 +28,9 @@ class _Totals(NamedTuple):
     """The size of the whole input."""
 
     records: int
+    residues: int
     targets: int  # records, windows or regions
-    work: int  # residues, plus one for each record
+    target_residues: int
 
 
 class _Part(NamedTuple):
@@ -41,21 +42,24 @@ class _Part(NamedTuple):
 
 def _spool(batches: Iterable[Batch], alphabet: Alphabet, selection: Selection, spool: BinaryIO) -> _Totals:
     """Write the whole input as one shard, and measure it."""
-    shard_files.write_start(spool, alphabet, Shard(records=0, parts=0, selection="", split="", number=0, shards=1))
-    records = targets = work = 0
+    uncounted = Shard(records=0, residues=0, parts=0, part_residues=0, selection="", split="", number=0, shards=1)
+    shard_files.write_start(spool, alphabet, uncounted)
+    records = residues = targets = target_residues = 0
     for batch in batches:
         if batch.records:
             shard_files.write_batch(spool, batch)
         records += batch.records
-        targets += selection.count(batch)
-        work += len(batch.codes) + batch.records
+        residues += len(batch.codes)
+        count = selection.count(batch)
+        targets += count.targets
+        target_residues += count.residues
     selection.check_all_found()
     shard_files.write_end(spool)
-    return _Totals(records, targets, work)
+    return _Totals(records, residues, targets, target_residues)
 
 
 def _parts(batches: Iterable[Batch], work: int, shards: int) -> Iterator[_Part]:
-    """Give each record to the shard in which the middle of its work falls."""
+    """Give each record to the shard in which the middle of its work falls: its residues, plus one."""
     done = 0
     for batch in batches:
         bounds = done + batch.offsets + np.arange(len(batch.offsets))
@@ -107,12 +111,14 @@ def split(
         totals = _spool(batches, alphabet, selection, spool)
         spool.seek(0)
         split_id = uuid.uuid4().hex
-        parts = _parts(shard_files.read_shard(spool, alphabet), totals.work, shards)
+        parts = _parts(shard_files.read_shard(spool, alphabet), totals.residues + totals.records, shards)
         part = next(parts, None)
         for number, path in enumerate(paths):
             heading = Shard(
                 records=totals.records,
+                residues=totals.residues,
                 parts=totals.targets,
+                part_residues=totals.target_residues,
                 selection=selection.key,
                 split=split_id,
                 number=number,

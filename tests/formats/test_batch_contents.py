@@ -125,7 +125,9 @@ def test_a_shard_of_another_version_is_refused(write):
 def test_a_shard_with_wrong_offsets_is_refused_despite_its_checksum(offsets):
     (batch,) = read_inputs([["AC", "GT"]], DNA, descriptions=True)
     stream = io.BytesIO()
-    shards.write_start(stream, DNA, Shard(records=2, parts=2, selection="", split="", number=0, shards=1))
+    shards.write_start(
+        stream, DNA, Shard(records=2, residues=0, parts=2, part_residues=0, selection="", split="", number=0, shards=1)
+    )
     shards.write_batch(stream, replace(batch, offsets=np.array(offsets)))
     shards.write_end(stream)
     stream.seek(0)

@@ -9,11 +9,10 @@ from urllib.parse import quote
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, to_tsv
+from seqhmm.formats.tables.table import Heading, Sink, formatted, glued, lines_sink, to_tsv
 from seqhmm.sequences.batch import place
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
-_BED_COLUMNS = "id", "start", "end", "label"
 _MAX_BED_SCORE = 1000
 _BREAKS_A_LINE = "\t\n\r"
 # bedtools skips a line that starts so, in any case and anywhere in a file, without a word. The tab ends the id.
@@ -22,6 +21,7 @@ _HEADER_STARTS = "#", "!", ">", "track", "browser", "visibility", "chrom\t"
 _GFF_HEADER = b"##gff-version 3\n"
 _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
 _DOMAIN_TYPE = "match"
+_NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record"
 # Few readers undo an escape, so only what would be misread gets one.
 _RESERVED_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _RESERVED_IN_ID = re.compile(rf"{_RESERVED_IN_VALUE.pattern}| |^[#>]")
@@ -33,6 +33,10 @@ def _changed(column: DictionaryColumn, change: Callable[[str], str]) -> Dictiona
 
 
 def _escaped(column: DictionaryColumn, reserved: re.Pattern[str]) -> DictionaryColumn:
+    column = column.compacted()
+    all_text = column.values.data.decode(errors="replace")
+    if not reserved.search(all_text) and "#" not in all_text and ">" not in all_text:  # those two may start a value
+        return column
     return _changed(column, lambda text: reserved.sub(lambda found: quote(found[0]), text))
 
 
@@ -74,59 +78,63 @@ def refuse_header_ids(rows: Any) -> None:
             _refuse_records(rows, wrong, f"{problem}; rename it, or write a table such as .tsv")
 
 
-def to_plain_columns(rows: Any) -> memoryview:
-    """The lines of BED4, followed by a domain's further columns. Tabs and line breaks in a label become blanks."""
+def to_bed(rows: Any) -> memoryview:
+    """The lines of BED4 for labels, and of BED6 for domains, whose score becomes a whole number in BED's range."""
     _require_ids(rows)
     refuse_broken_ids(rows)
     refuse_header_ids(rows)
-    columns = {name: column for name, column in rows.items() if name not in ("file", "record")}
-    return to_tsv(columns | {"label": _changed(rows["label"], lambda text: " ".join(text.split()))}, quote=False)
-
-
-def to_bed(rows: Any) -> memoryview:
-    """The lines of BED4 for labels, and of BED6 for domains, whose bits become a whole score in BED's range."""
-    columns = {name: rows[name] for name in (*_BED_COLUMNS, "file", "record")}
-    if "bits" in rows:
-        columns["score"] = np.clip(np.rint(rows["bits"]), 0, _MAX_BED_SCORE).astype(np.int64)
+    is_domain = "model" in rows
+    columns = {name: rows[name] for name in ("id", "start", "end")}
+    columns["name"] = _changed(rows["model" if is_domain else "label"], lambda text: " ".join(text.split()))
+    if is_domain:
+        columns["score"] = np.clip(np.rint(rows["score"]), 0, _MAX_BED_SCORE).astype(np.int64)
         columns["strand"] = rows["strand"]
-    return to_plain_columns(columns)
+    return to_tsv(columns, quote=False)
 
 
-def _domain_attributes(rows: Any) -> DictionaryColumn:
-    names = _escaped(rows["label"], _RESERVED_IN_VALUE)
-    targets = _escaped(rows["label"], _RESERVED_IN_ID)
-    values = zip(rows["profile_start"] + 1, rows["profile_end"], rows["e_value"], strict=True)
-    return DictionaryColumn.of(
-        f"Name={names.at(row)};Target={targets.at(row)} {first} {last};evalue={e_value:.2e}"
-        for row, (first, last, e_value) in enumerate(values)
-    )
+def _attribute(name: str, column: Any) -> list[Any]:
+    """The pieces of one attribute. GFF3 takes none without a value, so there the name is left out too."""
+    if isinstance(column, DictionaryColumn):
+        is_given = column.values.sizes[column.indexes] > 0
+        column = _escaped(column, _RESERVED_IN_VALUE)
+    elif column.dtype == np.float64:
+        is_given = ~np.isnan(column)
+        spelt = formatted(column, ".3g" if name.endswith("_value") else ".2f")
+        column = _changed(spelt, lambda text: text.removeprefix("nan"))
+    else:
+        return [f";{name}=", column]
+    return [DictionaryColumn(StringArray.of(["", f";{name}="]), is_given.astype(np.int64)), column]
 
 
-def to_gff(rows: Any) -> memoryview:
+def _domain_attributes(rows: Any) -> list[Any]:
+    """The pieces of all attributes. Places count from 1, as GFF3's own do."""
+    pieces = ["Name=", _escaped(rows["model"], _RESERVED_IN_VALUE)]
+    pieces += [
+        ";Target=",
+        _escaped(rows["model"], _RESERVED_IN_ID),
+        " ",
+        rows["model_start"] + 1,
+        " ",
+        rows["model_end"],
+    ]
+    for name, column in (rows | {"align_start": rows["align_start"] + 1}).items():
+        if name not in _NOT_ATTRIBUTES:
+            pieces += _attribute(name, column)
+    return pieces
+
+
+def to_gff(rows: Any) -> bytes:
     """The lines of GFF3. A label is a feature's name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
     ids = _escaped(rows["id"], _RESERVED_IN_ID)
     refuse_header_ids(rows | {"id": ids})
-    count = len(rows["start"])
-    nothing = DictionaryColumn.constant(".", count)
-    if "bits" in rows:
+    if "model" in rows:
         kind = _DOMAIN_TYPE
-        attributes = _domain_attributes(rows)
+        rest = [rows["score"], "\t", rows["strand"], "\t.\t", *_domain_attributes(rows)]
     else:
         kind = _LABEL_TYPE
-        attributes = _changed(_escaped(rows["label"], _RESERVED_IN_VALUE), "Name={}".format)
-    columns: Rows = {
-        "seqid": ids,
-        "source": DictionaryColumn.constant("seqhmm", count),
-        "type": DictionaryColumn.constant(kind, count),
-        "start": rows["start"] + 1,
-        "end": rows["end"],
-        "score": rows.get("bits", nothing),
-        "strand": rows.get("strand", nothing),
-        "phase": nothing,
-        "attributes": attributes,
-    }
-    return to_tsv(columns, quote=False)
+        rest = [".\t.\t.\tName=", _escaped(rows["label"], _RESERVED_IN_VALUE)]
+    return glued(ids, f"\tseqhmm\t{kind}\t", rows["start"] + 1, "\t", rows["end"], "\t", *rest)
 
 
 def gff_sink(stream: BinaryIO, _: Heading) -> AbstractContextManager[Sink]:

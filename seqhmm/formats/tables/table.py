@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 TAB = "\t"
 COMMA = ","
 
+_GLUE = "\0"  # a separator that is taken out again
 _ROW_GROUP = 1 << 18
 _ROW_GROUP_BYTES = 1 << 26
 _ALWAYS_QUOTED = '"\n\r'
@@ -70,11 +71,38 @@ def to_csv(rows: Rows) -> memoryview:
     return _to_lines(rows, COMMA, quote=True)
 
 
+def glued(*pieces: np.ndarray | DictionaryColumn | str) -> bytes:
+    """Make lines of columns with nothing between them. A string is the same on every line; the first piece is none."""
+    count = _row_count(pieces[0])
+    columns = [DictionaryColumn.constant(piece, count) if isinstance(piece, str) else piece for piece in pieces]
+    lines = _to_lines({str(number): column for number, column in enumerate(columns)}, _GLUE, quote=False)
+    return lines.tobytes().translate(None, _GLUE.encode())
+
+
+def formatted(values: np.ndarray, spec: str) -> DictionaryColumn:
+    """Spell floats as Python's `format` does, for a `spec` such as `6.1f` or `9.2g`.
+
+    They are rounded first, so that only the few distinct results go through Python.
+    """
+    precision = int(spec[:-1].partition(".")[2])
+    if spec.endswith("f"):
+        keys = np.round(values, precision).view(np.int64)  # as bits, so that -0.0 stays apart
+    else:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            exponents, fractions = np.divmod(np.log10(values), 1)
+        keys = np.nan_to_num(exponents * 10 ** (precision + 1) + np.rint(10 ** (fractions + precision - 1)), nan=np.inf)
+    _, examples, indexes = np.unique(keys, return_index=True, return_inverse=True)
+    return DictionaryColumn(StringArray.of(format(value, spec) for value in values[examples].tolist()), indexes)
+
+
+def _row_count(column: Any) -> int:
+    return len(column.indexes if isinstance(column, DictionaryColumn) else column)
+
+
 def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
     from seqhmm.kernels.text import tsv  # late, so that saving a model needs no numba
 
-    first = next(iter(rows.values()))
-    row_count = len(first.indexes if isinstance(first, DictionaryColumn) else first)
+    row_count = _row_count(next(iter(rows.values())))
     kinds = np.empty(len(rows), np.int64)
     cells = np.empty((len(rows), row_count), np.int64)
     floats = cells.view(np.float64)

@@ -13,6 +13,7 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
+from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
 from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, documented
 from seqhmm.tasks.decode.domains import DomainDecoder
 from seqhmm.tasks.decode.labels import LabelDecoder
@@ -24,13 +25,27 @@ _COLUMNS = {
     "id": "(str) The header's first word.",
     "start": "(int) In residues from 0, along the record as it was given.",
     "end": "(int) One past the last residue.",
-    "label": "(str) The states' label, or the profile's name. Not in a track.",
+    "label": "(str) The states' label. Not in a track, nor for profiles.",
     "posterior": "(float) In a track: the probability of the label, to three decimals.",
-    "bits": "(float) For profiles: the domain's score in bits.",
-    "strand": "(str) For profiles: + or -, or . for a protein.",
-    "profile_start": "(int) For profiles: where the domain starts, in nodes from 0.",
-    "profile_end": "(int) For profiles: one past its last node.",
-    "e_value": "(float) For profiles: the number of null sequences expected to hold so good a domain.",
+    "model": "(str) The profile's name. This and the following, but for the last two, are for profiles only.",
+    "score": "(float) HMMER's score of the domain, in bits. `start` and `end` are its envelope.",
+    "strand": "(str) + or -, or . for a protein.",
+    "model_start": "(int) Where the alignment starts in the profile, in nodes from 0.",
+    "model_end": "(int) One past its last node.",
+    "e_value": "(float) The independent E-value: the number of such domains that chance would give.",
+    "bias": "(float) The bits that were taken off the score for biased composition.",
+    "conditional_e_value": "(float) The same number among the profile's hits only; missing if shards were left out.",
+    "align_start": "(int) Where the alignment starts, within the envelope.",
+    "align_end": "(int) One past its last residue.",
+    "accuracy": "(float) The mean posterior probability of the aligned residues.",
+    "domain": "(int) Its number among the rows of this sequence and profile, from 1; 1 for nucleotides.",
+    "domains": "(int) The number of those rows.",
+    "length": "(int) The record's residues, without a final `*`.",
+    "model_length": "(int) The profile's nodes.",
+    "accession": "(str) The profile's.",
+    "sequence_score": "(float) The score of the hit that the domain belongs to.",
+    "sequence_e_value": "(float) Its E-value.",
+    "description": "(str) The header's text after the id.",
     "file": "(str) The input as it was named.",
     "record": "(int) The record's number in that input, from 1.",
 }
@@ -54,7 +69,13 @@ def decode(
     min_gap: int = DEFAULT_MIN_GAP,
     max_evalue: float | None = None,
     cutoff: str | None = None,
+    thresholds: ProfileThresholds | None = None,
     targets: int | None = None,
+    no_filters: bool = False,
+    min_bits: float | None = None,
+    domain_evalue: float | None = None,
+    domain_bits: float | None = None,
+    no_overlap: bool = False,
     threads: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
@@ -67,25 +88,29 @@ def decode(
     Args:
         model: One general model, or profiles.
         inputs: As for `score`.
-        output: Stream to this path or binary file, and return nothing: BED, or the format that the suffix names.
-        format: The format of an output whose name says none: bed, gff3, bedgraph, tsv, csv, parquet or feather.
+        output: Stream to this path or binary file, and return nothing: BED (TSV for domains), or what the suffix names.
+        format: The format of an output whose name says none: bed, gff3, bedgraph, tsv, csv, parquet, feather,
+            tblout or domtblout.
 
-    A bedGraph implies `track`. Without `cutoff`, `max_evalue` is 0.01.
+    A bedGraph implies `track`. Profiles give by default the domains that HMMER includes.
     A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
     """
+    search = SearchOptions.among(locals())
     if not inputs:
         raise TypeError("nothing to decode: give a path or an iterable of sequences")
     library = as_library(model)
     labels = _label_names(label)
     has_profiles = isinstance(library[0], Profile)
     if has_profiles:
-        contents = [Content.DOMAINS]
+        contents = [Content.DOMAINS, Content.HITS]
+        if library.alphabet.complement is None:
+            contents.append(Content.PROTEIN_DOMAINS)
     elif track:
         contents = [Content.TRACK]
     else:
         contents = [Content.LABELS, Content.TRACK]
     if output is not None:
-        refuse_overwriting(output, [*model_files(model), *inputs])
+        refuse_overwriting(output, [*model_files(model), thresholds, *inputs])
     destination = choose_optional_output(output, *contents, name=format)
     if destination is not None and destination.format is BEDGRAPH:
         track = True
@@ -93,12 +118,12 @@ def decode(
     if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
             raise OptionError("profiles are decoded into domains by their posterior: no --method, --label or track")
-        decoder = DomainDecoder(library, max_evalue, cutoff, targets)
-    elif (max_evalue, cutoff, targets) != (None, None, None):
-        raise OptionError("--max-evalue, --cutoff and --targets are for HMMER3 profiles")
+        decoder = DomainDecoder(library, search, no_overlap, destination.format if destination else None)
+    elif search != SearchOptions() or no_overlap:
+        raise OptionError("--max-evalue, --cutoff and the other options of a search are for HMMER3 profiles")
     else:
         decoder = LabelDecoder(one_general_model(library, "decoding"), method or DEFAULT_METHOD, labels, track, min_gap)
-    batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress))
+    batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress, descriptions=has_profiles))
     if destination is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
     parts = decoder.parts(batches, threads, destination.format.convert)

@@ -1,80 +1,107 @@
 """The domains of profiles, with their places in the sequence and in the profile."""
 
-from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from seqhmm.api.library import Library
-from seqhmm.errors import InputError
+from seqhmm.formats.output_formats import DOMTBLOUT, TBLOUT, Format
 from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.table import Rows
-from seqhmm.profile_search.pipeline import Hit, Search
-from seqhmm.profile_search.threshold import Threshold
-from seqhmm.sequences.batch import Batch, RecordIds
+from seqhmm.profile_search import hmmer_rows
+from seqhmm.profile_search.matches import Matches, ranks_within_hits
+from seqhmm.profile_search.options import SearchOptions
+from seqhmm.profile_search.overlaps import without_overlaps
+from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
-from seqhmm.support.parallel import Workers
+from seqhmm.support.arrays import parts_by_size
+from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import Orientation
 
-MAX_EVALUE = 0.01  # hmmsearch's default for including a sequence, and a domain in it
-
-
-class _Row(NamedTuple):
-    start: int
-    end: int
-    label: int
-    bits: float
-    strand: int  # a position in STRANDS
-    profile_start: int
-    profile_end: int
-    e_value: float
+_STRAND_NAMES = StringArray.of(STRANDS)
+_NO_STRAND = STRANDS.index(".")
+_PART_BYTES = 1 << 22
+_ROW_BYTES = 256  # besides its id and description
 
 
 class DomainDecoder:
-    def __init__(self, library: Library, max_evalue: float | None, cutoff: str | None, targets: int | None) -> None:
+    """Runs a search, and gives its domains by record and place."""
+
+    def __init__(self, library: Library, options: SearchOptions, no_overlap: bool, format: Format | None) -> None:
+        self._search = options.search(library)
+        self._level = options.decoded_level(self._search)
+        self._no_overlap = no_overlap
+        self._format = format
         self._names = StringArray.of(library.names)
-        self._stranded = library.alphabet.complement is not None
-        max_evalue = MAX_EVALUE if max_evalue is None and not cutoff else max_evalue
-        self._threshold = Threshold(max_evalue, cutoff, targets, self._stranded)
-        self._search = Search(library, self._threshold, exact=False)
-
-    def _domains(self, hit: Hit, hit_sequences: int) -> Iterator[_Row]:
-        profile, cutoff = self._search.profiles[hit.model], self._threshold.cutoff
-        for domain, bits in hit.domains:
-            p = float(profile.p_values(np.array(bits)))
-            # A domain is judged among the sequences that are hits, so that a family's weak repeats are kept.
-            if bits >= profile.cutoffs[cutoff][1] if cutoff else p * hit_sequences <= MAX_EVALUE:
-                start, end = Orientation(hit.minus).to_record(
-                    domain.start, domain.end, target_start=hit.start, target_end=hit.end
-                )
-                strand = hit.minus if self._stranded else STRANDS.index(".")
-                e_value = float(self._threshold.e_values(p))
-                yield _Row(start, end, hit.model, bits, strand, domain.profile_start, domain.profile_end, e_value)
-
-    def _rows(self, found: list[tuple[Hit, _Row]]) -> Rows:
-        first, late = RecordIds.of([hit.record for hit, _ in found]).columns(np.arange(len(found)))
-        kinds = _Row.__annotations__.items()
-        rows = {name: np.array([getattr(row, name) for _, row in found], kind) for name, kind in kinds}
-        texts = {
-            "label": DictionaryColumn(self._names, rows["label"]),
-            "strand": DictionaryColumn(StringArray.of(STRANDS), rows["strand"]),
-        }
-        return {**first, **rows, **texts, **late}
+        self._accessions = StringArray.of(profile.accession for profile in self._search.profiles)
+        self._nodes = np.array([profile.nodes for profile in self._search.profiles])
 
     def template(self) -> Rows:
-        return self._rows([])
+        """Give the table without rows."""
+        nothing = np.empty(0, np.int64)
+        return self._rows(Matches.joined([]), nothing, nothing, nothing)
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
+        """Yield the table in converted parts, or the text of one of HMMER's, once the whole input is read."""
         with Workers(threads) as workers:
-            found = self._search.run(batches, Selection(), workers)
-        if self._threshold.lacks_shards() and not self._threshold.cutoff:
-            raise InputError(
-                "which domains are significant depends on the hits in all shards of a split;"
-                " decode them in one run, or use --cutoff"
-            )
-        hit_sequences = Counter(hit.model for hits in found for hit in hits)
-        for hits in found:
-            if rows := [(hit, row) for hit in hits for row in self._domains(hit, hit_sequences[hit.model])]:
-                yield convert(self._rows(sorted(rows, key=lambda pair: (pair[0].view, pair[1][:3]))))
+            matches = self._search.run(batches, Selection(), workers).matches
+            if self._level.domain_evalue is not None:
+                hmmer_rows.require_conditional_e_values(matches)
+            chosen = matches.passing(self._level)
+            rows = np.flatnonzero(chosen.domains)
+            if self._no_overlap:
+                rows = without_overlaps(matches, rows)
+            if self._format is TBLOUT:
+                hits = np.unique(matches.domains["hit"][rows]) if self._no_overlap else np.flatnonzero(chosen.hits)
+                yield from hmmer_rows.hit_table(self._search, matches, hits)
+                yield hmmer_rows.FOOTER
+            elif self._format is DOMTBLOUT:
+                yield from hmmer_rows.domain_table(self._search, matches, rows)
+                yield hmmer_rows.FOOTER
+            else:
+                yield from self._table_parts(matches, rows, convert, workers)
+
+    def _table_parts(
+        self, matches: Matches, rows: np.ndarray, convert: Callable[[Rows], Any], workers: Workers
+    ) -> Iterator[Any]:
+        domains = matches.domains[rows]
+        ranks, counts = ranks_within_hits(domains)
+        order = np.lexsort((domains["end"], domains["start"], matches.hits["target"][domains["hit"]]))
+        text_sizes = matches.names.ids.sizes + (matches.names.descriptions.sizes if matches.names.descriptions else 0)
+        sizes = text_sizes[matches.hits["record"][domains["hit"][order]]] + _ROW_BYTES
+
+        def converted(part: slice) -> Any:
+            return convert(self._rows(matches, rows[order[part]], ranks[order[part]], counts[order[part]]))
+
+        return workers.in_order(converted, parts_by_size(sizes, _PART_BYTES), lambda _: _PART_BYTES, READ_AHEAD)
+
+    def _rows(self, matches: Matches, rows: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> Rows:
+        domains = matches.domains[rows]
+        hits = matches.hits[domains["hit"]]
+        used, records = np.unique(hits["record"], return_inverse=True)
+        names = matches.names.take(used)
+        ids, file_and_record = names.columns(records)
+        strands = hits["minus"].astype(np.int64) if self._search.is_nucleotide else np.full(len(hits), _NO_STRAND)
+
+        def own(*columns: str) -> Rows:
+            return {name: domains[name] for name in columns}
+
+        return {
+            **ids,
+            **own("start", "end"),
+            "model": DictionaryColumn(self._names, hits["profile"]),
+            **own("score"),
+            "strand": DictionaryColumn(_STRAND_NAMES, strands),
+            **own("model_start", "model_end", "e_value", "bias", "conditional_e_value"),
+            **own("align_start", "align_end", "accuracy"),
+            "domain": ranks,
+            "domains": counts,
+            "length": hits["record_length"] - hits["ends_in_stop"],
+            "model_length": self._nodes[hits["profile"]],
+            "accession": DictionaryColumn(self._accessions, hits["profile"]),
+            "sequence_score": hits["score"],
+            "sequence_e_value": hits["e_value"],
+            "description": DictionaryColumn(names.descriptions or StringArray.blank(len(used)), records),
+            **file_and_record,
+        }

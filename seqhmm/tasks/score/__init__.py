@@ -10,9 +10,10 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
-from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_output
+from seqhmm.formats.output_formats import BEDGRAPH, TBLOUT, Content, choose_optional_output
 from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.bed import Regions
+from seqhmm.profile_search.options import ProfileThresholds
 from seqhmm.support.options import DEFAULT_MODE, documented
 from seqhmm.tasks.score.job import Job
 from seqhmm.tasks.score.options import ScoreOptions
@@ -25,6 +26,8 @@ __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
 def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
+    if job.finds_places:
+        raise OptionError("a bedGraph holds one value per place, and hits in nucleotides can overlap: use `decode`")
     if job.strand == "both" or (len(job.library) > 1 and not job.options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
     return job.run(lambda rows: bedgraph.score_track(rows, job.selection.window, job.selection.step))
@@ -48,7 +51,9 @@ def score(
     p_values: bool = False,
     max_evalue: float | None = None,
     cutoff: str | None = None,
+    thresholds: ProfileThresholds | None = None,
     targets: int | None = None,
+    no_filters: bool = False,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> "pa.Table | None":
@@ -61,7 +66,7 @@ def score(
         model: A model, a library, anything that `load` takes, or a list of these.
         inputs: Paths; iterables of str, bytes, Seq, SeqRecord or token lists; or mappings from ids to those.
         output: Stream to this path or binary file, and return nothing: TSV, or the format that the suffix names.
-        format: The format of an output whose name says none: tsv, csv, parquet, feather or bedgraph.
+        format: The format of an output whose name says none: tsv, csv, parquet, feather, bedgraph or tblout.
 
     `regions` is a file, or tuples of BED's columns. The scores do not depend on `threads`.
 
@@ -70,13 +75,17 @@ def score(
     """
     options = ScoreOptions.among(locals())
     if output is not None:
-        refuse_overwriting(output, [*model_files(model, null), regions, *inputs])
-    destination = choose_optional_output(output, Content.SCORES, name=format)
+        refuse_overwriting(output, [*model_files(model, null), regions, thresholds, *inputs])
+    contents = [Content.SCORES, Content.HITS] if options.is_search else [Content.SCORES]
+    destination = choose_optional_output(output, *contents, name=format)
     is_track = destination is not None and destination.format is BEDGRAPH
     job = Job(model, inputs, options, track=is_track)
     if destination is None:
         return table.to_table(job.table.template, job.run(table.to_arrow))
-    parts = _track_parts(job) if is_track else job.run(destination.format.convert)
+    if destination.format is TBLOUT:
+        parts: Generator = job.hmmer_table()
+    else:
+        parts = _track_parts(job) if is_track else job.run(destination.format.convert)
     name = job.library.names[0] if len(job.library) == 1 else "best model"
     destination.write_parts(parts, job.table.template(), title=f"{name} bits", value_column="bits")
     return None
@@ -98,7 +107,9 @@ def score_batches(
     p_values: bool = False,
     max_evalue: float | None = None,
     cutoff: str | None = None,
+    thresholds: ProfileThresholds | None = None,
     targets: int | None = None,
+    no_filters: bool = False,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> Iterator["pa.RecordBatch"]:

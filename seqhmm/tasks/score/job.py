@@ -1,6 +1,7 @@
 """One run of scoring. Start reading at `Job.run`."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.table import Rows
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch
+from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
@@ -43,15 +45,19 @@ class Job:
         )
         self.library = as_library(models)
         self.strand = self._choose_strand()
-        self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands)
-        self._scorer = Scorer(self.library, options.null, options.mode)
-        if options.best:
-            self._scorer.nulls.require_one()
+        self.finds_places = options.is_search and self.library.alphabet.complement is not None
+        self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
+        self._search = HitSearch(self.library, options, self.strand) if options.is_search else None
+        if not self._search:
+            nulls = self._scorer.nulls  # which checks them, and the mode
+            if options.best:
+                nulls.require_one()
+        elif options.null is not None or options.mode != DEFAULT_MODE:
+            self._scorer.require_p_values("a search")
         self._p_values = PValues(self._scorer, best_strand=self.strand == "best") if options.p_values else None
-        self._search = HitSearch(self._scorer, options, self.strand) if options.is_search else None
         cases = {
             When.ALWAYS: True,
-            When.PARTS: self.selection.takes_parts,
+            When.PARTS: self.selection.takes_parts or self.finds_places,
             When.STRANDS: self._shows_strands,
             When.BEST: options.best,
             When.P_VALUES: options.p_values,
@@ -72,15 +78,29 @@ class Job:
         with Workers(self.options.threads) as workers:
             batches = self._read()
             if self._search:
-                scores = self._search.run(batches, self.selection, workers)
+                scores = self._search.scores(batches, self.selection, workers)
             else:
                 selected = self._select(batches)
                 scores = workers.in_order(score_and_rank, selected, self._bytes_held, READ_AHEAD)
             yield from self._write(scores, convert, workers)
 
-    def _read(self) -> Iterator[Batch]:
+    def hmmer_table(self) -> Generator[bytes, None, None]:
+        """Yield the rows of a search in the layout of HMMER's `--tblout`."""
+        assert self._search
+        with Workers(self.options.threads) as workers:
+            yield from self._search.hmmer_table(self._read(descriptions=True), self.selection, workers)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        """Made on demand, since a search of many profiles seldom needs it."""
+        return Scorer(self.library, self.options.null, self.options.mode)
+
+    def _read(self, descriptions: bool = False) -> Iterator[Batch]:
         options = self.options
-        return coalesced(read_inputs(self._inputs, self.library.alphabet, options.force_alphabet, options.progress))
+        alphabet = self.library.alphabet
+        return coalesced(
+            read_inputs(self._inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions)
+        )
 
     def _select(self, batches: Iterator[Batch]) -> Iterator[Targets]:
         drops_rows = self.options.best or self.options.min_bits is not None
@@ -129,8 +149,8 @@ class Job:
         alphabet = self.library.alphabet
         asked = self.options.strand
         if alphabet.complement is not None:
-            takes_best = self.options.is_search and not self.selection.named_strands
-            return asked or ("best" if takes_best else "forward")
+            takes_both = self.options.is_search and not self.selection.named_strands
+            return asked or ("both" if takes_both else "forward")
         if asked not in (None, "forward"):
             raise OptionError(f"--strand {asked} needs DNA or RNA, but the model expects {alphabet}")
         if "-" in self.selection.named_strands:

@@ -1,6 +1,5 @@
 """The options of scoring, checked before any input is read."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -12,6 +11,7 @@ from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.tables.bed import Regions
 from seqhmm.kinds.interface import COMPOSITION
+from seqhmm.profile_search.options import ProfileThresholds, check_bits
 from seqhmm.support.options import DEFAULT_MODE
 
 STRANDS = ("forward", "both", "best")
@@ -33,7 +33,9 @@ class ScoreOptions:
     p_values: bool = False
     max_evalue: float | None = None
     cutoff: str | None = None
+    thresholds: ProfileThresholds | None = None
     targets: int | None = None
+    no_filters: bool = False
     force_alphabet: bool = False
     progress: Progress | None = None
 
@@ -45,17 +47,16 @@ class ScoreOptions:
     @property
     def is_search(self) -> bool:
         """Whether only the significant hits of profiles are wanted."""
-        return self.max_evalue is not None or self.cutoff is not None
+        return self.max_evalue is not None or self.cutoff is not None or self.thresholds is not None
 
     def __post_init__(self) -> None:
-        if self.targets is not None and not self.is_search:
-            raise OptionError("--targets needs --max-evalue or --cutoff")
+        if (self.targets is not None or self.no_filters) and not self.is_search:
+            raise OptionError("--targets or --no-filters needs --max-evalue, --cutoff or --thresholds")
         if self.is_search and self.window and self.step and self.step > self.window:
             raise OptionError("a search reads every residue, so its --step cannot be longer than its --window")
         check_mode(self.mode)
         if self.strand not in (*STRANDS, None):
             raise OptionError(unknown("strand", self.strand, STRANDS))
-        if self.min_bits is not None and math.isnan(self.min_bits):
-            raise OptionError("--min-bits must be a number")
+        check_bits("min-bits", self.min_bits)
         if self.p_values and self.null == COMPOSITION:
             raise OptionError("--p-values cannot be computed for --null composition, which differs for each sequence")

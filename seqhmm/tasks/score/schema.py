@@ -20,11 +20,11 @@ class When(Enum):
     """When a column is there, in the words of `help()`."""
 
     ALWAYS = ""
-    PARTS = "With windows or regions."
-    STRANDS = "With strand both or best, or regions that name strands."
+    PARTS = "With windows or regions, and in a search of nucleotides."
+    STRANDS = "With strand both or best, regions that name strands, or a search of nucleotides."
     BEST = "With best."
     P_VALUES = "With p_values."
-    SEARCH = "With max_evalue or cutoff."
+    SEARCH = "With max_evalue, cutoff or thresholds."
 
 
 class Column(NamedTuple):
@@ -51,8 +51,9 @@ COLUMNS = (
     Column("strand", str, "+ or -.", When.STRANDS),
     Column("margin", float, "Bits ahead of the runner-up; missing if there is none.", When.BEST),
     Column("p_value", float, "The chance that a null sequence of this length scores as high.", When.P_VALUES),
-    Column("bias", float, "The bits that biased composition explains.", When.SEARCH),
-    Column("e_value", float, "The number of null sequences expected to reach bits - bias.", When.SEARCH),
+    Column("score", float, "HMMER's bit score, which thresholds and ranks go by.", When.SEARCH),
+    Column("bias", float, "The bits that HMMER takes off for biased composition.", When.SEARCH),
+    Column("e_value", float, "The number of hits with such a score that chance would give.", When.SEARCH),
     Column("p_is_bound", int, "1 where the p-value is only an upper bound.", When.P_VALUES),
 )
 

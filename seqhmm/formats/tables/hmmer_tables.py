@@ -1,0 +1,195 @@
+"""The layouts of HMMER's `--tblout` and `--domtblout`: fields padded with blanks, and free text last.
+
+Rows come sorted by query, under the names of the fields. `query_number` tells one query's rows from the next's, since
+names are padded to the longest of their query.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqhmm.formats.tables.table import formatted, glued, select_rows
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
+
+_ROWS_AT_ONCE = 1 << 14
+_POWERS_OF_TEN = 10 ** np.arange(1, 19)
+_MISSING = "-"
+_LINE_BREAKS_AS_BLANKS = bytes.maketrans(b"\n\r", b"  ")
+
+TEXT = "text"  # left-aligned, and as wide as the longest of its query
+PLACE = "place"  # right-aligned, and as wide as its query's highest end of an alignment
+COUNT = "count"  # right-aligned
+
+
+class Field(NamedTuple):
+    """One column before the description."""
+
+    name: str
+    title: str
+    width: int  # the least
+    kind: str  # TEXT, PLACE, COUNT, or a float's precision and type, such as ".1f"
+
+
+class Layout(NamedTuple):
+    """One of HMMER's tables."""
+
+    fields: tuple[Field, ...]
+    banner: str = ""  # the line above the titles, from the end of the names on
+    before_description: str = " "
+
+
+def _scores(prefix: str = "") -> tuple[Field, ...]:
+    return (
+        Field(f"{prefix}e_value", "E-value", 9, ".2g"),
+        Field(f"{prefix}score", "score", 6, ".1f"),
+        Field(f"{prefix}bias", "bias", 5, ".1f"),
+    )
+
+
+_TARGET = Field("target", "target name", 20, TEXT), Field("target_accession", "accession", 10, TEXT)
+_QUERY = Field("query", "query name", 20, TEXT), Field("query_accession", "accession", 10, TEXT)
+_ESTIMATES = {
+    "regions": "reg",
+    "clustered": "clu",
+    "overlaps": "ov",
+    "envelopes": "env",
+    "domains": "dom",
+    "reported_domains": "rep",
+    "included_domains": "inc",
+}
+
+HITS = Layout(
+    (
+        *_TARGET,
+        *_QUERY,
+        *_scores(),
+        *_scores("domain_"),
+        Field("expected_domains", "exp", 5, ".1f"),
+        *(Field(name, title, 3, COUNT) for name, title in _ESTIMATES.items()),
+    ),
+    banner="--- full sequence ---- --- best 1 domain ---- --- domain number estimation ----",
+)
+
+DOMAINS = Layout(
+    (
+        *_TARGET,
+        Field("target_length", "tlen", 5, COUNT),
+        *_QUERY,
+        Field("query_length", "qlen", 5, COUNT),
+        *_scores(),
+        Field("domain", "#", 3, COUNT),
+        Field("domains", "of", 3, COUNT),
+        Field("conditional_e_value", "c-Evalue", 9, ".2g"),
+        Field("domain_e_value", "i-Evalue", 9, ".2g"),
+        *_scores("domain_")[1:],
+        *(Field(f"{part}_{end}", end, 5, COUNT) for part in ("hmm", "ali", "env") for end in ("from", "to")),
+        Field("accuracy", "acc", 4, ".2f"),
+    ),
+    banner="--- full sequence --- -------------- this domain -------------   hmm coord   ali coord   env coord",
+)
+
+PLACES = Layout(
+    (
+        *_TARGET,
+        *_QUERY,
+        Field("hmm_from", "hmmfrom", 7, COUNT),
+        Field("hmm_to", "hmm to", 7, COUNT),
+        Field("ali_from", "alifrom", 7, PLACE),
+        Field("ali_to", "ali to", 7, PLACE),
+        Field("env_from", "envfrom", 7, PLACE),
+        Field("env_to", "env to", 7, PLACE),
+        Field("target_length", "sq len", 7, PLACE),
+        Field("strand", "strand", 6, TEXT),
+        *_scores(),
+    ),
+    before_description="  ",
+)
+
+STRANDS = StringArray.of(["   +  ", "   -  "])
+
+
+def _digits(numbers: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_POWERS_OF_TEN, numbers, "right") + 1
+
+
+def _blanks(counts: np.ndarray) -> DictionaryColumn:
+    distinct, indexes = np.unique(np.maximum(counts, 0), return_inverse=True)
+    return DictionaryColumn(StringArray.of(" " * count for count in distinct.tolist()), indexes)
+
+
+def _or_missing(column: DictionaryColumn) -> DictionaryColumn:
+    """Put a dash for empty text, and keep each text on one line."""
+    values = StringArray(column.values.data.translate(_LINE_BREAKS_AS_BLANKS), column.values.offsets)
+    indexes = np.where(values.sizes[column.indexes] > 0, column.indexes, len(values))
+    return DictionaryColumn(StringArray.joined([values, StringArray.of([_MISSING])]), indexes)
+
+
+def _widths(layout: Layout, rows: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Compute the width of each field on each row."""
+    count = len(rows["query_number"])
+    firsts = np.flatnonzero(np.diff(rows["query_number"], prepend=-1))
+    widths = {}
+    for field in layout.fields:
+        if field.kind == TEXT:
+            sizes = rows[field.name].values.sizes[rows[field.name].indexes]
+        elif field.kind == PLACE:
+            sizes = _digits(np.maximum(rows["ali_from"], rows["ali_to"]))
+        else:
+            widths[field.name] = np.broadcast_to(field.width, count)
+            continue
+        longest = np.maximum(np.maximum.reduceat(sizes, firsts), field.width)
+        widths[field.name] = longest.repeat(np.diff(firsts, append=count))
+    return widths
+
+
+def _header(layout: Layout, widths: dict[str, np.ndarray]) -> bytes:
+    titles = []
+    rules = []
+    before_scores = 0
+    for field in layout.fields:
+        width = int(widths[field.name][0]) if len(widths[field.name]) else field.width
+        title = field.title if titles else f"# {field.title}"
+        if field.name == "e_value":
+            before_scores = len(" ".join(titles))
+        titles.append(title.ljust(width) if field.kind == TEXT else title.rjust(width))
+        rules.append("-" * (len(field.title) if field.name == "expected_domains" else width))
+        rules[-1] = rules[-1].rjust(width)
+    lines = [
+        f"{' '.join(titles)}{layout.before_description}description of target",
+        f"#{' '.join(rules)[1:]} {'-' * len('description of target')}",
+    ]
+    if layout.banner:
+        lines.insert(0, f"{'#'.ljust(before_scores + (layout is DOMAINS))} {layout.banner}")
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _lines(layout: Layout, rows: Mapping[str, Any], widths: Mapping[str, Any]) -> bytes:
+    pieces: list[Any] = []
+    for field in layout.fields:
+        column = rows[field.name]
+        gap = int(bool(pieces))
+        if field.kind == TEXT:
+            column = _or_missing(column.compacted())
+            pieces += [" " * gap, column, _blanks(widths[field.name] - column.values.sizes[column.indexes])][not gap :]
+        elif field.kind in (PLACE, COUNT):
+            pieces += [_blanks(np.maximum(widths[field.name] - _digits(column), 0) + gap), column]
+        else:
+            pieces += [" ", formatted(column, f"{field.width}{field.kind}")]
+    return glued(*pieces, layout.before_description, _or_missing(rows["description"].compacted()))
+
+
+def table_parts(layout: Layout, rows: Mapping[str, Any]) -> Iterator[bytes]:
+    """Yield the header, and then the rows in parts."""
+    widths = _widths(layout, rows)
+    yield _header(layout, widths)
+    count = len(rows["query_number"])
+    for first in range(0, count, _ROWS_AT_ONCE):
+        part = np.arange(first, min(first + _ROWS_AT_ONCE, count))
+        yield _lines(layout, select_rows(rows, part), select_rows(widths, part))
+
+
+def footer(facts: Mapping[str, str]) -> bytes:
+    """Make the comments that end a table. Pipelines take the last line to mean that the file is whole."""
+    lines = ["#", *(f"# {name + ':':<16} {value}" for name, value in facts.items()), "# [ok]"]
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -1,0 +1,111 @@
+"""Hits and domains as the rows of HMMER's tables, in its order and with its places: from 1, ends included."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from seqhmm.errors import InputError
+from seqhmm.formats.tables import hmmer_tables
+from seqhmm.formats.tables.table import select_rows
+from seqhmm.profile_search.matches import Matches, ranks_within_hits
+from seqhmm.profile_search.pipeline import Search
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
+
+FOOTER = hmmer_tables.footer({"Program": "seqhmm", "Pipeline mode": "SEARCH"})
+
+_SCORES = "e_value", "score", "bias"
+
+
+def require_conditional_e_values(matches: Matches) -> None:
+    """Refuse to go on if the hits of some shards are missing."""
+    if np.isnan(matches.domains["conditional_e_value"]).any():
+        raise InputError(
+            "conditional E-values depend on the hits in all shards of a split;"
+            " search them in one run, or use --cutoff and none of HMMER's tables"
+        )
+
+
+def _sorted_hits(search: Search, matches: Matches, rows: np.ndarray, columns: dict[str, Any]) -> np.ndarray:
+    """Sort hits by query, and then by significance, name, strand and place. Give positions among `rows`."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    hits = matches.hits[rows]
+    names = columns["target"].values
+    buffers = [None, pa.py_buffer(names.offsets), pa.py_buffer(names.data)]
+    ranks = compute.rank(pa.Array.from_buffers(pa.large_binary(), len(names), buffers), tiebreaker="dense")
+    name_ranks = np.frombuffer(ranks.buffers()[1] or b"", np.uint64, len(names))[columns["target"].indexes]
+    # Within one profile the score orders hits as the p-value does, and does not underflow.
+    significance = [-hits["score"].astype(np.float32), *([hits["e_value"]] if search.per_sequence else [])]
+    return np.lexsort((hits["start"], hits["minus"], name_ranks, *significance, columns["query_number"]))
+
+
+def _hit_columns(search: Search, matches: Matches, rows: np.ndarray) -> dict[str, Any]:
+    """Make the columns of these hits. In a search for each sequence, the profile is the target."""
+    hits = matches.hits[rows]
+    used, of_hit = np.unique(hits["profile"], return_inverse=True)
+    profiles = [search.profiles[number] for number in used.tolist()]
+    names = matches.names
+
+    def of_profiles(field: str) -> DictionaryColumn:
+        return DictionaryColumn(StringArray.of(getattr(profile, field) for profile in profiles), of_hit)
+
+    sequence, model = ("query", "target") if search.per_sequence else ("target", "query")
+    descriptions = DictionaryColumn(names.descriptions or StringArray.blank(len(names.ids)), hits["record"])
+    return {
+        sequence: DictionaryColumn(names.ids, hits["record"]),
+        f"{sequence}_accession": DictionaryColumn.constant("", len(hits)),
+        f"{sequence}_length": hits["record_length"],
+        model: of_profiles("name"),
+        f"{model}_accession": of_profiles("accession"),
+        f"{model}_length": np.array([profile.nodes for profile in profiles], np.int64)[of_hit],
+        "query_number": hits["target" if search.per_sequence else "profile"],
+        "description": of_profiles("description") if search.per_sequence else descriptions,
+        **{name: hits[name] for name in _SCORES},
+    }
+
+
+def _domain_columns(domains: np.ndarray, minus: np.ndarray) -> dict[str, Any]:
+    columns = {f"domain_{name}": domains[name] for name in _SCORES}
+    columns["hmm_from"] = domains["model_start"] + 1
+    columns["hmm_to"] = domains["model_end"]
+    for part, prefix in ("ali", "align_"), ("env", ""):
+        first = domains[f"{prefix}start"] + 1
+        last = domains[f"{prefix}end"]
+        columns[f"{part}_from"] = np.where(minus, last, first)
+        columns[f"{part}_to"] = np.where(minus, first, last)
+    return columns
+
+
+def hit_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[bytes]:
+    """Yield `--tblout` for the hits at `rows`, without its footer."""
+    if search.thresholds.included.domain_evalue is not None:
+        require_conditional_e_values(matches)
+    hits = matches.hits[rows]
+    domains = matches.domains
+
+    def count(weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(domains["hit"], weights, len(matches.hits)).astype(np.int64)
+
+    by_score = np.lexsort((-domains["score"], domains["hit"]))
+    best = by_score[np.searchsorted(domains["hit"], rows)]
+    columns = _hit_columns(search, matches, rows) | _domain_columns(domains[best], hits["minus"])
+    columns |= {name: hits[name] for name in ("expected_domains", "regions", "clustered", "overlaps", "envelopes")}
+    columns["domains"] = count()[rows]
+    columns["reported_domains"] = count(domains["reported"])[rows]
+    columns["included_domains"] = count(domains["included"])[rows]
+    columns["strand"] = DictionaryColumn(hmmer_tables.STRANDS, hits["minus"].astype(np.int64))
+    layout = hmmer_tables.PLACES if search.is_nucleotide else hmmer_tables.HITS
+    return hmmer_tables.table_parts(layout, select_rows(columns, _sorted_hits(search, matches, rows, columns)))
+
+
+def domain_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[bytes]:
+    """Yield `--domtblout` for the domains at `rows`, which rise, without its footer."""
+    require_conditional_e_values(matches)
+    domains = matches.domains[rows]
+    columns = _hit_columns(search, matches, domains["hit"]) | _domain_columns(domains, np.zeros(len(rows), bool))
+    columns["domain"], columns["domains"] = ranks_within_hits(domains)
+    columns |= {name: domains[name] for name in ("conditional_e_value", "accuracy")}
+    order = _sorted_hits(search, matches, domains["hit"], columns)
+    return hmmer_tables.table_parts(hmmer_tables.DOMAINS, select_rows(columns, order))

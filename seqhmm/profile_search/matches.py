@@ -1,0 +1,148 @@
+"""What a search has found in an input. Places are 0-based and half-open, along the record as it was given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.engines.profile.backend import STEP
+from seqhmm.profile_search import results
+from seqhmm.profile_search.thresholds import Level
+from seqhmm.sequences.batch import RecordIds
+from seqhmm.support.arrays import ranges
+
+_VERDICTS = [
+    ("p_value", np.float64),
+    ("e_value", np.float64),  # of a domain, the independent one
+    ("reported", np.bool_),
+    ("included", np.bool_),
+]
+
+HIT = np.dtype(
+    [
+        *results.HIT.descr,  # `target` counts all targets of the run from 0; `end` counts a protein's final `*`
+        *_VERDICTS,
+        ("record", np.int64),  # its row among the names
+        ("minus", np.bool_),
+        ("ends_in_stop", np.bool_),
+        ("target_length", np.int64),  # with a final `*`, like the next
+        ("record_length", np.int64),
+        ("first_residue", np.int64),  # where its residues start, if they are kept
+        ("best_domain_score", np.float64),
+    ]
+)
+"""A profile and a protein; or a profile and one place in a nucleotide sequence."""
+
+DOMAIN = np.dtype(
+    [
+        *results.DOMAIN.descr,
+        *_VERDICTS,
+        ("conditional_e_value", np.float64),  # for nucleotides the same as `e_value`; NaN if shards were left out
+        ("is_repeat", np.bool_),  # of a better domain's alignment, so that it passes no threshold
+    ]
+)
+"""One match of a profile. A nucleotide hit has exactly one."""
+
+
+class Chosen(NamedTuple):
+    """Masks of some hits and domains."""
+
+    hits: np.ndarray
+    domains: np.ndarray
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Hits by target, place and profile, and all their domains, by hit and as the profile read them.
+
+    Attributes:
+        hits: Of HIT.
+        domains: Of DOMAIN.
+        names: The hits' records, with their descriptions if those were read.
+        residues: If they were asked for, the codes of each hit from `start` to `end`, as the profile read them.
+        steps: If they were asked for, a STEP for each residue of each domain's envelope, from its `first_step`.
+    """
+
+    hits: np.ndarray
+    domains: np.ndarray
+    names: RecordIds
+    residues: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Matches"]) -> "Matches":
+        """Put parts end to end."""
+        if not parts:
+            no_codes = np.empty(0, np.uint8)
+            return cls(np.empty(0, HIT), np.empty(0, DOMAIN), RecordIds.of([]), no_codes, np.empty(0, STEP))
+        hits = np.concatenate([part.hits for part in parts])
+        domains = np.concatenate([part.domains for part in parts])
+        hit_counts = [len(part.hits) for part in parts]
+        domain_counts = [len(part.domains) for part in parts]
+        hits["record"] += _firsts([len(part.names.ids) for part in parts]).repeat(hit_counts)
+        hits["first_residue"] += _firsts([len(part.residues) for part in parts]).repeat(hit_counts)
+        domains["hit"] += _firsts(hit_counts).repeat(domain_counts)
+        domains["first_step"] += _firsts([len(part.steps) for part in parts]).repeat(domain_counts)
+        return cls(
+            hits=hits,
+            domains=domains,
+            names=RecordIds.joined([part.names for part in parts]),
+            residues=np.concatenate([part.residues for part in parts]),
+            steps=np.concatenate([part.steps for part in parts]),
+        )
+
+    def take(self, rows: np.ndarray) -> "Matches":
+        """Select hits by position, in that order, with their domains."""
+        hits, domains = take_hits(self.hits, self.domains, rows)
+        return replace(self, hits=hits, domains=domains)
+
+    def passing(self, level: Level) -> Chosen:
+        """Find the hits that pass a level's tests, and those of their domains that do."""
+        hits = self.hits
+        domains = self.domains
+        of_hits = level.passes_hits(hits["profile"], hits["score"], hits["best_domain_score"], hits["e_value"])
+        profiles = hits["profile"][domains["hit"]]
+        of_domains = level.passes_domains(profiles, domains["score"], domains["conditional_e_value"])
+        return Chosen(of_hits, of_domains & of_hits[domains["hit"]] & ~domains["is_repeat"])
+
+    def envelope_residues(self, domain: int) -> np.ndarray:
+        """Give the codes of a domain's envelope, which its steps emit."""
+        row = self.domains[domain]
+        hit = self.hits[row["hit"]]
+        first = hit["first_residue"] + row["start"] - hit["start"]  # on the minus strand both starts are the same
+        return self.residues[first : first + row["end"] - row["start"]]
+
+    def envelope_steps(self, domain: int) -> np.ndarray:
+        """Give a domain's alignment."""
+        row = self.domains[domain]
+        return self.steps[row["first_step"] : row["first_step"] + row["end"] - row["start"]]
+
+
+def _firsts(counts: Sequence[int]) -> np.ndarray:
+    return np.cumsum(counts) - counts
+
+
+def take_hits(hits: np.ndarray, domains: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Select hits by position, and their rows of a table of domains that is sorted by hit."""
+    counts = np.bincount(domains["hit"], minlength=len(hits))
+    firsts = np.cumsum(counts) - counts
+    taken = domains[ranges(firsts[rows], counts[rows])]
+    taken["hit"] = np.arange(len(rows)).repeat(counts[rows])
+    return hits[rows], taken
+
+
+def repeated_alignments(domains: np.ndarray) -> np.ndarray:
+    """Mark the domains whose alignment has the same ends as that of a better one of their hit."""
+    keys = domains["align_end"], domains["align_start"], domains["hit"]
+    order = np.lexsort((-domains["score"], *keys))
+    is_repeat = np.zeros(len(domains), bool)
+    is_repeat[order[1:]] = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
+    return is_repeat
+
+
+def ranks_within_hits(domains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number some domains, which are sorted by hit, from 1 within each hit. Also give for each how many that has."""
+    hits = domains["hit"]
+    firsts = np.searchsorted(hits, hits)
+    return np.arange(len(hits)) - firsts + 1, np.searchsorted(hits, hits, "right") - firsts

@@ -1,0 +1,75 @@
+"""Targets as a back end reads them, and the way back from its findings to places on records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.kernels.constants import START
+from seqhmm.profile_search.matches import Matches
+from seqhmm.sequences.alphabet import Alphabet
+from seqhmm.support.arrays import ranges
+from seqhmm.targets.targets import MINUS, PLUS, Orientation, Targets
+
+
+@dataclass(frozen=True)
+class Strand:
+    """The targets that are read in one orientation, but for empty ones. Each array but `codes` has a row for each."""
+
+    targets: Targets
+    orientation: Orientation
+    rows: np.ndarray  # among the targets
+    codes: np.ndarray
+    starts: np.ndarray  # in the codes
+    lengths: np.ndarray
+    ends_in_stop: np.ndarray
+
+    def kept_residues(self, hits: np.ndarray) -> np.ndarray:
+        """Copy the codes of hits whose places are still in the codes, and set their `first_residue`."""
+        places = np.column_stack([hits["start"], hits["end"] - hits["start"]])
+        distinct, of_hit = np.unique(places, axis=0, return_inverse=True)  # a protein's hits share its residues
+        starts, sizes = distinct.T
+        hits["first_residue"] = (np.cumsum(sizes) - sizes)[of_hit.ravel()]
+        return self.codes[ranges(starts, sizes)]
+
+    def place_on_records(self, matches: Matches, first_target: int) -> None:
+        """Turn positions in the codes into places on records, and number the targets from `first_target`."""
+        hits = matches.hits
+        own = hits["target"].copy()
+        self._move(hits, own, "start", "end")
+        self._move(matches.domains, own[matches.domains["hit"]], "start", "end")
+        self._move(matches.domains, own[matches.domains["hit"]], "align_start", "align_end")
+        hits["target"] = first_target + self.rows[own]
+        hits["minus"] = self.orientation.minus
+        hits["ends_in_stop"] = self.ends_in_stop[own]
+        hits["target_length"] = self.lengths[own]
+        batch = self.targets.strands.batch
+        records = self.targets.records[self.rows[own]]
+        hits["record_length"] = batch.offsets[records + 1] - batch.offsets[records] + batch.ends_in_stop[records]
+
+    def _move(self, table: np.ndarray, own: np.ndarray, start: str, end: str) -> None:
+        table[start], table[end] = self.orientation.to_record(
+            table[start] - self.starts[own],
+            table[end] - self.starts[own],
+            target_start=self.targets.starts[self.rows[own]],
+            target_end=self.targets.ends[self.rows[own]],
+        )
+
+
+def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Strand]:
+    """Yield the strands to search: `both`, or each target's own. A protein gets its final `*` back, as HMMER has it."""
+    batch = targets.strands.batch
+    for orientation in PLUS, MINUS:
+        rows = np.flatnonzero((both | (targets.minus == orientation.minus)) & (targets.ends > targets.starts))
+        if not len(rows):
+            continue
+        codes, spans = targets.oriented(orientation, rows)
+        starts = spans[:, START].copy()
+        lengths = targets.ends[rows] - targets.starts[rows]
+        records = targets.records[rows]
+        ends_in_stop = batch.ends_in_stop[records] & (starts + lengths == batch.offsets[records + 1])
+        if ends_in_stop.any():
+            stops = np.unique((starts + lengths)[ends_in_stop])
+            codes = np.insert(codes, stops, alphabet.stop)
+            starts += np.searchsorted(stops, starts, "right")
+        yield Strand(targets, orientation, rows, codes, starts, lengths + ends_in_stop, ends_in_stop)

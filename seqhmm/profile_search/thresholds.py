@@ -1,0 +1,73 @@
+"""Which hits and domains are significant: HMMER's two levels of thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.errors import ModelError
+from seqhmm.models.profile import ProfileDefinition
+
+REPORTED_EVALUE = 10.0
+INCLUDED_EVALUE = 0.01
+
+CUTOFF = np.dtype([("sequence", np.float64), ("best_domain", np.float64), ("domain", np.float64)])
+"""One profile's own thresholds in bits: for a hit's score, for that of its best domain, and for each domain."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """The tests of one level. All that are given must be passed, so HMMER's `-T` is `min_bits` without `max_evalue`."""
+
+    max_evalue: float | None = None
+    min_bits: float | None = None
+    domain_evalue: float | None = None  # the conditional one
+    domain_bits: float | None = None
+    cutoffs: np.ndarray | None = None  # of CUTOFF, for each profile
+
+    def passes_hits(
+        self, profiles: np.ndarray, scores: np.ndarray, best_domain_scores: np.ndarray, e_values: np.ndarray
+    ) -> np.ndarray:
+        """Test hits, given as columns."""
+        passes = _within(scores, self.min_bits, e_values, self.max_evalue)
+        if self.cutoffs is not None:
+            passes &= scores >= self.cutoffs["sequence"][profiles]
+            passes &= best_domain_scores >= self.cutoffs["best_domain"][profiles]
+        return passes
+
+    def passes_domains(self, profiles: np.ndarray, scores: np.ndarray, conditional_e_values: np.ndarray) -> np.ndarray:
+        """Test domains, given as columns, whatever their hits."""
+        passes = _within(scores, self.domain_bits, conditional_e_values, self.domain_evalue)
+        if self.cutoffs is not None:
+            passes &= scores >= self.cutoffs["domain"][profiles]
+        return passes
+
+
+class Thresholds(NamedTuple):
+    """What a search keeps, and what of that it trusts. The defaults are HMMER's."""
+
+    reported: Level = Level(max_evalue=REPORTED_EVALUE, domain_evalue=REPORTED_EVALUE)
+    included: Level = Level(max_evalue=INCLUDED_EVALUE, domain_evalue=INCLUDED_EVALUE)
+
+
+def _within(scores: np.ndarray, min_bits: float | None, e_values: np.ndarray, max_evalue: float | None) -> np.ndarray:
+    passes = np.ones(len(scores), bool)
+    if min_bits is not None:
+        passes &= scores >= min_bits
+    if max_evalue is not None:
+        passes &= e_values <= max_evalue
+    return passes
+
+
+def curated_cutoffs(profiles: Sequence[ProfileDefinition], name: str) -> np.ndarray:
+    """Collect the profiles' "ga", "tc" or "nc" lines. For nucleotides only the first number counts, as in nhmmer."""
+    for profile in profiles:
+        if name not in profile.cutoffs:
+            raise ModelError(f"profile {profile.name!r} has no {name.upper()} line")
+    sequence, domain = zip(*(profile.cutoffs[name] for profile in profiles), strict=True)
+    cutoffs = np.empty(len(profiles), CUTOFF)
+    cutoffs["sequence"] = sequence
+    cutoffs["best_domain"] = -np.inf
+    cutoffs["domain"] = domain if profiles[0].alphabet.complement is None else sequence
+    return cutoffs
