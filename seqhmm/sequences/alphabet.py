@@ -82,6 +82,7 @@ class Alphabet:
         dtype: The type of a code.
         members: (codes, K); 1 where a code covers a letter.
         background: The background probability of every code.
+        frequencies: Those of the letters as HMMER holds them: in float32, and summing to 1 only within rounding.
         stop: The code of `*`, or -1 if the alphabet has no stop sign.
         dot: The code of a `.` that is no gap: a stop if there is one, or else any letter.
     """
@@ -111,6 +112,7 @@ class Alphabet:
         self._codes.setdefault("?", self.any)
         self._gap_signs = [sign for sign in _GAP_SIGNS if sign not in self._codes]
         weights = np.ones(self.size) if frequencies is None else np.array(frequencies)
+        self.frequencies = (weights / weights.sum() if frequencies is None else weights).astype(np.float32)
         self.background = self.sum_over_codes(weights / weights.sum())
         self.dtype = np.dtype(np.uint8 if len(self.members) <= GAP else np.uint16)
 

@@ -8,7 +8,7 @@ import numpy as np
 from seqhmm.engines.profile.backend import Alignments, Clusters, Regions
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, new_row
 from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
-from seqhmm.kernels.profile import accuracy, clustering, envelopes, forward, sampling
+from seqhmm.kernels.profile import accuracy, clustering, envelopes, forward, forward_exact, sampling
 from seqhmm.kernels.profile.backward import BackwardRow
 from seqhmm.kernels.profile.null2 import LETTERS
 from seqhmm.kernels.profile.records import ALIGNMENT, CLUSTER, REGION, STEP
@@ -16,19 +16,22 @@ from seqhmm.kernels.profile.regions import find_regions
 from seqhmm.kernels.profile.striping import W
 from seqhmm.support.parallel import Workers
 
-BLOCK_CELLS = 1 << 22  # of a matrix that is held at once, at about 16 bytes each
+# The cells of a matrix that are held at once, at about 16 bytes each. Blocks change no alignment, but they do change
+# which paths are sampled, so sampling holds more.
+BLOCK_CELLS = 1 << 22
+SAMPLING_CELLS = 3 << 22
 _TASK_CELLS = FORWARD_CELLS / 2
 
 
 class _Shape:
     """The size of the matrices that some pairs need."""
 
-    def __init__(self, tables: ProfileTables, pairs: np.ndarray) -> None:
+    def __init__(self, tables: ProfileTables, pairs: np.ndarray, block_cells: int) -> None:
         self.vectors = int(tables.vectors[pairs["profile"]].max())
         self.nodes = self.vectors * W
         self.longest = int(pairs["length"].max())
         # At least the square root, or the checkpoints would outgrow the block.
-        self.block_rows = min(self.longest, max(BLOCK_CELLS // self.nodes, math.isqrt(self.longest)))
+        self.block_rows = min(self.longest, max(block_cells // self.nodes, math.isqrt(self.longest)))
         self.blocks = -(-self.longest // self.block_rows)
 
     def cells(self, rows: int) -> np.ndarray:
@@ -41,15 +44,14 @@ class _Shape:
         return BackwardRow(aligned_zeros((self.vectors + 1) * 2 * W, np.float32), np.zeros(2))
 
     def checkpoints(self, *per_block: int) -> np.ndarray:
-        row_size = (self.vectors + 1) * 2 * W + forward.SPECIALS
-        return np.empty((self.blocks if self.blocks > 1 else 0, *per_block, row_size))
+        return np.empty((self.blocks if self.blocks > 1 else 0, *per_block))
 
 
-def _tasks(tables: ProfileTables, pairs: np.ndarray, workers: Workers) -> list[slice]:
+def _tasks(tables: ProfileTables, pairs: np.ndarray, block_cells: int, workers: Workers) -> list[slice]:
     """Divide pairs among threads. One that needs blocks is on its own, so that no other changes its blocks."""
     tasks = []
     for task in tables.tasks(pairs, _TASK_CELLS, workers.threads):
-        if _Shape(tables, pairs[task]).blocks == 1:
+        if _Shape(tables, pairs[task], block_cells).blocks == 1:
             tasks.append(task)
         else:
             tasks += [slice(row, row + 1) for row in range(task.start, task.stop)]
@@ -65,7 +67,7 @@ def regions(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers
     expected_domains = np.empty(len(pairs))
 
     def run(task: slice) -> np.ndarray:
-        shape = _Shape(tables, pairs[task])
+        shape = _Shape(tables, pairs[task], BLOCK_CELLS)
         matrix = forward.Matrix(shape.cells(0), np.empty((shape.longest, forward.SPECIALS)))
         found = np.empty(int(pairs["length"][task].sum()) // 2, REGION)
         rows = new_row(shape.vectors), shape.backward_row()
@@ -78,14 +80,22 @@ def regions(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers
 
 
 def _sampling(shape: _Shape, codes: int) -> sampling.Sampling:
+    nodes = shape.nodes
+    rows = shape.block_rows + 1
+    row_size = forward_exact.STATES * nodes
     return sampling.Sampling(
-        row=new_row(shape.vectors),
-        matrix=shape.matrix(),
-        checkpoints=shape.checkpoints(),
-        cell_of_node=np.empty(shape.nodes, np.int64),
-        deletes=np.empty((shape.block_rows, shape.nodes), np.float32),
-        exits=np.empty((shape.block_rows, shape.nodes // 4 + 2)),
-        is_known=np.empty((shape.block_rows, 2), bool),
+        profile=forward_exact.ExactProfile(
+            weights=aligned_empty(forward_exact.WEIGHTS * nodes, np.float32),
+            odds=aligned_empty(codes * nodes, np.float32),
+        ),
+        matrix=forward_exact.ExactMatrix(
+            cells=aligned_empty(rows * row_size, np.float32),
+            specials=np.empty((rows, forward_exact.SPECIALS), np.float32),
+        ),
+        checkpoints=shape.checkpoints(row_size + forward_exact.SPECIALS),
+        cell_of_node=np.empty(nodes, np.int32),
+        weight_of_node=np.empty(nodes, np.int32),
+        exits=np.empty((shape.block_rows, nodes // forward_exact.LANES)),
         paths=np.zeros(sampling.PATHS, sampling.PATH),
         emitted=np.zeros((sampling.PATHS, LETTERS), np.float32),
         code_odds=np.empty(codes),
@@ -101,7 +111,7 @@ def clusters(tables: ProfileTables, codes: np.ndarray, regions: np.ndarray, seed
     null2 = np.empty(len(regions))
 
     def run(task: slice) -> np.ndarray:
-        shape = _Shape(tables, regions[task])
+        shape = _Shape(tables, regions[task], SAMPLING_CELLS)
         samples = _sampling(shape, len(tables.scores))
         work = clustering.Clustering(
             waiting=np.empty(len(samples.segments), np.int32),
@@ -115,7 +125,7 @@ def clusters(tables: ProfileTables, codes: np.ndarray, regions: np.ndarray, seed
         found["region"][:count] += task.start
         return found[:count].copy()
 
-    return Clusters(_joined(workers.map(run, _tasks(tables, regions, workers)), CLUSTER), null2)
+    return Clusters(_joined(workers.map(run, _tasks(tables, regions, SAMPLING_CELLS, workers)), CLUSTER), null2)
 
 
 def _decoding(shape: _Shape, codes: int) -> envelopes.Decoding:
@@ -125,7 +135,7 @@ def _decoding(shape: _Shape, codes: int) -> envelopes.Decoding:
         backward_row=shape.backward_row(),
         matrix=shape.matrix(),
         sums=accuracy.Sums(shape.cells(sum_rows), np.zeros((sum_rows, accuracy.SUMS), np.float32)),
-        checkpoints=shape.checkpoints(envelopes.PASSES),
+        checkpoints=shape.checkpoints(envelopes.PASSES, (shape.vectors + 1) * 2 * W + forward.SPECIALS),
         usage=aligned_empty(shape.nodes, np.float32),
         emitted=np.empty(LETTERS, np.float32),
         code_odds=np.empty(codes),
@@ -144,11 +154,11 @@ def alignments(
     frequencies = np.empty((0, tables.alphabet.size)) if backgrounds is None else backgrounds
 
     def run(task: slice) -> None:
-        work = _decoding(_Shape(tables, pairs[task]), len(tables.scores))
+        work = _decoding(_Shape(tables, pairs[task], BLOCK_CELLS), len(tables.scores))
         own_steps = steps[first_step[task.start] : first_step[task.stop]]
         envelopes.align_envelopes(
             tables.striped, emissions, codes, pairs[task], frequencies[task], work, found[task], own_steps
         )
 
-    workers.each(run, _tasks(tables, pairs, workers))
+    workers.each(run, _tasks(tables, pairs, BLOCK_CELLS, workers))
     return Alignments(found, steps)

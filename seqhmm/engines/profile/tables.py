@@ -57,7 +57,7 @@ class ProfileTables:
         if self.alphabet.stop >= 0:
             members[self.alphabet.stop] = 0
         rows = np.append(self._match_emissions, np.zeros(LETTERS, np.float32))
-        return Emissions(rows, self.alphabet.background[: self.alphabet.size].copy(), members)
+        return Emissions(rows, self.alphabet.frequencies, members)
 
     def tasks(self, pairs: np.ndarray, task_cells: float, threads: int) -> list[slice]:
         """Divide pairs into runs of about so many cells. A pair of more is on its own."""

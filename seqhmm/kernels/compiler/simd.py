@@ -256,6 +256,16 @@ def gather(context: Any, builder: Any, signature: Any, array: Any, offsets: Any,
     )
 
 
+@_operation(lambda array, offset: array)
+def advanced(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    """array[offset:] of a flat array, without the cost of a slice's checks."""
+    parts = context.make_array(signature.args[0])(context, builder, array)
+    parts.data = builder.gep(parts.data, [offset])
+    parts.nitems = builder.sub(parts.nitems, offset)
+    parts.shape = cgutils.pack_array(builder, [parts.nitems])
+    return parts._getvalue()
+
+
 @_operation(lambda a, times: Vector(a.dtype, a.width * Vector(a.dtype, times).width))
 def tile(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
     """a b c -> a b c a b c."""

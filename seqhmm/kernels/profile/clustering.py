@@ -7,6 +7,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags
+from seqhmm.kernels.profile.forward_exact import lay_out
 from seqhmm.kernels.profile.null2 import Emissions
 from seqhmm.kernels.profile.sampling import PATHS, Sampling, sample_segments
 from seqhmm.kernels.profile.striping import StripedProfiles, select_profile
@@ -183,15 +184,18 @@ def cluster_regions(
     region_null2: np.ndarray,
     clusters: np.ndarray,
 ) -> int:
-    """Fill `clusters`, with room for MOST_PER_RESIDUE for each residue, and return their number. `regions` are pairs."""
+    """Fill `clusters`, with room for MOST_PER_RESIDUE a residue, and return their number. `regions` are pairs."""
     flags = set_subnormal_flags(FLUSH_SUBNORMALS)
     count = 0
     for number in range(len(regions)):
         region = regions[number]
         profile = select_profile(group, region.profile)
-        own_rows = emissions.rows[group.first_node[region.profile] * len(emissions.background) :]
-        own_emissions = Emissions(own_rows, emissions.background, emissions.members)
-        sampled = sample_segments(profile, own_emissions, codes, regions[number : number + 1], seed, sampling)
+        own_rows = emissions.rows[group.first_node[region.profile] * len(emissions.frequencies) :]
+        own_emissions = Emissions(own_rows, emissions.frequencies, emissions.members)
+        if number == 0 or region.profile != regions[number - 1].profile:
+            lay_out(profile.transitions, own_emissions, sampling.profile)
+        residues = codes[region.start : region.start + region.length]
+        sampled = sample_segments(own_emissions, len(profile.entry), residues, region.model_length, seed, sampling)
 
         null2 = sampling.null2[: region.length]
         for position in range(region.length):

@@ -44,7 +44,7 @@ def _against(
     size = (len(profile.weights) - 1) * W
     letters = len(background)
     for x in range(letters):
-        factor = splat(np.float32(emissions.background[x] / background[x]), W)
+        factor = splat(np.float32(emissions.frequencies[x] / background[x]), W)
         for cell in range(x * size, (x + 1) * size, W):
             store(work.odds, cell, load(profile.odds, cell, W) * factor)
     is_done = work.code_odds
@@ -120,7 +120,7 @@ def _null2(
     for v in range(vectors):
         for lane, k in enumerate(range(v, nodes, vectors)):
             usage = get(work.usage, v * W + lane)
-            row = load(emissions.rows, (first_node + k) * len(emissions.background), LETTERS)
+            row = load(emissions.rows, (first_node + k) * len(emissions.frequencies), LETTERS)
             emitted = fma(splat(usage, LETTERS), row, emitted)
             matches += usage
     store(work.emitted, 0, emitted)

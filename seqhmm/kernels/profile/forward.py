@@ -160,7 +160,7 @@ def forward(
             for v in range(vectors):
                 incoming = fma(carry, _weight(weights, v, CARRY, slots), incoming)
                 incoming = fma(begin, _weight(weights, v, ENTRY, slots), incoming)
-                m = incoming * gather(profile.odds, odds_rows + splat(v * W, slots), W)
+                m = incoming * gather(simd.advanced(profile.odds, v * W), odds_rows, W)
                 incoming = load(cells, v * 2 * n_lanes, lanes)
                 i = load(cells, (v * 2 + 1) * n_lanes, lanes)
                 onward = fma(d, _weight(weights, v, FROM_D, slots), fma(i, _weight(weights, v, FROM_I, slots), m))

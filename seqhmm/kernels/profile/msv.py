@@ -1,7 +1,7 @@
 """The MSV filter: the best sum of ungapped diagonals, in HMMER's thirds of a bit.
 
-Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ungapped`. HMMER holds these scores in
-bytes; here they are int16, and overflow where its bytes would.
+Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.ungapped`.
+HMMER holds these scores in bytes; here they are int16, and overflow where its bytes would.
 """
 
 import math
@@ -31,7 +31,7 @@ def in_units(nats: float, units_per_nat: float, lowest: int) -> int:
 
 @inline
 def stripe_scores(scores: np.ndarray, first_node: int, nodes: int, units_per_nat: float, striped: np.ndarray) -> int:
-    """Fill striped (codes, Q, LANES) from a profile's part of the scores (codes, all nodes). Return the highest, or 0."""
+    """Fill striped (codes, Q, LANES) from a profile's scores among (codes, all nodes). Return the highest, or 0."""
     vectors = -(-nodes // LANES)
     highest = 0
     for code in range(len(scores)):

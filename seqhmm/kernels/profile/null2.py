@@ -13,7 +13,7 @@ class Emissions(NamedTuple):
     """A group's match emissions, unstriped."""
 
     rows: np.ndarray  # (all nodes, K), flat, and then LETTERS zeros, so that any row can be read as one vector
-    background: np.ndarray  # (K,)
+    frequencies: np.ndarray  # (K,) float32: the background
     members: np.ndarray  # (codes, K): 1 where a code covers a letter; a row of zeros for a stop
 
 
@@ -23,9 +23,9 @@ def null2_odds(emissions: Emissions, emitted: np.ndarray, matches: float, residu
 
     `emitted` holds the emissions of its match states summed, and `matches` their number. Other states have odds 1.
     """
-    letters = len(emissions.background)
+    letters = len(emissions.frequencies)
     for x in range(letters):
-        odds[x] = (emitted[x] / emissions.background[x] + residues - matches) / residues
+        odds[x] = (emitted[x] / emissions.frequencies[x] + residues - matches) / residues
     for code in range(letters, len(emissions.members)):
         covered = total = 0.0
         for x in range(letters):

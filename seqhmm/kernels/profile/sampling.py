@@ -10,25 +10,36 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, load, splat, store
-from seqhmm.kernels.constants import DD, MD
-from seqhmm.kernels.profile import checkpoints
-from seqhmm.kernels.profile.forward import N_AND_J, SCALE, C, E, Matrix, Row, forward_matrix, move_probability
+from seqhmm.kernels.compiler.simd import advanced, convert, get, load, put, splat, store, total
+from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
+from seqhmm.kernels.profile import checkpoints, forward_exact
+from seqhmm.kernels.profile.forward_exact import (
+    DELETE,
+    ENTRY,
+    INSERT,
+    LANES,
+    MATCH,
+    SCALE,
+    SPECIALS,
+    STATES,
+    WEIGHTS,
+    B,
+    E,
+    ExactMatrix,
+    ExactProfile,
+    J,
+    N,
+)
 from seqhmm.kernels.profile.null2 import LETTERS, Emissions, null2_odds
-from seqhmm.kernels.profile.striping import ENTRY, FROM_I, I_LOOP, WEIGHTS, StripedProfile, W
 
 PATHS = 200
-_HMMER_LANES = 4  # HMMER's vectors fix the order in which it offers the ways into E
-
-# Where a path stands as it comes to a row: what follows that row is known.
-_IN_FLANK, _BEFORE_MATCH, _BEFORE_INSERT, _FINISHED = range(4)
+_IN_FLANK, _FINISHED = range(STATES, STATES + 2)  # the states of a path besides MATCH, INSERT and DELETE
 
 PATH = np.dtype(
     [
-        ("state", np.int64),
-        ("node", np.int64),  # of the match or insert state that follows, from 0
-        ("weight", np.float64),  # what remains of the draw that chooses the state before a match
-        ("end", np.int64),  # of the domain that the path is in; 0 until it has met a match state
+        ("state", np.int64),  # in the row that it has come to
+        ("node", np.int64),  # from 0
+        ("end", np.int64),  # of the domain that it is in
         ("model_end", np.int64),
     ],
     align=True,
@@ -43,13 +54,12 @@ SEGMENT = np.dtype(
 class Sampling(NamedTuple):
     """The scratch space of `sample_segments`, and its results."""
 
-    row: Row
-    matrix: Matrix  # for one block of rows
-    checkpoints: np.ndarray  # (blocks, a Row)
-    cell_of_node: np.ndarray  # (M,): the position among the Q * W striped ones
-    deletes: np.ndarray  # (block rows, M): the plain D_k, for the rows that paths have needed
-    exits: np.ndarray  # (block rows, M / 4 + 2): the cumulative weights of the ways into E, likewise
-    is_known: np.ndarray  # (block rows, 2): whether a row has its `deletes`, and its `exits`
+    profile: ExactProfile
+    matrix: ExactMatrix  # for one block of rows
+    checkpoints: np.ndarray  # (blocks, a row and its specials)
+    cell_of_node: np.ndarray  # (M,): where its match state is in a row
+    weight_of_node: np.ndarray  # (M,): where its first weight is
+    exits: np.ndarray  # (block rows, Q): the cumulative probabilities of the ways into E; -1 until they are needed
     paths: np.ndarray  # (PATHS,) of PATH
     emitted: np.ndarray  # (PATHS, LETTERS): the emissions summed over each path's present domain
     code_odds: np.ndarray  # (codes,)
@@ -66,95 +76,72 @@ def _draw(state: int) -> tuple[int, float]:
 
 
 @inline
-def _in_row(cell: int) -> int:
-    """Give the position of a striped node's m in a row of the matrix. Its i is W further on."""
-    return 2 * cell - (cell & (W - 1))
+def _takes_first(u: float, first: float, second: float) -> bool:
+    return u * (np.float64(first) + second) < first
 
 
 @inline
-def _weight(profile: StripedProfile, cell: int, which: int) -> float:
-    lane = cell & (W - 1)
-    return get(profile.weights, (cell - lane) * WEIGHTS + which * W + lane)
+def _via(work: Sampling, row: np.ndarray, k: int, state: int, weight_node: int, which: int) -> float:
+    """Give a state of node k in this row, times a weight that is kept with `weight_node`."""
+    cell = get(row, get(work.cell_of_node, k) + state * LANES)
+    return cell * get(work.profile.weights, get(work.weight_of_node, weight_node) + which * LANES)
 
 
 @inline
-def _plain_match(profile: StripedProfile, work: Sampling, row: int, k: int) -> float:
-    row_size = (len(profile.weights) - 1) * 2 * W
-    return get(work.matrix.cells, row * row_size + _in_row(get(work.cell_of_node, k))) / get(profile.exits, k)
+def _choose_exit(row: np.ndarray, e: float, vectors: int, u: float, cumulative: np.ndarray) -> tuple[int, int]:
+    """Choose the state and node that lead into E. Vector by vector, match states come before delete states."""
+    share = np.float32(1.0 / np.float64(e))
+    if cumulative[0] < 0:
+        so_far = 0.0
+        for v in range(vectors):
+            matches = load(row, (v * STATES + MATCH) * LANES, LANES) * splat(share, LANES)
+            deletes = load(row, (v * STATES + DELETE) * LANES, LANES) * splat(share, LANES)
+            so_far += total(convert(matches, cumulative) + convert(deletes, cumulative))
+            put(cumulative, v, so_far)
+    if u >= cumulative[vectors - 1]:  # rounding left a little over, and HMMER goes round again
+        u -= cumulative[vectors - 1]
+    v = 0
+    for earlier in range(vectors - 1):
+        v += get(cumulative, earlier) <= u
+    so_far = cumulative[v - 1] if v else 0.0
+    for state in MATCH, DELETE:
+        for lane in range(LANES):
+            so_far += get(row, (v * STATES + state) * LANES + lane) * share
+            if u < so_far:
+                return state, lane * vectors + v
+    return MATCH, 0
 
 
-@kernel
-def _fill_deletes(profile: StripedProfile, work: Sampling, row: int) -> None:
-    t = profile.transitions
-    delete = 0.0
-    for k in range(len(profile.exits)):
-        work.deletes[row, k] = delete
-        delete = _plain_match(profile, work, row, k) * t[k + 1, MD] + delete * t[k + 1, DD]
-    work.is_known[row, 0] = True
+@inline
+def _before_match(work: Sampling, before: np.ndarray, b: float, k: int, u: float) -> int:
+    """Choose the state of node k - 1 in the row before that leads to M_k, or else _IN_FLANK for B."""
+    if k == 0:
+        return _IN_FLANK
+    up_to_begin = np.float64(b * get(work.profile.weights, get(work.weight_of_node, k) + ENTRY * LANES))
+    up_to_match = up_to_begin + _via(work, before, k - 1, MATCH, k, MM)
+    up_to_insert = up_to_match + _via(work, before, k - 1, INSERT, k, IM)
+    weight = u * (up_to_insert + _via(work, before, k - 1, DELETE, k, DM))
+    if weight <= up_to_begin:
+        return _IN_FLANK
+    if weight < up_to_match:
+        return MATCH
+    return INSERT if weight < up_to_insert else DELETE
 
 
-@kernel
-def _choose_exit(profile: StripedProfile, work: Sampling, row: int, u: float) -> tuple[int, bool]:
-    """Choose the node that leads into E, and whether it is by its delete state."""
-    nodes = len(profile.exits)
-    stripes = max(2, -(-nodes // _HMMER_LANES))
-    cumulative = work.exits[row]
-    if not work.is_known[row, 1]:
-        if not work.is_known[row, 0]:
-            _fill_deletes(profile, work, row)
-        total = 0.0
-        for q in range(stripes):
-            for k in range(q, nodes, stripes):
-                total += _plain_match(profile, work, row, k) + work.deletes[row, k]
-            cumulative[q] = total
-        work.is_known[row, 1] = True
-
-    weight = u * cumulative[stripes - 1]
-    q = 0
-    while q < min(stripes, nodes) - 1 and cumulative[q] <= weight:
-        q += 1
-    if q:
-        weight -= cumulative[q - 1]
-    for k in range(q, nodes, stripes):
-        weight -= _plain_match(profile, work, row, k)
-        if weight < 0:
-            return k, False
-    for k in range(q, nodes, stripes):
-        weight -= work.deletes[row, k]
-        if weight < 0:
-            return k, True
-    return q, False  # rounding left a little over
-
-
-@kernel
-def _cross_deletes(profile: StripedProfile, work: Sampling, row: int, k: int, random: int) -> tuple[int, int]:
-    """Go back from D_k to the match state that the deletion started from. Return its node, and the generator."""
-    if not work.is_known[row, 0]:
-        _fill_deletes(profile, work, row)
-    while k > 0:
-        k -= 1
-        from_match = _plain_match(profile, work, row, k) * profile.transitions[k + 1, MD]
-        from_delete = work.deletes[row, k] * profile.transitions[k + 1, DD]
-        random, u = _draw(random)
-        if u * (from_match + from_delete) <= from_match:
-            break
-    return k, random
-
-
-@kernel
+@inline
 def _add_null2(emissions: Emissions, residues: np.ndarray, number: int, start: int, end: int, work: Sampling) -> None:
     """Add a domain's odds to all its residues but the first, in place of the 1 that they had from this path."""
     null2_odds(emissions, work.emitted[number], float(end - start), end - start, work.code_odds)
     for position in range(start + 1, end):
-        work.null2[position] += get(work.code_odds, get(residues, position)) - 1
+        put(work.null2, position, get(work.null2, position) + (get(work.code_odds, get(residues, position)) - 1))
 
 
 @inline
 def _cross_block(
-    profile: StripedProfile,
     emissions: Emissions,
+    vectors: int,
     residues: np.ndarray,
-    move: float,
+    loop: float,
     rows: tuple[int, int],
     number: int,
     work: Sampling,
@@ -162,62 +149,47 @@ def _cross_block(
 ) -> int:
     """Take one path back through the rows in the matrix. Return the number of segments, which was `count`."""
     path = work.paths[number]
-    state, k, weight = path.state, path.node, path.weight
+    state, k = path.state, path.node
     random = work.random[0]
     emitted = load(work.emitted, number * LETTERS, LETTERS)
-    cells = work.matrix.cells
-    stripe_size = (len(profile.weights) - 1) * W
+    row_size = vectors * STATES * LANES
 
     for position in range(rows[1] - 1, rows[0] - 1, -1):
         if state == _FINISHED:
             break
-        row = position - rows[0]
-        specials = work.matrix.specials[row]
-        first_cell = row * 2 * stripe_size
+        before = advanced(work.matrix.cells, (position - rows[0]) * row_size)
+        row = advanced(before, row_size)
+        specials_before = (position - rows[0]) * SPECIALS
+        specials = work.matrix.specials
 
-        # Choose the state that emits this row's residue.
-        is_match = True
-        if state == _BEFORE_MATCH:
-            k -= 1
-            cell = get(work.cell_of_node, k)
-            weight = weight / specials[SCALE] - get(cells, first_cell + _in_row(cell))
-            if weight >= 0:
-                if weight < get(cells, first_cell + _in_row(cell) + W) * _weight(profile, cell, FROM_I):
-                    is_match = False
-                else:
-                    k, random = _cross_deletes(profile, work, row, k, random)
-        elif state == _BEFORE_INSERT:
-            cell = get(work.cell_of_node, k)
-            from_match = get(cells, first_cell + _in_row(cell))
-            from_insert = get(cells, first_cell + _in_row(cell) + W) * _weight(profile, cell, I_LOOP)
+        is_last_match = state == _IN_FLANK
+        if state == _IN_FLANK:
+            e = get(specials, specials_before + SPECIALS + E)
+            from_e = e * np.float32(0.5) * get(specials, specials_before + SPECIALS + SCALE)
             random, u = _draw(random)
-            is_match = u * (from_match + from_insert) <= from_match
-        else:
-            stays = specials[C] * (1 - move)
-            random, u = _draw(random)
-            if u * (stays + specials[E] / 2) < stays:
+            if _takes_first(u, get(specials, specials_before + J) * loop, from_e):
                 continue
             random, u = _draw(random)
-            k, is_delete = _choose_exit(profile, work, row, u)
-            if is_delete:
-                k, random = _cross_deletes(profile, work, row, k, random)
-            path.end, path.model_end = position + 1, k + 1
+            state, k = _choose_exit(row, e, vectors, u, work.exits[position - rows[0]])
             emitted = splat(np.float32(0), LETTERS)
+        while state == DELETE:
+            k -= 1
+            random, u = _draw(random)
+            if k == 0 or _takes_first(u, _via(work, row, k, MATCH, k, MD), _via(work, row, k, DELETE, k, DD)):
+                state = MATCH
+        if is_last_match:
+            path.end, path.model_end = position + 1, k + 1
 
         # As in HMMER, an insert state counts with the emissions of its node's match state.
-        emitted = emitted + load(emissions.rows, k * len(emissions.background), LETTERS)
-        if not is_match:
-            state = _BEFORE_INSERT
-            continue
-
-        # One draw chooses among B and the three states of the node before.
-        cell = get(work.cell_of_node, k)
-        odds = get(profile.odds, get(residues, position) * stripe_size + cell)
+        emitted = emitted + load(emissions.rows, k * len(emissions.frequencies), LETTERS)
         random, u = _draw(random)
-        weight = u * (get(cells, first_cell + _in_row(cell)) / odds)
-        weight -= specials[N_AND_J] * move * _weight(profile, cell, ENTRY)
-        if weight >= 0 and k > 0 and position > 0:
-            state = _BEFORE_MATCH
+        if state == INSERT:
+            if _takes_first(u, _via(work, before, k, MATCH, k, MI), _via(work, before, k, INSERT, k, II)):
+                state = MATCH
+            continue
+        state = _before_match(work, before, get(specials, specials_before + B), k, u)
+        if state != _IN_FLANK:
+            k -= 1
             continue
 
         segment = work.segments[count]
@@ -228,47 +200,59 @@ def _cross_block(
         store(work.emitted, number * LETTERS, emitted)
         _add_null2(emissions, residues, number, position, path.end, work)
         random, u = _draw(random)
-        from_n = specials[N_AND_J] - specials[C]
-        state = _FINISHED if u * specials[N_AND_J] < from_n else _IN_FLANK
+        if _takes_first(u, get(specials, specials_before + N), get(specials, specials_before + J)):
+            state = _FINISHED
 
-    path.state, path.node, path.weight = state, k, weight
+    path.state, path.node = state, k
     work.random[0] = random
     store(work.emitted, number * LETTERS, emitted)
     return count
 
 
+@inline
+def _forward(vectors: int, residues: np.ndarray, model_length: int, block: int, work: Sampling) -> tuple[int, int]:
+    """Fill the matrix with a block, note where the next one starts, and return its rows."""
+    matrix = work.matrix
+    row_size = vectors * STATES * LANES
+    if block:
+        checkpoints.restore(work.checkpoints[block], matrix.cells[:row_size], matrix.specials[0])
+    else:
+        forward_exact.start(vectors, model_length, matrix)
+    first, stop = checkpoints.rows_of_block(block, len(work.exits), len(residues))
+    forward_exact.forward(work.profile, vectors, residues[first:stop], model_length, matrix)
+    if stop < len(residues):
+        last_row = matrix.cells[(stop - first) * row_size :]
+        checkpoints.save(last_row[:row_size], matrix.specials[stop - first], work.checkpoints[block + 1])
+    return first, stop
+
+
 @kernel
 def sample_segments(
-    profile: StripedProfile, emissions: Emissions, codes: np.ndarray, pair: np.ndarray, seed: int, work: Sampling
+    emissions: Emissions, nodes: int, residues: np.ndarray, model_length: int, seed: int, work: Sampling
 ) -> int:
-    """Sample PATHS paths of a table of one pair. Fill `work.segments` and `work.null2`; return the segments' number.
+    """Sample PATHS paths under `work.profile`. Fill `work.segments` and `work.null2`; return the segments' number.
 
     The rows of `emissions` start with this profile's, and `seed` is the generator's first state.
     """
-    length = pair[0].length
-    residues = codes[pair[0].start : pair[0].start + length]
-    multihit = np.bool_(True)
-    move = move_probability(pair[0].model_length, multihit)
-    block_rows = len(work.matrix.specials)
-    blocks = -(-length // block_rows)
-    for k in range(len(profile.exits)):
-        lane, v = divmod(k, len(profile.weights) - 1)
-        work.cell_of_node[k] = v * W + lane
-    work.paths.state[:] = _IN_FLANK
-    work.null2[:length] = PATHS
+    vectors = forward_exact.vectors_for(nodes)
+    _, loop = forward_exact.length_model(model_length)
+    for k in range(nodes):
+        lane, v = divmod(k, vectors)
+        work.cell_of_node[k] = v * STATES * LANES + lane
+        work.weight_of_node[k] = v * WEIGHTS * LANES + lane
+    for path in work.paths:
+        path.state = _IN_FLANK
+    for position in range(len(residues)):
+        work.null2[position] = PATHS
     work.random[0] = seed
 
-    for block in range(blocks - 1):
-        rows = checkpoints.rows_of_block(block, block_rows, length)
-        forward_matrix(profile, multihit, codes, pair, rows, work.row, work.matrix)
-        checkpoints.save(work.row.cells, work.row.specials, work.checkpoints[block])
+    last = (len(residues) - 1) // len(work.exits)
     count = 0
-    for block in range(blocks - 1, -1, -1):
-        if block:
-            checkpoints.restore(work.checkpoints[block - 1], work.row.cells, work.row.specials)
-        rows = checkpoints.rows_of_block(block, block_rows, length)
-        forward_matrix(profile, multihit, codes, pair, rows, work.row, work.matrix)
-        work.is_known[: rows[1] - rows[0]] = False
-        for number in range(PATHS):
-            count = _cross_block(profile, emissions, residues, move, rows, number, work, count)
+    for step in range(-last, last + 1):  # to the last block, and back
+        first, stop = _forward(vectors, residues, model_length, last - abs(step), work)
+        if step >= 0:
+            for row in range(stop - first):
+                work.exits[row, 0] = -1
+            for number in range(PATHS):
+                count = _cross_block(emissions, vectors, residues, loop, (first, stop), number, work, count)
     return count

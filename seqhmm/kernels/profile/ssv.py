@@ -17,7 +17,7 @@ from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add
 from seqhmm.kernels.profile.msv import UNITS_PER_NAT, in_units
 
 LANES = simd.REGISTER_BYTES
-MOST_REGISTERS = 12  # of the 16 that AVX2 has
+MOST_REGISTERS = 10  # of the 16 that AVX2 has; with more, LLVM spills some
 SEPARATORS = 2
 ZERO = -128  # stands for a score of 0, so that saturating keeps scores from going below it
 TILE = 1024  # residues that meet one block after another, while its scores are in the nearest cache

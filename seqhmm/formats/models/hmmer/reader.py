@@ -69,15 +69,15 @@ class _Slabs:
         self._used = 0
 
     def exp(self, logs: np.ndarray) -> np.ndarray:
-        """Compute exp(logs) into memory of its own."""
+        """Compute exp(logs) into memory of its own, rounded from float64 so as to get HMMER's very bits."""
         self._used += logs.size
         if logs.size > len(self._free):
             if self._used < _SLAB_VALUES:
-                return np.exp(logs)
+                return np.exp(logs, dtype=np.float64).astype(np.float32)
             self._free = np.empty(max(_SLAB_VALUES, logs.size), np.float32)
         values = self._free[: logs.size].reshape(logs.shape)
         self._free = self._free[logs.size :]
-        return np.exp(logs, out=values)
+        return np.exp(logs, dtype=np.float64, out=values)
 
 
 def _end_of_last_model(buffer: bytearray, start: int, stop: int) -> int:
