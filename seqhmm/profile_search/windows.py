@@ -68,11 +68,11 @@ def passing_windows(
     def bias_per_residue(pairs: np.ndarray) -> np.ndarray:
         return backend.bias(pairs) / pairs["length"] if settings.bias_filter else np.zeros(len(pairs))
 
-    windows = backend.seed_windows(blocks, least_nats(blocks, "MSV", settings.msv_p), window_lengths)
+    windows, msv = backend.seed_windows(blocks, least_nats(blocks, "MSV", settings.msv_p), window_lengths)
 
     bias = bias_per_residue(windows)
     least = least_nats(windows, "MSV", settings.msv_p) + np.maximum(bias, 0) * windows["length"].clip(max=_MSV_BIASED)
-    kept = backend.msv(windows) >= least
+    kept = msv >= least
     windows, bias = windows[kept], bias[kept]
 
     windows["model_length"] = np.minimum(windows["length"], window_lengths[windows["profile"]])

@@ -82,14 +82,14 @@ class Backend(Protocol):
     def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
         """Score and align envelopes, given as pairs. `backgrounds` (envelopes, K) replace the alphabet's in the odds."""
 
-    def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:
+    def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> Scored:
         """Find the parts of nucleotide pairs around the ungapped matches that reach each pair's `least_nats`.
 
-        They are pairs too, each with its own length model. `window_lengths` (profiles,) set their width.
+        They are pairs too, each with its own length model and MSV score. `window_lengths` (profiles,) set their width.
         """
 
     def viterbi_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:
-        """Do the same for the paths of the Viterbi filter."""
+        """Find such windows, without a score, around the paths of the Viterbi filter."""
 
     def compositions(self, pairs: np.ndarray) -> np.ndarray:
         """Compute the frequencies (pairs, K) of the letters among each pair's residues."""

@@ -50,7 +50,7 @@ class CpuBackend(Backend):
     def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
         return domains.alignments(self._tables, self._codes, envelopes, backgrounds, self._workers)
 
-    def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:
+    def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> Scored:
         return windows.seed_windows(self._tables, self._codes, pairs, least_nats, window_lengths, self._workers)
 
     def viterbi_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def move_cost(lengths: np.ndarray) -> np.ndarray:
     return _cost(np.log(3 / (lengths + 3)))
 
 
-def _msv_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def gain_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Convert what C has gained over N into a score."""
     return (gains - move_cost(lengths)) / msv.UNITS_PER_NAT - FLANK_LOOP_NATS
 
@@ -110,7 +110,7 @@ def prefilter(
     profile_floors, target_floors = _floors(tables.nodes, least_bits, lengths)
     pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
     gains = diagonals - msv.E_TO_J_COST - entry_cost(tables.nodes)[pairs["profile"]] - move_cost(pairs["length"])
-    nats = _msv_nats(gains, pairs["length"])
+    nats = gain_nats(gains, pairs["length"])
     nats[gains > 0] = msv_nats(tables, codes, pairs[gains > 0], workers)
     passes = nats - log_null1(pairs["length"]) >= least_bits[pairs["profile"]] * LN2
     return Scored(pairs[passes], nats[passes])
@@ -132,7 +132,7 @@ def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, worker
         msv.msv(tables.scores, tables.first_node, codes, pairs[task], costs[task], striped, cells, gains[task])
 
     workers.each(run, tables.tasks(pairs, _MSV_CELLS, workers.threads))
-    return _msv_nats(gains, pairs["model_length"])
+    return gain_nats(gains, pairs["model_length"])
 
 
 def composition_odds(tables: ProfileTables) -> np.ndarray:

@@ -1,22 +1,26 @@
 """The stages of a nucleotide search on the processor: windows around seeds, and the places found in them."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, move_cost, new_word_profile
+from seqhmm.engines.profile.backend import Scored
+from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, gain_nats, move_cost, msv_nats, new_word_profile
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
 from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
 from seqhmm.kernels.constants import II, MI
-from seqhmm.kernels.profile import diagonals, msv, places, seeds, viterbi_seeds
+from seqhmm.kernels.profile import diagonals, msv, places, seeds, viterbi, viterbi_screen, viterbi_seeds
 from seqhmm.kernels.profile.diagonals import ENTRIES, LETTERS
 from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.windows import FULL, Reaches
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.models.profile_annotation import TAIL_MASS
+from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 
 _SEED_CELLS = 25 * FORWARD_CELLS
+_MOST_SCREENED_NODES = 400  # a longer profile's striped row is as quick
 _SPARE_SHARE = 0.1  # of the window length, at each end of a window
 _RESIDUES_PER_WINDOW = 64  # a guess, to size a table
 
@@ -52,12 +56,28 @@ def _shuffled_scores(tables: ProfileTables) -> diagonals.ShuffledScores:
     )
 
 
-def _filled(fill: Callable[[np.ndarray], int], pairs: np.ndarray) -> np.ndarray:
-    """Have a kernel fill a table with the windows of some pairs, again with more room if it runs out."""
+def _growing_rooms(pairs: np.ndarray) -> Iterator[int]:
+    """Guess how many windows some pairs have, and more each time that a kernel has run out of room."""
     room = len(pairs) + int(pairs["length"].sum()) // _RESIDUES_PER_WINDOW
-    while (count := fill(windows := np.empty(room, PAIR))) == FULL:
+    while True:
+        yield room
         room *= 4
-    return windows[:count].copy()
+
+
+def _seeding(nodes: int, longest: int) -> seeds.Seeding:
+    room = longest + 2 * diagonals.MARGIN
+    stretches = -(-nodes // diagonals.STRETCH)
+    return seeds.Seeding(
+        sweeping=diagonals.Sweeping(
+            singles=aligned_zeros(room, np.int8),
+            doubles=aligned_zeros(room, np.int8),
+            starts_afresh=np.empty(stretches, np.int64),
+            reaches=np.empty(stretches, np.int64),
+        ),
+        diagonals=np.empty(room + nodes, diagonals.DIAGONAL),  # only what is filled takes memory
+        repaying=np.empty(room + nodes, diagonals.DIAGONAL),
+        matches=np.empty(room + nodes, seeds.MATCH),
+    )
 
 
 def seed_windows(
@@ -67,23 +87,78 @@ def seed_windows(
     least_nats: np.ndarray,
     window_lengths: np.ndarray,
     workers: Workers,
-) -> np.ndarray:
-    """Run SSV along each pair, and widen its seeds."""
+) -> Scored:
+    """Run SSV along each pair, widen its seeds, and give each window's MSV score."""
     scores = _shuffled_scores(tables)
-    highest = np.maximum.reduceat(scores.singles.max(axis=1), tables.first_node[:-1]).astype(np.int64)
-    reaches = _reaches(tables, window_lengths)
-    costs = entry_cost(tables.nodes)[pairs["profile"]] + 2 * move_cost(pairs["model_length"]) + msv.E_TO_J_COST
+    profiles = seeds.SeedProfiles(
+        scores=scores,
+        reaches=_reaches(tables, window_lengths),
+        first_node=tables.first_node,
+        highest=np.maximum.reduceat(scores.singles.max(axis=1), tables.first_node[:-1]).astype(np.int64),
+        entry_cost=entry_cost(tables.nodes),
+    )
+    costs = profiles.entry_cost[pairs["profile"]] + 2 * move_cost(pairs["model_length"]) + msv.E_TO_J_COST
     least = np.ceil((least_nats + FLANK_LOOP_NATS) * msv.UNITS_PER_NAT + costs).clip(1, msv.CEILING).astype(np.int64)
 
-    def run(task: slice) -> np.ndarray:
-        room = int(pairs["length"][task].max()) + 2 * diagonals.MARGIN
-        most = room + int(tables.nodes.max())
-        copies = diagonals.Copies(aligned_zeros(room, np.int8), aligned_zeros(room, np.int8))
-        work = seeds.Seeding(copies, np.empty(most, np.int64), np.empty(most, seeds.MATCH))
-        given = scores, tables.first_node, highest, reaches, codes, pairs[task], least[task], work
-        return _filled(lambda windows: seeds.seed_windows(*given, windows), pairs[task])
+    def run(task: slice) -> tuple[np.ndarray, np.ndarray]:
+        work = _seeding(int(tables.nodes.max()), int(pairs["length"][task].max()))
+        for room in _growing_rooms(pairs[task]):
+            windows, gains = np.empty(room, PAIR), np.empty(room)
+            count = seeds.seed_windows(profiles, codes, pairs[task], least[task], work, windows, gains)
+            if count != FULL:
+                break
+        return windows[:count].copy(), gains[:count].copy()
 
-    return np.concatenate([pairs[:0], *workers.map(run, tables.tasks(pairs, _SEED_CELLS, workers.threads))])
+    found = workers.map(run, tables.tasks(pairs, _SEED_CELLS, workers.threads))
+    windows, gains = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    nats = gain_nats(gains, windows["length"])
+    nats[np.isnan(gains)] = msv_nats(tables, codes, windows[np.isnan(gains)], workers)
+    return Scored(windows, nats)
+
+
+def _screening(tables: ProfileTables, nodes: int) -> viterbi_screen.Screening:
+    lanes = msv.LANES
+    return viterbi_screen.Screening(
+        words=new_word_profile(tables),
+        scores=aligned_empty((nodes, viterbi_screen.SCORES), np.int16),
+        weights=aligned_empty((nodes, viterbi.WEIGHTS, 2), np.int16),
+        cells=aligned_zeros((nodes, 2, lanes), np.int16),
+        pair=np.empty(lanes, np.int64),
+        position=np.empty(lanes, np.int64),
+        end=np.empty(lanes, np.int64),
+        choice=aligned_zeros(lanes, np.int16),
+        begin=aligned_zeros(lanes, np.int16),
+        end_to_begin=aligned_zeros(lanes, np.int16),
+        below_seed=aligned_zeros(lanes, np.int16),
+    )
+
+
+def may_have_viterbi_seeds(
+    tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, least_nats: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """Rule out most of the pairs in which no cell of the Viterbi filter reaches `least_nats`."""
+    may_pass = np.ones(len(pairs), bool)
+
+    def run(rows: np.ndarray) -> None:
+        work = _screening(tables, int(tables.nodes[pairs["profile"][rows[0]]]))
+        verdicts = may_pass[rows]
+        least = least_nats[rows] + FLANK_LOOP_NATS
+        viterbi_screen.screen(tables.striped, tables.scores, codes, pairs[rows], least, work, verdicts)
+        may_pass[rows] = verdicts
+
+    # Each task gets windows of all lengths, the longest first, so that its lanes end together.
+    tasks = []
+    for rows in indices_by_key(pairs["profile"]):
+        nodes = int(tables.nodes[pairs["profile"][rows[0]]])
+        if nodes > _MOST_SCREENED_NODES:
+            continue
+        lengths = pairs["length"][rows]
+        cells = int(lengths.sum()) * nodes
+        count = min(max(workers.threads, math.ceil(cells / _SEED_CELLS)), len(rows) // msv.LANES)
+        by_length = rows[np.argsort(-lengths, kind="stable")]
+        tasks += [by_length[first::count] for first in range(count)]
+    workers.each(run, tasks)
+    return may_pass
 
 
 def viterbi_windows(
@@ -95,14 +170,22 @@ def viterbi_windows(
     workers: Workers,
 ) -> np.ndarray:
     """Run the Viterbi filter along each pair, and widen its seeds."""
+    may_pass = may_have_viterbi_seeds(tables, codes, pairs, least_nats, workers)
+    pairs, least = pairs[may_pass], least_nats[may_pass] + FLANK_LOOP_NATS
     reaches = _reaches(tables, window_lengths)
 
     def run(task: slice) -> np.ndarray:
         words = new_word_profile(tables)
         matches = aligned_empty(words.weights[:, 0].size, np.int16)
         work = viterbi_seeds.ViterbiSeeding(words, matches, np.empty(tables.nodes.max(), np.int64))
-        given = tables.striped, tables.scores, reaches, codes, pairs[task], least_nats[task] + FLANK_LOOP_NATS, work
-        return _filled(lambda windows: viterbi_seeds.viterbi_windows(*given, windows), pairs[task])
+        for room in _growing_rooms(pairs[task]):
+            windows = np.empty(room, PAIR)
+            count = viterbi_seeds.viterbi_windows(
+                tables.striped, tables.scores, reaches, codes, pairs[task], least[task], work, windows
+            )
+            if count != FULL:
+                break
+        return windows[:count].copy()
 
     return np.concatenate([pairs[:0], *workers.map(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads))])
 

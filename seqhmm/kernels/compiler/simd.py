@@ -157,6 +157,12 @@ def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> A
     return (wider if target.bitwidth > source.bitwidth else narrower)(a, context.get_value_type(signature.return_type))
 
 
+@_operation(lambda a, like: Vector(like, a.width * a.dtype.bitwidth // like.bitwidth))
+def reinterpret(context: Any, builder: Any, signature: Any, a: Any, like: Any) -> Any:
+    """The same bytes as lanes of another number's type."""
+    return builder.bitcast(a, context.get_value_type(signature.return_type))
+
+
 @_operation(lambda array, offset, value: types.void)
 def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
     """Write all the bytes of a vector or a number."""

@@ -4,7 +4,7 @@ Each lane follows one diagonal from node to node, so no value crosses lanes, and
 Its 16 entries hold either every code at one node, or every two letters at two nodes. The second is twice as quick, and
 misses at most one match at each end; it goes first, with that much slack.
 
-Diagonal d holds residue d + k at node k. Plain twin: `seqhmm.reference.windows.seeds`, which takes every diagonal.
+Plain twin: `seqhmm.reference.windows.seeds`, which takes every diagonal.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline
-from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add, splat, store
+from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add, signed, splat, store
 
 LANES = simd.REGISTER_BYTES
 ENTRIES = 16
@@ -24,6 +24,17 @@ _VECTORS = 6  # in flight, each with a register for its scores and one for their
 _VECTOR_SLOTS = (0,) * _VECTORS
 TILE = _VECTORS * LANES
 MARGIN = TILE + LANES  # around a sequence's copy, for the lanes that run past its ends
+STRETCH = 16  # the nodes between two looks at the lanes, which narrow down where on a diagonal its matches lie
+
+DIAGONAL = np.dtype(
+    [
+        ("offset", np.int64),  # it holds residue offset + k at node k
+        ("start", np.int64),  # all its matches that reach the score lie within these residues
+        ("stop", np.int64),
+        ("cell", np.int64),  # for whoever follows it
+    ],
+    align=True,
+)
 
 
 class ShuffledScores(NamedTuple):
@@ -33,30 +44,41 @@ class ShuffledScores(NamedTuple):
     doubles: np.ndarray  # (nodes, ENTRIES): of a node and the next, by LETTERS * first letter + second letter
 
 
-class Copies(NamedTuple):
-    """Room for a sequence with a MARGIN at each end, as int8. All that it holds is below ENTRIES."""
+class Sweeping(NamedTuple):
+    """The scratch space of `find_diagonals`."""
 
+    # The sequence as int8, with a MARGIN at each end. All that they hold is below ENTRIES.
     singles: np.ndarray
     doubles: np.ndarray
 
+    # For each STRETCH, a bit for each lane.
+    starts_afresh: np.ndarray
+    reaches: np.ndarray
+
 
 @inline
-def _copy(residues: np.ndarray, copies: Copies) -> None:
+def score_at(singles: np.ndarray, residues: np.ndarray, offset: int, i: int) -> int:
+    """Give the match score of residue i on a diagonal."""
+    return signed(get(singles, (i - offset) * ENTRIES + signed(get(residues, i))))
+
+
+@inline
+def _copy(residues: np.ndarray, work: Sweeping) -> None:
     for i in range(len(residues)):
-        put(copies.singles, MARGIN + i, get(residues, i))
+        put(work.singles, MARGIN + i, get(residues, i))
     letter = splat(np.int8(LETTERS - 1), LANES)
     factor = splat(np.int8(LETTERS), LANES)
     for i in range(MARGIN, MARGIN + len(residues), LANES):
-        first, second = load(copies.singles, i, LANES) & letter, load(copies.singles, i + 1, LANES) & letter
-        store(copies.doubles, i, first * factor + second)
+        first, second = load(work.singles, i, LANES) & letter, load(work.singles, i + 1, LANES) & letter
+        store(work.doubles, i, first * factor + second)
 
 
 @inline
-def _next_ambiguous(copies: Copies, start: int, length: int) -> int:
+def _next_ambiguous(work: Sweeping, start: int, length: int) -> int:
     """Find the first residue from `start` on that is no letter, or else give a place that no diagonal reaches."""
     last_letter = splat(np.int8(LETTERS - 1), LANES)
     for i in range(start, length, LANES):
-        found = simd.lane_bits(load(copies.singles, MARGIN + i, LANES) > last_letter)
+        found = simd.lane_bits(load(work.singles, MARGIN + i, LANES) > last_letter)
         if found:
             return i + simd.trailing_zeros(found)
     return 1 << 62
@@ -68,7 +90,7 @@ def _reaching(best: Any, least: int) -> int:
 
 
 @inline
-def _rough_vectors(scores: ShuffledScores, copies: Copies, length: int, first: int, least: int) -> int:
+def _rough_vectors(scores: ShuffledScores, work: Sweeping, length: int, first: int, least: int) -> int:
     """Run a tile of diagonals two nodes at a time. Give a bit for each vector in which some lane reaches `least`."""
     zero = splat(np.int8(ZERO), LANES)
     cells, best = simd.local_vectors(zero, _VECTOR_SLOTS), simd.local_vectors(zero, _VECTOR_SLOTS)
@@ -78,7 +100,7 @@ def _rough_vectors(scores: ShuffledScores, copies: Copies, length: int, first: i
     for k in range(max(0, 1 - first - TILE), min(len(scores.doubles), length - first) - 1, 2):
         table = load(scores.doubles, k * ENTRIES, ENTRIES)
         for v in range(_VECTORS):
-            gain = simd.shuffle_bytes(table, load(copies.doubles, MARGIN + first + k + v * LANES, LANES))
+            gain = simd.shuffle_bytes(table, load(work.doubles, MARGIN + first + k + v * LANES, LANES))
             cell = saturating_add(load(cells, v * LANES, LANES), gain)
             store(cells, v * LANES, cell)
             store(best, v * LANES, maximum(load(best, v * LANES, LANES), cell))
@@ -89,40 +111,63 @@ def _rough_vectors(scores: ShuffledScores, copies: Copies, length: int, first: i
 
 
 @inline
-def _exact_lanes(scores: ShuffledScores, copies: Copies, length: int, first: int, least: int) -> int:
-    """Run a vector of diagonals node by node. Give a bit for each that reaches `least`."""
-    cell = best = splat(np.int8(ZERO), LANES)
-    for k in range(max(0, 1 - first - LANES), min(len(scores.singles), length - first)):
-        table = load(scores.singles, k * ENTRIES, ENTRIES)
-        cell = saturating_add(cell, simd.shuffle_bytes(table, load(copies.singles, MARGIN + first + k, LANES)))
-        best = maximum(best, cell)
-    return _reaching(best, least)
+def _list_exactly(
+    scores: ShuffledScores, work: Sweeping, length: int, first: int, least: int, diagonals: np.ndarray
+) -> int:
+    """Run a vector of diagonals node by node, list those that reach `least`, and count them."""
+    first_node, stop_node = max(0, 1 - first - LANES), min(len(scores.singles), length - first)
+    cell = zero = splat(np.int8(ZERO), LANES)
+    lanes = stretches = 0
+    for node in range(first_node, stop_node, STRETCH):
+        put(work.starts_afresh, stretches, simd.lane_bits(cell == zero))
+        best = zero
+        for k in range(node, min(node + STRETCH, stop_node)):
+            table = load(scores.singles, k * ENTRIES, ENTRIES)
+            cell = saturating_add(cell, simd.shuffle_bytes(table, load(work.singles, MARGIN + first + k, LANES)))
+            best = maximum(best, cell)
+        put(work.reaches, stretches, _reaching(best, least))
+        lanes |= get(work.reaches, stretches)
+        stretches += 1
+
+    count = 0
+    while lanes:
+        lane = simd.trailing_zeros(lanes)
+        lanes &= lanes - 1
+        low, high = 0, stretches
+        while not work.reaches[high - 1] >> lane & 1:
+            high -= 1
+        while not work.reaches[low] >> lane & 1:
+            low += 1
+        while not work.starts_afresh[low] >> lane & 1:
+            low -= 1
+        diagonal = diagonals[count]
+        diagonal.offset = first + lane
+        diagonal.start = max(diagonal.offset + first_node + low * STRETCH, 0)
+        diagonal.stop = min(diagonal.offset + min(first_node + high * STRETCH, stop_node), length)
+        count += 1
+    return count
 
 
 @inline
 def find_diagonals(
-    scores: ShuffledScores, highest: int, residues: np.ndarray, least: int, copies: Copies, diagonals: np.ndarray
+    scores: ShuffledScores, highest: int, residues: np.ndarray, least: int, work: Sweeping, diagonals: np.ndarray
 ) -> int:
-    """List in order the diagonals that reach `least`, and count them. `highest` is the best score of one match.
+    """List in order each DIAGONAL that reaches `least`, and count them. `highest` is the best score of one match.
 
     A few that do so only with what lies in the margins may be among them.
     """
     nodes, length = len(scores.singles), len(residues)
-    _copy(residues, copies)
-    ambiguous = _next_ambiguous(copies, 0, length)
+    _copy(residues, work)
+    ambiguous = _next_ambiguous(work, 0, length)
     count = 0
     for tile in range(1 - nodes, length, TILE):
-        vectors = _rough_vectors(scores, copies, length, tile, least - 2 * highest)
+        vectors = _rough_vectors(scores, work, length, tile, least - 2 * highest)
         if not vectors and ambiguous >= tile + TILE + nodes:
             continue
         for v in range(_VECTORS):
             first = tile + v * LANES
             if ambiguous < first:
-                ambiguous = _next_ambiguous(copies, first, length)
+                ambiguous = _next_ambiguous(work, first, length)
             if vectors >> v & 1 or ambiguous < first + LANES + nodes:
-                lanes = _exact_lanes(scores, copies, length, first, least)
-                while lanes:
-                    diagonals[count] = first + simd.trailing_zeros(lanes)
-                    count += 1
-                    lanes &= lanes - 1
+                count += _list_exactly(scores, work, length, first, least, diagonals[count:])
     return count

@@ -4,13 +4,16 @@ nhmmer fills row after row, takes the first cell that reaches the score, and goe
 row. Here only the few diagonals that can reach it are followed. Plain twin: `seqhmm.reference.windows.seeds`.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, signed
-from seqhmm.kernels.profile.diagonals import ENTRIES, Copies, ShuffledScores, find_diagonals
+from seqhmm.kernels.profile.diagonals import ShuffledScores, Sweeping, find_diagonals, score_at
+from seqhmm.kernels.profile.forward import move_probability
+from seqhmm.kernels.profile.msv import E_TO_J_COST, IMPOSSIBLE, UNITS_PER_NAT, in_units
+from seqhmm.kernels.profile.sparse_msv import window_gain
 from seqhmm.kernels.profile.windows import FULL, Reaches, add_window, tie_rank
 
 _HMMER_LANES = 16
@@ -21,21 +24,32 @@ MATCH = np.dtype([("start", np.int64), ("last", np.int64), ("score", np.int64)],
 """The next match on a diagonal, up to the residue at which it reaches the score."""
 
 
+class SeedProfiles(NamedTuple):
+    """A group of profiles. Scores and costs are in MSV's units."""
+
+    scores: ShuffledScores
+    reaches: Reaches
+    first_node: np.ndarray  # (profiles + 1,)
+    highest: np.ndarray  # (profiles,): the best score of one match
+    entry_cost: np.ndarray  # (profiles,)
+
+
 class Seeding(NamedTuple):
     """The scratch space of `seed_windows`."""
 
-    copies: Copies
-    diagonals: np.ndarray  # (longest + most nodes + TILE,)
+    sweeping: Sweeping
+    diagonals: np.ndarray  # of DIAGONAL: (longest + most nodes + TILE,)
+    repaying: np.ndarray  # likewise
     matches: np.ndarray  # of MATCH, for each of them
 
 
 @inline
-def _follow(scores: np.ndarray, residues: np.ndarray, diagonal: int, resume: int, least: int, match: Any) -> None:
+def _follow(scores: np.ndarray, residues: np.ndarray, diagonal: Any, resume: int, least: int, match: Any) -> None:
     """Find a diagonal's first match that starts at or after `resume`."""
-    start = max(resume, diagonal)
+    start = max(resume, diagonal.start)
     score = 0
-    for i in range(start, min(diagonal + len(scores), len(residues))):
-        score += get(scores, (i - diagonal) * ENTRIES + signed(get(residues, i)))
+    for i in range(start, diagonal.stop):
+        score += score_at(scores, residues, diagonal.offset, i)
         start = start if score > 0 else i + 1
         score = max(score, 0)
         if score >= least:
@@ -45,11 +59,11 @@ def _follow(scores: np.ndarray, residues: np.ndarray, diagonal: int, resume: int
 
 
 @inline
-def _extended(scores: np.ndarray, residues: np.ndarray, diagonal: int, last: int) -> int:
+def _extended(scores: np.ndarray, residues: np.ndarray, offset: int, last: int) -> int:
     """Give the last residue of a seed that grows forwards, though never into the last node."""
     score = 0  # since the best point
-    for i in range(last + 1, min(diagonal + len(scores) - 1, len(residues))):
-        score += get(scores, (i - diagonal) * ENTRIES + signed(get(residues, i)))
+    for i in range(last + 1, min(offset + len(scores) - 1, len(residues))):
+        score += score_at(scores, residues, offset, i)
         if score >= 0:
             score, last = 0, i
         elif i - last == _PATIENCE:
@@ -61,7 +75,7 @@ def _extended(scores: np.ndarray, residues: np.ndarray, diagonal: int, last: int
 def _precedence(work: Seeding, number: int, nodes: int) -> tuple[int, int]:
     """Give the key that orders the matches of one row."""
     match = work.matches[number]
-    return -match.score, tie_rank(match.last - work.diagonals[number], nodes, _HMMER_LANES)
+    return -match.score, tie_rank(match.last - work.diagonals[number].offset, nodes, _HMMER_LANES)
 
 
 @inline
@@ -69,7 +83,7 @@ def _next_seed(scores: np.ndarray, residues: np.ndarray, live: range, resume: in
     """Choose among some diagonals the one whose match reaches `least` first, or give -1."""
     chosen, row = -1, _NEVER - 1
     for number in live:
-        if work.diagonals[number] > row:
+        if work.diagonals[number].offset > row:
             break
         match = work.matches[number]
         if match.start < resume:
@@ -81,46 +95,82 @@ def _next_seed(scores: np.ndarray, residues: np.ndarray, live: range, resume: in
     return chosen
 
 
+@inline
+def _add_windows(
+    scores: np.ndarray,
+    reaches: Reaches,
+    pair: Any,
+    residues: np.ndarray,
+    listed: int,
+    least: int,
+    work: Seeding,
+    windows: np.ndarray,
+) -> int:
+    """Fill `windows` for one pair, whose diagonals are listed, and return their count or FULL."""
+    for match in work.matches[:listed]:
+        match.start = -1
+    count = spent = resume = 0
+    while spent < listed and count != FULL:
+        seed = _next_seed(scores, residues, range(spent, listed), resume, least, work)
+        if seed < 0:
+            break
+        offset, match = work.diagonals[seed].offset, work.matches[seed]
+        last = _extended(scores, residues, offset, match.last)
+        resume = last + 1
+        start = pair.start + match.start - reaches.left[match.start - offset]
+        end = pair.start + resume + reaches.right[last - offset]
+        count = add_window(pair, start, end, 0.0, windows, 0, count)
+        while spent < listed and work.diagonals[spent].stop <= resume:
+            spent += 1
+    return count
+
+
+@inline
+def _count_before(diagonals: np.ndarray, offset: int) -> int:
+    low, high = 0, len(diagonals)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if diagonals[middle].offset < offset else (low, middle)
+    return low
+
+
 @kernel
 def seed_windows(
-    group: ShuffledScores,
-    first_node: np.ndarray,
-    highest: np.ndarray,
-    reaches: Reaches,
+    profiles: SeedProfiles,
     codes: np.ndarray,
     pairs: np.ndarray,
     least: np.ndarray,
     work: Seeding,
     windows: np.ndarray,
+    gains: np.ndarray,
 ) -> int:
     """Fill `windows` with the parts of some pairs that lie around seeds, and return their count or FULL.
 
-    highest (profiles,)  the best score of one match
-    least (pairs,)       the score of a seed, at least 1
+    least (pairs,)    the score of a seed, at least 1
+    gains (windows,)  receives each one's result of `msv`; NaN if that must be run
     """
     count = 0
     for number in range(len(pairs)):
         pair = pairs[number]
-        first, stop = first_node[pair.profile], first_node[pair.profile + 1]
-        scores = ShuffledScores(group.singles[first:stop], group.doubles[first:stop])
+        first, stop = profiles.first_node[pair.profile], profiles.first_node[pair.profile + 1]
+        scores = ShuffledScores(profiles.scores.singles[first:stop], profiles.scores.doubles[first:stop])
+        reaches = Reaches(profiles.reaches.left[first:stop], profiles.reaches.right[first:stop])
+        highest = profiles.highest[pair.profile]
         residues = codes[pair.start : pair.start + pair.length]
-        listed = find_diagonals(scores, highest[pair.profile], residues, least[number], work.copies, work.diagonals)
-        for match in work.matches[:listed]:
-            match.start = -1
-        first_window = count
-        spent = resume = 0
-        while spent < listed:
-            seed = _next_seed(scores.singles, residues, range(spent, listed), resume, least[number], work)
-            if seed < 0:
-                break
-            diagonal, match = work.diagonals[seed], work.matches[seed]
-            last = _extended(scores.singles, residues, diagonal, match.last)
-            resume = last + 1
-            start = pair.start + match.start - reaches.left[first + match.start - diagonal]
-            end = pair.start + resume + reaches.right[first + last - diagonal]
-            count = add_window(pair, start, end, 0.0, windows, first_window, count)
-            if count == FULL:
-                return FULL
-            while spent < listed and work.diagonals[spent] + stop - first <= resume:
-                spent += 1
+        listed = find_diagonals(scores, highest, residues, least[number], work.sweeping, work.diagonals)
+        added = _add_windows(scores.singles, reaches, pair, residues, listed, least[number], work, windows[count:])
+        if added == FULL:
+            return FULL
+
+        diagonals = work.diagonals[:listed]
+        for window in windows[count : count + added]:
+            start = window.start - pair.start
+            end = start + window.length
+            move = in_units(math.log(move_probability(window.length, True)), UNITS_PER_NAT, IMPOSSIBLE)
+            cost = profiles.entry_cost[pair.profile] - move
+            crossing = diagonals[_count_before(diagonals, start - (stop - first)) : _count_before(diagonals, end)]
+            gains[count] = np.nan
+            if least[number] <= cost + E_TO_J_COST:
+                gains[count] = window_gain(scores.singles, highest, residues, crossing, start, end, cost, work.repaying)
+            count += 1
     return count

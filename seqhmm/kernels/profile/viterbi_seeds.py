@@ -41,6 +41,13 @@ class ViterbiSeeding(NamedTuple):
 
 
 @inline
+def move_and_least(model_length: int, least_nats: float) -> tuple[int, int]:
+    """Give in the filter's units the move from N or J to B, and the least E of a seed."""
+    move = log_in_units(move_probability(model_length, True))
+    return move, math.ceil(min(max(least_nats * UNITS_PER_NAT + E_TO_J_COST - move + BASE, _LOWEST), CEILING))
+
+
+@inline
 def _nodes_scoring(work: ViterbiSeeding, nodes: int, score: int) -> int:
     """List in HMMER's order the nodes whose match state has this score, and count them."""
     vectors = -(-nodes // LANES)
@@ -83,8 +90,7 @@ def viterbi_windows(
         if pair.profile != laid_out:
             vectors = lay_out(select_profile(group, pair.profile), scores, first, words)
             laid_out = pair.profile
-        move = log_in_units(move_probability(pair.model_length, True))
-        least = math.ceil(min(max(least_nats[number] * UNITS_PER_NAT + E_TO_J_COST - move + BASE, _LOWEST), CEILING))
+        move, least = move_and_least(pair.model_length, least_nats[number])
         first_window = count
         begin = splat(np.int16(BASE + move), LANES)
         notable = splat(np.int16(min(BASE + E_TO_J_COST, least - 1)), LANES)  # more raises B, or is a seed
