@@ -17,7 +17,7 @@ import seqhmm
 from seqhmm.api.library import as_library
 from seqhmm.engines.profile import forward
 from seqhmm.formats.sequences.inputs import read_inputs
-from seqhmm.models.profile import MODES
+from seqhmm.models.profile import MODES, Tail
 from seqhmm.sequences.alphabet import DNA, PROTEIN
 from tests.support import profile_reference as reference
 from tests.support.models import random_sequence
@@ -46,6 +46,7 @@ def test_against_hmmer(path):
     assert (np.abs(found[1:] - expected[1:]) <= tolerance).all()
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 2**32),
     st.integers(1, 50) | st.sampled_from([127, 128, 129, 257]),
@@ -82,6 +83,7 @@ def test_unihit_on_both_sides_of_the_ceiling_of_float32():
     assert log_p == [profile.log_prob(sequence, "unihit") for sequence in sequences]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["local", "unihit", "glocal"])
 def test_a_score_is_the_same_in_any_company(mode, monkeypatch):
     rng, profile = np.random.default_rng(2), seqhmm.load(FN3)
@@ -89,12 +91,13 @@ def test_a_score_is_the_same_in_any_company(mode, monkeypatch):
     sequences.append(SEVENLESS * 40)  # HMMER stops above 100,000 residues
     alone = [bits(profile, [sequence], mode=mode, threads=1)[0] for sequence in sequences]
     assert alone[-1] == approx(reference.bits(profile, sequences[-1], mode), rel=2e-6)
-    monkeypatch.setattr(forward, "_TASK_CELLS", 1e5)
+    monkeypatch.setattr(forward, "FORWARD_CELLS", 1e5)
     assert bits([PKINASE, profile], sequences, mode=mode, threads=3)[1::2].tolist() == alone
     monkeypatch.setattr(forward, "CALL_CELLS", 86 * 100)
     assert bits(profile, sequences, mode=mode).tolist() == alone
 
 
+@pytest.mark.slow
 @needs_shared
 def test_a_dna_profile_on_a_chromosome():
     path, profile = SHARED / "genomes" / "human_grch37_chr20.fa.gz", seqhmm.load(MADE1)
@@ -163,4 +166,4 @@ def test_p_values_use_the_files_calibration(cli, write):
     flat = write(re.sub(r"(STATS LOCAL FORWARD +\S+).*", r"\1 0", FN3.read_text()), "x.hmm")
     assert "positive slope" in cli.error(flat, DATA / "globins45.faa", "--p-values")
     with pytest.raises(seqhmm.ModelError, match="positive slope"):
-        seqhmm.score(dataclasses.replace(profile, statistics={"FORWARD": (1, 0)}), ["W"], p_values=True)
+        seqhmm.score(dataclasses.replace(profile, statistics={"FORWARD": Tail(1, 0)}), ["W"], p_values=True)

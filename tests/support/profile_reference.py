@@ -1,4 +1,4 @@
-"""Profile Forward as the recurrence reads, in float64."""
+"""Profile Forward in float64, compiled, for inputs on which `seqhmm.reference.profile` would take minutes."""
 
 import numba
 import numpy as np

@@ -80,7 +80,7 @@ class Backend(Protocol):
         """Cut regions, given as pairs, into envelopes. `seed` is the first state of the random numbers for each."""
 
     def alignments(self, envelopes: np.ndarray, backgrounds: np.ndarray | None = None) -> Alignments:
-        """Score and align envelopes, given as pairs. `backgrounds` (envelopes, K) replace the alphabet's in the odds."""
+        """Score and align envelopes, given as pairs. `backgrounds` (envelopes, K) stand in for the alphabet's."""
 
     def seed_windows(self, pairs: np.ndarray, least_nats: np.ndarray, window_lengths: np.ndarray) -> Scored:
         """Find the parts of nucleotide pairs around the ungapped matches that reach each pair's `least_nats`.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags
+from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, flag, set_subnormal_flags
 from seqhmm.kernels.profile.forward_exact import lay_out
 from seqhmm.kernels.profile.null2 import Emissions
 from seqhmm.kernels.profile.sampling import PATHS, Sampling, sample_segments
@@ -118,18 +118,18 @@ def _outermost(places: np.ndarray, members: np.ndarray, support: int, is_end: bo
 def _find_clusters(segments: np.ndarray, length: int, work: Clustering, clusters: np.ndarray) -> int:
     """Fill in the start, length and support of the clusters that have enough, by start. Return their number."""
     _sort_by_start(segments, length, work)
-    at_start, at_end = np.bool_(False), np.bool_(True)
+    at_start, at_end = flag(False), flag(True)
     count = taken = 0
     while taken < len(segments):
         members = work.members[: _take_cluster(segments, work.waiting[taken : len(segments)], work.members)]
         taken += len(members)
-        support = _distinct(segments.path, members, work.counts) if len(members) >= _LEAST_SUPPORT else 0
+        support = _distinct(segments["path"], members, work.counts) if len(members) >= _LEAST_SUPPORT else 0
         if support < _LEAST_SUPPORT:
             continue
-        start = _outermost(segments.start, members, support, at_start, work.counts)
-        end = _outermost(segments.end, members, support, at_end, work.counts)
-        model_start = _outermost(segments.model_start, members, support, at_start, work.counts)
-        model_end = _outermost(segments.model_end, members, support, at_end, work.counts)
+        start = _outermost(segments["start"], members, support, at_start, work.counts)
+        end = _outermost(segments["end"], members, support, at_end, work.counts)
+        model_start = _outermost(segments["model_start"], members, support, at_start, work.counts)
+        model_end = _outermost(segments["model_end"], members, support, at_end, work.counts)
         if start >= end or model_start >= model_end:
             continue
         place = count

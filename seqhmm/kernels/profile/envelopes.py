@@ -9,7 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, fma, get, load, set_subnormal_flags, splat, store
+from seqhmm.kernels.compiler.simd import (
+    FLUSH_SUBNORMALS,
+    flag,
+    fma,
+    get,
+    load,
+    set_subnormal_flags,
+    signed,
+    splat,
+    store,
+)
 from seqhmm.kernels.profile import accuracy, checkpoints
 from seqhmm.kernels.profile.accuracy import SUM_C, SUM_N, Sums
 from seqhmm.kernels.profile.backward import BackwardRow, backward, start_backward
@@ -69,7 +79,7 @@ def _forward(profile: StripedProfile, codes: np.ndarray, pair: np.ndarray, block
     if block:
         checkpoints.restore(work.checkpoints[block, FORWARD], row.cells, row.specials)
     rows = checkpoints.rows_of_block(block, len(work.matrix.specials), pair[0].length)
-    log_odds = forward_matrix(profile, np.bool_(False), codes, pair, rows, row, work.matrix)
+    log_odds = forward_matrix(profile, flag(False), codes, pair, rows, row, work.matrix)
     if rows[1] < pair[0].length:
         checkpoints.save(row.cells, row.specials, work.checkpoints[block + 1, FORWARD])
     return log_odds
@@ -83,7 +93,7 @@ def _backward(profile: StripedProfile, codes: np.ndarray, pair: np.ndarray, bloc
         start_backward(profile, work.forward_row.specials[C], row)
     else:
         checkpoints.restore(work.checkpoints[block, BACKWARD], row.cells, row.specials)
-    backward(profile, np.bool_(False), codes, pair, rows, row, work.matrix)
+    backward(profile, flag(False), codes, pair, rows, row, work.matrix)
     if block:
         checkpoints.save(row.cells, row.specials, work.checkpoints[block - 1, BACKWARD])
 
@@ -194,7 +204,7 @@ def align_envelopes(
             alignment.accuracy = _sum(vectors, length, block, work) / length
         alignment.null2 = _null2(profile, emissions, group.first_node[pair[0].profile], residues, work)
 
-        at = np.int64(accuracy.IN_FLANK_C), np.int64(0)
+        at = signed(accuracy.IN_FLANK_C), signed(0)
         for block in range(last, -1, -1):
             if block < last:
                 _forward(profile, codes, pair, block, work)

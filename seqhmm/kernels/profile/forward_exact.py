@@ -17,6 +17,8 @@ from seqhmm.kernels.compiler.simd import get, load, pick, shift, signed, splat, 
 from seqhmm.kernels.constants import DD, DM, II, IM, LN2, MD, MI, MM
 from seqhmm.kernels.profile.null2 import Emissions
 
+single: Any = np.float32  # numba widens a sum with a plain number to float64, so every constant is wrapped
+
 LANES = 4
 ENTRY = 7  # after the transitions. It, MM, IM and DM lead into a node; the others lead out of it.
 WEIGHTS = 8
@@ -29,8 +31,8 @@ _RESCALE_ABOVE = 1e4
 _LOST_IN_A_SUM = 2.0**-26  # of the other term
 
 # The exponential of Moshier's Cephes library: ln 2 in two parts, and a polynomial.
-_LN2_HIGH, _LN2_LOW = np.float32(0.693359375), np.float32(-2.12194440e-4)
-_SERIES = tuple(np.float32([1.9875691500e-4, 1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5]))
+_LN2_HIGH, _LN2_LOW = single(0.693359375), single(-2.12194440e-4)
+_SERIES = tuple(single([1.9875691500e-4, 1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5]))
 _LOWEST_LOG = -87.0
 
 
@@ -57,13 +59,13 @@ def vectors_for(nodes: int) -> int:
 @inline
 def _exponentiate(values: np.ndarray) -> None:
     for i in range(len(values)):
-        x = max(values[i], np.float32(_LOWEST_LOG))
-        powers_of_two = np.floor(x * np.float32(1 / LN2) + np.float32(0.5))
+        x = max(values[i], single(_LOWEST_LOG))
+        powers_of_two = np.floor(x * single(1 / LN2) + single(0.5))
         rest = x - powers_of_two * _LN2_HIGH - powers_of_two * _LN2_LOW
-        y = np.float32(0)
+        y = single(0)
         for coefficient in _SERIES:
             y = y * rest + coefficient
-        y = y * (rest * rest) + rest + np.float32(1)
+        y = y * (rest * rest) + rest + single(1)
         values[i] = y * simd.power_of_two(int(powers_of_two)) if x > _LOWEST_LOG else 0.0
 
 
@@ -71,13 +73,13 @@ def _exponentiate(values: np.ndarray) -> None:
 def _log_weights(t: np.ndarray, weights: np.ndarray) -> None:
     nodes = len(t) - 1
     vectors = vectors_for(nodes)
-    occupancy = np.float32(1)
-    fragments = np.float32(0)
+    occupancy = single(1)
+    fragments = single(0)
     for k in range(nodes):
         lane, v = divmod(k, vectors)
         first = v * WEIGHTS * LANES + lane
-        occupancy = np.float32(occupancy * (t[k, MM] + t[k, MI]) + (1.0 - np.float64(occupancy)) * t[k, DM])
-        fragments += occupancy * np.float32(nodes - k)
+        occupancy = single(occupancy * (t[k, MM] + t[k, MI]) + (1.0 - np.float64(occupancy)) * t[k, DM])
+        fragments += occupancy * single(nodes - k)
         weights[first + ENTRY * LANES] = occupancy
         for which in MM, IM, DM:
             weights[first + which * LANES] = math.log(np.float64(t[k, which])) if k else -np.inf
@@ -101,7 +103,7 @@ def _log_odds(emissions: Emissions, nodes: int, odds: np.ndarray) -> None:
             odds[x * size + v * LANES + lane] = math.log(np.float64(emissions.rows[k * letters + x]) / frequencies[x])
     for code in range(letters, len(emissions.members)):
         mean = odds[code * size : (code + 1) * size]
-        covered = np.float32(0)
+        covered = single(0)
         mean[:] = 0
         for x in range(letters):
             if emissions.members[code, x]:
@@ -130,8 +132,8 @@ def lay_out(transitions: np.ndarray, emissions: Emissions, profile: ExactProfile
 @inline
 def length_model(length: int) -> tuple[float, float]:
     """Compute the probabilities of leaving N, J or C and of staying, in float32."""
-    move = np.float32(3) / np.float32(length + 3)
-    return move, np.float32(1) - move
+    move = single(3) / single(length + 3)
+    return move, single(1) - move
 
 
 @inline
@@ -156,7 +158,7 @@ def _add_longer_deletions(profile: ExactProfile, vectors: int, d: Any, row: np.n
         d = shift(d, 1, LANES)
         for v in range(vectors):
             delete = load(row, _at(v, DELETE), LANES)
-            if not simd.any_lane(d > delete * splat(np.float32(_LOST_IN_A_SUM), LANES)):
+            if not simd.any_lane(d > delete * splat(single(_LOST_IN_A_SUM), LANES)):
                 return  # and it stays lost, since the delete states ahead shrink no faster than it does
             store(row, _at(v, DELETE), d + delete)
             d = d * _weight(profile, v, DD)
@@ -166,7 +168,7 @@ def _add_longer_deletions(profile: ExactProfile, vectors: int, d: Any, row: np.n
 def _fill_row(profile: ExactProfile, vectors: int, code: int, b: float, before: np.ndarray, row: np.ndarray) -> float:
     """Fill the cells of a row, and return E."""
     begin = splat(b, LANES)
-    end = d = splat(np.float32(0), LANES)
+    end = d = splat(single(0), LANES)
     old_m = shift(load(before, _at(vectors - 1, MATCH), LANES), 1, LANES)
     old_i = shift(load(before, _at(vectors - 1, INSERT), LANES), 1, LANES)
     old_d = shift(load(before, _at(vectors - 1, DELETE), LANES), 1, LANES)
@@ -209,13 +211,13 @@ def forward(profile: ExactProfile, vectors: int, residues: np.ndarray, model_len
         row = simd.advanced(before, row_size)
         e = _fill_row(profile, vectors, signed(get(residues, i)), b, before, row)
         n = n * loop
-        j = j * loop + e * np.float32(0.5)
+        j = j * loop + e * single(0.5)
         b = j * move + n * move
-        scale = np.float32(1)
+        scale = single(1)
         if e > _RESCALE_ABOVE:
             scale = e
-            n, j, b, e = n / scale, j / scale, b / scale, np.float32(1)
-            factor = splat(np.float32(1.0 / np.float64(scale)), LANES)
+            n, j, b, e = n / scale, j / scale, b / scale, single(1)
+            factor = splat(single(1.0 / np.float64(scale)), LANES)
             for cell in range(0, row_size, LANES):
                 store(row, cell, load(row, cell, LANES) * factor)
         specials = matrix.specials[i + 1]

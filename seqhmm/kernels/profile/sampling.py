@@ -77,7 +77,7 @@ def _draw(state: int) -> tuple[int, float]:
 
 @inline
 def _takes_first(u: float, first: float, second: float) -> bool:
-    return u * (np.float64(first) + second) < first
+    return bool(u * (np.float64(first) + second) < first)
 
 
 @inline
