@@ -34,7 +34,7 @@ def agreement(library: Path, proteins: Path, table: Path) -> tuple[int, float, f
     hits = seqhmm.score(library, proteins, max_evalue=1e-5).to_pydict()
     ours, places = set(zip(hits["id"], hits["model"], strict=True)), {}
     for domain in seqhmm.decode(library, proteins, max_evalue=1e-5).to_pylist():
-        places.setdefault((domain["id"], domain["label"]), []).append((domain["start"], domain["end"]))
+        places.setdefault((domain["id"], domain["model"]), []).append((domain["start"], domain["end"]))
     overlapped = [
         any(start < int(line[18]) and int(line[17]) <= end for start, end in places.get((line[0], line[3]), []))
         for line in lines

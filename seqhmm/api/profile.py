@@ -7,7 +7,7 @@ import numpy as np
 from seqhmm.errors import ModelError, OptionError, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.output_formats import Content, choose_output
-from seqhmm.models.profile import MODES, ProfileDefinition
+from seqhmm.models.profile import MODES, ProfileDefinition, forward_p_values
 from seqhmm.support.memo import Memoized, cached
 from seqhmm.support.options import DEFAULT_MODE
 
@@ -54,5 +54,4 @@ class Profile(ProfileDefinition, Memoized):
 
     def p_values(self, bits: np.ndarray) -> np.ndarray:
         """Give the p-values of local multihit Forward scores, by the file's calibration."""
-        tau, slope = self.calibration()
-        return np.exp(np.minimum(-slope * (bits - tau), 0))
+        return forward_p_values(bits, *self.calibration())

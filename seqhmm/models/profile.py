@@ -137,3 +137,8 @@ def match_scores(alphabet: Alphabet, emissions: np.ndarray) -> np.ndarray:
 def log_null1(lengths: np.ndarray) -> np.ndarray:
     """Compute ln P(L) under HMMER's null1: geometric, with its mean set to L."""
     return -lengths * np.log1p(1 / np.maximum(lengths, 1)) - np.log1p(lengths)
+
+
+def forward_p_values(bits: np.ndarray, location: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:
+    """Compute the chance that a null sequence has so high a Forward score, by an exponential tail."""
+    return np.exp(np.minimum(-slope * (bits - location), 0))

@@ -12,6 +12,7 @@ from seqhmm.api.profile import Profile
 from seqhmm.engines.profile.backend import Backend, make_pairs, profile_groups
 from seqhmm.engines.profile.cpu import CpuBackend
 from seqhmm.errors import OptionError
+from seqhmm.models.profile import forward_p_values
 from seqhmm.profile_search.counting import InputCount
 from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
 from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
@@ -37,7 +38,8 @@ class SearchResult(NamedTuple):
     """The reported hits with all their domains, and what was counted for their E-values."""
 
     matches: Matches
-    count: InputCount
+    targets: int  # in the whole input, like the residues
+    residues: int
     significant: np.ndarray  # for each hit, HMMER's domZ; NaN if it is not known since shards were left out
 
 
@@ -189,7 +191,7 @@ class Search:
         return Matches(hits, _widened(domains, DOMAIN), _NO_NAMES, strand.codes[:0].copy(), steps)
 
     def _p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(-self._slopes[profiles] * (scores - self._locations[profiles]), 0))
+        return forward_p_values(scores, self._locations[profiles], self._slopes[profiles])
 
     def _tries(self, profiles: np.ndarray, target_lengths: np.ndarray, count: InputCount) -> np.ndarray:
         """Compute for some hits the factor from a p-value to an E-value."""
@@ -232,4 +234,4 @@ class Search:
         domains["is_repeat"] = repeated_alignments(domains)
         hits["reported"], domains["reported"] = matches.passing(self.thresholds.reported)
         hits["included"], domains["included"] = matches.passing(self.thresholds.included)
-        return SearchResult(matches, count, significant)
+        return SearchResult(matches, count.targets, count.residues, significant)

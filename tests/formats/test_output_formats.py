@@ -21,12 +21,13 @@ from seqhmm.cli import main
 from seqhmm.formats.tables.reader import read_scores
 from seqhmm.models.general import fingerprint
 from tests.support.command import COMMAND, parse, run
+from tests.support.hmmer_search import dna_fasta, protein_fasta
 from tests.support.models import one_state
 from tests.support.paths import DATA
+from tests.support.profiles import FN3, MADE1, PKINASE
 
 SPLICE = "CTTCATGTGAAAGCAGACGTAAGTCA"
 LAMBDA = DATA / "lambda.fa"
-FN3 = DATA / "models" / "fn3.hmm"
 SEVENLESS = DATA / "7LESS_DROME.faa"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 TEXTS = st.text("a1,\"'\t\n\r ;=%&#>|é", min_size=1, max_size=6)
@@ -242,12 +243,30 @@ def test_a_track_warns_of_infinite_scores(caplog):
 
 
 def test_domains_as_bed(cli):
-    plain = fields(cli.text("decode", FN3, SEVENLESS))
+    _, *plain = fields(cli.text("decode", FN3, SEVENLESS))
     cli.text("decode", FN3, SEVENLESS, "-o", "x.bed")
-    assert {len(line) for line in plain} == {9}
     expected = [[*line[:4], str(round(float(line[4]))), line[5]] for line in plain]
     assert fields(Path("x.bed").read_text()) == expected
     assert fields(tool("bedtools", "sort", "-i", "x.bed")) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("models", "fasta"), [([FN3, PKINASE], protein_fasta), (MADE1, dna_fasta)])
+def test_domains_are_valid_features_that_tabix_finds(write, models, fasta):
+    sequences = write(fasta())
+    domains = seqhmm.decode(models, sequences, max_evalue=10, domain_evalue=10).to_pylist()
+    identifier = domains[-1]["id"]
+    for name, preset in ("x.bed.gz", "bed"), ("x.gff3.gz", "gff"):
+        seqhmm.decode(models, sequences, max_evalue=10, domain_evalue=10, output=name)
+        tool("tabix", "-p", preset, name)
+        lines = fields(tool("tabix", name, identifier))
+        assert len(lines) == sum(row["id"] == identifier for row in domains)
+        assert len(fields(tool("bedtools", "sort", "-i", name))) == len(domains)
+    assert "input is valid" in tool("gt", "gff3validator", "-typecheck", "so", "x.gff3.gz")
+    attributes = dict(pair.split("=") for pair in lines[-1][8].split(";"))
+    assert unquote(attributes.get("description", "")) == domains[-1]["description"]
+    assert int(attributes["align_start"]) == domains[-1]["align_start"] + 1
+    assert float(attributes["e_value"]) == pytest.approx(domains[-1]["e_value"], rel=0.01, abs=0)
 
 
 def test_several_labels(cli, write):

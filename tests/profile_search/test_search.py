@@ -1,8 +1,7 @@
-"""Profile search and domains, against HMMER and against plain versions of each stage."""
+"""The search through `score` and `decode`: against HMMER, and under any division of the input."""
 
 import dataclasses
 
-import numpy as np
 import pyarrow as pa
 import pyhmmer
 import pytest
@@ -13,196 +12,295 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import seqhmm
-from seqhmm.engines.profile import domains
-from seqhmm.kernels.profile import ssv
-from seqhmm.profile_search import pipeline, prefilter
-from seqhmm.sequences import batch as sequences
-from seqhmm.sequences.alphabet import DNA, PROTEIN
+from seqhmm.profile_search import pipeline
 from tests.support.command import parse, run
-from tests.support.models import random_sequence
+from tests.support.hmmer_search import PIECES, dna_fasta, hmmer_hits, protein_fasta
 from tests.support.paths import DATA, SHARED, needs_shared
-from tests.support.profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus, random_profile
+from tests.support.profiles import FN3, MADE1, PKINASE, SEVENLESS, consensus
 
-CHR1 = DATA / "human_chr1_fragment.fa.gz"
 BOTH = [FN3, PKINASE]
+CASES = SHARED.parent / "cases"
+PFAM = SHARED / "profiles" / "pfam_subset.hmm.gz"
 
 
-def pieces_of_sevenless():
-    return {f"piece{start}": SEVENLESS[start : start + 300] for start in range(0, 2500, 100)}
+def bits(value):
+    return approx(value, abs=0.02)
 
 
-@given(
-    st.integers(0, 2**32),
-    st.integers(1, 70) | st.sampled_from([126, 127, 128, 190, 255, 330]),
-    st.sampled_from([DNA, PROTEIN]),
-)
-def test_the_prefilter_finds_the_best_diagonal(seed, nodes, alphabet):
-    rng = np.random.default_rng(seed)
-    profile = random_profile(rng, nodes, alphabet, 0.1)
-    hit, noise = consensus(profile), random_sequence(rng, rng.integers(400), alphabet.name, 0.02)
-    codes = alphabet.codes(noise + hit[-9:] + "X" * (seed % 70) + hit[:9] + hit * (seed % 5 == 0))
-    with np.errstate(divide="ignore"):
-        scores = np.maximum(np.round(3 * np.log2(profile.odds)), -128)
-    row, expected, found = np.zeros(nodes + 1), 0, np.empty(1, np.int64)
-    for code in codes:
-        row[1:] = np.clip(row[:-1] + scores[:, code], 0, 255)
-        expected = max(expected, row.max())
-    ssv.best_ungapped(prefilter._table(profile), codes, np.array([[0, 0, len(codes)]]), found)
-    assert found[0] == expected
+def e_value(value):
+    return approx(value, rel=0.02, abs=0)
 
 
-def test_hits_are_rows_of_the_full_table():
-    pieces = pieces_of_sevenless()
-    full = seqhmm.score(BOTH, pieces, p_values=True).to_pylist()
-    hits = seqhmm.score(BOTH, pieces, p_values=True, max_evalue=1e-3).to_pylist()
-    assert [(hit["id"], hit["model"]) for hit in hits] == [
-        (row["id"], row["model"]) for row in full if row["p_value"] * 25 < 1e-3
-    ]
-    for hit in hits:
-        row = full[2 * hit["record"] - 2 + (hit["model"] == "Pkinase")]
-        assert all(hit[name] == (approx(x, rel=1e-9) if isinstance(x, float) else x) for name, x in row.items())
-        p = seqhmm.load(DATA / "models" / f"{hit['model']}.hmm").p_values(hit["bits"] - hit["bias"])
-        assert hit["e_value"] == approx(25 * p, abs=0)
-    best = seqhmm.score(BOTH, pieces, max_evalue=1e-3, best=True, min_bits=40).to_pylist()
-    assert [row["bits"] for row in best] == approx(
-        [top for name in pieces if (top := max((hit["bits"] for hit in hits if hit["id"] == name), default=0)) >= 40]
-    )
+def places(domain):
+    alignment = domain.alignment
+    start, end = sorted([domain.env_from, domain.env_to])
+    align_start, align_end = sorted([alignment.target_from, alignment.target_to])
+    return {
+        "start": start - 1,
+        "end": end,
+        "align_start": align_start - 1,
+        "align_end": align_end,
+        "model_start": alignment.hmm_from - 1,
+        "model_end": alignment.hmm_to,
+    }
 
 
-def test_cutoffs():
-    hits = seqhmm.score(BOTH, pieces_of_sevenless(), max_evalue=10).to_pylist()
-    for cutoff in "ga", "tc", "nc":
-        limits = {profile.name: profile.cutoffs[cutoff][0] for profile in map(seqhmm.load, BOTH)}
-        expected = [hit for hit in hits if hit["bits"] - hit["bias"] >= limits[hit["model"]]]
-        assert 0 < len(expected) < len(hits)
-        assert seqhmm.score(BOTH, pieces_of_sevenless(), cutoff=cutoff).to_pylist() == expected
+def by_place(rows):
+    return sorted(rows, key=lambda row: [row[name] for name in ("id", "model", "start", "end", "strand")])
+
+
+def assert_same_rows(table, expected):
+    assert len(expected) > 5
+    assert by_place(table.select(list(expected[0])).to_pylist()) == by_place(expected)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"window": 150, "step": 50}, {"regions": [("piece400", 0, 200), ("piece2200", 0, 300)]}]
+    ("ours", "theirs", "level"),
+    [
+        ({}, {}, "included"),
+        ({"max_evalue": 10, "domain_evalue": 10}, {}, "reported"),
+        ({"max_evalue": 1e-9}, {"E": 1e-9, "domE": 0.01}, "reported"),
+        ({"min_bits": 30, "domain_bits": 5}, {"T": 30, "domT": 5}, "reported"),
+        ({"cutoff": "ga"}, {"bit_cutoffs": "gathering"}, "included"),
+        ({"targets": 10**9}, {"Z": 10**9}, "included"),
+        (
+            {"no_filters": True, "max_evalue": 10, "domain_evalue": 10},
+            {"F1": 1, "F2": 1, "F3": 1, "bias_filter": False},
+            "reported",
+        ),
+    ],
 )
-def test_e_values_count_the_whole_input(tmp_path, monkeypatch, options):
-    expected = seqhmm.score(BOTH, pieces_of_sevenless(), max_evalue=1e-6, **options)
-    monkeypatch.setattr(sequences, "BATCH_RECORDS", 2)
-    assert seqhmm.score(BOTH, pieces_of_sevenless(), max_evalue=1e-6, threads=3, **options) == expected
-    shards = seqhmm.split(FN3, pieces_of_sevenless(), shards=4, output=tmp_path, **options)
-    assert pa.concat_tables(seqhmm.score(BOTH, shard, max_evalue=1e-6, **options) for shard in shards) == expected
+def test_the_domains_of_proteins_are_hmmsearchs(write, ours, theirs, level):
+    proteins = write(protein_fasta())
+    lengths = {record.id: len(record.seq.rstrip("*")) for record in SeqIO.parse(proteins, "fasta")}
+    expected = [
+        {
+            "id": hit.name,
+            "model": hits.query.name,
+            **places(domain),
+            "score": bits(domain.score),
+            "strand": ".",
+            "e_value": e_value(domain.i_evalue),
+            "bias": bits(domain.bias),
+            "conditional_e_value": e_value(domain.c_evalue),
+            "domain": number,
+            "domains": len(getattr(hit.domains, level)),
+            "length": lengths[hit.name],
+            "model_length": hits.query.M,
+            "accession": hits.query.accession,
+            "sequence_score": bits(hit.score),
+            "sequence_e_value": e_value(hit.evalue),
+            "description": hit.description or "",
+        }
+        for hits in hmmer_hits(pyhmmer.hmmsearch, BOTH, proteins, **theirs)
+        for hit in getattr(hits, level)
+        for number, domain in enumerate(getattr(hit.domains, level), 1)
+    ]
+    assert_same_rows(seqhmm.decode(BOTH, proteins, **ours), expected)
+
+
+def test_hits_have_hmmsearchs_scores_and_the_full_tables_bits(write):
+    proteins = write(protein_fasta())
+    theirs = {
+        (hit.name, hits.query.name): hit
+        for hits in hmmer_hits(pyhmmer.hmmsearch, BOTH, proteins)
+        for hit in hits.reported
+    }
+    full = seqhmm.score(BOTH, proteins, p_values=True).to_pylist()
+    expected = [
+        {name: approx(value, rel=1e-4) if isinstance(value, float) else value for name, value in row.items()}
+        | {"score": bits(hit.score), "bias": bits(hit.bias), "e_value": e_value(hit.evalue)}
+        for row in full
+        if (hit := theirs.get((row["id"], row["model"]))) is not None
+    ]
+    assert len(expected) == len(theirs) > 10
+    assert seqhmm.score(BOTH, proteins, p_values=True, max_evalue=10).to_pylist() == expected
+
+
+def test_the_hits_of_nucleotides_are_nhmmers(write):
+    contigs = write(dna_fasta())
+    (hits,) = hmmer_hits(pyhmmer.nhmmer, [MADE1], contigs)
+    expected = [
+        {
+            "id": hit.name,
+            "model": "MADE1",
+            "strand": hit.best_domain.strand,
+            **places(hit.best_domain),
+            "score": bits(hit.score),
+            "e_value": e_value(hit.evalue),
+        }
+        for hit in hits.reported
+    ]
+    domains = seqhmm.decode(MADE1, contigs, max_evalue=10)
+    assert_same_rows(domains, expected)
+    shared = ["id", "start", "end", "strand", "score", "bias", "e_value"]
+    assert seqhmm.score(MADE1, contigs, max_evalue=10).select(shared) == domains.select(shared)
+
+
+def test_the_bits_of_a_place_are_those_of_it_as_a_region(write):
+    contigs = write(dna_fasta())
+    hits = seqhmm.score(MADE1, contigs, max_evalue=1e-3).to_pylist()
+    regions = [(hit["id"], hit["start"], hit["end"], "", 0, hit["strand"]) for hit in hits]
+    assert {hit["strand"] for hit in hits} == {"+", "-"}
+    expected = seqhmm.score(MADE1, contigs, regions=regions)["bits"].to_pylist()
+    assert [hit["bits"] for hit in hits] == approx(expected, abs=1e-3)
+
+
+def test_places_in_regions_count_along_the_record():
+    repeat = consensus(seqhmm.load(MADE1))[:45]
+    record = {"x": "C" * 500 + reverse_complement(repeat) + "C" * 300}
+    (whole,) = seqhmm.score(MADE1, record, max_evalue=1e-6).select(["start", "end", "strand"]).to_pylist()
+    assert whole == {"start": approx(500, abs=20), "end": approx(545, abs=20), "strand": "-"}
+    for options in {"regions": [("x", 200, 800, "", 0, "-")]}, {"window": 400}:
+        assert seqhmm.score(MADE1, record, max_evalue=1e-6, **options).select(list(whole)).to_pylist() == [whole]
+    assert not len(seqhmm.score(MADE1, record, max_evalue=1e-6, strand="forward"))
+
+
+def test_the_best_of_places(write):
+    contigs = write(dna_fasta())
+    hits = seqhmm.score(MADE1, contigs, max_evalue=1).to_pylist()
+    best = {hit["id"]: hit for hit in sorted(hits, key=lambda hit: hit["score"])}
+    found = seqhmm.score(MADE1, contigs, max_evalue=1, best=True).to_pylist()
+    assert {row["id"]: row for row in found} == {name: hit | {"margin": None} for name, hit in best.items()}
+    on_the_better_strand = [hit for hit in hits if hit["strand"] == best[hit["id"]]["strand"]]
+    assert len(found) < len(on_the_better_strand) < len(hits)
+    assert seqhmm.score(MADE1, contigs, max_evalue=1, strand="best").to_pylist() == on_the_better_strand
+
+
+def test_best_margin_and_min_bits_go_by_the_score():
+    chimera = [SEVENLESS[1790:1900] + SEVENLESS[2200:2500]]
+    fn3, kinase = seqhmm.score(BOTH, chimera, max_evalue=1).to_pylist()
+    (best,) = seqhmm.score(BOTH, chimera, max_evalue=1, best=True).to_pylist()
+    assert best == kinase | {"margin": kinase["score"] - fn3["score"]}
+    assert fn3["score"] < fn3["bits"]
+    assert seqhmm.score(BOTH, chimera, max_evalue=1, min_bits=fn3["bits"]).to_pylist() == [kinase]
+
+
+@pytest.mark.parametrize(
+    ("models", "fasta", "options"),
+    [
+        (BOTH, protein_fasta, {}),
+        (BOTH, protein_fasta, {"window": 150, "step": 50}),
+        (BOTH, protein_fasta, {"regions": [("whole_protein_with_a_rather_long_name", 2200, 2500), ("real1", 0, 40)]}),
+        (MADE1, dna_fasta, {}),
+        (MADE1, dna_fasta, {"window": 900, "step": 700}),
+    ],
+)
+def test_e_values_count_the_whole_input(write, tmp_path, monkeypatch, models, fasta, options):
+    sequences = write(fasta())
+
+    def search(*inputs, **more):
+        return seqhmm.score(models, *inputs, max_evalue=1e-6, **options | more)
+
+    expected = search(sequences)
+    assert len(expected)
+    shards = seqhmm.split(models, sequences, shards=4, output=tmp_path / "shards", **options)
+    assert pa.concat_tables(map(search, shards)) == expected
     with pytest.raises(seqhmm.InputError, match="other windows"):
-        seqhmm.score(BOTH, shards[0], max_evalue=1e-6, window=99)
+        search(shards[0], window=99, step=99, regions=None)
+
+    # Shards are never joined again, so here the count of a plain file grows after the first hits were found.
+    later = write(fasta(), "later.fa")
+    twice = search(*shards, later, threads=3)
+    assert twice["e_value"].to_pylist() == approx([2 * e for e in expected["e_value"].to_pylist() if 2 * e <= 1e-6] * 2)
+
+    monkeypatch.setattr(pipeline, "BATCH_RECORDS", 2)
+    monkeypatch.setattr(pipeline, "_FILTERED_PAIRS_AT_ONCE", 1)
+    assert search(sequences, threads=3) == expected
 
 
+def test_a_hit_is_dropped_once_later_targets_outweigh_it(tmp_path):
+    (shard,) = seqhmm.split(FN3, [PIECES["piece400"]], shards=1, output=tmp_path)
+    (alone,) = seqhmm.score(FN3, shard, max_evalue=1)["e_value"].to_pylist()
+    assert len(seqhmm.score(FN3, shard, ["MKV"], max_evalue=2.5 * alone, threads=1)) == 1
+    assert len(seqhmm.score(FN3, shard, ["MKV", ""], max_evalue=2.5 * alone, threads=1)) == 0
+
+
+def test_domains_do_not_depend_on_shards_or_threads(write, tmp_path):
+    proteins = write(protein_fasta())
+    shards = seqhmm.split(FN3, proteins, shards=5, output=tmp_path / "shards")
+    assert seqhmm.decode(BOTH, *shards, threads=3) == seqhmm.decode(BOTH, proteins, threads=1)
+
+
+@pytest.mark.slow
 def test_a_pipe_and_a_given_count(cli):
     text = (DATA / "7LESS_DROME.faa").read_bytes() + (DATA / "globins45.faa").read_bytes()
     (piped,) = parse(run("score", FN3, "-", "--max-evalue", 1e-5, input=text).stdout.decode())
     (given_count,) = cli.rows(FN3, DATA / "7LESS_DROME.faa", "--max-evalue", 1e-5, "--targets", 46)
     assert piped["e_value"] == given_count["e_value"]
-    assert cli.text("score", FN3, DATA / "globins45.faa", "--cutoff", "ga").endswith("record\tbias\te_value\n")
 
 
-def test_low_complexity_is_not_significant():
-    rng = np.random.default_rng(0)
-    profile = seqhmm.load(FN3)
-    odds = profile.odds[:, : PROTEIN.size].copy()
-    odds[:, PROTEIN.letter("Q")], odds[:, PROTEIN.letter("P")] = 6, 4
-    biased, repeat = (
-        dataclasses.replace(profile, match_emissions=odds * PROTEIN.background[: PROTEIN.size]),
-        "".join(rng.choice(list("QP"), 85)),
+def test_a_search_without_hits_has_its_header(cli):
+    assert cli.text("score", FN3, DATA / "globins45.faa", "--cutoff", "ga").endswith("record\tscore\tbias\te_value\n")
+    assert cli.text("decode", FN3, DATA / "globins45.faa", "--cutoff", "ga", "--no-overlap").replace("\t", " ") == (
+        "id start end model score strand model_start model_end e_value bias conditional_e_value align_start align_end"
+        " accuracy domain domains length model_length accession sequence_score sequence_e_value description file record\n"
     )
-    assert seqhmm.score(biased, [repeat], p_values=True)["p_value"][0].as_py() < 1e-20
-    assert len(seqhmm.score(biased, [repeat], max_evalue=1e-5)) == 0
-    assert all(e < 1 for e in seqhmm.score(biased, [repeat * 9], max_evalue=10)["e_value"].to_pylist())
 
 
-def hmmsearch(profile, proteins):
-    with (
-        pyhmmer.easel.SequenceFile(proteins, digital=True, format="fasta") as file,
-        pyhmmer.plan7.HMMFile(profile) as profiles,
-    ):
-        return list(pyhmmer.hmmsearch(profiles, file.read_block(), cpus=1))
+def test_nucleotide_cutoffs_use_the_first_number(write):
+    contigs = write(dna_fasta())
+    profile = dataclasses.replace(seqhmm.load(MADE1), cutoffs={"ga": (20, 35)})
+    scores = seqhmm.decode(profile, contigs, cutoff="ga")["score"].to_pylist()
+    assert scores == [score for score in seqhmm.decode(profile, contigs)["score"].to_pylist() if score >= 20]
+    assert min(scores) < 35
 
 
-@pytest.mark.parametrize("profile", BOTH, ids=lambda path: path.stem)
-def test_the_domains_of_sevenless(profile):
-    ((hit,),) = hmmsearch(profile, DATA / "7LESS_DROME.faa")
-    found = seqhmm.decode(profile, DATA / "7LESS_DROME.faa").to_pylist()
-    for ours, theirs in zip(found, hit.domains.included, strict=True):
-        assert (ours["start"] + 1, ours["end"], ours["bits"]) == approx(
-            (theirs.env_from, theirs.env_to, theirs.score), abs=1
+def test_thresholds_by_name_or_accession(write):
+    hits = seqhmm.score(BOTH, PIECES, max_evalue=1e9).to_pylist()
+    expected = [hit for hit in hits if hit["score"] >= {"fn3": 40, "Pkinase": 100}[hit["model"]]]
+    assert {hit["model"] for hit in expected} == {"fn3", "Pkinase"}
+    assert len(expected) < len(hits)
+    table = write("knum\tthreshold\tscore_type\nPF00041\t40\tfull\nPkinase\t100\tfull\nK00001\t-\t-\n", "ko_list")
+    for thresholds in table, {"fn3": 40, seqhmm.load(PKINASE).accession: 100}:
+        assert seqhmm.score(BOTH, PIECES, thresholds=thresholds).to_pylist() == expected
+
+
+def test_a_threshold_may_be_of_the_best_domain_or_missing(write, caplog):
+    def models(rows):
+        return seqhmm.score(BOTH, [SEVENLESS], thresholds=write(rows, "list.tsv"))["model"].to_pylist()
+
+    assert models("fn3 100 full\nPkinase 100 domain\n") == ["fn3", "Pkinase"]
+    assert models("fn3 100 domain\nPkinase -\n") == []
+    assert "no score for 1 of the profiles" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("Pkinase\t5\n", "no row for profile 'fn3'"),
+        ("Pkinase\t5\nfn3\tmany\n", "list.tsv: line 2: expected a profile and a bit score"),
+        ("fn3\t5\nfn3\t6\n", "line 2: 'fn3' has another threshold"),
+    ],
+)
+def test_bad_thresholds(cli, write, rows, message):
+    assert message in cli.error(FN3, DATA / "globins45.faa", "--thresholds", write(rows, "list.tsv"))
+
+
+@given(st.lists(st.tuples(st.integers(0, 70), st.integers(30, 86)), min_size=2, max_size=5))
+def test_no_overlap_keeps_domains_from_the_best_down(cuts):
+    fn3 = seqhmm.load(FN3)
+    parts = [
+        dataclasses.replace(
+            fn3,
+            name=f"part{number}",
+            match_emissions=fn3.match_emissions[first : first + size],
+            transitions=fn3.transitions[first : first + size + 1],
+            insert_emissions=None,
         )
-        assert (ours["profile_start"] + 1, ours["profile_end"]) == approx(
-            (theirs.alignment.hmm_from, theirs.alignment.hmm_to), abs=2
-        )
-    (row,) = seqhmm.score(profile, DATA / "7LESS_DROME.faa", max_evalue=1).to_pylist()
-    assert row["bits"] - row["bias"] == approx(hit.score, abs=1)
-
-
-def test_adjoining_domains_are_told_apart_in_blocks_of_any_size(monkeypatch):
-    tandem = [consensus(seqhmm.load(FN3)) * 6]
-    found = seqhmm.decode(FN3, tandem).to_pydict()
-    assert found["start"] == approx(list(range(0, 516, 86)), abs=2)
-    monkeypatch.setattr(domains, "_BLOCK_ROWS", 37)
-    assert seqhmm.decode(FN3, tandem).to_pydict() == found
-
-
-def test_made1_on_both_strands(cli, tmp_path):
-    rows = [line.split("\t") for line in cli.text("decode", MADE1, CHR1).splitlines()]
-    # Where nhmmer places its four significant hits.
-    expected = [(174_455, 174_498, "+"), (174_455, 174_493, "-"), (302_389, 302_466, "+"), (302_389, 302_466, "-")]
-    for row, (start, end, strand) in zip(rows, expected, strict=True):
-        assert (row[3], row[5], int(row[1])) == ("MADE1", strand, approx(start, abs=4))
-        assert end <= int(row[2]) < start + 130
-    cli.text("decode", MADE1, CHR1, "-o", tmp_path / "x.gff3")
-    third = (tmp_path / "x.gff3").read_text().splitlines()[3].split("\t")
-    assert third[2:7] == ["match", str(int(rows[2][1]) + 1), rows[2][2], rows[2][4], "+"]
-    assert third[8].startswith("Name=MADE1;Target=MADE1 2 80;evalue=")
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_windows_of_long_records_give_the_domains_and_hits_of_the_whole(seed, monkeypatch):
-    rng, hit = np.random.default_rng(seed), consensus(seqhmm.load(MADE1))
-    copies = [hit, hit * 2, hit[:45], hit[:30] + random_sequence(rng, 40) + hit[30:], reverse_complement(hit[:50])]
-    gaps = [random_sequence(rng, n, ambiguous=0.01) for n in rng.integers(0, 9000, 16)]
-    sequences = [
-        hit + "".join(gap + str(rng.choice(copies)) for gap in gaps),
-        "".join(gaps),
-        gaps[0][:99] + hit,
-        "N" * 6000,
+        for number, (first, size) in enumerate(cuts)
     ]
-
-    def found():
-        hits = seqhmm.score(MADE1, sequences, max_evalue=1e-3, strand="both").to_pydict()
-        return seqhmm.decode(MADE1, sequences).to_pydict(), hits
-
-    domains, hits = found()
-    monkeypatch.setattr(pipeline, "shortest_windowed", lambda _: np.inf)
-    all_domains, all_hits = found()
-    assert len(domains["start"]) > 16
-    assert domains == all_domains
-    assert (hits["record"], hits["strand"], hits["bits"]) == (all_hits["record"], all_hits["strand"], all_hits["bits"])
-    assert np.subtract(hits["bias"], all_hits["bias"]) == approx(2, abs=2.01)  # faint matches count as bias
-
-
-def test_composition_over_a_long_record_is_no_hit():
-    rng = np.random.default_rng(0)
-    records = [
-        rng.choice(np.frombuffer(b"ACGT", np.uint8), 1_000_000, p=[0.34, 0.16, 0.16, 0.34]).tobytes() for _ in range(3)
-    ]
-    assert seqhmm.score(MADE1, records, p_values=True)["p_value"].to_numpy().max() < 1e-3
-    assert len(seqhmm.score(MADE1, records, max_evalue=0.01)) == 0
-
-
-@pytest.mark.parametrize("tracts", [0, 1, 10])
-def test_biased_repeats_do_not_pull_down_the_domains_of_a_long_record(tracts):
-    rng, parts = np.random.default_rng(0), [consensus(seqhmm.load(MADE1))] * 3 + ["GCAAAAGTAATT" * 50] * tracts
-    record = "".join(random_sequence(rng, 2000) + part for part in parts)
-    (row,) = seqhmm.score(MADE1, [record], max_evalue=1e-5).to_pylist()
-    assert row["bits"] - row["bias"] > 2.5 * max(seqhmm.decode(MADE1, [record])["bits"].to_pylist()) > 200
-
-
-def test_a_nucleotide_search_takes_the_better_strand():
-    hit = consensus(seqhmm.load(MADE1))[:40]
-    assert seqhmm.score(MADE1, [hit, reverse_complement(hit), ""], max_evalue=1e-3)["strand"].to_pylist() == ["+", "-"]
-    assert "strand" not in seqhmm.score(MADE1, [hit], max_evalue=1e-3, strand="forward").column_names
+    proteins = [consensus(fn3) * 2, PIECES["piece1800"]]
+    domains = seqhmm.decode(parts, proteins).drop_columns(["domain", "domains"]).to_pylist()
+    kept = []
+    for row in sorted(domains, key=lambda row: (-row["score"], row["model"])):
+        rivals = [other for other in kept if other["id"] == row["id"]]
+        if all(
+            other["align_end"] <= row["align_start"] or row["align_end"] <= other["align_start"] for other in rivals
+        ):
+            kept.append(row)
+    found = seqhmm.decode(parts, proteins, no_overlap=True).drop_columns(["domain", "domains"]).to_pylist()
+    assert found == [row for row in domains if row in kept]
 
 
 @pytest.mark.parametrize(
@@ -214,6 +312,7 @@ def test_a_nucleotide_search_takes_the_better_strand():
         (FN3, ["--cutoff", "GA1"], "did you mean 'ga'"),
         (FN3, ["--cutoff", "ga", "--mode", "glocal"], "cannot be computed"),
         (FN3, ["--targets", 5], "needs --max-evalue"),
+        (FN3, ["--no-filters"], "needs --max-evalue"),
         (MADE1, ["--cutoff", "ga"], "has no GA line"),
     ],
 )
@@ -222,23 +321,32 @@ def test_bad_options(cli, model, options, message):
 
 
 @needs_shared
-def test_agreement_with_hmmsearch_on_a_proteome():
-    library, proteome = SHARED / "profiles" / "pfam_subset.hmm.gz", SHARED / "proteins" / "ecoli_k12_proteome.faa.gz"
-    theirs = {
-        (hit.name, hits.query.name) for hits in hmmsearch(library, proteome) for hit in hits if hit.evalue <= 1e-5
-    }
-    found = seqhmm.score(library, proteome, max_evalue=1e-5).to_pydict()
-    ours = set(zip(found["id"], found["model"], strict=True))
-    assert len(ours & theirs) >= max(0.99 * len(theirs), 0.95 * len(ours))
+def test_single_domains_stay_whole_and_ranks_go_by_the_score():
+    domains = seqhmm.decode(PFAM, CASES / "domains.faa", cutoff="ga").to_pylist()
+    assert [(row["model"], row["start"] + 1, row["end"], round(row["score"], 1)) for row in domains] == [
+        ("ADH_N", 23, 135, 38.1),
+        ("ADH_zinc_N", 175, 346, 41.0),
+        ("Aminotran_3", 40, 449, 312.1),
+        ("Peptidase_S9", 179, 392, 38.7),
+    ]
+    best = seqhmm.score(PFAM, CASES / "domains.faa", cutoff="ga", best=True).to_pylist()[-1]
+    assert (best["model"], round(best["score"], 1)) == ("Peptidase_S9", 42.9)
 
 
 @needs_shared
 def test_coiled_coils_are_no_smc_proteins():
-    found = seqhmm.score(
-        SHARED / "profiles" / "SMC_N.hmm.gz", SHARED / "proteins" / "uniprot_20k.faa.gz", max_evalue=1e-5
-    )
-    assert not any("A0A096N0N1" in name for name in found["id"].to_pylist())  # MACF1: 387 bits, all of them composition
-    assert 90 < len(found) < 115  # hmmsearch finds 97
+    smc = SHARED / "profiles" / "SMC_N.hmm.gz"
+    assert not len(seqhmm.score(smc, CASES / "coiled_coils.faa", max_evalue=10, targets=8000))
+
+
+@needs_shared
+@pytest.mark.slow
+def test_a_gene_scores_the_same_in_a_chromosome_and_in_an_excerpt():
+    inputs = SHARED / "genomes" / "saureus_n315.fa.gz", CASES / "5S_excerpt.fa"
+    *in_chromosome, in_excerpt = seqhmm.decode(SHARED / "profiles" / "RF00001.hmm", *inputs).to_pylist()
+    assert in_excerpt["file"].endswith("5S_excerpt.fa")
+    assert (in_excerpt["score"], in_excerpt["e_value"]) == (approx(40.3, abs=0.05), approx(3e-10, rel=0.1, abs=0))
+    assert approx(in_excerpt["score"], abs=1e-3) in [row["score"] for row in in_chromosome]
 
 
 @given(st.integers(0, 400), st.integers(100, 300), st.integers(20, 100))

@@ -88,7 +88,10 @@ def test_domains_need_all_shards_or_a_cutoff(tmp_path):
     assert seqhmm.decode(FN3, shards) == seqhmm.decode(FN3, *PROTEINS)
     with pytest.raises(seqhmm.InputError, match="in all shards"):
         seqhmm.decode(FN3, shards[0])
-    assert seqhmm.decode(FN3, shards[0], cutoff="ga") == seqhmm.decode(FN3, *PROTEINS, cutoff="ga")
+    of_one = seqhmm.decode(FN3, shards[0], cutoff="ga")
+    of_all = seqhmm.decode(FN3, *PROTEINS, cutoff="ga")
+    assert of_one.drop_columns("conditional_e_value") == of_all.drop_columns("conditional_e_value")
+    assert of_one["conditional_e_value"].null_count == len(of_one) > 0
 
 
 def test_shards_are_read_in_the_order_of_their_split(tmp_path):

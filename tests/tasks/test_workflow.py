@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 import seqhmm
+from tests.support.hmmer_search import protein_fasta
 from tests.support.paths import DATA, ROOT
+from tests.support.profiles import FN3
 
 BIN = Path(sys.executable).parent
 WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml"]
@@ -75,6 +77,19 @@ def test_training_regions_and_decoding(write, cli):
         "decode", "results/model.toml", sequences, "--method", "posterior"
     )
     assert len(seqhmm.load("results/model.toml").states) == 3
+
+
+def test_a_sharded_search_and_its_domains(write, cli):
+    proteins = write(protein_fasta())
+    write("fn3\t20\n", "list.tsv")
+    decode = "decode: {thresholds: list.tsv, domain_bits: 10, no_overlap: true}"
+    configure({"s": proteins}, f"model: {FN3}\nshards: 2\nthresholds: list.tsv\nno_filters: true\n{decode}")
+    snakemake(*WORKFLOW, "-c2")
+    arguments = FN3, proteins, "--thresholds", "list.tsv"
+    assert table("s") == cli.text("score", *arguments, "--no-filters")
+    for name, format in ("s.domains.tsv", "tsv"), ("s.bed", "bed"):
+        expected = cli.text("decode", *arguments, "--domain-bits", 10, "--no-overlap", "--format", format)
+        assert Path("results", name).read_text() == expected
 
 
 def test_a_changed_model_file_is_scored_again():

@@ -24,6 +24,8 @@ TRAIN = SETTINGS.get("train")
 DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
 TRAINED_MODEL = "results/model.npz" if TRAIN and TRAIN.get("per_file") else "results/model.toml"
 
+HMMER_START = b"HMMER3"
+
 WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode"}
 SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
@@ -140,18 +142,31 @@ def memory(wildcards):
     It is asked as each job is sent off, so this is also the place to stop text that Snakemake would not quote.
     """
     if workflow.executor_plugin is not None and workflow.non_local_exec:
-        for text in *SAMPLES, *SAMPLES.values(), *MODEL_FILES, *SCORE_FILES:
+        for text in *SAMPLES, *SAMPLES.values(), *MODEL_FILES, *SCORE_FILES, *DECODE_FILES:
             if "'" in text and set(text) & set('$`",'):
                 raise WorkflowError(f"{text!r}: on a cluster, a name or path with ' cannot also hold $, `, \" or a comma")
     return MEM_MB
 
 
+def has_profiles():
+    """Whether the models are HMMER3 profiles: by the first file's name, or else by how it starts."""
+    if TRAIN or not MODEL_FILES:
+        return False
+    if ".hmm" in Path(MODEL_FILES[0].lower()).suffixes:
+        return True
+    with open(MODEL_FILES[0], "rb") as stream:
+        return stream.read(len(HMMER_START)) == HMMER_START
+
+
 def targets():
     """The files that a whole run makes."""
     decoded = [] if DECODE is False else expand("results/{sample}.bed", sample=SAMPLES)
+    if decoded and has_profiles():
+        decoded += expand("results/{sample}.domains.tsv", sample=SAMPLES)
     return [*TABLES, *decoded, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
 
 
 MODEL_FILES = [TRAINED_MODEL] if TRAIN else files_among(SETTINGS["model"])
 REGION_FILES = as_named(SETTINGS.get("regions"))
-SCORE_FILES = [*REGION_FILES, *files_among(SETTINGS.get("null"))]
+SCORE_FILES = [*REGION_FILES, *files_among(SETTINGS.get("null")), *as_named(SETTINGS.get("thresholds"))]
+DECODE_FILES = as_named((DECODE or {}).get("thresholds"))

@@ -25,6 +25,7 @@ rule decode:
     input:
         sequences=sample_path,
         model=MODEL_FILES,
+        others=DECODE_FILES,
     output:
         "results/{sample}.bed",
     log:
@@ -39,8 +40,17 @@ rule decode:
     params:
         seqhmm=lambda _: SEQHMM,
         arguments=lambda _, input: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", model_argument(input)],
-    shell:  # not -o, which would keep only BED6 of a domain's columns
-        "{params.seqhmm:q} decode --threads {threads} {params.arguments:q} {input.sequences:q} > {output:q} 2> {log:q}"
+    shell:
+        "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
+
+
+use rule decode as domains with:
+    output:
+        "results/{sample}.domains.tsv",
+    log:
+        "logs/domains/{sample}.log",
+    benchmark:
+        "logs/benchmarks/domains/{sample}.tsv"
 
 
 if SHARDS > 1:

@@ -24,7 +24,9 @@ properties:
   p_values: {type: boolean}
   max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
   cutoff: {enum: [ga, tc, nc]}
+  thresholds: {type: string}
   targets: {type: integer, minimum: 1}
+  no_filters: {type: boolean}
   force_alphabet: {type: boolean}
 
   train:
@@ -57,5 +59,11 @@ properties:
       label: {type: [string, array], items: {type: string}}
       max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}
       cutoff: {enum: [ga, tc, nc]}
+      thresholds: {type: string}
       targets: {type: integer, minimum: 1}
+      no_filters: {type: boolean}
+      min_bits: {type: [number, string]}
+      domain_evalue: {type: [number, string]}
+      domain_bits: {type: [number, string]}
+      no_overlap: {type: boolean}
       min_gap: {type: integer, minimum: 1}

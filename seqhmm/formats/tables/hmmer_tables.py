@@ -144,7 +144,7 @@ def _widths(layout: Layout, rows: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 
 def _header(layout: Layout, widths: dict[str, np.ndarray]) -> bytes:
-    titles = []
+    titles: list[str] = []
     rules = []
     before_scores = 0
     for field in layout.fields:
@@ -153,8 +153,7 @@ def _header(layout: Layout, widths: dict[str, np.ndarray]) -> bytes:
         if field.name == "e_value":
             before_scores = len(" ".join(titles))
         titles.append(title.ljust(width) if field.kind == TEXT else title.rjust(width))
-        rules.append("-" * (len(field.title) if field.name == "expected_domains" else width))
-        rules[-1] = rules[-1].rjust(width)
+        rules.append(("-" * (len(field.title) if field.name == "expected_domains" else width)).rjust(width))
     lines = [
         f"{' '.join(titles)}{layout.before_description}description of target",
         f"#{' '.join(rules)[1:]} {'-' * len('description of target')}",
@@ -168,15 +167,14 @@ def _lines(layout: Layout, rows: Mapping[str, Any], widths: Mapping[str, Any]) -
     pieces: list[Any] = []
     for field in layout.fields:
         column = rows[field.name]
-        gap = int(bool(pieces))
         if field.kind == TEXT:
             column = _or_missing(column.compacted())
-            pieces += [" " * gap, column, _blanks(widths[field.name] - column.values.sizes[column.indexes])][not gap :]
+            pieces += [" ", column, _blanks(widths[field.name] - column.values.sizes[column.indexes])]
         elif field.kind in (PLACE, COUNT):
-            pieces += [_blanks(np.maximum(widths[field.name] - _digits(column), 0) + gap), column]
+            pieces += [_blanks(np.maximum(widths[field.name] - _digits(column), 0) + 1), column]
         else:
             pieces += [" ", formatted(column, f"{field.width}{field.kind}")]
-    return glued(*pieces, layout.before_description, _or_missing(rows["description"].compacted()))
+    return glued(*pieces[1:], layout.before_description, _or_missing(rows["description"].compacted()))
 
 
 def table_parts(layout: Layout, rows: Mapping[str, Any]) -> Iterator[bytes]:
