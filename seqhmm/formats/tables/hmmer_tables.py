@@ -15,6 +15,7 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 _ROWS_AT_ONCE = 1 << 14
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
 _MISSING = "-"
+_LAST_TITLE = "description of target"
 _LINE_BREAKS_AS_BLANKS = bytes.maketrans(b"\n\r", b"  ")
 
 TEXT = "text"  # left-aligned, and as wide as the longest of its query
@@ -29,6 +30,8 @@ class Field(NamedTuple):
     title: str
     width: int  # the least
     kind: str  # TEXT, PLACE, COUNT, or a float's precision and type, such as ".1f"
+    title_lacks: int = 0  # characters by which HMMER's header falls short of the width
+    rule_lacks: int = 0  # the same for the dashes below
 
 
 class Layout(NamedTuple):
@@ -47,7 +50,7 @@ def _scores(prefix: str = "") -> tuple[Field, ...]:
     )
 
 
-_TARGET = Field("target", "target name", 20, TEXT), Field("target_accession", "accession", 10, TEXT)
+_TARGET = Field("target", "target name", 20, TEXT, rule_lacks=1), Field("target_accession", "accession", 10, TEXT)
 _QUERY = Field("query", "query name", 20, TEXT), Field("query_accession", "accession", 10, TEXT)
 _ESTIMATES = {
     "regions": "reg",
@@ -65,7 +68,7 @@ HITS = Layout(
         *_QUERY,
         *_scores(),
         *_scores("domain_"),
-        Field("expected_domains", "exp", 5, ".1f"),
+        Field("expected_domains", "exp", 5, ".1f", rule_lacks=2),
         *(Field(name, title, 3, COUNT) for name, title in _ESTIMATES.items()),
     ),
     banner="--- full sequence ---- --- best 1 domain ---- --- domain number estimation ----",
@@ -86,7 +89,7 @@ DOMAINS = Layout(
         *(Field(f"{part}_{end}", end, 5, COUNT) for part in ("hmm", "ali", "env") for end in ("from", "to")),
         Field("accuracy", "acc", 4, ".2f"),
     ),
-    banner="--- full sequence --- -------------- this domain -------------   hmm coord   ali coord   env coord",
+    banner=" --- full sequence --- -------------- this domain -------------   hmm coord   ali coord   env coord",
 )
 
 PLACES = Layout(
@@ -94,7 +97,7 @@ PLACES = Layout(
         *_TARGET,
         *_QUERY,
         Field("hmm_from", "hmmfrom", 7, COUNT),
-        Field("hmm_to", "hmm to", 7, COUNT),
+        Field("hmm_to", "hmm to", 7, COUNT, title_lacks=1),
         Field("ali_from", "alifrom", 7, PLACE),
         Field("ali_to", "ali to", 7, PLACE),
         Field("env_from", "envfrom", 7, PLACE),
@@ -144,22 +147,24 @@ def _widths(layout: Layout, rows: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 
 def _header(layout: Layout, widths: dict[str, np.ndarray]) -> bytes:
+    """Make the lines of titles, for the widths of the first row."""
     titles: list[str] = []
     rules = []
-    before_scores = 0
+    names_end = 0
     for field in layout.fields:
         width = int(widths[field.name][0]) if len(widths[field.name]) else field.width
-        title = field.title if titles else f"# {field.title}"
         if field.name == "e_value":
-            before_scores = len(" ".join(titles))
-        titles.append(title.ljust(width) if field.kind == TEXT else title.rjust(width))
-        rules.append(("-" * (len(field.title) if field.name == "expected_domains" else width)).rjust(width))
+            names_end = len(" ".join(titles))
+        title = field.title if titles else f"# {field.title}"
+        titles.append(title.ljust(width) if field.kind == TEXT else title.rjust(width - field.title_lacks))
+        dashes = field.width - field.rule_lacks
+        rules.append(("-" * dashes).rjust(width))
     lines = [
-        f"{' '.join(titles)}{layout.before_description}description of target",
-        f"#{' '.join(rules)[1:]} {'-' * len('description of target')}",
+        f"{' '.join(titles)}{layout.before_description}{_LAST_TITLE}",
+        f"#{' '.join(rules)[1:]} {'-' * len(_LAST_TITLE)}",
     ]
     if layout.banner:
-        lines.insert(0, f"{'#'.ljust(before_scores + (layout is DOMAINS))} {layout.banner}")
+        lines.insert(0, f"{'#'.ljust(names_end)} {layout.banner}")
     return "".join(f"{line}\n" for line in lines).encode()
 
 
