@@ -26,7 +26,7 @@ SECTIONS = {
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
     "search": search.against_hmmer,
-    "nhmmer": search.against_nhmmer,
+    "agreement": search.agreement,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,

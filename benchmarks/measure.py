@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 
 
-def fastest(*runs: Callable[[], object], rounds: int = 5) -> list[float]:
+def fastest(*runs: Callable[[], object], rounds: int = 5, warm_up: bool = True) -> list[float]:
     """Return the best time of each run, in seconds. They take turns, so that a noisy moment hits all alike."""
     best = [float("inf")] * len(runs)
-    for run in runs:  # compiles, and fills caches
+    for run in runs if warm_up else ():  # compiles, and fills caches
         run()
     for _ in range(rounds):
         for i, run in enumerate(runs):

@@ -1,84 +1,139 @@
-"""Profile search against hmmsearch and pyhmmer, as whole commands."""
+"""Protein search against hmmsearch and pyhmmer: its speed as whole commands, and its agreement domain by domain."""
 
 import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+import pyhmmer
 from xopen import xopen
 
 import seqhmm
 from benchmarks.commands import SEQHMM, run
-from benchmarks.inputs import DATA, Inputs
+from benchmarks.inputs import DATA, Inputs, read_fasta
 from benchmarks.measure import fastest, header, row
 
+_COPIES_FOR_PFAM = 130
+_FEW_PROTEINS = 300
+_FAMILY_MEMBERS = 5000
+_SCORE_TOLERANCE = 0.1  # bits
+
 _PYHMMER = """
-import sys, pyhmmer
-profiles, proteins, threads, table = sys.argv[1:]
+import ast, sys, pyhmmer
+profiles, proteins, threads, options, table = sys.argv[1:]
 with pyhmmer.easel.SequenceFile(proteins, digital=True) as file, open(table, "wb") as out:
-    for hits in pyhmmer.hmmsearch(pyhmmer.plan7.HMMFile(profiles), file.read_block(), cpus=int(threads), E=1e-5):
+    queries, targets = pyhmmer.plan7.HMMFile(profiles), file.read_block()
+    for hits in pyhmmer.hmmsearch(queries, targets, cpus=int(threads), **ast.literal_eval(options)):
         hits.write(out, format="domains", header=False)
 """
 
 
-def _unpacked(path: Path, folder: Path) -> Path:
+class Threshold(NamedTuple):
+    """One threshold, as each program spells it."""
+
+    name: str
+    ours: dict
+    pyhmmer: dict
+    hmmsearch: tuple
+
+
+GATHERING = Threshold("`--cutoff ga`", {"cutoff": "ga"}, {"bit_cutoffs": "gathering"}, ("--cut_ga",))
+STRICT = Threshold("E ≤ 0.01", {"max_evalue": 0.01}, {"E": 0.01, "domE": 0.01}, ("-E", 0.01, "--domE", 0.01))
+LOOSE = Threshold("E ≤ 10", {"max_evalue": 10, "domain_evalue": 10}, {}, ())
+
+
+def unpacked(path: Path, folder: Path, copies: int = 1) -> Path:
+    """Write a file's content, uncompressed, so many times over."""
+    plain = folder / f"{copies} of {path.stem}"
     with xopen(path, "rb") as stream:
-        (folder / f"plain {path.stem}").write_bytes(stream.read())
-    return folder / f"plain {path.stem}"
+        plain.write_bytes(stream.read() * copies)
+    return plain
 
 
-def agreement(library: Path, proteins: Path, table: Path) -> tuple[int, float, float, float]:
-    """HMMER's hits at E <= 1e-5; the shares of them found, of ours among them, and of their domains overlapped."""
-    lines = [line.split() for line in table.read_text().splitlines()]
-    theirs = {(line[0], line[3]) for line in lines}
-    hits = seqhmm.score(library, proteins, max_evalue=1e-5).to_pydict()
-    ours, places = set(zip(hits["id"], hits["model"], strict=True)), {}
-    for domain in seqhmm.decode(library, proteins, max_evalue=1e-5).to_pylist():
-        places.setdefault((domain["id"], domain["model"]), []).append((domain["start"], domain["end"]))
-    overlapped = [
-        any(start < int(line[18]) and int(line[17]) <= end for start, end in places.get((line[0], line[3]), []))
-        for line in lines
-        if float(line[11]) <= 0.01  # the domains that hmmsearch includes
+def _time(name: str, library: Path, proteins: Path, threshold: Threshold, threads: int, table: Path) -> None:
+    flags = [f"--{option.replace('_', '-')}={value}" for option, value in threshold.ours.items()]
+    commands = [
+        (SEQHMM, "decode", library, proteins, *flags, f"--threads={threads}", "-o", table),
+        (sys.executable, "-c", _PYHMMER, library, proteins, threads, threshold.pyhmmer, table),
     ]
-    return (
-        len(theirs),
-        len(ours & theirs) / len(theirs),
-        len(ours & theirs) / len(ours),
-        sum(overlapped) / len(overlapped),
-    )
+    if shutil.which("hmmsearch"):
+        workers = threads if threads > 1 else 0  # with none it runs on the calling thread
+        options = "--cpu", workers, "--noali", "--domtblout", table, *threshold.hmmsearch
+        commands.append(("hmmsearch", *options, library, proteins))
+    (ours,) = fastest(partial(run, *commands[0]), rounds=2)
+    peers = fastest(*(partial(run, *command) for command in commands[1:]), rounds=1, warm_up=False)
+    row(name, threshold.name, threads, ours, *[*peers, ""][:2], f"{min(peers) / ours:.1f}x")
+
+
+def _family(inputs: Inputs, profile: Path) -> Path:
+    """Write sequences that a profile emits, between random flanks."""
+    with pyhmmer.plan7.HMMFile(profile) as file:
+        model = file.read()
+    random = pyhmmer.easel.Randomness(1)
+    rng = np.random.default_rng(1)
+    letters = np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
+    cores = (model.emit_sequence(random).textize().sequence.encode() for _ in range(_FAMILY_MEMBERS))
+    members = [rng.choice(letters, 50).tobytes() + core + rng.choice(letters, 50).tobytes() for core in cores]
+    return inputs.fasta("family.faa", members)
 
 
 def against_hmmer(inputs: Inputs) -> None:
-    header("Proteins (needs `--search`)", "Threads", "seqhmm, s", "pyhmmer, s", "hmmsearch, s", "Against the faster")
-    library, table, shares = _unpacked(inputs.library, inputs.folder), inputs.folder / "domains.txt", []
-    for source in inputs.search:
-        proteins = _unpacked(source, inputs.folder)
-        for threads in 1, 2:
-            commands = [
-                (SEQHMM, "score", library, proteins, "--max-evalue=1e-5", f"--threads={threads}"),
-                (sys.executable, "-c", _PYHMMER, library, proteins, threads, table),
-            ]
-            if shutil.which("hmmsearch"):  # with --cpu 0 it runs on the calling thread
-                commands.append(
-                    ("hmmsearch", "--cpu", threads * (threads > 1), "--noali", "-E", 1e-5, library, proteins)
-                )
-            ours, *peers = fastest(*(partial(run, *command) for command in commands), rounds=1)
-            row(f"`{source.name}`", threads, ours, *[*peers, ""][:2], f"{min(peers) / ours:.1f}x")
-        count, *found = agreement(library, proteins, table)
-        shares.append((f"`{source.name}`", f"{count:,}", *(f"{share:.1%}" for share in found)))
-    print()
-    header("At E ≤ 1e-5", "HMMER's hits", "Of those, found", "Of ours, among those", "Their domains overlapped")
-    for cells in shares:
-        row(*cells)
+    """Time searches from files to the table of domains, start-up included."""
+    header("Work (needs `--search`)", "Threshold", "Threads", "seqhmm, s", "pyhmmer, s", "hmmsearch, s", "Ratio")
+    library = unpacked(inputs.library, inputs.folder)
+    time = partial(_time, table=inputs.folder / "found.domtblout")
+    for number, source in enumerate(inputs.search):
+        proteins = unpacked(source, inputs.folder)
+        for threshold, threads in [(GATHERING, 1), (LOOSE, 1), (LOOSE, 2)] if number == 0 else [(LOOSE, 1)]:
+            time(f"`{source.name}`", library, proteins, threshold, threads)
+    for source in inputs.search[:1]:
+        few = inputs.fasta("few.faa", read_fasta(source)[:_FEW_PROTEINS])
+        large = unpacked(inputs.library, inputs.folder, _COPIES_FOR_PFAM)
+        time(f"The library {_COPIES_FOR_PFAM} times, {_FEW_PROTEINS} proteins", large, few, GATHERING, 1)
+    kinase = DATA / "models" / "Pkinase.hmm"
+    time(f"Pkinase, {_FAMILY_MEMBERS:,} of its members", kinase, _family(inputs, kinase), LOOSE, 1)
 
 
-def against_nhmmer(inputs: Inputs) -> None:
-    header("MADE1 on the chromosome, both strands", "`seqhmm decode`, s", "nhmmer, s", "Ratio")
-    work = DATA / "models" / "MADE1.hmm", inputs.fasta("chromosome.fa", [inputs.chromosome])
-    for threads in (1, 2) if shutil.which("nhmmer") else ():
-        ours, theirs = fastest(
-            partial(run, SEQHMM, "decode", *work, "--threads", threads),
-            partial(run, "nhmmer", "--noali", "--cpu", threads * (threads > 1), *work),
-            rounds=3,
-        )
-        row(f"{threads} thread{'s' * (threads > 1)}", ours, theirs, f"{theirs / ours:.1f}x")
+def _their_domains(library: Path, proteins: Path, threshold: Threshold) -> dict[tuple, float]:
+    with pyhmmer.easel.SequenceFile(proteins, digital=True) as file:
+        targets = file.read_block()
+    for number, target in enumerate(targets, 1):
+        target.name = str(number)
+    domains = {}
+    with pyhmmer.plan7.HMMFile(library) as profiles:
+        for hits in pyhmmer.hmmsearch(profiles, targets, **threshold.pyhmmer):
+            for domain in (domain for hit in hits.reported for domain in hit.domains.reported):
+                path = domain.alignment
+                starts = domain.env_from - 1, path.target_from - 1, path.hmm_from - 1
+                ends = domain.env_to, path.target_to, path.hmm_to
+                domains[hits.query.name, int(domain.hit.name), *starts, *ends] = domain.score
+    return domains
+
+
+def _compare(library: Path, proteins: Path, threshold: Threshold) -> tuple[int, int]:
+    """Count the domains that either side reports, and those that both do, with the same places and score."""
+    theirs = _their_domains(library, proteins, threshold)
+    table = seqhmm.decode(library, proteins, **threshold.ours).to_pydict()
+    key = "model", "record", "start", "align_start", "model_start", "end", "align_end", "model_end"
+    ours = dict(zip(zip(*(table[column] for column in key), strict=True), table["score"], strict=True))
+    same = sum(abs(score - theirs.get(place, np.inf)) <= _SCORE_TOLERANCE for place, score in ours.items())
+    return len(ours.keys() | theirs.keys()), same
+
+
+def agreement(inputs: Inputs) -> None:
+    """Compare every domain with pyhmmer's, on real proteins and on decoys made of them."""
+    thresholds = GATHERING, STRICT, LOOSE
+    header("Profiles", "Proteins (needs `--search`)", *(f"Same of all, {one.name}" for one in thresholds))
+    proteins = {f"`{source.name}`": unpacked(source, inputs.folder) for source in inputs.search}
+    for source in inputs.search[:1]:
+        rng = np.random.default_rng(0)
+        real = read_fasta(source)
+        shuffled = [rng.permutation(np.frombuffer(protein, np.uint8)).tobytes() for protein in real]
+        proteins["The first, reversed"] = inputs.fasta("reversed.faa", [protein[::-1] for protein in real])
+        proteins["The first, shuffled"] = inputs.fasta("shuffled.faa", shuffled)
+    for library in inputs.library, *inputs.profiles:
+        for name, path in proteins.items():
+            counts = [_compare(unpacked(library, inputs.folder), path, threshold) for threshold in thresholds]
+            row(f"`{library.name}`", name, *(f"{same:,} of {either:,}" for either, same in counts))
