@@ -15,7 +15,7 @@ from seqhmm.profile_search.envelopes import find_envelopes
 from seqhmm.profile_search.results import DOMAIN, HIT, Found
 from seqhmm.profile_search.settings import Settings
 from seqhmm.profile_search.windows import block_rounds, passing_windows
-from seqhmm.support.arrays import ranks_in_runs
+from seqhmm.support.arrays import ranges
 
 _MOST_FLANK = 20  # the residues of an envelope on either side of its alignment
 _SHORTEST_ALIGNMENT = 8
@@ -133,7 +133,7 @@ def _without_duplicates(parts: list[Found], targets: int, is_minus: bool) -> Fou
 
     hits, domains = hits[rows], domains[rows]
     residues = domains["end"] - domains["start"]
-    steps = steps[np.repeat(domains["first_step"], residues) + ranks_in_runs(residues)]
+    steps = steps[ranges(domains["first_step"], residues)]
     domains["hit"] = np.arange(len(hits))
     domains["first_step"] = np.cumsum(residues) - residues
     return Found(hits, domains, steps)
