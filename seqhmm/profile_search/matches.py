@@ -76,8 +76,8 @@ class Matches:
         if not parts:
             no_codes = np.empty(0, np.uint8)
             return cls(np.empty(0, HIT), np.empty(0, DOMAIN), RecordIds.of([]), no_codes, np.empty(0, STEP))
-        hits = np.concatenate([part.hits for part in parts])
-        domains = np.concatenate([part.domains for part in parts])
+        hits = _concatenated([part.hits for part in parts])
+        domains = _concatenated([part.domains for part in parts])
         hit_counts = [len(part.hits) for part in parts]
         domain_counts = [len(part.domains) for part in parts]
         hits["record"] += _firsts([len(part.names.ids) for part in parts]).repeat(hit_counts)
@@ -89,7 +89,7 @@ class Matches:
             domains=domains,
             names=RecordIds.joined([part.names for part in parts]),
             residues=np.concatenate([part.residues for part in parts]),
-            steps=np.concatenate([part.steps for part in parts]),
+            steps=_concatenated([part.steps for part in parts]),
         )
 
     def take(self, rows: np.ndarray) -> "Matches":
@@ -117,6 +117,11 @@ class Matches:
         """Give a domain's alignment."""
         row = self.domains[domain]
         return self.steps[row["first_step"] : row["first_step"] + row["end"] - row["start"]]
+
+
+def _concatenated(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """Join tables of one type as bytes, since NumPy would compare all their fields in Python."""
+    return np.concatenate([table.view(np.uint8) for table in tables]).view(tables[0].dtype)
 
 
 def _firsts(counts: Sequence[int]) -> np.ndarray:

@@ -154,9 +154,9 @@ def test_places_in_regions_count_along_the_record():
         table = seqhmm.score(MADE1, record, max_evalue=1e-6, best=True, **options)
         return table.select(["start", "end", "strand"]).to_pylist()
 
-    (whole,) = best()
-    assert whole == {"start": approx(500, abs=20), "end": approx(545, abs=20), "strand": "-"}
-    assert best(regions=[("x", 200, 800, "", 0, "-")]) == best(window=400) == [whole]
+    place = {"start": approx(495, abs=5), "end": 545, "strand": "-"}  # the envelope runs on where the repeat is cut
+    for options in {}, {"regions": [("x", 200, 800, "", 0, "-")]}, {"window": 400}:
+        assert best(**options) == [place]
     assert [row["strand"] for row in best(strand="forward")] == ["+"]  # the repeat is nearly a palindrome
 
 

@@ -117,8 +117,10 @@ def _digits(numbers: np.ndarray) -> np.ndarray:
 
 
 def _blanks(counts: np.ndarray) -> DictionaryColumn:
-    distinct, indexes = np.unique(np.maximum(counts, 0), return_inverse=True)
-    return DictionaryColumn(StringArray.of(" " * count for count in distinct.tolist()), indexes)
+    counts = np.maximum(counts, 0)
+    occurs = np.bincount(counts) > 0
+    offsets = np.append(0, np.cumsum(np.arange(len(occurs)) * occurs))
+    return DictionaryColumn(StringArray(b" " * offsets[-1], offsets), counts)
 
 
 def _or_missing(column: DictionaryColumn) -> DictionaryColumn:
@@ -178,7 +180,7 @@ def _lines(layout: Layout, rows: Mapping[str, Any], widths: Mapping[str, Any]) -
         elif field.kind in (PLACE, COUNT):
             pieces += [_blanks(np.maximum(widths[field.name] - _digits(column), 0) + 1), column]
         else:
-            pieces += [" ", formatted(column, f"{field.width}{field.kind}")]
+            pieces += [" ", column]
     return glued(*pieces[1:], layout.before_description, _or_missing(rows["description"].compacted()))
 
 
@@ -187,8 +189,12 @@ def table_parts(layout: Layout, rows: Mapping[str, Any]) -> Iterator[bytes]:
     widths = _widths(layout, rows)
     yield _header(layout, widths)
     count = len(rows["query_number"])
+    rows = dict(rows)
+    for field in layout.fields:
+        if field.kind not in (TEXT, PLACE, COUNT):
+            rows[field.name] = formatted(rows[field.name], f"{field.width}{field.kind}")
     for first in range(0, count, _ROWS_AT_ONCE):
-        part = np.arange(first, min(first + _ROWS_AT_ONCE, count))
+        part = slice(first, first + _ROWS_AT_ONCE)
         yield _lines(layout, select_rows(rows, part), select_rows(widths, part))
 
 

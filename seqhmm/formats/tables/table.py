@@ -40,8 +40,8 @@ class Heading(NamedTuple):
     for_tabix: bool
 
 
-def select_rows(rows: Rows, selection: np.ndarray) -> Rows:
-    """Keep the rows that an array of positions or a mask selects."""
+def select_rows(rows: Rows, selection: np.ndarray | slice) -> Rows:
+    """Keep the rows that a slice, an array of positions or a mask selects."""
     return {
         name: column.take(selection) if isinstance(column, DictionaryColumn) else column[selection]
         for name, column in rows.items()
