@@ -238,7 +238,8 @@ def test_a_search_without_hits_has_its_header(cli):
     assert cli.text("score", FN3, DATA / "globins45.faa", "--cutoff", "ga").endswith("record\tscore\tbias\te_value\n")
     assert cli.text("decode", FN3, DATA / "globins45.faa", "--cutoff", "ga", "--no-overlap").replace("\t", " ") == (
         "id start end model score strand model_start model_end e_value bias conditional_e_value align_start align_end"
-        " accuracy domain domains length model_length accession sequence_score sequence_e_value description file record\n"
+        " accuracy domain domains length model_length accession sequence_score sequence_e_value description"
+        " file record\n"
     )
 
 
