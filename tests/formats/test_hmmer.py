@@ -9,6 +9,7 @@ import sys
 from dataclasses import fields, replace
 
 import numpy as np
+import pyhmmer
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -292,3 +293,11 @@ def test_a_library_answers_to_accessions():
 
     named = replace(newer, name="PF00041.13")
     assert seqhmm.Library([fn3, named])["PF00041.13"] is named
+
+
+def test_probabilities_are_rounded_as_hmmer_rounds_them():
+    with pyhmmer.plan7.HMMFile(FN3) as file:
+        theirs = file.read()
+    ours = seqhmm.load(FN3)
+    assert ours.match_emissions.tolist() == np.asarray(theirs.match_emissions)[1:].tolist()
+    assert ours.transitions.tolist() == np.asarray(theirs.transition_probabilities).tolist()

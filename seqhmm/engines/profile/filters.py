@@ -127,7 +127,7 @@ def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, worker
     row_size = _word_vectors(tables) * msv.LANES
 
     def run(task: slice) -> None:
-        striped = aligned_zeros(len(tables.scores) * row_size, np.int16)
+        striped = aligned_zeros((len(tables.scores) + 1) * row_size, np.int16)
         cells = aligned_zeros(row_size, np.int16)
         msv.msv(tables.scores, tables.first_node, codes, pairs[task], costs[task], striped, cells, gains[task])
 
@@ -158,7 +158,7 @@ def new_word_profile(tables: ProfileTables) -> viterbi.WordProfile:
     vectors = _word_vectors(tables)
     return viterbi.WordProfile(
         weights=aligned_zeros((vectors, viterbi.WEIGHTS, msv.LANES), np.int16),
-        scores=aligned_zeros(len(tables.scores) * vectors * msv.LANES, np.int16),
+        scores=aligned_zeros((len(tables.scores) + 1) * vectors * msv.LANES, np.int16),
         cells=aligned_zeros(vectors * 2 * msv.LANES, np.int16),
     )
 

@@ -32,7 +32,8 @@ _LOST_IN_A_SUM = 2.0**-26  # of the other term
 
 # The exponential of Moshier's Cephes library: ln 2 in two parts, and a polynomial.
 _LN2_HIGH, _LN2_LOW = single(0.693359375), single(-2.12194440e-4)
-_SERIES = tuple(single([1.9875691500e-4, 1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5]))
+_SERIES = single([1.9875691500e-4, 1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5])
+_TERMS = len(_SERIES)
 _LOWEST_LOG = -87.0
 
 
@@ -63,10 +64,10 @@ def _exponentiate(values: np.ndarray) -> None:
         powers_of_two = np.floor(x * single(1 / LN2) + single(0.5))
         rest = x - powers_of_two * _LN2_HIGH - powers_of_two * _LN2_LOW
         y = single(0)
-        for coefficient in _SERIES:
-            y = y * rest + coefficient
+        for term in range(_TERMS):
+            y = y * rest + _SERIES[term]
         y = y * (rest * rest) + rest + single(1)
-        values[i] = y * simd.power_of_two(int(powers_of_two)) if x > _LOWEST_LOG else 0.0
+        values[i] = y * simd.power_of_two(signed(np.int32(powers_of_two))) if x > _LOWEST_LOG else 0.0
 
 
 @inline

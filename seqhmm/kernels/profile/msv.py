@@ -26,24 +26,26 @@ IMPOSSIBLE = -32768
 def in_units(nats: float, units_per_nat: float, lowest: int) -> int:
     """Round a score as HMMER does: in float32, with halves away from zero."""
     units = max(np.float32(units_per_nat) * np.float32(nats), np.float32(lowest))
-    return int(units + math.copysign(np.float32(0.5), units))
+    return signed(np.int32(units + math.copysign(np.float32(0.5), units)))
 
 
 @inline
 def stripe_scores(scores: np.ndarray, first_node: int, nodes: int, units_per_nat: float, striped: np.ndarray) -> int:
-    """Fill striped (codes, Q, LANES) from a profile's scores among (codes, all nodes). Return the highest, or 0."""
+    """Fill striped (codes + 1, Q, LANES) from a profile's scores in (codes, all nodes). Return the highest, or 0."""
     vectors = -(-nodes // LANES)
-    highest = 0
+    size = vectors * LANES
+    in_order = striped[len(scores) * size :]  # converted apart from striping, so that it runs in vectors
+    in_order[nodes:size] = IMPOSSIBLE
+    highest = np.int16(0)
     for code in range(len(scores)):
-        for lane in range(LANES):
-            for v in range(vectors):
-                k = lane * vectors + v
-                score = IMPOSSIBLE
-                if k < nodes:
-                    score = in_units(get(scores, code * scores.shape[1] + first_node + k), units_per_nat, IMPOSSIBLE)
-                put(striped, (code * vectors + v) * LANES + lane, score)
-                highest = max(highest, score)
-    return highest
+        for k in range(nodes):
+            score = np.int16(in_units(get(scores, code * scores.shape[1] + first_node + k), units_per_nat, IMPOSSIBLE))
+            put(in_order, k, score)
+            highest = max(highest, score)
+        for v in range(vectors):
+            for lane in range(LANES):
+                put(striped, code * size + v * LANES + lane, get(in_order, lane * vectors + v))
+    return signed(highest)
 
 
 @inline
@@ -88,7 +90,7 @@ def msv(
     """Fill `gains` with each pair's last J less BASE, or inf if it overflows. Pairs are sorted by profile.
 
     costs (pairs,)  in units, of the move from N or J to B and the entry into a match state together
-    striped, cells  int16 scratch: (codes, Q, LANES) and (Q, LANES), flat
+    striped, cells  int16 scratch: (codes + 1, Q, LANES) and (Q, LANES), flat
     """
     laid_out = -1
     highest = 0

@@ -42,7 +42,7 @@ class WordProfile(NamedTuple):
     """Room for one profile in int16, and for its row."""
 
     weights: np.ndarray  # (Q, WEIGHTS, LANES)
-    scores: np.ndarray  # (codes, Q, LANES), flat
+    scores: np.ndarray  # (codes + 1, Q, LANES), flat
     cells: np.ndarray  # (Q, 2, LANES), flat: onward, and the next i
 
 
@@ -65,6 +65,7 @@ def lay_out(profile: StripedProfile, scores: np.ndarray, first_node: int, words:
     vectors = -(-nodes // LANES)
     stripe_scores(scores, first_node, nodes, UNITS_PER_NAT, words.scores)
     weights[:vectors] = IMPOSSIBLE
+    added_to_scores = words.cells
 
     # From the last node, whose constant only undoes its entry.
     next_entry = max(log_in_units(profile.entry[nodes - 1]), _LOWEST_ENTRY)
@@ -77,9 +78,7 @@ def lay_out(profile: StripedProfile, scores: np.ndarray, first_node: int, words:
         mm_before = max(log_in_units(t[k - 1, MM]), _LOWEST_MM_OR_MD)
         md_before = max(log_in_units(t[k - 1, MD]), _LOWEST_MM_OR_MD)
         weights[v, EXIT, lane] = _word(-constant)
-        for cell in range(v * LANES + lane, len(scores) * vectors * LANES, vectors * LANES):
-            if words.scores[cell] != IMPOSSIBLE:
-                words.scores[cell] = _word(words.scores[cell] + entry + constant)
+        added_to_scores[v * LANES + lane] = _word(entry + constant)
         if k < nodes:
             weights[v, FROM_I, lane] = _word(log_in_units(t[k, MI]) + log_in_units(t[k, IM]) - mm)
             weights[v, I_LOOP, lane] = min(log_in_units(t[k, II]), -1)
@@ -90,6 +89,13 @@ def lay_out(profile: StripedProfile, scores: np.ndarray, first_node: int, words:
             reach = _word(max(from_d, d_step + reach))
             weights[v, FROM_D, lane], weights[v, D_STEP, lane], weights[v, D_REACH, lane] = from_d, d_step, reach
         next_entry, mm, md = entry, mm_before, md_before
+
+    impossible = splat(np.int16(IMPOSSIBLE), LANES)
+    for code in range(len(scores)):
+        for v in range(vectors):
+            score = load(words.scores, (code * vectors + v) * LANES, LANES)
+            adjusted = plus(score, load(added_to_scores, v * LANES, LANES))
+            store(words.scores, (code * vectors + v) * LANES, simd.select(score == impossible, score, adjusted))
     return vectors
 
 

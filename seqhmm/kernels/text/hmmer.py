@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, load_octets, pick, signed
-from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
+from seqhmm.kernels.compiler.simd import float_bits, get, load_octets, pick, power_of_two, signed
+from seqhmm.kernels.constants import DD, DM, II, IM, LN2, MD, MI, MM
 
 LF, SPACE, STAR, MINUS, POINT, ZERO, HASH, SLASH, LETTER_C = b"\n *-.0#/C"
 FINE, BAD_NUMBER, WRONG_COUNT, WRONG_NODE, TOO_FEW_LINES, TOO_MANY_LINES = range(6)
@@ -21,6 +21,11 @@ FINE, BAD_NUMBER, WRONG_COUNT, WRONG_NODE, TOO_FEW_LINES, TOO_MANY_LINES = range
 _ROUNDING_BELOW_ZERO = 1e-4  # -0.00000 is common
 _MOST_DIGITS = 9  # of a whole number, so that it fits int32
 _RUN_BYTES = 128
+
+_LOG_OF_NOTHING = -200.0  # its exponential is 0 in float32
+_DROPS_THE_FRACTION = 1.5 * 2**52  # of a float64 that it is added to, leaving the whole part in the low bits
+_TERMS = 12
+_TAYLOR_SERIES = np.array([1 / math.factorial(power) for power in range(_TERMS)])
 
 _FIELD_BYTES = 9
 _FIELD_INDENT = 2
@@ -326,3 +331,19 @@ def largest_sum_error(matches: np.ndarray, inserts: np.ndarray, t: np.ndarray) -
         if k:  # node 0 has no delete state
             error = max(error, abs(t[k, DM] + t[k, DD] - 1))
     return error
+
+
+@kernel
+def exponentiate(logs: np.ndarray, values: np.ndarray) -> None:
+    """Fill a flat float32 array with exp(logs), rounded from float64, which gives HMMER's very bits.
+
+    NumPy's float32 exponential is up to two bits off, and its float64 one takes longer than all the parsing.
+    """
+    for i in range(len(logs)):
+        x = _LOG_OF_NOTHING if logs[i] < _LOG_OF_NOTHING else np.float64(logs[i])
+        rounded = x * (1 / LN2) + _DROPS_THE_FRACTION
+        rest = x - (rounded - _DROPS_THE_FRACTION) * LN2
+        series = 0.0
+        for power in range(_TERMS - 1, -1, -1):
+            series = series * rest + _TAYLOR_SERIES[power]
+        values[i] = series * power_of_two(float_bits(rounded) - float_bits(_DROPS_THE_FRACTION))

@@ -68,16 +68,16 @@ class _Slabs:
         self._free = np.empty(0, np.float32)
         self._used = 0
 
-    def exp(self, logs: np.ndarray) -> np.ndarray:
-        """Compute exp(logs) into memory of its own, rounded from float64 so as to get HMMER's very bits."""
-        self._used += logs.size
-        if logs.size > len(self._free):
+    def take(self, size: int) -> np.ndarray:
+        """Give room for so many values."""
+        self._used += size
+        if size > len(self._free):
             if self._used < _SLAB_VALUES:
-                return np.exp(logs, dtype=np.float64).astype(np.float32)
-            self._free = np.empty(max(_SLAB_VALUES, logs.size), np.float32)
-        values = self._free[: logs.size].reshape(logs.shape)
-        self._free = self._free[logs.size :]
-        return np.exp(logs, dtype=np.float64, out=values)
+                return np.empty(size, np.float32)
+            self._free = np.empty(max(_SLAB_VALUES, size), np.float32)
+        values = self._free[:size]
+        self._free = self._free[size:]
+        return values
 
 
 def _end_of_last_model(buffer: bytearray, start: int, stop: int) -> int:
@@ -218,11 +218,16 @@ class _Reader:
             self._kernels.TOO_MANY_LINES: f"expected // after node {nodes}, found {word!r}",
         }[outcome]
 
+    def _exp(self, logs: np.ndarray) -> np.ndarray:
+        values = self._slabs.take(logs.size)
+        self._kernels.exponentiate(logs.ravel(), values)
+        return values.reshape(logs.shape)
+
     def _probabilities(self, body: "Body", nodes: int, distinct_inserts: int) -> dict[str, Any]:
-        matches = self._slabs.exp(body.matches[: nodes + 1])
-        transitions = self._slabs.exp(body.transitions[: nodes + 1])
+        matches = self._exp(body.matches[: nodes + 1])
+        transitions = self._exp(body.transitions[: nodes + 1])
         index_of_row = body.insert_rows[: nodes + 1].astype(np.min_scalar_type(distinct_inserts))
-        inserts = SharedRows(self._slabs.exp(body.inserts[:distinct_inserts]), index_of_row)
+        inserts = SharedRows(self._exp(body.inserts[:distinct_inserts]), index_of_row)
         has_composition = not math.isnan(matches[0, 0])
         given_matches = matches if has_composition else matches[1:]
         if self._kernels.largest_sum_error(given_matches, inserts.rows, transitions) > TOLERANCE - _FLOAT32_ROUNDING:
