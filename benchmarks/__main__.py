@@ -10,7 +10,20 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads, so that peers get one thread too
 
-from benchmarks import calls, commands, decoding, general, genomes, growth, profiles, reading, recipes, search, shapes
+from benchmarks import (
+    calls,
+    commands,
+    decoding,
+    general,
+    genomes,
+    growth,
+    nucleotide_search,
+    profiles,
+    reading,
+    recipes,
+    search,
+    shapes,
+)
 from benchmarks.inputs import Inputs
 
 SECTIONS = {
@@ -27,6 +40,8 @@ SECTIONS = {
     "libraries": profiles.libraries,
     "search": search.against_hmmer,
     "agreement": search.agreement,
+    "nhmmer": nucleotide_search.against_nhmmer,
+    "nhmmer-agreement": nucleotide_search.agreement,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,
@@ -58,6 +73,7 @@ def main() -> None:
     parser.add_argument("--islands", type=Path, help="the CpG islands of --genome as BED, for the first recipe")
     parser.add_argument("--bacteria", type=Path, nargs="+", default=[], help="whole genomes, for the second")
     parser.add_argument("--search", type=Path, nargs="+", default=[], help="real proteins to search with the library")
+    parser.add_argument("--genes", type=Path, nargs="+", default=[], help="DNA profiles to search --bacteria with")
     options = parser.parse_args()
     wrong = set(options.sections) - set(SECTIONS)
     if wrong:

@@ -41,6 +41,7 @@ class Inputs:
         self.bacteria = options.bacteria
         profiles = options.profiles
         self.search = options.search
+        self.genes = options.genes
         singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
         if not profiles:
             (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)

@@ -112,14 +112,17 @@ def _their_domains(library: Path, proteins: Path, threshold: Threshold) -> dict[
     return domains
 
 
-def _compare(library: Path, proteins: Path, threshold: Threshold) -> tuple[int, int]:
-    """Count the domains that either side reports, and those that both do, with the same places and score."""
-    theirs = _their_domains(library, proteins, threshold)
-    table = seqhmm.decode(library, proteins, **threshold.ours).to_pydict()
-    key = "model", "record", "start", "align_start", "model_start", "end", "align_end", "model_end"
+def count_same(table: dict[str, list], key: tuple[str, ...], theirs: dict[tuple, float]) -> tuple[int, int]:
+    """Count the domains that either side reports, and those that both do, with the same `key` columns and score."""
     ours = dict(zip(zip(*(table[column] for column in key), strict=True), table["score"], strict=True))
     same = sum(abs(score - theirs.get(place, np.inf)) <= _SCORE_TOLERANCE for place, score in ours.items())
     return len(ours.keys() | theirs.keys()), same
+
+
+def _compare(library: Path, proteins: Path, threshold: Threshold) -> tuple[int, int]:
+    table = seqhmm.decode(library, proteins, **threshold.ours).to_pydict()
+    key = "model", "record", "start", "align_start", "model_start", "end", "align_end", "model_end"
+    return count_same(table, key, _their_domains(library, proteins, threshold))
 
 
 def agreement(inputs: Inputs) -> None:

@@ -83,7 +83,7 @@ def widened(
     """Widen seeds into windows, and merge neighbours that overlap by more than `share` of the shorter."""
     inner = profile.transitions[1:-1].tolist()
     spans = [1 + (int(math.log(1e-7 / t[MI]) / math.log(t[II])) if t[MI] and t[II] else 0) for t in inner]
-    shares = np.float32([0, *spans]) / np.float32(max(sum(spans), 1))
+    shares = np.array([0, *spans], np.float32) / np.float32(max(sum(spans), 1))
     windows: list[tuple[int, int]] = []
     for seed in found:
         before = sum(shares[: seed.first_node + 1]) if seed.first_node < profile.nodes else 0

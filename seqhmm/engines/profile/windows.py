@@ -8,9 +8,10 @@ import numpy as np
 from seqhmm.engines.profile.backend import Scored
 from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, gain_nats, move_cost, msv_nats, new_word_profile
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
+from seqhmm.engines.residues import count_codes
 from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
 from seqhmm.kernels.constants import II, MI
-from seqhmm.kernels.profile import diagonals, msv, places, seeds, viterbi, viterbi_screen, viterbi_seeds
+from seqhmm.kernels.profile import diagonals, duplicates, msv, seeds, viterbi, viterbi_screen, viterbi_seeds
 from seqhmm.kernels.profile.diagonals import ENTRIES, LETTERS
 from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.windows import FULL, Reaches
@@ -193,13 +194,13 @@ def viterbi_windows(
 def compositions(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Compute the letters' frequencies (pairs, K). An ambiguity code is shared evenly among its letters."""
     members = tables.alphabet.members
-    counts = np.zeros((len(pairs), len(members)))
-    places.count_codes(codes, pairs, counts)
+    spans = np.column_stack([pairs["target"], pairs["start"], pairs["start"] + pairs["length"]])
+    counts = count_codes(codes, spans, tables.alphabet)
     return np.einsum("pc,cx->px", counts, members / members.sum(axis=1, keepdims=True)) / pairs["length"][:, None]
 
 
 def are_distinct(groups: np.ndarray, domains: np.ndarray) -> np.ndarray:
     """Say which of some domains, sorted by group and place, are left when the worse of two duplicates goes."""
     is_kept = np.ones(len(domains), bool)
-    places.mark_duplicates(groups, domains, is_kept)
+    duplicates.mark_duplicates(groups, domains, is_kept)
     return is_kept

@@ -1,4 +1,4 @@
-"""What nhmmer asks of the places that it finds: their letters, and whether one was found twice.
+"""nhmmer's removal of the places that overlapping windows found twice.
 
 Plain twin: `seqhmm.reference.windows.distinct`.
 """
@@ -11,15 +11,6 @@ from seqhmm.kernels.compiler.jit import inline, kernel
 
 _SAME_END = 3  # residues
 _SAME_SHARE = 0.95
-
-
-@kernel
-def count_codes(codes: np.ndarray, pairs: np.ndarray, counts: np.ndarray) -> None:
-    """Add each pair's residues to counts (pairs, codes)."""
-    for number in range(len(pairs)):
-        pair = pairs[number]
-        for code in codes[pair.start : pair.start + pair.length]:
-            counts[number, code] += 1
 
 
 @inline
