@@ -335,7 +335,7 @@ def largest_sum_error(matches: np.ndarray, inserts: np.ndarray, t: np.ndarray) -
 
 @kernel
 def exponentiate(logs: np.ndarray, values: np.ndarray) -> None:
-    """Fill a flat float32 array with exp(logs), rounded from float64, which gives HMMER's very bits.
+    """Fill a flat float32 array with exp(logs), rounded from float64, which nearly always gives HMMER's bits.
 
     NumPy's float32 exponential is up to two bits off, and its float64 one takes longer than all the parsing.
     """
