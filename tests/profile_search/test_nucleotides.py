@@ -192,6 +192,13 @@ def test_viterbi_windows_are_the_plain_ones(seed, least, width):
     assert windows_of(pairs[0], found) == plain_windows.widened(profile, width, seeds, len(codes), 0.5)
 
 
+@pytest.mark.parametrize(("least_nats", "lengths"), [(10.0, []), (40.0, [500])])
+def test_a_seed_score_beyond_int16_passes_the_whole_window_as_in_nhmmer(least_nats, lengths):
+    backend = CpuBackend([PROFILE], DNA.codes("C" * 500), SERIAL)
+    pairs = make_pairs(0, 0, np.array([0]), np.array([500]))
+    assert backend.viterbi_windows(pairs, np.array([least_nats]), np.array([426]))["length"].tolist() == lengths
+
+
 @settings(max_examples=5, deadline=None, derandomize=True)
 @given(SEEDS)
 def test_the_screen_rules_out_only_what_viterbi_does(seed):

@@ -29,6 +29,7 @@ from seqhmm.kernels.profile.windows import FULL, Reaches, add_window, tie_rank
 
 _HMMER_LANES = 8
 _MERGING_SHARE = 0.5
+_WORD_VALUES = 1 << 16
 _LOWEST = BASE - 12000  # HMMER's score of 0, which is a seed's when the filter is off
 
 
@@ -44,7 +45,9 @@ class ViterbiSeeding(NamedTuple):
 def move_and_least(model_length: int, least_nats: float) -> tuple[int, int]:
     """Give in the filter's units the move from N or J to B, and the least E of a seed."""
     move = log_in_units(move_probability(model_length, True))
-    return move, math.ceil(min(max(least_nats * UNITS_PER_NAT + E_TO_J_COST - move + BASE, _LOWEST), CEILING))
+    least = math.ceil(max(least_nats * UNITS_PER_NAT + E_TO_J_COST - move + BASE, _LOWEST))
+    # HMMER's int16 wraps around under a great bias, which makes every row a seed and leaves the verdict to Forward.
+    return move, max(CEILING - (CEILING - least) % _WORD_VALUES, _LOWEST)
 
 
 @inline
