@@ -14,7 +14,7 @@ import pytest
 import seqhmm
 from tests.support.hmmer_search import protein_fasta
 from tests.support.paths import DATA, ROOT
-from tests.support.profiles import FN3
+from tests.support.profiles import FN3, SEVENLESS
 
 BIN = Path(sys.executable).parent
 WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml"]
@@ -90,6 +90,14 @@ def test_a_sharded_search_and_its_domains(write, cli):
     for name, format in ("s.domains.tsv", "tsv"), ("s.bed", "bed"):
         expected = cli.text("decode", *arguments, "--domain-bits", 10, "--no-overlap", "--format", format)
         assert Path("results", name).read_text() == expected
+
+
+def test_bed_is_made_from_the_table_of_domains(write, cli):
+    proteins = write(f'>"quoted" a\ttab\n{SEVENLESS}\n', "quoted.faa")
+    configure({"s": proteins}, f"model: {FN3}\ndecode: {{domain_bits: -5}}")
+    snakemake(*WORKFLOW, "-c1", "results/s.bed")
+    assert Path("results/s.bed").read_text() == cli.text("decode", FN3, proteins, "--domain-bits=-5", "--format", "bed")
+    assert Path("results/s.domains.tsv").exists()
 
 
 def test_a_changed_model_file_is_scored_again():

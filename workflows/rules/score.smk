@@ -53,6 +53,31 @@ use rule decode as domains with:
         "logs/benchmarks/domains/{sample}.tsv"
 
 
+if DECODE is not False and has_profiles():
+    DOMAINS_AS_BED = Path(workflow.source_path("domains_as_bed.awk")).read_text()
+
+    ruleorder: domains_as_bed > decode
+
+    rule domains_as_bed:
+        input:
+            "results/{sample}.domains.tsv",
+        output:
+            "results/{sample}.bed",
+        log:
+            "logs/decode/{sample}.log",
+        benchmark:
+            "logs/benchmarks/decode/{sample}.tsv"
+        conda:
+            "../envs/seqhmm.yaml"
+        threads: 1
+        resources:
+            mem_mb=200,
+        params:
+            program=lambda _: DOMAINS_AS_BED,
+        shell:
+            "LC_ALL=C awk {params.program:q} < {input:q} > {output:q} 2> {log:q}"
+
+
 if SHARDS > 1:
 
     ruleorder: gather > score
