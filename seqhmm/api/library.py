@@ -10,7 +10,7 @@ from seqhmm.api.hmm import HMM
 from seqhmm.api.model_files import files_of
 from seqhmm.api.profile import Profile
 from seqhmm.errors import ModelError, SeqhmmError, located, unknown
-from seqhmm.formats.files.foreign import HMMER3, kind_of, refuse_foreign, unknown_kind
+from seqhmm.formats.files.foreign import HMMER3, recognised_kind, refuse_foreign, unknown_kind
 from seqhmm.formats.files.paths import PathLike, format_suffix, stem
 from seqhmm.formats.files.reading import open_input
 from seqhmm.formats.models import hmmer, npz, toml
@@ -119,7 +119,7 @@ def _read_file(path: PathLike) -> list[Model]:
         refuse_foreign(head, "model")
         if not head.strip():
             raise ModelError("the file is empty")
-        if kind_of(head) is HMMER3:
+        if recognised_kind(head) is HMMER3:
             return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(npz.MAGIC):
             documents = npz.read_archive(npz.seekable(path, stream))
@@ -167,7 +167,9 @@ def as_library(given: Models) -> Library:
     if isinstance(given, Model) or hmmer.is_pyhmmer_hmm(given):
         return Library([cast(Model, given)])
     if not isinstance(given, Iterable) or isinstance(given, bytes):
-        raise ModelError(f"expected a model, a name, a path or a list of them, found {type(given).__name__}")
+        kind = type(given)
+        found = f"{kind.__module__}.{kind.__name__}".removeprefix("builtins.")  # pyhmmer has a Profile too
+        raise ModelError(f"expected a model, a name, a path or a list of them, found {found}")
     return Library(model for item in given for model in ([item] if isinstance(item, Model) else as_library(item)))
 
 

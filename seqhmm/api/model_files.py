@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seqhmm.errors import ModelError, SeqhmmError, unknown
-from seqhmm.formats.files.foreign import kind_of
+from seqhmm.formats.files.foreign import recognised_kind
 from seqhmm.formats.files.paths import COMPRESSION_SUFFIXES, PathLike, format_suffix
 from seqhmm.formats.files.reading import open_input
 from seqhmm.formats.models import toml
@@ -43,7 +43,7 @@ def _is_model_file(file: Path, skip: Callable[[str], object]) -> bool:
         if not head.strip():
             skip(f"{file.name} (empty)")
         return bool(head.strip())
-    kind = kind_of(head)
+    kind = recognised_kind(head)
     if not kind or not kind.holds_models:
         return False
     if _BACKUP.search(file.name):

@@ -10,6 +10,7 @@ from seqhmm.sequences.alphabet import Alphabet
 MAX_NODES = 100_000
 MODES = ("local", "unihit", "glocal", "glocal-unihit")
 
+_FLANKS = 3  # N, J and C, which emit the residues outside the matches
 _LOG_ZERO = -1e9  # stands for ln 0 in a weighted mean, where 0 * -inf would be NaN
 
 
@@ -137,6 +138,16 @@ def match_scores(alphabet: Alphabet, emissions: np.ndarray) -> np.ndarray:
 def log_null1(lengths: np.ndarray) -> np.ndarray:
     """Compute ln P(L) under HMMER's null1: geometric, with its mean set to L."""
     return -lengths * np.log1p(1 / np.maximum(lengths, 1)) - np.log1p(lengths)
+
+
+def flank_move(lengths: np.ndarray) -> np.ndarray:
+    """Compute the multihit probability of leaving N, J or C, by which each expects an even share of the residues."""
+    return _FLANKS / (lengths + _FLANKS)
+
+
+def log_flank_loop(lengths: np.ndarray) -> np.ndarray:
+    """Compute ln of the multihit probability of staying in N, J or C."""
+    return np.log1p(-flank_move(lengths))
 
 
 def forward_p_values(bits: np.ndarray, location: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:

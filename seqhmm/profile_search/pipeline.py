@@ -105,7 +105,7 @@ class Search:
         self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
         self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
         if self.is_nucleotide:
-            self._windows = np.array([window_length(profile, self.settings) for profile in self.profiles])
+            self._window_lengths = np.array([window_length(profile, self.settings) for profile in self.profiles])
 
     def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> SearchResult:
         """Search each part of the input while the next is read, and judge the hits once all is counted."""
@@ -158,7 +158,7 @@ class Search:
             else:
                 found = search_proteins(*arguments)
             found.hits["profile"] += group.start
-            return self._hopeful(found, strand, count)
+            return self._reportable(found, strand, count)
 
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
         groups = profile_groups(self.profiles, pairs_at_once // len(strand.rows))
@@ -170,7 +170,7 @@ class Search:
         strand.place_on_records(matches, first_target)
         return replace(matches, names=strand.targets.strands.batch.names.take(records))
 
-    def _hopeful(self, found: Found, strand: Strand, count: InputCount) -> Matches | None:
+    def _reportable(self, found: Found, strand: Strand, count: InputCount) -> Matches | None:
         """Keep the hits that are reported by the count so far. It only grows, so no other can be."""
         hits, domains, steps = found
         if not len(hits):
@@ -200,10 +200,10 @@ class Search:
         else:
             tries = self.targets or (count.residues if self.is_nucleotide else count.targets)
         if self.is_nucleotide:
-            return tries * (1 + self.both_strands) / self._windows[profiles]
+            return tries * (1 + self.both_strands) / self._window_lengths[profiles]
         return np.full(len(profiles), tries, float)
 
-    def _significant(self, hits: np.ndarray, tries: np.ndarray, count: InputCount) -> np.ndarray:
+    def _conditional_tries(self, hits: np.ndarray, tries: np.ndarray, count: InputCount) -> np.ndarray:
         """Compute for the reported hits the factor from a domain's p-value to its conditional E-value."""
         if self.is_nucleotide:
             return tries
@@ -227,7 +227,7 @@ class Search:
 
         hits = matches.hits
         domains = matches.domains
-        significant = self._significant(hits, tries, count)
+        significant = self._conditional_tries(hits, tries, count)
         domains["p_value"] = self._p_values(hits["profile"][domains["hit"]], domains["score"])
         domains["e_value"] = domains["p_value"] * tries[domains["hit"]]
         domains["conditional_e_value"] = domains["p_value"] * significant[domains["hit"]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.engines.profile.backend import Backend
 from seqhmm.kernels.constants import LN2
-from seqhmm.models.profile import ProfileDefinition, log_null1
+from seqhmm.models.profile import ProfileDefinition, log_flank_loop, log_null1
 from seqhmm.profile_search.envelopes import Envelopes, find_envelopes
 from seqhmm.profile_search.results import DOMAIN, HIT, Found
 from seqhmm.profile_search.settings import Settings, least_bits
@@ -52,9 +52,9 @@ def _filter(
     return pairs[kept], forward[kept]
 
 
-def _outside(lengths: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _flank_nats(lengths: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Compute ln of the loops of N, J and C over a target's residues that lie in no envelope."""
-    return (lengths - inside) * np.log(lengths / (lengths + 3))
+    return (lengths - inside) * log_flank_loop(lengths)
 
 
 def _score(
@@ -82,16 +82,17 @@ def _score(
     for column in "align_start", "align_end", "model_start", "model_end", "accuracy":
         domains[column] = alignments[column]
     domains["bias"] = bias(null2) / LN2
-    domains["score"] = (log_odds + _outside(lengths[found.pair], residues) - null1[found.pair]) / LN2 - domains["bias"]
+    alone = log_odds + _flank_nats(lengths[found.pair], residues)  # as if it were its target's only domain
+    domains["score"] = (alone - null1[found.pair]) / LN2 - domains["bias"]
     domains["first_step"] = np.cumsum(residues) - residues
 
     # A sequence scores as a whole, or as the sum of the domains that outweigh their null2, whichever is more.
     whole_bias = bias(found.clustered_null2 + sum_by_pair(null2, is_domain & ~is_clustered))
     whole = forward - whole_bias
-    counts = log_odds > null2
-    summed_bias = bias(sum_by_pair(null2, counts))
-    summed_residues = sum_by_pair(residues, counts)
-    summed = sum_by_pair(log_odds, counts) + _outside(lengths, summed_residues) - summed_bias
+    outweighs_null2 = log_odds > null2
+    summed_bias = bias(sum_by_pair(null2, outweighs_null2))
+    summed_residues = sum_by_pair(residues, outweighs_null2)
+    summed = sum_by_pair(log_odds, outweighs_null2) + _flank_nats(lengths, summed_residues) - summed_bias
     is_summed = (summed_residues > 0) & (summed > whole)
 
     hits = np.zeros(len(pairs), HIT)

@@ -7,7 +7,7 @@ from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pai
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.profile import bias, msv, ssv, viterbi
-from seqhmm.models.profile import log_null1
+from seqhmm.models.profile import flank_move, log_null1
 from seqhmm.models.profile_annotation import mean_composition
 from seqhmm.support.arrays import parts_by_size
 from seqhmm.support.parallel import Workers
@@ -30,7 +30,7 @@ def entry_cost(nodes: np.ndarray) -> np.ndarray:
 
 def move_cost(lengths: np.ndarray) -> np.ndarray:
     """Compute the cost of N->B, J->B or C->T in MSV's units."""
-    return _cost(np.log(3 / (lengths + 3)))
+    return _cost(np.log(flank_move(lengths)))
 
 
 def gain_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:

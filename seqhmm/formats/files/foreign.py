@@ -206,7 +206,7 @@ _KINDS = [
 ]
 
 
-def kind_of(head: bytes) -> FileKind | None:
+def recognised_kind(head: bytes) -> FileKind | None:
     """Tell the kind of the file that starts with `head`, if it is a known one."""
     head = head.removeprefix(codecs.BOM_UTF8)
     return next((kind for kind in _KINDS if re.match(kind.signature, head, re.DOTALL)), None)
@@ -220,6 +220,6 @@ def unknown_kind(head: bytes, wanted: Wanted) -> str:
 
 def refuse_foreign(head: bytes, wanted: Wanted) -> None:
     """Refuse a file that is plainly not of the `wanted` kind."""
-    kind = kind_of(head)
+    kind = recognised_kind(head)
     if kind and wanted not in kind.suits:
         raise InputError(kind.refusal(wanted))

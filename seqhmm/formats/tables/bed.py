@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from seqhmm.errors import InputError, located
-from seqhmm.formats.files.foreign import GFF, kind_of, refuse_foreign
+from seqhmm.formats.files.foreign import GFF, recognised_kind, refuse_foreign
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.files.reading import open_input
 
@@ -245,7 +245,7 @@ def _file_rows(path: PathLike) -> Iterator[_Row]:
     with located(path, path=path), open_input(path) as stream:
         head = stream.peek(1)
         refuse_foreign(head, "regions")
-        yield from _gff_rows(_lines(stream)) if kind_of(head) is GFF else _table_rows(_lines(stream))
+        yield from _gff_rows(_lines(stream)) if recognised_kind(head) is GFF else _table_rows(_lines(stream))
 
 
 def _object_rows(source: Any) -> Iterator[_Row]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.formats.files.foreign import kind_of
+from seqhmm.formats.files.foreign import recognised_kind
 from seqhmm.formats.models.hmmer.header import LETTER_FIELDS, Header, read_header
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MM
 from seqhmm.models.distributions import TOLERANCE, check_sums
@@ -109,7 +109,7 @@ def _check_rows(matches: np.ndarray, inserts: SharedRows, transitions: np.ndarra
 
 
 def _wrong_first_line(block: _Block, start: int, first_line: re.Match[bytes]) -> ModelError:
-    kind = kind_of(bytes(block.data[start : start + 1000]))
+    kind = recognised_kind(bytes(block.data[start : start + 1000]))
     if kind and "model" not in kind.suits:
         return ModelError(kind.refusal("model"))
     found = bytes(block.data[first_line.start(1) :][:20]).decode(errors="replace")
