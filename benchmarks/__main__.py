@@ -23,6 +23,7 @@ from benchmarks import (
     recipes,
     search,
     shapes,
+    translated_search,
 )
 from benchmarks.inputs import Inputs
 
@@ -42,6 +43,7 @@ SECTIONS = {
     "agreement": search.agreement,
     "nhmmer": nucleotide_search.against_nhmmer,
     "nhmmer-agreement": nucleotide_search.agreement,
+    "translate": translated_search.against_hmmer,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,

@@ -20,7 +20,7 @@ _FEW_PROTEINS = 300
 _FAMILY_MEMBERS = 5000
 _SCORE_TOLERANCE = 0.1  # bits
 
-_PYHMMER = """
+PYHMMER = """
 import ast, sys, pyhmmer
 profiles, proteins, threads, options, table = sys.argv[1:]
 with pyhmmer.easel.SequenceFile(proteins, digital=True) as file, open(table, "wb") as out:
@@ -38,6 +38,11 @@ class Threshold(NamedTuple):
     pyhmmer: dict
     hmmsearch: tuple
 
+    @property
+    def flags(self) -> list[str]:
+        """Our options on the command line."""
+        return [f"--{option.replace('_', '-')}={value}" for option, value in self.ours.items()]
+
 
 GATHERING = Threshold("`--cutoff ga`", {"cutoff": "ga"}, {"bit_cutoffs": "gathering"}, ("--cut_ga",))
 STRICT = Threshold("E ≤ 0.01", {"max_evalue": 0.01}, {"E": 0.01, "domE": 0.01}, ("-E", 0.01, "--domE", 0.01))
@@ -53,10 +58,9 @@ def unpacked(path: Path, folder: Path, copies: int = 1) -> Path:
 
 
 def _time(name: str, library: Path, proteins: Path, threshold: Threshold, threads: int, table: Path) -> None:
-    flags = [f"--{option.replace('_', '-')}={value}" for option, value in threshold.ours.items()]
     commands = [
-        (SEQHMM, "decode", library, proteins, *flags, f"--threads={threads}", "-o", table),
-        (sys.executable, "-c", _PYHMMER, library, proteins, threads, threshold.pyhmmer, table),
+        (SEQHMM, "decode", library, proteins, *threshold.flags, f"--threads={threads}", "-o", table),
+        (sys.executable, "-c", PYHMMER, library, proteins, threads, threshold.pyhmmer, table),
     ]
     if shutil.which("hmmsearch"):
         workers = threads if threads > 1 else 0  # with none it runs on the calling thread
@@ -96,7 +100,8 @@ def against_hmmer(inputs: Inputs) -> None:
     time(f"Pkinase, {_FAMILY_MEMBERS:,} of its members", kinase, _family(inputs, kinase), LOOSE, 1)
 
 
-def _their_domains(library: Path, proteins: Path, threshold: Threshold) -> dict[tuple, float]:
+def their_domains(library: Path, proteins: Path, threshold: Threshold) -> dict[tuple, float]:
+    """Give the scores of pyhmmer's domains, by profile, record, three starts and three ends."""
     with pyhmmer.easel.SequenceFile(proteins, digital=True) as file:
         targets = file.read_block()
     for number, target in enumerate(targets, 1):
@@ -122,7 +127,7 @@ def count_same(table: dict[str, list], key: tuple[str, ...], theirs: dict[tuple,
 def _compare(library: Path, proteins: Path, threshold: Threshold) -> tuple[int, int]:
     table = seqhmm.decode(library, proteins, **threshold.ours).to_pydict()
     key = "model", "record", "start", "align_start", "model_start", "end", "align_end", "model_end"
-    return count_same(table, key, _their_domains(library, proteins, threshold))
+    return count_same(table, key, their_domains(library, proteins, threshold))
 
 
 def agreement(inputs: Inputs) -> None:

@@ -30,6 +30,8 @@ def decode(
     domain_bits: Annotated[float | None, option("domain_bits", "B")] = None,
     no_overlap: Annotated[bool, flag("no_overlap")] = False,
     threads: parameters.Threads = None,
+    translate: parameters.Translate = False,
+    genetic_code: parameters.GeneticCode = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Say where in each sequence a model's labels, or a profile's domains, lie."""

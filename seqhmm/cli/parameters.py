@@ -29,6 +29,8 @@ Format = Annotated[
 ]
 Threads = Annotated[int | None, option("threads", "N")]
 ForceAlphabet = Annotated[bool, flag("force_alphabet")]
+Translate = Annotated[bool, flag("translate")]
+GeneticCode = Annotated[int | None, option("genetic_code", "N")]
 Window = Annotated[int | None, option("window", "W")]
 Step = Annotated[int | None, option("step", "S")]
 MaxEvalue = Annotated[float | None, option("max_evalue", "E")]

@@ -29,6 +29,8 @@ def score(
     thresholds: parameters.Thresholds = None,
     targets: parameters.Targets = None,
     no_filters: parameters.NoFilters = False,
+    translate: parameters.Translate = False,
+    genetic_code: parameters.GeneticCode = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Give every sequence its log-odds score in bits, model against null."""

@@ -15,8 +15,13 @@ def split(
     output: Annotated[str, Option("--output", "-o", metavar="FOLDER", help="Gets 0.shard, 1.shard, ...")],
     shards: Annotated[int, Option(metavar="N", help="How many.")],
     regions: Annotated[str | None, Option(metavar="BED", help="Check that these are all in the input.")] = None,
+    strand: Annotated[
+        str | None, Option(metavar="forward|both", help="Count the stretches of --translate on these.")
+    ] = None,
     window: parameters.Window = None,
     step: parameters.Step = None,
+    translate: parameters.Translate = False,
+    genetic_code: parameters.GeneticCode = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
     """Cut the input into shards of equal size, to be scored or decoded by separate jobs."""

@@ -4,6 +4,8 @@ import math
 
 LN2 = math.log(2)
 
+CODON = 3  # nucleotides
+
 ORIGIN, START, STOP = range(3)  # the columns of an array of spans; see `sequences.spans`
 
 # What a character of a sequence can be besides a residue. No code of a one-byte alphabet is this high.

@@ -47,7 +47,8 @@ class InputCount:
         whole = self._selection.count_in_whole(shard)
         if whole is None and self._is_needed:
             raise InputError(
-                "the shard was split with other windows or regions; split it with these, or give --targets"
+                "the shard was split with other windows or regions, or another translation;"
+                " split it with these, or give --targets"
             )
         self._shards_read[shard] += 1
         if self._shards_read[shard] > self._splits_read[shard.split]:

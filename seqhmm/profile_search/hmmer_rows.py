@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seqhmm.errors import InputError
+from seqhmm.errors import InputError, OptionError
 from seqhmm.formats.tables import hmmer_tables
 from seqhmm.formats.tables.table import select_rows
 from seqhmm.profile_search.matches import Matches, ranks_within_hits
@@ -15,6 +15,12 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 FOOTER = hmmer_tables.footer({"Program": "seqhmm", "Pipeline mode": "SEARCH"})
 
 _SCORES = "e_value", "score", "bias"
+
+
+def refuse_translation(translates: bool) -> None:
+    """Refuse to write the findings of `--translate`, whose places would be lost."""
+    if translates:
+        raise OptionError("HMMER's tables of proteins have no strand or frame; with --translate, write .tsv")
 
 
 def require_conditional_e_values(matches: Matches) -> None:

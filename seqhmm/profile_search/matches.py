@@ -24,7 +24,10 @@ HIT = np.dtype(
         *results.HIT.descr,  # `target` counts all targets of the run from 0; `end` counts a protein's final `*`
         *_VERDICTS,
         ("record", np.int64),  # its row among the names
+        ("part", np.int64),  # the record, window or region: `target`, unless that is a stretch within one
         ("minus", np.bool_),
+        ("frame", np.int64),  # 0 unless the target was translated
+        ("residues", np.int64),  # that the profile read from `start` to `end`
         ("ends_in_stop", np.bool_),
         ("target_length", np.int64),  # with a final `*`, like the next
         ("record_length", np.int64),
@@ -39,6 +42,8 @@ DOMAIN = np.dtype(
         *results.DOMAIN.descr,
         *_VERDICTS,
         ("conditional_e_value", np.float64),  # for nucleotides the same as `e_value`; NaN if shards were left out
+        ("offset", np.int64),  # where its envelope starts among the residues of its hit
+        ("residues", np.int64),  # of its envelope, as the profile read them
         ("is_repeat", np.bool_),  # of a better domain's alignment, so that it passes no threshold
     ]
 )
@@ -109,14 +114,13 @@ class Matches:
     def envelope_residues(self, domain: int) -> np.ndarray:
         """Give the codes of a domain's envelope, which its steps emit."""
         row = self.domains[domain]
-        hit = self.hits[row["hit"]]
-        first = hit["first_residue"] + row["start"] - hit["start"]  # on the minus strand both starts are the same
-        return self.residues[first : first + row["end"] - row["start"]]
+        first = self.hits["first_residue"][row["hit"]] + row["offset"]
+        return self.residues[first : first + row["residues"]]
 
     def envelope_steps(self, domain: int) -> np.ndarray:
         """Give a domain's alignment."""
         row = self.domains[domain]
-        return self.steps[row["first_step"] : row["first_step"] + row["end"] - row["start"]]
+        return self.steps[row["first_step"] : row["first_step"] + row["residues"]]
 
 
 def _concatenated(tables: Sequence[np.ndarray]) -> np.ndarray:

@@ -9,10 +9,10 @@ from seqhmm.support.arrays import ranges
 def without_overlaps(matches: Matches, rows: np.ndarray) -> np.ndarray:
     """Keep of the domains at `rows`, from the highest score down, each whose alignment overlaps none that was kept.
 
-    Alignments are compared, of any profile and strand, since the envelopes of true neighbours often overlap.
+    Alignments are compared, of any profile, strand and frame, since the envelopes of true neighbours often overlap.
     """
     domains = matches.domains[rows]
-    _, targets = np.unique(matches.hits["target"][domains["hit"]], return_inverse=True)
+    _, targets = np.unique(matches.hits["part"][domains["hit"]], return_inverse=True)
     origins = targets * domains["align_end"].max(initial=0)  # puts all targets on one line
     best_first = np.argsort(-domains["score"], kind="stable")
     # Only the order of the ends matters, so a stretch between two of them is one cell.

@@ -154,7 +154,7 @@ class Search:
             backend = _new_backend(profiles, strand.codes, workers)
             arguments = backend, profiles, strand.starts, strand.lengths, self.settings
             if self.is_nucleotide:
-                found = search_nucleotides(*arguments, is_minus=strand.orientation.minus)
+                found = search_nucleotides(*arguments, is_minus=bool(strand.orientation.minus))
             else:
                 found = search_proteins(*arguments)
             found.hits["profile"] += group.start

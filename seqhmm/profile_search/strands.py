@@ -10,6 +10,7 @@ from seqhmm.profile_search.matches import Matches
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support.arrays import ranges
 from seqhmm.targets.targets import MINUS, PLUS, Orientation, Targets
+from seqhmm.targets.translation import Stretches
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Strand:
     """The targets that are read in one orientation, but for empty ones. Each array but `codes` has a row for each."""
 
     targets: Targets
-    orientation: Orientation
+    orientation: Orientation  # of `codes`; stretches are all PLUS there, and know their own on the record
     rows: np.ndarray  # among the targets
     codes: np.ndarray
     starts: np.ndarray  # in the codes
@@ -35,20 +36,28 @@ class Strand:
     def place_on_records(self, matches: Matches, first_target: int) -> None:
         """Turn positions in the codes into places on records, and number the targets from `first_target`."""
         hits = matches.hits
+        domains = matches.domains
         own = hits["target"].copy()
+        hits["residues"] = hits["end"] - hits["start"]
+        domains["residues"] = domains["end"] - domains["start"]
+        domains["offset"] = domains["start"] - hits["start"][domains["hit"]]
         self._move(hits, own, "start", "end")
-        self._move(matches.domains, own[matches.domains["hit"]], "start", "end")
-        self._move(matches.domains, own[matches.domains["hit"]], "align_start", "align_end")
+        self._move(domains, own[domains["hit"]], "start", "end")
+        self._move(domains, own[domains["hit"]], "align_start", "align_end")
         hits["target"] = first_target + self.rows[own]
-        hits["minus"] = self.orientation.minus
+        hits["part"] = self.targets.parts[self.rows[own]] if isinstance(self.targets, Stretches) else hits["target"]
+        hits["minus"], hits["frame"] = self._orientations(own)
         hits["ends_in_stop"] = self.ends_in_stop[own]
         hits["target_length"] = self.lengths[own]
         batch = self.targets.strands.batch
         records = self.targets.records[self.rows[own]]
         hits["record_length"] = batch.offsets[records + 1] - batch.offsets[records] + batch.ends_in_stop[records]
 
+    def _orientations(self, own: np.ndarray) -> Orientation:
+        return self.targets.orientations(self.rows[own]) if isinstance(self.targets, Stretches) else self.orientation
+
     def _move(self, table: np.ndarray, own: np.ndarray, start: str, end: str) -> None:
-        table[start], table[end] = self.orientation.to_record(
+        table[start], table[end] = self._orientations(own).to_record(
             table[start] - self.starts[own],
             table[end] - self.starts[own],
             target_start=self.targets.starts[self.rows[own]],
@@ -58,6 +67,12 @@ class Strand:
 
 def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Strand]:
     """Yield the strands to search: `both`, or each target's own. A protein gets its final `*` back, as HMMER has it."""
+    if isinstance(targets, Stretches):
+        rows = np.arange(len(targets))
+        yield Strand(
+            targets, PLUS, rows, targets.residues, targets.offsets[:-1], targets.lengths, np.zeros(len(rows), bool)
+        )
+        return
     batch = targets.strands.batch
     for orientation in PLUS, MINUS:
         rows = np.flatnonzero((both | (targets.minus == orientation.minus)) & (targets.ends > targets.starts))
@@ -65,7 +80,7 @@ def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Str
             continue
         codes, spans = targets.oriented(orientation, rows)
         starts = spans[:, START].copy()
-        lengths = targets.ends[rows] - targets.starts[rows]
+        lengths = targets.lengths[rows]
         records = targets.records[rows]
         ends_in_stop = batch.ends_in_stop[records] & (starts + lengths == batch.offsets[records + 1])
         if ends_in_stop.any():

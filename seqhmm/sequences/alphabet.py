@@ -287,12 +287,24 @@ class Alphabet:
         return message
 
 
+class _ToTranslate(Alphabet):
+    """Nucleotides that are read for a protein model, so that a foreign letter calls for other advice."""
+
+    def complaint(self, token: object) -> str:
+        """Say why `token` is refused, and the likely way out."""
+        if isinstance(token, str) and token in PROTEIN.characters:
+            return f"found {str(token)!r}, but --translate expects DNA or RNA. If these are proteins, leave it out."
+        return super().complaint(token)
+
+
 # An empty set is every letter.
 _NUCLEOTIDE_SETS = {
     **{"N": "", "X": "", "I": "A", "R": "AG", "Y": "CT", "M": "AC", "K": "GT", "S": "CG", "W": "AT"},
     **{"H": "ACT", "B": "CGT", "V": "ACG", "D": "AGT"},
 }
-DNA = Alphabet("ACGT", "dna", sets={"U": "T", **_NUCLEOTIDE_SETS})
+_DNA_SETS = {"U": "T", **_NUCLEOTIDE_SETS}
+DNA = Alphabet("ACGT", "dna", sets=_DNA_SETS)
+DNA_TO_TRANSLATE = _ToTranslate(DNA.symbols, DNA.name, sets=_DNA_SETS)
 RNA = Alphabet("ACGU", "rna", sets={"T": "U", **{k: v.replace("T", "U") for k, v in _NUCLEOTIDE_SETS.items()}})
 PROTEIN = Alphabet(
     "ACDEFGHIKLMNPQRSTVWY",

@@ -14,12 +14,14 @@ from seqhmm.errors import unknown
 DEFAULT_MODE = "local"
 DEFAULT_METHOD = "viterbi"
 DEFAULT_MIN_GAP = 50
+DEFAULT_GENETIC_CODE = 1
+FEWEST_CODONS = 20  # of a stretch that is translated
 
 HELP = {
     "null": "background, composition or a model. Default: the model's own, else background.",
     "threads": "Default: the cores that this job may use.",
     "mode": "For profiles: local (multihit, as in hmmsearch), unihit, glocal or glocal-unihit.",
-    "strand": "forward, both (a row each) or best (the higher). Default: forward; both in a search of nucleotides.",
+    "strand": "forward, both (a row each) or best (the higher). Default: forward; both to search or translate DNA.",
     "window": "Windows of this many residues in place of whole records.",
     "step": "From one window to the next. Default: the window.",
     "regions": "Score only these regions, on their strands.",
@@ -34,6 +36,8 @@ HELP = {
     "domain_evalue": "For profiles: only domains with at most this conditional E-value. Default: 0.01.",
     "domain_bits": "For profiles: only domains that score at least this.",
     "no_overlap": "For profiles: keep only the best of domains that overlap.",
+    "translate": f"Read DNA or RNA under protein models: each stretch of {FEWEST_CODONS} or more codons, in 6 frames.",
+    "genetic_code": f"The number of NCBI's table to translate by. Default: {DEFAULT_GENETIC_CODE}, the standard code.",
     "force_alphabet": "Take input that looks like DNA as protein.",
     "method": "viterbi for the best path (default), or posterior for each residue's best label.",
     "label": "Keep only this label. Repeat it, or in Python give a list, for several.",
@@ -41,6 +45,8 @@ HELP = {
     "min_gap": "Leave runs of so many N, or other fully ambiguous residues, unlabelled.",
     "progress": "Called with the size in bytes of each block read from a file.",
 }
+
+FRAME_MEANING = "1, 2 or 3: the base, from the start of the record's strand, that the codons are in step with."
 
 _DOCSTRING_WIDTH = 110
 

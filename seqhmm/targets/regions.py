@@ -36,7 +36,7 @@ class RegionFinder:
         numbers = np.array([self._numbers.get(identifier, -1) for identifier in ids], np.int64)
         named = np.flatnonzero(numbers >= 0)
         self._unseen[numbers[named]] = False
-        if batch.shard and batch.shard.selection == self.key:
+        if batch.shard and batch.shard.selection.startswith(self.key):
             self._unseen[:] = False
         firsts = self._bounds[numbers[named]]
         counts = self._bounds[numbers[named] + 1] - firsts

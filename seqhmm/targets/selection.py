@@ -1,4 +1,4 @@
-"""Which parts of each record are scored: the whole, windows or regions."""
+"""Which parts of each record are scored: the whole, windows or regions, or the stretches that those translate to."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,10 +8,11 @@ import numpy as np
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats.tables.bed import MINUS, STRANDS, Regions, read_regions
 from seqhmm.formats.tables.bedgraph import sorted_for_track
-from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.sequences.batch import Batch, Shard
+from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch, Shard
 from seqhmm.targets.regions import RegionFinder
 from seqhmm.targets.targets import Strands, Targets
+from seqhmm.targets.translation import Translation
 
 MAX_WINDOW = 1 << 40
 
@@ -36,7 +37,8 @@ class Selection:
     Attributes:
         window: In residues, like `step`; 0 for whole records or regions.
         named_strands: Which of "+" and "-" the regions name.
-        takes_parts: Whether the targets are windows or regions.
+        takes_parts: Whether the targets are windows, regions or stretches.
+        translation: If there is one, the targets are the stretches within the records, windows or regions.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Selection:
         step: int | None = None,
         regions: Regions | None = None,
         *,
+        translation: Translation | None = None,
         track: bool = False,
         to_the_end: bool = False,
     ) -> None:
@@ -67,12 +70,20 @@ class Selection:
             table = read_regions(regions)
             self._finder = RegionFinder(sorted_for_track(table) if track else table)
             self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."}
-        self.takes_parts = bool(window or self._finder)
+        self.translation = translation
+        self.takes_parts = bool(window or self._finder or translation)
+        strand = translation.strand if translation else None
+        self._translates_both = strand == "both" if strand else not self.named_strands
+
+    def input_alphabet(self, alphabet: Alphabet) -> Alphabet:
+        """Give the alphabet that the input is read in, for models of this one."""
+        return DNA_TO_TRANSLATE if self.translation else alphabet
 
     @property
     def key(self) -> str:
         """Text that tells a shard's reader whether the whole input was checked and counted for the same parts."""
-        return self._finder.key if self._finder else f"{self.window} {self.step}"
+        parts = self._finder.key if self._finder else f"{self.window} {self.step}"
+        return f"{parts} {self.translation.genetic_code} {self._translates_both}" if self.translation else parts
 
     def _window_counts(self, batch: Batch) -> np.ndarray:
         """Count each record's windows. A record that is shorter than a window gets one."""
@@ -81,12 +92,16 @@ class Selection:
         return (after_the_first + rounding_up) // self.step + 1
 
     def _found(self, finder: RegionFinder, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        if batch.shard and batch.shard.selection != self.key:
+        if batch.shard and not batch.shard.selection.startswith(finder.key):
             raise OptionError("the shard was not split with these regions, so a missing id would go unnoticed")
         return finder.find(batch)
 
     def count(self, batch: Batch) -> Count:
         """Count the targets of a batch."""
+        if self.translation:
+            all_parts = self._parts(Strands(batch, DNA_TO_TRANSLATE), BATCH_RECORDS)
+            counts = [Count(*self.translation.count(parts, self._translates_both)) for parts in all_parts]
+            return Count(sum(count.targets for count in counts), sum(count.residues for count in counts))
         if self._finder:
             _, rows = self._found(self._finder, batch)
             table = self._finder.regions
@@ -132,14 +147,18 @@ class Selection:
             minus = table.strands[rows] == MINUS
             yield Targets(strands, records[part], table.starts[rows], table.ends[rows], minus, is_last)
 
-    def targets(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
-        """Yield the targets of all batches in order, at most `at_once` together."""
+    def _parts(self, strands: Strands, at_once: int) -> Iterator[Targets]:
+        if self._finder:
+            return self._regions(self._finder, strands, at_once)
+        return self._windows(strands, at_once) if self.window else self._records(strands, at_once)
+
+    def _all_parts(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         for batch in batches:
-            if self._finder:
-                yield from self._regions(self._finder, Strands(batch, alphabet), at_once)
-            elif self.window:
-                yield from self._windows(Strands(batch, alphabet), at_once)
-            else:
-                yield from self._records(Strands(batch, alphabet), at_once)
+            yield from self._parts(Strands(batch, alphabet), at_once)
             del batch  # or it would stay in memory while the next one is read
         self.check_all_found()
+
+    def targets(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
+        """Yield the targets of all batches in order, at most `at_once` together, for models of this alphabet."""
+        parts = self._all_parts(batches, self.input_alphabet(alphabet), at_once)
+        return self.translation.stretches(parts, self._translates_both, at_once) if self.translation else parts

@@ -2,33 +2,39 @@
 
 import threading
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.engines.residues import reverse_complement
+from seqhmm.kernels.constants import CODON
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import whole
 
-Position = TypeVar("Position", int, np.ndarray)
+Position = int | np.ndarray
 
 
 class Orientation(NamedTuple):
-    """How a target is read off its record. A reading frame would be a second field."""
+    """How a target is read off its record. With arrays for fields, it says so for many.
 
-    minus: bool
+    Attributes:
+        frame: 1, 2 or 3 for codons in step with that base of the record's strand; 0 if nothing is translated.
+    """
+
+    minus: bool | np.ndarray
+    frame: int | np.ndarray = 0
 
     def to_record(
         self, start: Position, end: Position, *, target_start: Position, target_end: Position
-    ) -> tuple[Position, Position]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Map a span of a target, counted as the model read it, to the record as it was given.
 
         All positions are 0-based and half-open; `target_start` and `target_end` count along the record.
         """
-        if self.minus:
-            return target_end - end, target_end - start
-        return target_start + start, target_start + end
+        width = np.where(self.frame, CODON, 1)
+        first = np.where(self.minus, target_end - width * end, target_start + width * start)
+        return first, first + width * (end - start)
 
 
 PLUS = Orientation(minus=False)
@@ -67,6 +73,11 @@ class Targets:
 
     def __len__(self) -> int:
         return len(self.records)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The residues that a model reads of each."""
+        return self.ends - self.starts
 
     def oriented(
         self, orientation: Orientation, chosen: np.ndarray | slice = slice(None)

@@ -20,6 +20,7 @@ from seqhmm.formats.tables.bed import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, Shard
 from seqhmm.targets.selection import Selection
+from seqhmm.targets.translation import choose_translation
 
 MAX_SHARDS = 10_000
 
@@ -29,7 +30,7 @@ class _Totals(NamedTuple):
 
     records: int
     residues: int
-    targets: int  # records, windows or regions
+    targets: int  # records, windows, regions or stretches
     target_residues: int
 
 
@@ -85,8 +86,11 @@ def split(
     output: PathLike,
     shards: int,
     regions: Regions | None = None,
+    strand: str | None = None,
     window: int | None = None,
     step: int | None = None,
+    translate: bool = False,
+    genetic_code: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> list[Path]:
@@ -94,12 +98,17 @@ def split(
 
     Each shard is a run of whole records with about the same number of residues. `score` and `decode` take shards like
     any input, and their rows, in order, are those of the whole. So what concerns the whole is checked here: the
-    model's alphabet, and that every one of the `regions` is in the input. Regions and windows are counted for
-    E-values.
+    model's alphabet, and that every one of the `regions` is in the input. Regions, windows and the stretches
+    of `translate`, on the `strand` that will be scored, are counted for E-values.
     """
     check_number("shards", shards, least=1, most=MAX_SHARDS)
-    selection = Selection(window, step, regions, to_the_end=True)  # only a search needs the count
+    if strand is not None and not translate:
+        raise OptionError("--strand matters to a split only with --translate")
     alphabet = as_library(model).alphabet
+    translation = choose_translation(alphabet, translate, genetic_code, strand)
+    # Only a search needs the count, and its windows go to the end.
+    selection = Selection(window, step, regions, translation=translation, to_the_end=True)
+    alphabet = selection.input_alphabet(alphabet)
     paths = [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)

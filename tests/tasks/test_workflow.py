@@ -15,6 +15,7 @@ import seqhmm
 from tests.support.hmmer_search import protein_fasta
 from tests.support.paths import DATA, ROOT
 from tests.support.profiles import FN3, SEVENLESS
+from tests.support.translation import back_translated
 
 BIN = Path(sys.executable).parent
 WORKFLOW = ["-s", ROOT / "workflows" / "Snakefile", "--configfile", "config.yaml"]
@@ -226,3 +227,14 @@ def test_a_copy_is_the_checkouts_workflow_and_replaces_nothing():
     with pytest.raises(seqhmm.OptionError, match=r"samples\.tsv exists"):
         seqhmm.workflow("used")
     assert [path.read_text() for path in Path("used").iterdir()] == ["mine"]
+
+
+def test_translation_reaches_the_split_the_scores_and_the_domains(write, cli):
+    gene = back_translated(SEVENLESS)
+    genome = write(f">a\n{gene[:4000]}\n>b\nC{gene[4000:]}\n")
+    settings = "translate: true\ngenetic_code: 4\nstrand: forward\nmax_evalue: 1\nshards: 2\ndecode: true"
+    configure({"x": genome.name}, f"model: {FN3}\n{settings}")
+    snakemake(*WORKFLOW, "-c2")
+    direct = FN3, genome.name, "--translate", "--genetic-code", 4
+    assert table("x") == cli.text("score", *direct, "--strand", "forward", "--max-evalue", 1)
+    assert Path("results/x.bed").read_text() == cli.text("decode", *direct, "--format", "bed") != ""

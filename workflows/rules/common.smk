@@ -29,6 +29,9 @@ HMMER_START = b"HMMER3"
 WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode"}
 SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
+READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
+# A split counts the targets for E-values, and only those of `translate` depend on the strand.
+SPLIT_KEYS = ["shards", "regions", "window", "step", *(["strand"] if SETTINGS.get("translate") else [])]
 
 
 def package_link():

@@ -39,7 +39,7 @@ rule decode:
         mem_mb=memory,
     params:
         seqhmm=lambda _: SEQHMM,
-        arguments=lambda _, input: [*flags(ALPHABET_OPTION | (DECODE or {})), "--", model_argument(input)],
+        arguments=lambda _, input: [*flags(READING_OPTIONS | (DECODE or {})), "--", model_argument(input)],
     shell:
         "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
 
@@ -102,7 +102,7 @@ if SHARDS > 1:
             seqhmm=lambda _: SEQHMM,
             folder=subpath(output[0], parent=True),
             arguments=lambda _, input: [
-                *flags(ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("shards", "regions", "window", "step")}),
+                *flags(READING_OPTIONS | {key: SETTINGS.get(key) for key in SPLIT_KEYS}),
                 "--",
                 model_argument(input),
             ],

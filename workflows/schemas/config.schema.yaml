@@ -27,6 +27,8 @@ properties:
   thresholds: {type: string}
   targets: {type: integer, minimum: 1}
   no_filters: {type: boolean}
+  translate: {type: boolean}
+  genetic_code: {type: integer, minimum: 1}
   force_alphabet: {type: boolean}
 
   train:

@@ -56,7 +56,7 @@ def _refuse_nucleotides(batch: Batch) -> None:
     if len(head) >= _FEWEST_SAMPLED and other_letters <= _MOST_OTHER_LETTERS * len(head):
         raise InputError(
             f"the first {len(head):,} residues are nearly all A, C, G, T, U or N, but the model expects protein."
-            " Choose a DNA model, or insist with --force-alphabet."
+            " Score or decode with --translate, choose a DNA model, or insist with --force-alphabet."
         )
 
 

@@ -79,15 +79,16 @@ def refuse_header_ids(rows: Any) -> None:
 
 
 def to_bed(rows: Any) -> memoryview:
-    """The lines of BED4 for labels, and of BED6 for domains, whose score becomes a whole number in BED's range."""
+    """The lines of BED6, or of BED4 for labels without a strand. A score becomes a whole number in BED's range."""
     _require_ids(rows)
     refuse_broken_ids(rows)
     refuse_header_ids(rows)
     is_domain = "model" in rows
     columns = {name: rows[name] for name in ("id", "start", "end")}
     columns["name"] = _changed(rows["model" if is_domain else "label"], lambda text: " ".join(text.split()))
-    if is_domain:
-        columns["score"] = np.clip(np.rint(rows["score"]), 0, _MAX_BED_SCORE).astype(np.int64)
+    if "strand" in rows:
+        scores = rows["score"] if is_domain else np.zeros(len(rows["start"]))
+        columns["score"] = np.clip(np.rint(scores), 0, _MAX_BED_SCORE).astype(np.int64)
         columns["strand"] = rows["strand"]
     return to_tsv(columns, quote=False)
 
@@ -133,7 +134,9 @@ def to_gff(rows: Any) -> bytes:
         rest = [rows["score"], "\t", rows["strand"], "\t.\t", *_domain_attributes(rows)]
     else:
         kind = _LABEL_TYPE
-        rest = [".\t.\t.\tName=", _escaped(rows["label"], _RESERVED_IN_VALUE)]
+        rest = [".\t", rows.get("strand", "."), "\t.\tName=", _escaped(rows["label"], _RESERVED_IN_VALUE)]
+        if "frame" in rows:
+            rest += _attribute("frame", rows["frame"])
     return glued(ids, f"\tseqhmm\t{kind}\t", rows["start"] + 1, "\t", rows["end"], "\t", *rest)
 
 

@@ -14,7 +14,9 @@ from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_out
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
 from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
-from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, documented
+from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, FRAME_MEANING, documented
+from seqhmm.targets.selection import Selection
+from seqhmm.targets.translation import choose_translation
 from seqhmm.tasks.decode.domains import DomainDecoder
 from seqhmm.tasks.decode.labels import LabelDecoder
 
@@ -27,9 +29,9 @@ _COLUMNS = {
     "end": "(int) One past the last residue.",
     "label": "(str) The states' label. Not in a track, nor for profiles.",
     "posterior": "(float) In a track: the probability of the label, to three decimals.",
-    "model": "(str) The profile's name. This and the following, but for the last two, are for profiles only.",
+    "model": "(str) The profile's name. This and the following, up to `description`, are for profiles only.",
     "score": "(float) HMMER's score of the domain, in bits. `start` and `end` are its envelope.",
-    "strand": "(str) + or -, or . for a protein.",
+    "strand": "(str) + or -, or . for a protein. With translate, labels have it too.",
     "model_start": "(int) Where the alignment starts in the profile, in nodes from 0.",
     "model_end": "(int) One past its last node.",
     "e_value": "(float) The independent E-value: the number of such domains that chance would give.",
@@ -48,6 +50,7 @@ _COLUMNS = {
     "description": "(str) The header's text after the id.",
     "file": "(str) The input as it was named.",
     "record": "(int) The record's number in that input, from 1.",
+    "frame": f"(int) With translate. {FRAME_MEANING}",
 }
 
 
@@ -77,6 +80,8 @@ def decode(
     domain_bits: float | None = None,
     no_overlap: bool = False,
     threads: int | None = None,
+    translate: bool = False,
+    genetic_code: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> "pa.Table | None":
@@ -99,6 +104,7 @@ def decode(
     if not inputs:
         raise TypeError("nothing to decode: give a path or an iterable of sequences")
     library = as_library(model)
+    selection = Selection(translation=choose_translation(library.alphabet, translate, genetic_code))
     labels = _label_names(label)
     has_profiles = isinstance(library[0], Profile)
     if has_profiles:
@@ -118,12 +124,14 @@ def decode(
     if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
             raise OptionError("profiles are decoded into domains by their posterior: no --method, --label or track")
-        decoder = DomainDecoder(library, search, no_overlap, destination.format if destination else None)
+        decoder = DomainDecoder(library, selection, search, no_overlap, destination.format if destination else None)
     elif search != SearchOptions() or no_overlap:
         raise OptionError("--max-evalue, --cutoff and the other options of a search are for HMMER3 profiles")
     else:
-        decoder = LabelDecoder(one_general_model(library, "decoding"), method or DEFAULT_METHOD, labels, track, min_gap)
-    batches = coalesced(read_inputs(inputs, library.alphabet, force_alphabet, progress, descriptions=has_profiles))
+        general_model = one_general_model(library, "decoding")
+        decoder = LabelDecoder(general_model, selection, method or DEFAULT_METHOD, labels, track, min_gap)
+    alphabet = selection.input_alphabet(library.alphabet)
+    batches = coalesced(read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=has_profiles))
     if destination is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))
     parts = decoder.parts(batches, threads, destination.format.convert)

@@ -28,9 +28,15 @@ _ROW_BYTES = 256  # besides its id and description
 class DomainDecoder:
     """Runs a search, and gives its domains by record and place."""
 
-    def __init__(self, library: Library, options: SearchOptions, no_overlap: bool, format: Format | None) -> None:
+    def __init__(
+        self, library: Library, selection: Selection, options: SearchOptions, no_overlap: bool, format: Format | None
+    ) -> None:
         self._search = options.search(library)
         self._level = options.decoded_level(self._search)
+        self._selection = selection
+        self._translates = selection.translation is not None
+        if format in (TBLOUT, DOMTBLOUT):
+            hmmer_rows.refuse_translation(self._translates)
         self._no_overlap = no_overlap
         self._format = format
         self._names = StringArray.of(library.names)
@@ -45,7 +51,7 @@ class DomainDecoder:
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
         """Yield the table in converted parts, or the text of one of HMMER's, once the whole input is read."""
         with Workers(threads) as workers:
-            matches = self._search.run(batches, Selection(), workers).matches
+            matches = self._search.run(batches, self._selection, workers).matches
             if self._level.domain_evalue is not None:
                 hmmer_rows.require_conditional_e_values(matches)
             chosen = matches.passing(self._level)
@@ -67,7 +73,7 @@ class DomainDecoder:
     ) -> Iterator[Any]:
         domains = matches.domains[rows]
         ranks, counts = ranks_within_hits(domains)
-        order = np.lexsort((domains["end"], domains["start"], matches.hits["target"][domains["hit"]]))
+        order = np.lexsort((domains["end"], domains["start"], matches.hits["part"][domains["hit"]]))
         text_sizes = matches.names.ids.sizes + (matches.names.descriptions.sizes if matches.names.descriptions else 0)
         sizes = text_sizes[matches.hits["record"][domains["hit"][order]]] + _ROW_BYTES
 
@@ -82,7 +88,8 @@ class DomainDecoder:
         used, records = np.unique(hits["record"], return_inverse=True)
         names = matches.names.take(used)
         ids, file_and_record = names.columns(records)
-        strands = hits["minus"].astype(np.int64) if self._search.is_nucleotide else np.full(len(hits), _NO_STRAND)
+        has_strands = self._search.is_nucleotide or self._translates
+        strands = hits["minus"].astype(np.int64) if has_strands else np.full(len(hits), _NO_STRAND)
 
         def own(*columns: str) -> Rows:
             return {name: domains[name] for name in columns}
@@ -104,4 +111,5 @@ class DomainDecoder:
             "sequence_e_value": hits["e_value"],
             "description": DictionaryColumn(names.descriptions or StringArray.blank(len(used)), records),
             **file_and_record,
+            **({"frame": hits["frame"]} if self._translates else {}),
         }

@@ -13,6 +13,7 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, TBLOUT, Content, choose_optional_output
 from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.bed import Regions
+from seqhmm.profile_search.hmmer_rows import refuse_translation
 from seqhmm.profile_search.options import ProfileThresholds
 from seqhmm.support.options import DEFAULT_MODE, documented
 from seqhmm.tasks.score.job import Job
@@ -26,6 +27,8 @@ __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
 def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
+    if job.options.translate:
+        raise OptionError("a bedGraph holds one value per place, and the frames of --translate overlap: write a table")
     if job.finds_places:
         raise OptionError("a bedGraph holds one value per place, and hits in nucleotides can overlap: use `decode`")
     if job.strand == "both" or (len(job.library) > 1 and not job.options.best):
@@ -54,6 +57,8 @@ def score(
     thresholds: ProfileThresholds | None = None,
     targets: int | None = None,
     no_filters: bool = False,
+    translate: bool = False,
+    genetic_code: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> "pa.Table | None":
@@ -83,6 +88,7 @@ def score(
     if destination is None:
         return table.to_table(job.table.template, job.run(table.to_arrow))
     if destination.format is TBLOUT:
+        refuse_translation(translate)
         parts: Generator = job.hmmer_table()
     else:
         parts = _track_parts(job) if is_track else job.run(destination.format.convert)
@@ -110,6 +116,8 @@ def score_batches(
     thresholds: ProfileThresholds | None = None,
     targets: int | None = None,
     no_filters: bool = False,
+    translate: bool = False,
+    genetic_code: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
 ) -> Iterator["pa.RecordBatch"]:

@@ -66,11 +66,11 @@ class HitSearch:
         if not len(rows):
             return
         hits = matches.hits[rows]
-        columns = {name: hits[name] for name in ("record", "start", "score", "bias", "e_value")}
+        columns = {name: hits[name] for name in ("record", "start", "frame", "score", "bias", "e_value")}
         columns |= {"model": hits["profile"], "strand": hits["minus"], "margin": margins}
         columns["end"] = hits["end"] - hits["ends_in_stop"]
         firsts = hits["first_residue"]
-        lengths = columns["end"] - columns["start"]
+        lengths = columns["length"] = hits["residues"] - hits["ends_in_stop"]
         log_odds = self._search.forward(hits["profile"], matches.residues, firsts, lengths, workers)
         log_letters = self._letters.log_probs(matches.residues, whole(firsts, firsts + lengths), workers)
         null1 = log_null1(lengths)

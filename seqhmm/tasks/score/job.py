@@ -15,6 +15,7 @@ from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
+from seqhmm.targets.translation import Stretches, choose_translation
 from seqhmm.tasks.score.hits import HitSearch
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.p_values import PValues
@@ -40,10 +41,16 @@ class Job:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
         self._inputs = inputs
         self.options = options
-        self.selection = Selection(
-            options.window, options.step, options.regions, track=track, to_the_end=options.is_search
-        )
         self.library = as_library(models)
+        translation = choose_translation(self.library.alphabet, options.translate, options.genetic_code, options.strand)
+        self.selection = Selection(
+            options.window,
+            options.step,
+            options.regions,
+            translation=translation,
+            track=track,
+            to_the_end=options.is_search,
+        )
         self.strand = self._choose_strand()
         self.finds_places = options.is_search and self.library.alphabet.complement is not None
         self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
@@ -58,7 +65,8 @@ class Job:
         cases = {
             When.ALWAYS: True,
             When.PARTS: self.selection.takes_parts or self.finds_places,
-            When.STRANDS: self._shows_strands,
+            When.STRANDS: self._shows_strands or options.translate,
+            When.FRAMES: options.translate,
             When.BEST: options.best,
             When.P_VALUES: options.p_values,
             When.SEARCH: options.is_search,
@@ -97,7 +105,7 @@ class Job:
 
     def _read(self, descriptions: bool = False) -> Iterator[Batch]:
         options = self.options
-        alphabet = self.library.alphabet
+        alphabet = self.selection.input_alphabet(self.library.alphabet)
         return coalesced(
             read_inputs(self._inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions)
         )
@@ -122,6 +130,9 @@ class Job:
         columns["record"] = targets.records[target_of_row]
         columns["start"] = targets.starts[target_of_row]
         columns["end"] = targets.ends[target_of_row]
+        columns["length"] = targets.lengths[target_of_row]
+        if isinstance(targets, Stretches):
+            columns["frame"] = targets.frames[target_of_row]
         evidence = self._p_values.evidence(targets, target_of_row, columns, workers) if self._p_values else None
         return Scores(targets.strands.batch.names, columns, evidence)
 
@@ -148,6 +159,8 @@ class Job:
     def _choose_strand(self) -> str:
         alphabet = self.library.alphabet
         asked = self.options.strand
+        if self.options.translate:  # the selection has taken the strands, and each stretch is read on its own
+            return "forward"
         if alphabet.complement is not None:
             takes_both = self.options.is_search and not self.selection.named_strands
             return asked or ("both" if takes_both else "forward")

@@ -36,6 +36,8 @@ class ScoreOptions:
     thresholds: ProfileThresholds | None = None
     targets: int | None = None
     no_filters: bool = False
+    translate: bool = False
+    genetic_code: int | None = None
     force_alphabet: bool = False
     progress: Progress | None = None
 

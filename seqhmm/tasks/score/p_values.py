@@ -20,7 +20,7 @@ _RESIDUES_AT_ONCE = 1 << 22  # of stand-ins; overlapping windows can hold far mo
 
 def _blank_evidence(columns: dict[str, np.ndarray]) -> Evidence:
     """Evidence of no ambiguity. A row that is then marked as ambiguous, and given no statistics, gets p = 1."""
-    lengths = columns["end"] - columns["start"]
+    lengths = columns["length"]
     scores = np.full(len(lengths), -np.inf)
     return Evidence(np.zeros(len(lengths), bool), Statistics(scores, lengths, scores.copy()))
 
@@ -45,7 +45,7 @@ class PValues:
         evidence = _blank_evidence(columns)
         if not self._minds_ambiguity:
             return evidence
-        lengths = columns["end"] - columns["start"]
+        lengths = columns["length"]
         ambiguous = count_ambiguous(*targets.oriented(PLUS), self._scorer.library.alphabet)[target_of_row]
         evidence.is_ambiguous[:] = (ambiguous > 0) & np.isfinite(columns["bits"])
         testable = np.flatnonzero(evidence.is_ambiguous & (ambiguous < lengths))  # it takes a known letter

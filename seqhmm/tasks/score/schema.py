@@ -12,6 +12,7 @@ from seqhmm.formats.tables.table import Rows
 from seqhmm.kinds.interface import Evidence
 from seqhmm.sequences.batch import RecordIds
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
+from seqhmm.support.options import FRAME_MEANING
 
 _STRAND_NAMES = StringArray.of(STRANDS)
 
@@ -20,8 +21,9 @@ class When(Enum):
     """When a column is there, in the words of `help()`."""
 
     ALWAYS = ""
-    PARTS = "With windows or regions, and in a search of nucleotides."
-    STRANDS = "With strand both or best, regions that name strands, or a search of nucleotides."
+    PARTS = "With windows, regions or translate, and in a search of nucleotides."
+    STRANDS = "With strand both or best, regions that name strands, translate, or a search of nucleotides."
+    FRAMES = "With translate."
     BEST = "With best."
     P_VALUES = "With p_values."
     SEARCH = "With max_evalue, cutoff or thresholds."
@@ -38,7 +40,7 @@ class Column(NamedTuple):
 
 COLUMNS = (
     Column("id", str, "The header's first word."),
-    Column("length", int, "Residues scored."),
+    Column("length", int, "Residues scored: with translate, amino acids."),
     Column("model", str, "The model's name."),
     Column("bits", float, "The log-odds score in bits, (log_p - log_p_null) / ln 2."),
     Column("bits_per_residue", float, "bits / length; missing at length 0."),
@@ -49,6 +51,7 @@ COLUMNS = (
     Column("start", int, "In residues from 0, along the record as it was given.", When.PARTS),
     Column("end", int, "One past the last residue.", When.PARTS),
     Column("strand", str, "+ or -.", When.STRANDS),
+    Column("frame", int, FRAME_MEANING, When.FRAMES),
     Column("margin", float, "Bits ahead of the runner-up; missing if there is none.", When.BEST),
     Column("p_value", float, "The chance that a null sequence of this length scores as high.", When.P_VALUES),
     Column("score", float, "HMMER's bit score, which thresholds and ranks go by.", When.SEARCH),
@@ -66,7 +69,7 @@ class Scores:
 
     Attributes:
         names: The records that the rows lie on.
-        columns: By their names in `COLUMNS`, less `id`, `file`, `length` and `bits_per_residue`, which follow from
+        columns: By their names in `COLUMNS`, less `id`, `file` and `bits_per_residue`, which follow from
             the others. `record`, `model` and `strand` are positions: in `names`, the library and "+-".
         evidence: What p-values need of the codes, if that was gathered.
     """
@@ -94,7 +97,7 @@ class ScoreTable:
     def rows(self, scores: Scores) -> Rows:
         """Give the columns as they are written."""
         numbers = scores.columns
-        lengths = numbers["end"] - numbers["start"]
+        lengths = numbers["length"]
         with np.errstate(all="ignore"):
             bits_per_residue = np.where(lengths > 0, numbers["bits"] / lengths, np.nan)
         ids, file_and_record = scores.names.columns(numbers["record"])
@@ -102,7 +105,6 @@ class ScoreTable:
             **numbers,
             **ids,
             **file_and_record,
-            "length": lengths,
             "model": DictionaryColumn(self._model_names, numbers["model"]),
             "bits_per_residue": bits_per_residue,
             "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64)),

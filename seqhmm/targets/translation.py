@@ -1,0 +1,123 @@
+"""Nucleotides under protein models: each stretch between stop codons is a target."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.engines.translation import codon_counts, find_stretches, translate
+from seqhmm.errors import OptionError, unknown
+from seqhmm.kernels.constants import CODON
+from seqhmm.sequences.alphabet import PROTEIN, Alphabet
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch
+from seqhmm.sequences.genetic_codes import check_genetic_code, codon_table
+from seqhmm.sequences.spans import whole
+from seqhmm.support.options import DEFAULT_GENETIC_CODE, FEWEST_CODONS
+from seqhmm.targets.targets import PLUS, Orientation, Targets
+
+_STRANDS = "forward", "both"
+
+
+@dataclass(frozen=True)
+class Stretches(Targets):
+    """Targets that are translated. Their `starts` and `ends` count nucleotides, and leave out the stop codons."""
+
+    frames: np.ndarray  # as in `Orientation`
+    parts: np.ndarray  # the record, window or region that each lies in, counted through the whole run
+    residues: np.ndarray  # their amino acids, end to end
+    offsets: np.ndarray  # in those
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The amino acids of each."""
+        return np.diff(self.offsets)
+
+    def oriented(
+        self, orientation: Orientation, chosen: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the amino acids and spans of the chosen stretches. Each has one reading only, whatever is asked for."""
+        return self.residues, whole(self.offsets[:-1][chosen], self.offsets[1:][chosen])
+
+    def orientations(self, chosen: np.ndarray) -> Orientation:
+        """Tell how the chosen stretches were read."""
+        return Orientation(self.minus[chosen], self.frames[chosen])
+
+    def as_batch(self) -> Batch:
+        """Make each stretch a protein, under its record's name."""
+        names = self.strands.batch.names.take(self.records)
+        return Batch(self.residues, self.offsets, names, gapped=np.zeros(len(self), bool))
+
+
+@dataclass(frozen=True)
+class Translation:
+    """How nucleotides are read as protein.
+
+    Attributes:
+        genetic_code: The number of NCBI's table.
+        strand: As `--strand`.
+    """
+
+    genetic_code: int
+    strand: str | None
+
+    def count(self, parts: Targets, both_strands: bool) -> tuple[int, int]:
+        """Count the stretches of some records, windows or regions, and their codons."""
+        stretches = codons = 0
+        for found, _ in self._found(parts, both_strands, BATCH_RECORDS):
+            stretches += len(found)
+            codons += int(codon_counts(found).sum())
+        return stretches, codons
+
+    def stretches(self, all_parts: Iterable[Targets], both_strands: bool, at_once: int) -> Iterator[Stretches]:
+        """Yield the stretches of records, windows or regions, in their order and then by start, + before -."""
+        first_part = 0
+        for parts in all_parts:
+            for found, is_last in self._found(parts, both_strands, at_once):
+                yield self._translated(parts, found, first_part, is_last and parts.is_last)
+            first_part += len(parts)
+            del parts  # or its batch would stay in memory while the next one is read
+
+    def _found(self, parts: Targets, both_strands: bool, at_once: int) -> Iterator[tuple[np.ndarray, bool]]:
+        is_read = np.column_stack([~parts.minus, parts.minus]) | both_strands
+        codes, spans = parts.oriented(PLUS)
+        return find_stretches(codes, spans, is_read, codon_table(self.genetic_code), FEWEST_CODONS, at_once)
+
+    def _translated(self, parts: Targets, found: np.ndarray, first_part: int, is_last: bool) -> Stretches:
+        batch = parts.strands.batch
+        records = parts.records[found["span"]]
+        minus = found["minus"].astype(bool)
+        starts = found["start"] - batch.offsets[records]
+        ends = found["stop"] - batch.offsets[records]
+        bases_before = np.where(minus, batch.offsets[records + 1] - found["stop"], starts)  # on its own strand
+        residues, offsets = translate(batch.codes, found, codon_table(self.genetic_code))
+        return Stretches(
+            strands=parts.strands,
+            records=records,
+            starts=starts,
+            ends=ends,
+            minus=minus,
+            is_last=is_last,
+            frames=bases_before % CODON + 1,
+            parts=first_part + found["span"],
+            residues=residues,
+            offsets=offsets,
+        )
+
+
+def choose_translation(
+    alphabet: Alphabet, translate: bool, genetic_code: int | None, strand: str | None = None
+) -> Translation | None:
+    """Check the options against the models' alphabet, and give the translation that they ask for, if any."""
+    if not translate:
+        if genetic_code is not None:
+            raise OptionError("--genetic-code needs --translate")
+        return None
+    if alphabet is not PROTEIN:
+        raise OptionError(f"--translate needs a protein model, but the model expects {alphabet}")
+    if strand == "best":
+        raise OptionError("with --translate each stretch lies on one strand, so there is no --strand best")
+    if strand not in (*_STRANDS, None):
+        raise OptionError(unknown("strand", strand, _STRANDS))
+    number = DEFAULT_GENETIC_CODE if genetic_code is None else genetic_code
+    check_genetic_code(number)
+    return Translation(number, strand)
