@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from seqhmm.tasks.score import ScoreOptions, score, score_batches
     from seqhmm.tasks.show import show
     from seqhmm.tasks.split import split
-    from seqhmm.tasks.train import TrainOptions, train
+    from seqhmm.tasks.train import TrainOptions, train, train_profiles
     from seqhmm.tasks.workflow import workflow
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
@@ -32,7 +32,7 @@ _MODULES = {
     "tasks.score": ("ScoreOptions", "score", "score_batches"),
     "tasks.show": ("show",),
     "tasks.split": ("split",),
-    "tasks.train": ("TrainOptions", "train"),
+    "tasks.train": ("TrainOptions", "train", "train_profiles"),
     "tasks.workflow": ("workflow",),
 }
 

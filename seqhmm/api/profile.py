@@ -49,7 +49,7 @@ class Profile(ProfileDefinition, Memoized):
         """Give the location and the slope of the tail of null scores."""
         if score not in self.statistics or not self.statistics[score].slope > 0:
             problem = "a STATS LOCAL line without a positive slope" if self.statistics else "no STATS LOCAL lines"
-            raise ModelError(f"profile {self.name!r} has {problem}, so no p-values; build it again with `hmmbuild`")
+            raise ModelError(f"profile {self.name!r} has {problem}, so no p-values; build it again with `seqhmm train`")
         return self.statistics[score]
 
     def p_values(self, bits: np.ndarray) -> np.ndarray:

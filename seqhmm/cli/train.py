@@ -1,5 +1,6 @@
 """`seqhmm train`."""
 
+from collections import deque
 from typing import Annotated
 
 from typer import Option
@@ -22,7 +23,9 @@ def _state_counts(text: str) -> int | dict[str, int]:
 
 def train(
     sequences: parameters.Sequences,
-    output: Annotated[str, parameters.output("The model: TOML, or binary for .npz.")],
+    output: Annotated[
+        str, parameters.output("The model: TOML, or binary for .npz; .hmm for profiles from alignments.")
+    ],
     format: parameters.Format = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Run Baum-Welch from this model.")] = None,
     states: Annotated[
@@ -56,12 +59,31 @@ def train(
         ),
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="For those starts.")] = defaults.SEED,
-    name: Annotated[str | None, Option(metavar="TEXT", help="Default: the output's stem.")] = None,
+    profile: Annotated[bool, Option("--profile", help="Build profiles from alignments, as -o x.hmm does.")] = False,
+    hand: Annotated[bool, Option("--hand", help="For a profile: the match columns are those that RF marks.")] = False,
+    residue_fraction: Annotated[
+        float, Option(metavar="F", help="For a profile: the least share of residues in a match column.")
+    ] = defaults.RESIDUE_FRACTION,
+    single_sequence: Annotated[
+        bool, Option("--single-sequence", help="For a profile of one sequence: phmmer's model.")
+    ] = False,
+    input_format: Annotated[
+        str | None, Option(metavar="NAME", help="stockholm, afa, a2m, clustal or phylip. Default: by content.")
+    ] = None,
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="Default: the output's stem; for a profile, its alignment's name.")
+    ] = None,
     threads: parameters.Threads = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
-    """Fit a model: a Markov chain by counting, or with --from, --states or --labels by Baum-Welch."""
+    """Fit a Markov chain, an HMM (with --from, --states or --labels), or the profile of an alignment (-o x.hmm)."""
     options = parameters.keywords(locals())
     options["states"] = None if states is None else _state_counts(states)
+    del options["format"]
+    asks_for_profiles = seqhmm.TrainOptions(**options).asks_for_profiles(output, format)
     with ProgressBar(sequences) as bar:
-        seqhmm.train(*sequences, output=bar.around(output), progress=bar.advance, **options)
+        options |= {"output": bar.around(output), "format": format, "progress": bar.advance}
+        if asks_for_profiles:
+            deque(seqhmm.train_profiles(*sequences, **options), maxlen=0)  # written, and not kept
+        else:
+            seqhmm.train(*sequences, **options)

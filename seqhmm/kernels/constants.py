@@ -20,4 +20,6 @@ PLACEHOLDERS = tuple(
     for spelling in (words, words.replace(" ", ""))
 )
 
+RANDOM_MULTIPLIER = 69069  # of HMMER's generator, whose step is x -> ax + 1 modulo 2^32
+
 MM, MI, MD, IM, II, DM, DD = range(7)  # the columns of a profile's transitions, in HMMER's order

@@ -1,4 +1,4 @@
-"""What `hmmbuild` derives from a profile's probabilities, for profiles whose file does not give it."""
+"""What `hmmbuild` derives from a profile's probabilities."""
 
 import math
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
 from seqhmm.models.profile import ProfileDefinition
-from seqhmm.sequences.alphabet import PROTEIN
+from seqhmm.sequences.alphabet import PROTEIN, Alphabet
 
-_CONSERVED_AMINO_ACID = 0.5  # the least probability of an upper-case consensus letter
+_CONSERVED_AMINO_ACID = 0.5
 _CONSERVED_NUCLEOTIDE = 0.9
 
 TAIL_MASS = 1e-7  # of the matches that are longer than MAXL; HMMER's --w_beta
@@ -35,11 +35,15 @@ def mean_composition(profile: ProfileDefinition) -> np.ndarray:
     return (counts / counts.sum()).astype(np.float32)
 
 
+def conserved_probability(alphabet: Alphabet) -> float:
+    """Give the least probability of a consensus letter in upper case."""
+    return _CONSERVED_AMINO_ACID if alphabet is PROTEIN else _CONSERVED_NUCLEOTIDE
+
+
 def consensus_sequence(profile: ProfileDefinition) -> str:
     """Spell each node's most probable letter, in upper case where it is conserved."""
-    threshold = _CONSERVED_AMINO_ACID if profile.alphabet is PROTEIN else _CONSERVED_NUCLEOTIDE
     letters = np.array(profile.alphabet.symbols)[profile.match_emissions.argmax(axis=1)]
-    is_conserved = profile.match_emissions.max(axis=1) >= threshold
+    is_conserved = profile.match_emissions.max(axis=1) >= conserved_probability(profile.alphabet)
     return "".join(np.where(is_conserved, letters, np.char.lower(letters)).tolist())
 
 

@@ -43,7 +43,7 @@ _BROWSER_LINES = rb"(?:(?:track|browser) " + _LINE + rb")*+"
 _GFF_PLACE = rb"\d+\t\d+\t" + _FIELD + rb"[-+.?]\t[012.](?![^\t\r\n])"  # start, end, score, strand, phase
 _MODEL_FIRST = "the model comes first, then the sequences"
 _TO_HMMER3 = "convert it to HMMER3 text with `hmmconvert`"
-_REBUILD = "build a HMMER3 profile from its alignment with `hmmbuild`"
+_REBUILD = "build a HMMER3 profile from its alignment with `seqhmm train ALIGNMENT -o x.hmm`"
 _REGIONS_OPTION = "give it with --regions, and its sequences as FASTA"
 
 
@@ -60,17 +60,19 @@ def _mapped_reads(name: str, signature: bytes) -> FileKind:
     )
 
 
-def _alignment(name: str, signature: bytes) -> FileKind:
+def _alignment(name: str, signature: bytes, is_read_by_train: bool = True) -> FileKind:
+    convert = "convert it to FASTA, as with `esl-reformat afa` or Biopython's `AlignIO.convert`"
+    build = "build a profile from it with `seqhmm train ALIGNMENT -o x.hmm`"
     return FileKind(
         f"an alignment in {name} format",
         signature,
-        as_sequences="convert it to FASTA, as with `esl-reformat afa` or Biopython's `AlignIO.convert`",
-        as_model="build a profile from it with `hmmbuild`",
+        as_sequences=f"{build}; or, for its sequences, {convert}" if is_read_by_train else convert,
+        as_model=build if is_read_by_train else f"{convert}, and {build}",
     )
 
 
 def _motifs(name: str, signature: bytes, suits: tuple[Wanted, ...] = ()) -> FileKind:
-    advice = "write the motif as a TOML model with a state for each column, or run `hmmbuild` on its sites"
+    advice = "write the motif as a TOML model with a state for each column, or give its sites to `seqhmm train`"
     return FileKind(f"a {name} motif file", signature, as_model=advice, suits=suits, holds_models=True)
 
 
@@ -83,7 +85,7 @@ def _own_model(name: str, signature: bytes) -> FileKind:
 
 
 def _sequences(name: str, signature: bytes) -> FileKind:
-    advice = f"{_MODEL_FIRST}. To make a model from sequences, use `seqhmm train` or `hmmbuild`"
+    advice = f"{_MODEL_FIRST}. To make a model from sequences, use `seqhmm train`"
     return FileKind(name, signature, as_model=advice, suits=("sequences",))
 
 
@@ -181,9 +183,9 @@ _KINDS = [
     _sequences("a sequence file", _COMMENTS + rb"(?:LOCUS[ \t]|ID   )[^\r\n=]*\d (?i:bp|aa)\b"),
     _alignment("Stockholm", rb"\s*# STOCKHOLM"),
     _alignment("Clustal", rb"\s*(?:CLUSTAL|MUSCLE \(|PROBCONS|Kalign \()"),
-    _alignment("NEXUS", rb"(?i)\s*#NEXUS"),
-    _alignment("MSF", rb"\s*(?:!![AN]A_MULTIPLE_ALIGNMENT|PileUp)|[^\r\n#]* MSF: *\d"),
-    _alignment("MAF", rb"##maf"),
+    _alignment("NEXUS", rb"(?i)\s*#NEXUS", is_read_by_train=False),
+    _alignment("MSF", rb"\s*(?:!![AN]A_MULTIPLE_ALIGNMENT|PileUp)|[^\r\n#]* MSF: *\d", is_read_by_train=False),
+    _alignment("MAF", rb"##maf", is_read_by_train=False),
     _alignment("PHYLIP", rb"\s*\d+[ \t]+\d+[ \t]*[\r\n]+\S"),
     FileKind(
         "a VCF or BCF file of variants",

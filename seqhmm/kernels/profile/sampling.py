@@ -11,7 +11,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import advanced, convert, get, load, put, splat, store, total
-from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
+from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM, RANDOM_MULTIPLIER
 from seqhmm.kernels.profile import checkpoints, forward_exact
 from seqhmm.kernels.profile.forward_exact import (
     DELETE,
@@ -71,7 +71,7 @@ class Sampling(NamedTuple):
 @inline
 def _draw(state: int) -> tuple[int, float]:
     """Step Knuth's generator, and give its new state with a number in [0, 1)."""
-    state = (69069 * state + 1) & 0xFFFFFFFF
+    state = (RANDOM_MULTIPLIER * state + 1) & 0xFFFFFFFF
     return state, state / 2.0**32
 
 

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library
+from seqhmm.api.profile import Profile
 from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike, stem
 from seqhmm.formats.files.reading import Progress
@@ -17,9 +18,10 @@ from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.train.options import TrainOptions
+from seqhmm.tasks.train.profiles import train_profiles
 from seqhmm.tasks.train.trainer import Trainer
 
-__all__ = ["TrainOptions", "train"]
+__all__ = ["TrainOptions", "train", "train_profiles"]
 
 
 def train(
@@ -40,12 +42,19 @@ def train(
     tolerance: float = defaults.TOLERANCE,
     restarts: int | None = None,
     seed: int = defaults.SEED,
+    profile: bool = False,
+    hand: bool = False,
+    residue_fraction: float = defaults.RESIDUE_FRACTION,
+    single_sequence: bool = False,
+    input_format: str | None = None,
     name: str | None = None,
     threads: int | None = None,
     force_alphabet: bool = False,
     progress: Progress | None = None,
-) -> HMM | Library:
+) -> HMM | Profile | Library:
     """Fit a model: a Markov chain by counting, or with `start`, `states` or `labels` by Baum-Welch.
+
+    With `profile`, or an output named `.hmm`, build the profile of each alignment as `hmmbuild` does.
 
     >>> train(["AAAC"], pseudocount=0).states[0].emit
     array([[0.75, 0.25, 0.  , 0.  ]])
@@ -55,9 +64,9 @@ def train(
     `start`.
 
     Args:
-        inputs: As for `score`.
-        output: Also save the result here: TOML, or binary for `.npz`, which a library needs.
-        format: The format of an output whose name says none: toml or npz.
+        inputs: As for `score`. For profiles: files of alignments, Biopython's alignments, or dicts of rows.
+        output: Also save the result here: TOML, or binary for `.npz`, which a library needs; `.hmm` for profiles.
+        format: The format of an output whose name says none: toml, npz or hmm.
         start: Run Baum-Welch from this model, keeping its zeros.
         states: Run Baum-Welch on so many new states: in all, or for each label, or as a count by label.
         labels: BED regions whose names label the residues; the rest is "background".
@@ -67,20 +76,27 @@ def train(
             model starts in any phase.
         strand: "forward", or "both" to train on the reverse complements too.
         per_file: One model for each input file, named after it, as a library.
-        alphabet: "dna", "rna", "protein", or the symbols. Default: that of `start`, else DNA.
+        alphabet: "dna", "rna", "protein", or the symbols. Default: that of `start`, else DNA; an alignment's
+            letters tell its own.
         pseudocount: Added to every count. Default: 1; with `start`, as many in all, shared out as that model's
             probabilities are. Only 0 lets training make new zeros.
         iterations: The most Baum-Welch updates.
         tolerance: Stop once the log-likelihood changes by less than this share of itself.
         restarts: Starting points for new states, of which the best is kept. Default: 3, but 1 with labels.
         seed: For those starting points.
-        name: Default: the output's stem, else the name of `start`.
+        profile: Build profiles from alignments. Each of the next four options implies it.
+        hand: Take the match columns from the alignment's RF line, or from the upper case of A2M.
+        residue_fraction: The least share of residues in a match column, by weight; HMMER's `--symfrac`.
+        single_sequence: Give an alignment of one row the model that `phmmer` makes; HMMER's `--singlemx`.
+        input_format: stockholm, afa, a2m, clustal or phylip. Default: what the content shows.
+        name: Default: the output's stem, else the name of `start`. For a profile: its alignment's ID, else the
+            input's stem.
         threads: Default: the cores that this job may use. The result is the same for any number.
         force_alphabet: Take input that looks like DNA as protein.
         progress: Called as the input is read, as for `score`.
 
     Returns:
-        The model, or with `per_file` a library of them.
+        The model, or with `per_file` or several alignments a library of them.
     """
     options = TrainOptions(
         start=start,
@@ -97,11 +113,19 @@ def train(
         tolerance=tolerance,
         restarts=restarts,
         seed=seed,
+        profile=profile,
+        hand=hand,
+        residue_fraction=residue_fraction,
+        single_sequence=single_sequence,
+        input_format=input_format,
         name=name,
         threads=threads,
         force_alphabet=force_alphabet,
         progress=progress,
     )
+    if options.asks_for_profiles(output, format):
+        profiles = list(train_profiles(*inputs, output=output, format=format, **vars(options)))
+        return profiles[0] if len(profiles) == 1 else Library(profiles)
     refuse_overwriting(output, [labels, *inputs])
     destination = choose_optional_output(output, Content.MODEL, name=format)
     with Workers(threads) as workers:

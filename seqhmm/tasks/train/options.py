@@ -1,17 +1,21 @@
 """The options of training, checked before any input is read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from seqhmm.api.hmm import HMM
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
+from seqhmm.formats.output_formats import Content, choose_optional_output
+from seqhmm.formats.sequences.alignment_parsers import PARSERS
 from seqhmm.formats.tables.bed import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
 
 _STRANDS = ("forward", "both")
+_FOR_PROFILES = ("profile", "hand", "residue_fraction", "single_sequence", "input_format")
+_FOR_ANY_MODEL = ("alphabet", "name", "threads", "force_alphabet", "progress")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class TrainOptions:
     tolerance: float = defaults.TOLERANCE
     restarts: int | None = None
     seed: int = defaults.SEED
+    profile: bool = False
+    hand: bool = False
+    residue_fraction: float = defaults.RESIDUE_FRACTION
+    single_sequence: bool = False
+    input_format: str | None = None
     name: str | None = None
     threads: int | None = None
     force_alphabet: bool = False
@@ -54,9 +63,22 @@ class TrainOptions:
         """Whether the reverse complements are trained on too."""
         return self.strand == "both"
 
+    def asks_for_profiles(self, output: Destination | None, format: str | None) -> bool:
+        """Tell whether profiles are to be built: by an option that only they have, or by the output's format."""
+        if any(map(self._is_given, _FOR_PROFILES)):
+            return True
+        destination = choose_optional_output(output, Content.MODEL, Content.PROFILES, name=format)
+        return destination is not None and Content.PROFILES in destination.format.holds
+
+    def _is_given(self, name: str) -> bool:
+        value, default = getattr(self, name), getattr(TrainOptions, name)
+        return value is not None if default is None else value != default
+
     def __post_init__(self) -> None:
         self._check_values()
         self._check_combination()
+        if self.profile:
+            self._check_profile()
 
     def _check_values(self) -> None:
         if isinstance(self.states, Mapping):
@@ -72,6 +94,17 @@ class TrainOptions:
         check_number("tolerance", self.tolerance, least=0, whole=False)
         if self.strand not in _STRANDS:
             raise OptionError(unknown("strand", self.strand, _STRANDS))
+
+    def _check_profile(self) -> None:
+        check_number("residue-fraction", self.residue_fraction, least=0, most=1, whole=False)
+        if self.hand and self._is_given("residue_fraction"):
+            raise OptionError("--hand and --residue-fraction exclude each other")
+        if self.input_format is not None and self.input_format not in PARSERS:
+            raise OptionError(unknown("input format", self.input_format, PARSERS))
+        for option in fields(self):
+            if option.name not in _FOR_PROFILES + _FOR_ANY_MODEL and self._is_given(option.name):
+                flag = "from" if option.name == "start" else option.name.replace("_", "-")
+                raise OptionError(f"--{flag} is for general models, not for a profile")
 
     def _check_combination(self) -> None:
         if self.start is not None:

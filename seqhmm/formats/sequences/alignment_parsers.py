@@ -1,0 +1,188 @@
+"""The text formats of multiple alignments.
+
+Biopython reads all but Stockholm. There `Bio.AlignIO` drops the `#=GF` lines, which hold a family's name and cutoffs,
+and `Bio.Align` refuses many of Pfam's files.
+"""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, dropwhile
+from string import ascii_lowercase
+
+from seqhmm.errors import InputError, located
+from seqhmm.sequences.multiple_alignment import MultipleAlignment
+
+STOCKHOLM_START = "# STOCKHOLM"
+
+_INSERTION = re.compile("([a-z]*)(?:[^a-z]|$)")
+_WITHOUT_INSERTIONS = str.maketrans("", "", ascii_lowercase + ".")
+_HHSUITE_ANNOTATIONS = frozenset(["ss_pred", "ss_conf", "ss_dssp", "sa_dssp"])  # rows of A3M that are no sequences
+_PHYLIP_DIALECTS = "phylip-relaxed", "phylip", "phylip-sequential"
+_BIOPYTHON_REFUSALS = ValueError, AssertionError, IndexError
+
+
+def from_rows(names: Sequence[str], rows: Sequence[str], advice: str = "", **annotation: dict) -> MultipleAlignment:
+    """Join rows into an alignment. `advice` ends the message if their lengths differ."""
+    text = io.BytesIO()
+    for number, (name, row) in enumerate(zip(names, rows, strict=True), 1):
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"the rows differ in length: {name!r} has {len(row):,} columns, but {names[0]!r} has"
+                f" {len(rows[0]):,}{advice}",
+                record=number,
+            )
+        if not row.isascii():
+            column, found = next((column, sign) for column, sign in enumerate(row, 1) if not sign.isascii())
+            raise InputError(f"row {name!r}, column {column}: found {found!r}, which is no residue", record=number)
+        text.write(row.encode())
+    return MultipleAlignment(names, text.getvalue(), **annotation)
+
+
+def _stockholm_alignment(lines: Iterator[tuple[int, str]]) -> MultipleAlignment:
+    """Read numbered lines up to the next `//`."""
+    rows: dict[str, str] = {}
+    in_block: set[str] = set()
+    features: dict[str, str] = {}
+    column_features: dict[str, str] = {}
+    for number, line in lines:
+        first, *rest = line.split() or [""]
+        if not first:
+            in_block.clear()
+        elif first == "//":
+            return from_rows(list(rows), list(rows.values()), features=features, column_features=column_features)
+        elif first[0] != "#":
+            if first in in_block:
+                raise InputError(f"line {number}: two rows are named {first!r}", line=number)
+            in_block.add(first)
+            rows[first] = rows.get(first, "") + "".join(rest)
+        elif first == "#=GF" and len(rest) > 1:
+            _, tag, text = line.split(None, 2)
+            features[tag] = text.strip()
+        elif first == "#=GC" and rest:
+            tag, *text_parts = rest
+            column_features[tag] = column_features.get(tag, "") + "".join(text_parts)
+        elif line.startswith(STOCKHOLM_START):
+            break
+    raise InputError("it does not end with `//`; the file may be truncated")
+
+
+def read_stockholm(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
+    """Read one alignment after another."""
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        start = line.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()  # joined files keep their byte-order marks
+        if start.startswith(STOCKHOLM_START):
+            with located(f"the alignment at line {number}", line=number):
+                alignment = _stockholm_alignment(numbered)
+            yield alignment
+        elif start and start[0] != "#":
+            raise InputError(f"line {number}: expected `{STOCKHOLM_START} 1.0`, found {start[:40]!r}", line=number)
+
+
+def _fasta_rows(lines: Iterable[str]) -> tuple[list[str], list[str]]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    names = []
+    rows = []
+    content = (line.lstrip() for line in lines if not line.startswith((";", "#")))
+    for title, row in SimpleFastaParser(filter(None, content)):
+        name = title.split(None, 1)[0] if title.strip() else ""
+        if name not in _HHSUITE_ANNOTATIONS:
+            names.append(name)
+            rows.append("".join(row.split()).removesuffix("\0"))  # MMseqs2 ends its files so
+    return names, rows
+
+
+def _from_a2m(names: list[str], rows: list[str]) -> MultipleAlignment:
+    """Pad the insertions, which are in lower case, to the longest at their place. The other columns become RF."""
+    advice = ", not counting insertions in lower case"
+    nodes = from_rows(names, [row.translate(_WITHOUT_INSERTIONS) for row in rows], advice).columns
+
+    def insertions(row: str) -> list[str]:
+        return _INSERTION.findall(row.replace(".", ""))[: nodes + 1]
+
+    widths = [0] * (nodes + 1)
+    for row in rows:
+        widths = list(map(max, widths, map(len, insertions(row))))
+    for number, row in enumerate(rows):
+        padded = (insertion.ljust(width, ".") for insertion, width in zip(insertions(row), widths, strict=True))
+        matches = [*row.translate(_WITHOUT_INSERTIONS), ""]
+        rows[number] = "".join(chain.from_iterable(zip(padded, matches, strict=True)))
+    return from_rows(names, rows, column_features={"RF": "x".join("." * width for width in widths)})
+
+
+def read_a2m(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
+    """Read A2M, with or without its dots, and so A3M too."""
+    yield _from_a2m(*_fasta_rows(lines))
+
+
+def _from_fasta(names: list[str], rows: list[str]) -> MultipleAlignment:
+    if len(set(map(len, rows))) > 1:
+        match_counts = {len(row.translate(_WITHOUT_INSERTIONS)) for row in rows}
+        if len(match_counts) == 1 and 0 not in match_counts:
+            return _from_a2m(names, rows)
+    has_gaps = any("-" in row or "." in row for row in rows)
+    unaligned = ". These sequences are not aligned; align them first, as with MAFFT or MUSCLE"
+    return from_rows(names, rows, "" if has_gaps else unaligned)
+
+
+def read_aligned_fasta(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
+    """Read aligned FASTA, or A2M if the rows agree in length only without their lower case."""
+    yield _from_fasta(*_fasta_rows(lines))
+
+
+def _with_biopython(text: str, dialect: str) -> list[MultipleAlignment]:
+    from Bio import AlignIO
+
+    return [
+        from_rows([record.id for record in alignment], [str(record.seq) for record in alignment])
+        for alignment in AlignIO.parse(io.StringIO(text), dialect)
+    ]
+
+
+def read_clustal(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
+    """Read Clustal's format, as other aligners write it too."""
+    content = dropwhile(str.isspace, lines)
+    next(content, None)  # the title, of which Biopython knows only some
+    # Conservation lines go, since Biopython refuses those that an editor has trimmed.
+    blocks = "".join("\n" if not line.strip(" \t\n*:.") else line for line in content)
+    if not blocks.strip():
+        raise InputError("the alignment is empty")
+    try:
+        yield from _with_biopython(f"CLUSTAL\n\n{blocks}", "clustal")
+    except _BIOPYTHON_REFUSALS as error:
+        detail = " ".join(str(error).split())[:100] or "the rows differ in length, or do not start in one column"
+        raise InputError(f"this is not valid Clustal: {detail}") from None
+
+
+def read_phylip(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
+    """Read PHYLIP in the first of its dialects that gives the rows the length that the file states."""
+    text = "".join(line for line in lines if not line.isspace())
+    sizes = re.match(r"\s*(\d{1,18})[ \t]+(\d{1,18})\s", text)
+    if not sizes:
+        raise InputError("PHYLIP must start with the numbers of rows and of columns")
+    rows, columns = map(int, sizes.groups())
+    for dialect in _PHYLIP_DIALECTS if rows <= text.count("\n") else ():
+        with suppress(*_BIOPYTHON_REFUSALS):
+            alignments = _with_biopython(text, dialect)
+            if alignments[0].columns == columns:
+                return iter(alignments)
+    raise InputError(
+        f"expected {rows:,} rows of {columns:,} columns, as the first line says;"
+        " the rows differ in length from that, or hold dots, or some are missing"
+    )
+
+
+PARSERS: dict[str, Callable[[Iterable[str]], Iterator[MultipleAlignment]]] = {
+    "stockholm": read_stockholm,
+    "pfam": read_stockholm,
+    "afa": read_aligned_fasta,
+    "a2m": read_a2m,
+    "clustal": read_clustal,
+    "clustallike": read_clustal,
+    "phylip": read_phylip,
+    "phylips": read_phylip,
+}
+"""By the names that HMMER gives the formats."""

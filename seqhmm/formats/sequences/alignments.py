@@ -1,0 +1,114 @@
+"""Everything that a profile can be built from, as one stream of alignments."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from seqhmm.errors import InputError, located
+from seqhmm.formats.files.foreign import recognised_kind
+from seqhmm.formats.files.paths import format_suffix
+from seqhmm.formats.files.reading import Progress, open_input
+from seqhmm.formats.sequences.alignment_parsers import PARSERS, STOCKHOLM_START, from_rows
+from seqhmm.sequences.multiple_alignment import MultipleAlignment
+
+_SIGNATURES = {
+    "stockholm": rf"\s*{STOCKHOLM_START}",
+    "afa": r"(?:\s|[#;][^\r\n]*)*+>",
+    "clustal": r"\s*(?:CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign|[^\r\n]*multiple sequence alignment)",
+    "phylip": r"\s*\d+[ \t]+\d+[ \t]*[\r\n]",
+}
+_A2M_SUFFIXES = ".a2m", ".a3m"
+
+# The keys of `Bio.AlignIO`, and then those of `Bio.Align`, for Stockholm's tags.
+_COLUMN_TAGS = {
+    **{"reference_annotation": "RF", "secondary_structure": "SS_cons", "model_mask": "MM"},
+    **{"reference coordinate annotation": "RF", "consensus secondary structure": "SS_cons", "model mask": "MM"},
+}
+_TAGS = {
+    **{"identifier": "ID", "accession": "AC", "definition": "DE"},
+    **{"gathering method": "GA", "trusted cutoff": "TC", "noise cutoff": "NC"},
+}
+
+
+class SourcedAlignment(NamedTuple):
+    """An alignment, and where it is from."""
+
+    alignment: MultipleAlignment
+    path: str | None
+    number: int  # in its file, from 1
+
+    @property
+    def place(self) -> str | None:
+        """The words by which a message names it."""
+        parts = [_shown(self.path)] if self.path else []
+        if "ID" in self.alignment.features:
+            parts.append(f"alignment {self.alignment.features['ID']!r}")
+        elif self.number > 1:
+            parts.append(f"alignment {self.number}")
+        return ", ".join(parts) or None
+
+
+def _shown(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def _format_of(head: bytes, path: str) -> str:
+    text = head.decode("utf-8-sig", "replace")
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, text):
+            return "a2m" if name == "afa" and format_suffix(path) in _A2M_SUFFIXES else name
+    if not text.strip():
+        raise InputError("the file is empty")
+    expected = "expected an alignment as Stockholm, aligned FASTA, A2M, Clustal or PHYLIP"
+    if kind := recognised_kind(head):
+        raise InputError(f"this is {kind.name}; {kind.advice or expected}")
+    raise InputError(f"{expected}, but the file starts with {text.strip().splitlines()[0][:40]!r}")
+
+
+def _read_file(path: str, format: str | None, progress: Progress | None) -> Iterator[SourcedAlignment]:
+    with located(_shown(path), path=path), open_input(path, progress) as stream:
+        parse = PARSERS[format or _format_of(stream.peek(1), path)]
+        number = 0
+        with io.TextIOWrapper(stream, "utf-8-sig", "replace") as lines:
+            for number, alignment in enumerate(parse(lines), 1):
+                yield SourcedAlignment(alignment, path, number)
+        if not number:
+            raise InputError("the file holds no alignment")
+
+
+def _by_tag(annotations: dict[str, Any], tags: dict[str, str]) -> dict[str, str]:
+    return {tag: str(annotations[key]) for key, tag in tags.items() if key in annotations}
+
+
+def _from_biopython(alignment: Any) -> MultipleAlignment:
+    """Convert a `MultipleSeqAlignment` or an `Alignment`. They are known by their attributes, without an import."""
+    records = getattr(alignment, "sequences", alignment)
+    return from_rows(
+        [getattr(record, "id", None) or str(number) for number, record in enumerate(records, 1)],
+        [str(getattr(row, "seq", row)) for row in alignment],
+        features=_by_tag(getattr(alignment, "annotations", {}), _TAGS),
+        column_features=_by_tag(getattr(alignment, "column_annotations", {}), _COLUMN_TAGS),
+    )
+
+
+def read_alignments(
+    inputs: Iterable[Any], format: str | None = None, progress: Progress | None = None
+) -> Iterator[SourcedAlignment]:
+    """Read each input: a path, one of Biopython's alignments, a dict from names to rows, or an iterable of these.
+
+    `format` is a key of `PARSERS`; without it a file's content tells.
+    """
+    for source in inputs:
+        if isinstance(source, str | os.PathLike):
+            yield from _read_file(os.fspath(source), format, progress)
+        elif hasattr(source, "get_alignment_length") or hasattr(source, "coordinates"):
+            yield SourcedAlignment(_from_biopython(source), None, 1)
+        elif isinstance(source, dict):
+            rows = [str(getattr(row, "seq", row)) for row in source.values()]
+            yield SourcedAlignment(from_rows(list(map(str, source)), rows), None, 1)
+        elif isinstance(source, Iterable) and not isinstance(source, io.IOBase | bytes):
+            yield from read_alignments(source, format, progress)
+        else:
+            raise InputError(f"expected a path, an alignment or a dict of rows, found {type(source).__name__}")
