@@ -11,6 +11,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads, so that peers get one thread too
 
 from benchmarks import (
+    building,
     calls,
     commands,
     decoding,
@@ -44,6 +45,7 @@ SECTIONS = {
     "nhmmer": nucleotide_search.against_nhmmer,
     "nhmmer-agreement": nucleotide_search.agreement,
     "translate": translated_search.against_hmmer,
+    "building": building.against_pyhmmer,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,

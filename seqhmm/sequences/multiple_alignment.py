@@ -54,7 +54,7 @@ def symbols_of(alphabet: Alphabet) -> Symbols:
     codes = {symbol: of_own_code[own] for symbol, own in alphabet.characters.items() if own in of_own_code}
     codes |= residues | dict.fromkeys(GAP_SIGNS, gap) | {"*": stop, "~": missing}
     translation = bytes(codes.get(character, FOREIGN) for character in bytes(range(256)).upper().decode("latin-1"))
-    return Symbols(spelling, translation, shares, shares.any(axis=1), gap, of_own_code[alphabet.any], stop, missing)
+    return Symbols(spelling, translation, shares, shares.sum(axis=1) > 0, gap, of_own_code[alphabet.any], stop, missing)
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,15 @@ def test_training_regions_and_decoding(write, cli):
     assert len(seqhmm.load("results/model.toml").states) == 3
 
 
+def test_profiles_are_built_from_alignments_and_searched_with(write, cli):
+    proteins = write(protein_fasta())
+    alignment = ROOT / "data" / "alignments" / "fn3.sto"
+    configure({"s": proteins}, f"train: {{alignments: {alignment}, residue_fraction: 0.6}}\ndecode: true")
+    snakemake(*WORKFLOW, "-c2")
+    assert Path("results/model.hmm").read_text() == cli.text("train", alignment, "--residue-fraction", 0.6, "-o", "-")
+    assert Path("results/s.domains.tsv").read_text() == cli.text("decode", "results/model.hmm", proteins)
+
+
 def test_a_sharded_search_and_its_domains(write, cli):
     proteins = write(protein_fasta())
     write("fn3\t20\n", "list.tsv")

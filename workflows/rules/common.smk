@@ -22,7 +22,8 @@ THREADS = SETTINGS.get("threads", 4)
 MEM_MB = SETTINGS.get("mem_mb", 4000)
 TRAIN = SETTINGS.get("train")
 DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
-TRAINED_MODEL = "results/model.npz" if TRAIN and TRAIN.get("per_file") else "results/model.toml"
+TRAINED_SUFFIX = "hmm" if TRAIN and "alignments" in TRAIN else "npz" if TRAIN and TRAIN.get("per_file") else "toml"
+TRAINED_MODEL = f"results/model.{TRAINED_SUFFIX}"
 
 HMMER_START = b"HMMER3"
 
@@ -153,7 +154,9 @@ def memory(wildcards):
 
 def has_profiles():
     """Whether the models are HMMER3 profiles: by the first file's name, or else by how it starts."""
-    if TRAIN or not MODEL_FILES:
+    if TRAIN:
+        return "alignments" in TRAIN
+    if not MODEL_FILES:
         return False
     if ".hmm" in Path(MODEL_FILES[0].lower()).suffixes:
         return True

@@ -2,7 +2,7 @@ if TRAIN:
 
     rule train:
         input:
-            sequences=lambda _: TRAIN["sequences"],
+            sequences=lambda _: TRAIN.get("alignments") or TRAIN["sequences"],
             others=files_among(TRAIN.get("from")) + as_named(TRAIN.get("labels")),
         output:
             TRAINED_MODEL,
@@ -17,6 +17,6 @@ if TRAIN:
             mem_mb=memory,
         params:
             seqhmm=lambda _: SEQHMM,
-            arguments=lambda _: [*flags(ALPHABET_OPTION | TRAIN | {"sequences": None}), "--"],
+            arguments=lambda _: [*flags(ALPHABET_OPTION | TRAIN | {"sequences": None, "alignments": None}), "--"],
         shell:
             "{params.seqhmm:q} train --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"

@@ -34,9 +34,16 @@ properties:
   train:
     type: object
     additionalProperties: false
-    required: [sequences]
+    oneOf:
+      - required: [sequences]
+      - required: [alignments]
     properties:
       sequences: {type: [string, array], items: {type: string}, minItems: 1}
+      alignments: {type: [string, array], items: {type: string}, minItems: 1}
+      hand: {type: boolean}
+      residue_fraction: {type: number, minimum: 0, maximum: 1}
+      single_sequence: {type: boolean}
+      input_format: {type: string}
       from: {type: string}
       states: {type: [integer, string, object]}
       labels: {type: string}

@@ -3,8 +3,8 @@
 Weights are those of Henikoff and Henikoff (1994, J Mol Biol 243:574), and counts those of Durbin et al., section 5.3.
 Weighted sums are in float32 and in row order, as HMMER's are, since that decides ties.
 
-`codes` is (rows, columns), in the order of `sequences.multiple_alignment.Symbols`. A row is known only from its entry in
-`starts` to that in `stops`; outside them it has neither residues nor gaps.
+`codes` is (rows, columns), in the order of `sequences.multiple_alignment.Symbols`. A row is known only from its entry
+in `starts` to that in `stops`; outside them it has neither residues nor gaps.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ PATH_STEP = np.dtype([("state", np.int32), ("node", np.int32), ("code", np.int32
 
 
 @kernel
-def checksum(codes):
+def checksum(codes: np.ndarray) -> int:
     """Compute Jenkins's one-at-a-time hash of the flat codes."""
     value = 0
     for code in codes:
@@ -32,7 +32,9 @@ def checksum(codes):
 
 
 @kernel
-def extents(codes, is_sought, starts, stops, totals):
+def extents(
+    codes: np.ndarray, is_sought: np.ndarray, starts: np.ndarray, stops: np.ndarray, totals: np.ndarray
+) -> None:
     """Find in each row the first of the sought codes, the end of the last, and their number."""
     for row in range(len(codes)):
         start = stop = total = 0
@@ -48,7 +50,7 @@ def extents(codes, is_sought, starts, stops, totals):
 
 
 @kernel
-def column_counts(codes, starts, stops, counts):
+def column_counts(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray, counts: np.ndarray) -> None:
     """Add to counts (columns, codes) how often each code stands in each column."""
     for row in range(len(codes)):
         for column in range(starts[row], stops[row]):
@@ -56,7 +58,7 @@ def column_counts(codes, starts, stops, counts):
 
 
 @kernel
-def mean_gains(codes, columns, gains, means):
+def mean_gains(codes: np.ndarray, columns: np.ndarray, gains: np.ndarray, means: np.ndarray) -> None:
     """Average for each row the gains (columns, K) of its plain letters in the given columns."""
     for row in range(len(codes)):
         total = 0.0
@@ -70,7 +72,16 @@ def mean_gains(codes, columns, gains, means):
 
 
 @kernel
-def column_weights(codes, starts, stops, weights, is_residue, gap, of_residues, of_both):
+def column_weights(
+    codes: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    weights: np.ndarray,
+    is_residue: np.ndarray,
+    gap: int,
+    of_residues: np.ndarray,
+    of_both: np.ndarray,
+) -> None:
     """Add up for each column the weights of its residues, and those of its residues and gaps."""
     for row in range(len(codes)):
         for column in range(starts[row], stops[row]):
@@ -82,7 +93,15 @@ def column_weights(codes, starts, stops, weights, is_residue, gap, of_residues, 
 
 
 @inline
-def _trace(row, start, stop, is_match, node_of_column, is_emitted, path):
+def _trace(
+    row: np.ndarray,
+    start: int,
+    stop: int,
+    is_match: np.ndarray,
+    node_of_column: np.ndarray,
+    is_emitted: np.ndarray,
+    path: np.ndarray,
+) -> int:
     """Write a row's path from path[1] on, and return where it ends.
 
     No transition joins D and I, so such a pair becomes one M that emits the inserted residue.
@@ -112,7 +131,7 @@ def _trace(row, start, stop, is_match, node_of_column, is_emitted, path):
 
 
 @inline
-def _nearest_match(path, start, stop, step, otherwise):
+def _nearest_match(path: np.ndarray, start: int, stop: int, step: int, otherwise: int) -> int:
     for z in range(start, stop, step):
         if path[z].state == MATCH:
             return z
@@ -120,7 +139,19 @@ def _nearest_match(path, start, stop, step, otherwise):
 
 
 @kernel
-def path_counts(codes, starts, stops, weights, is_match, node_of_column, is_emitted, shares, path, emissions, moves):
+def path_counts(
+    codes: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    weights: np.ndarray,
+    is_match: np.ndarray,
+    node_of_column: np.ndarray,
+    is_emitted: np.ndarray,
+    shares: np.ndarray,
+    path: np.ndarray,
+    emissions: np.ndarray,
+    moves: np.ndarray,
+) -> None:
     """Add each row's weight along its path, to emissions (2, M + 1, K) of MATCH and INSERT and to moves (M + 1, 7).
 
     Where a row's end is missing, the path counts only from its first match state, or up to its last.

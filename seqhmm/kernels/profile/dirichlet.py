@@ -2,11 +2,21 @@
 
 import math
 
+import numpy as np
+
 from seqhmm.kernels.compiler.jit import kernel
 
 
 @kernel
-def posterior_means(counts, scale, log_q, alpha, log_gamma_alpha, pi, means):
+def posterior_means(
+    counts: np.ndarray,
+    scale: float,
+    log_q: np.ndarray,
+    alpha: np.ndarray,
+    log_gamma_alpha: np.ndarray,
+    pi: np.ndarray,
+    means: np.ndarray,
+) -> None:
     """Estimate a distribution from each row of counts times `scale`.
 
     counts          (n, K)

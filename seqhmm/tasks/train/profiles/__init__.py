@@ -24,7 +24,7 @@ class _Job(NamedTuple):
 
     source: SourcedAlignment
     alphabet: Alphabet
-    name: str
+    default_name: str
 
 
 def _settled_alphabet(source: SourcedAlignment, earlier: Alphabet | None) -> Alphabet:
@@ -58,8 +58,7 @@ def _jobs(inputs: Iterable[object], options: TrainOptions, output: Destination |
         if alphabet is None or options.alphabet is None:
             with located(source.place, path=source.path):
                 alphabet = _settled_alphabet(source, alphabet)
-        name = "_".join((options.name or _default_name(source, output)).split())  # as the file will have it
-        yield _Job(source, alphabet, name)
+        yield _Job(source, alphabet, _default_name(source, output))
     if not count:
         raise InputError("there is no alignment to build a profile from")
 
@@ -69,9 +68,13 @@ def _build(job: _Job, options: TrainOptions, workers: Workers) -> Profile:
     with located(job.source.place, path=job.source.path):
         if options.single_sequence and len(alignment.names) == 1:
             profile = from_single_sequence(alignment, job.alphabet)
+            name = options.name or alignment.names[0] or job.default_name
+            features = {}  # they are the family's, not the sequence's
         else:
             profile = estimate(alignment, job.alphabet, None if options.hand else options.residue_fraction)
-    return annotated(profile, job.name, alignment.features, workers)
+            name = options.name or job.default_name
+            features = alignment.features
+    return annotated(profile, "_".join(name.split()), features, workers)  # a name is one word in the file
 
 
 def train_profiles(
@@ -85,7 +88,8 @@ def train_profiles(
     <Profile 'EcoRI': 6 nodes, DNA>
     """
     check_keywords(options, TrainOptions)
-    checked = TrainOptions(**options | {"profile": True})
+    options["profile"] = True
+    checked = TrainOptions(**options)
     refuse_overwriting(output, inputs)
     destination = choose_optional_output(output, Content.PROFILES, name=format)
     with Workers(checked.threads) as workers, nullcontext() if destination is None else destination.open() as save:

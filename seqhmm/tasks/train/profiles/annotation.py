@@ -10,6 +10,7 @@ from seqhmm.api.profile import Profile
 from seqhmm.models.profile import Cutoff
 from seqhmm.models.profile_annotation import consensus_sequence, expected_max_length, mean_composition
 from seqhmm.sequences.alphabet import PROTEIN
+from seqhmm.sequences.multiple_alignment import symbols_of
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.train.profiles.calibration import calibrate
 from seqhmm.tasks.train.profiles.estimation import MASKED
@@ -33,6 +34,16 @@ def _masked_emissions(profile: Profile) -> np.ndarray:
     return emissions
 
 
+def _consensus(profile: Profile) -> str:
+    """Spell the consensus, with any letter at the masked nodes."""
+    letters = consensus_sequence(profile)
+    if not profile.mask:
+        return letters
+    symbols = symbols_of(profile.alphabet)
+    any_letter = symbols.spelling[symbols.any].lower()
+    return "".join(any_letter if sign == MASKED else letter for letter, sign in zip(letters, profile.mask, strict=True))
+
+
 def annotated(profile: Profile, name: str, features: dict[str, str], workers: Workers) -> Profile:
     """Complete a profile. `features` are its alignment's `#=GF` lines."""
     return replace(
@@ -43,7 +54,7 @@ def annotated(profile: Profile, name: str, features: dict[str, str], workers: Wo
         cutoffs=_cutoffs(features),
         match_emissions=_masked_emissions(profile),
         composition=mean_composition(profile),
-        consensus=profile.consensus or consensus_sequence(profile),
+        consensus=profile.consensus or _consensus(profile),
         max_length=None if profile.alphabet is PROTEIN else expected_max_length(profile),
         statistics=calibrate(profile, workers),
     )
