@@ -1,54 +1,53 @@
-"""The held input in an order and in batches that depend on its content alone.
+"""The held input in batches that depend on its records alone, and not on the files or shards that they came in.
 
-Sums of floating-point numbers depend on their order, and Baum-Welch can magnify the difference.
+Sums of floating-point numbers depend on how they are grouped, and Baum-Welch can magnify the difference.
 """
 
-import hashlib
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds
-from seqhmm.sequences.strings import offsets_of
-from seqhmm.support.arrays import indices_by_key
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch
 from seqhmm.tasks.train.labels import Labelled
 
-_DIGEST_BYTES = 16
 _RECORD_WEIGHT = BATCH_RESIDUES // BATCH_RECORDS  # residues that a record counts for, so that neither size is passed
+_LONG_RECORD = 4 * BATCH_RESIDUES  # from this length on, a record is a batch by itself and is not copied
 
 
-def _digests(item: Labelled) -> Iterator[bytes]:
-    for start, stop in pairwise(item.batch.offsets.tolist()):
-        digest = hashlib.blake2b(item.batch.codes[start:stop].data, digest_size=_DIGEST_BYTES)
-        if item.labels is not None:
-            digest.update(item.labels[start:stop].data)
-        yield digest.digest()
+def _part(item: Labelled, first: int, stop: int) -> Labelled:
+    offsets = item.batch.offsets
+    labels = None if item.labels is None else item.labels[offsets[first] : offsets[stop]]
+    return Labelled(item.batch.part(first, stop), labels)
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)  # a chromosome is not copied
+def _joined(parts: list[Labelled]) -> Labelled:
+    """Copy the parts into one batch, so that the batches which they were cut from can be freed."""
+    if parts[0].batch.records == 1 and len(parts[0].batch.codes) >= _LONG_RECORD:
+        return parts[0]
+    labels = [part.labels for part in parts if part.labels is not None]
+    return Labelled(Batch.joined([part.batch for part in parts]), np.concatenate(labels) if labels else None)
 
 
-def arranged(data: list[Labelled]) -> list[Labelled]:
-    """Sort the records, of which there must be some, by a digest of their residues and labels, and batch them anew."""
-    data = [item for item in data if item.batch.records]
-    batches = [item.batch for item in data]
-    digests = np.concatenate([np.fromiter(_digests(item), f"S{_DIGEST_BYTES}") for item in data])
-    order = np.argsort(digests, kind="stable")
-    batch_numbers = np.repeat(np.arange(len(data)), [batch.records for batch in batches])
-    starts = np.concatenate([batch.offsets[:-1] for batch in batches])
-    stops = np.concatenate([batch.offsets[1:] for batch in batches])
-    gapped = np.concatenate([batch.gapped for batch in batches])
-    names = RecordIds.joined([batch.names for batch in batches])
-    all_labels = [item.labels for item in data if item.labels is not None]
-
-    def gathered(records: np.ndarray) -> Labelled:
-        spans = map(slice, starts[records].tolist(), stops[records].tolist())
-        places = list(zip(batch_numbers[records].tolist(), spans, strict=True))
-        codes = [batches[source].codes[span] for source, span in places]
-        labels = _joined([all_labels[source][span] for source, span in places]) if all_labels else None
-        return Labelled(Batch(_joined(codes), offsets_of(codes), names.take(records), gapped[records]), labels)
-
-    weights = (stops - starts)[order] + _RECORD_WEIGHT
-    return [gathered(order[group]) for group in indices_by_key(np.cumsum(weights) // BATCH_RESIDUES)]
+def arranged(data: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Batch the records anew, in their order. A batch ends where their total weight passes a multiple of its size."""
+    waiting: list[Labelled] = []
+    weight_so_far = 0
+    for item in data:
+        lengths = np.diff(item.batch.offsets)
+        weights = weight_so_far + np.append(0, np.cumsum(lengths + _RECORD_WEIGHT))
+        weight_so_far = weights[-1]
+        # Whether a batch ends before each record, and then after the last.
+        is_cut = np.append(False, np.diff(weights // BATCH_RESIDUES) > 0)
+        is_cut[:-1] |= lengths >= _LONG_RECORD
+        first = 0
+        for stop in np.flatnonzero(is_cut).tolist():
+            if first < stop:
+                waiting.append(_part(item, first, stop))
+            if waiting:
+                yield _joined(waiting)
+            waiting = []
+            first = stop
+        if first < item.batch.records:
+            waiting.append(_part(item, first, item.batch.records))
+    if waiting:
+        yield _joined(waiting)

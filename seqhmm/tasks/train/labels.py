@@ -1,6 +1,6 @@
 """The label of every residue, from BED regions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -98,11 +98,11 @@ def _residue_kinds(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray
 
 def label_residues(
     batches: Iterable[Batch], regions: RegionTable, kinds: list[ResidueKind], label: str | None
-) -> list[Labelled]:
+) -> Iterator[Labelled]:
     """Give each residue of the batches its kind."""
     finder = RegionFinder(regions)
     label_of_name = np.array([kinds.index(ResidueKind(label or name)) for name in regions.name_list])
     opposite = opposite_kinds(kinds)
-    labelled = [Labelled(batch, _residue_kinds(batch, finder, label_of_name, opposite)) for batch in batches]
+    for batch in batches:
+        yield Labelled(batch, _residue_kinds(batch, finder, label_of_name, opposite))
     finder.check_all_found()
-    return labelled

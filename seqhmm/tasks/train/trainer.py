@@ -119,12 +119,12 @@ class Trainer:
             rings = phase_rings(options.period, options.both_strands)
             return train_chain(strands, alphabet, self._order, rings, options.flat_pseudocount or 0, name)
         if self._regions is None:
-            data = [Labelled(batch, None) for batch in batches]
+            as_read: Iterator[Labelled] = (Labelled(batch, None) for batch in batches)
         else:
-            data = label_residues(batches, self._regions, self._kinds, options.label)
+            as_read = label_residues(batches, self._regions, self._kinds, options.label)
+        data = list(arranged(as_read))
         if not any((item.batch.codes < alphabet.size).any() for item in data):
             raise InputError(f"nothing to train {name!r} on: no unambiguous residue")
-        data = arranged(data)
         data = [strand for item in data for strand in self._strands(item)]
         starts = self._given_start(self.start, data) if self.start else self._new_starts(data, name)
         return self._best_fit(starts, data, name)

@@ -146,7 +146,7 @@ def test_one_input_gives_one_model(how, write, tmp_path, monkeypatch):
     files = [write(f">{name}\n{sequence}\n", f"{name}.fa") for name, sequence in records.items()]
     shards = seqhmm.split(source, files, output=tmp_path / "shards", shards=12)
     expected = fingerprint(seqhmm.train(records, iterations=4, threads=1, **options))
-    for inputs in files, files[::-1], shards, sorted(shards):
+    for inputs in files, shards, sorted(shards):
         assert fingerprint(seqhmm.train(inputs, iterations=4, threads=3, **options)) == expected
 
 
