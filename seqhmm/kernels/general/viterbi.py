@@ -26,6 +26,7 @@ BEST_END = -1
 NO_TRACE = -2
 
 PACKED_STATES = 8  # the states within a word are kept in one int64, a byte each
+NARROWEST_STRIP = 4  # states
 _ROW_BITS = 8  # a step of a word table is its matrix's offset, followed by so many bits for its row
 _ROW_MASK = (1 << _ROW_BITS) - 1
 _WIDEST_UNROLLED = 16
@@ -193,7 +194,9 @@ def _dense_steps(
     log_a, lanes = dense
     rows, steps, pointers = scratch
     values, sources = column
-    width = rows.shape[1]
+    # The narrowest strip is a whole row. Its size is then known when compiling, so no inner loop remains.
+    width = len(lanes) if len(lanes) == NARROWEST_STRIP else rows.shape[1]
+    predecessors = width if len(lanes) == NARROWEST_STRIP else states
     strip = log_a.shape[1]
     inflow = load(values, states, lanes)  # the first strip stays in registers
     inflow_sources = load(sources, states, lanes)
@@ -209,7 +212,7 @@ def _dense_steps(
             inflow, inflow_sources = _best_transitions(log_a, l * strip, values, states, lanes, pointing=True)
             store(values, states + l, inflow)
             store(sources, states + l, inflow_sources)
-        inflow, inflow_sources = _best_transitions(log_a, 0, values, states, lanes, pointing)
+        inflow, inflow_sources = _best_transitions(log_a, 0, values, predecessors, lanes, pointing)
     store(values, states, inflow)
     store(sources, states, inflow_sources)
 

@@ -10,17 +10,16 @@ from seqhmm.engines.general.forward.sparse import sparse_cost
 from seqhmm.engines.general.forward.steps import longest_word
 from seqhmm.engines.general.viterbi.passes import STRIP, Pass, SparsePass, WordPass
 from seqhmm.kernels.constants import START, STOP
-from seqhmm.kernels.general.viterbi import BEST_END, NO_TRACE
+from seqhmm.kernels.general.viterbi import BEST_END, NARROWEST_STRIP, NO_TRACE
 from seqhmm.models.general import GeneralModel, best_path_graph
 from seqhmm.models.graph import Graph
-from seqhmm.sequences.spans import TASK_NANOSECONDS, lengths, tasks
-from seqhmm.support.parallel import Workers
+from seqhmm.sequences.spans import TASK_NANOSECONDS, all_of, lengths, tasks
+from seqhmm.support.parallel import SERIAL, Workers
 
 _POINTERS = 1 << 21  # in one block
 _BLOCK_NANOSECONDS = 10 * TASK_NANOSECONDS
 _SHORTEST_BLOCK = 64
 _BYTE_STATES = 256  # the most that a byte can number
-_NARROWEST_STRIP = 4
 _DENSE_CELLS_PER_NANOSECOND = 20
 
 
@@ -29,7 +28,7 @@ def _choose_pass(model: GeneralModel, graph: Graph, *, backwards: bool) -> Pass:
     states = graph.emitting
     width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
     if width <= STRIP:
-        dense_width = max(width, _NARROWEST_STRIP)
+        dense_width = max(width, NARROWEST_STRIP)
         is_dense = True
     else:
         dense_width = math.ceil(states / STRIP) * STRIP
@@ -85,6 +84,14 @@ class Viterbi:
     @cached_property
     def _backward(self) -> Pass:
         return _choose_pass(self._model, self._graph, backwards=True)
+
+    def path(self, codes: np.ndarray) -> tuple[np.ndarray, float]:
+        """Do as `paths` does for one sequence, in this thread."""
+        path = np.zeros(len(codes), self._dtype)
+        if len(codes) > self._block:
+            return path, float(self._from_both_ends(codes, 0, len(codes), path, SERIAL))
+        _, _, log_p = self._forward.run(codes, all_of(codes), None, BEST_END, path)
+        return path, log_p.item()
 
     def paths(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
         """Find each residue's emitting state, and ln P of each sequence's path. At -inf the states mean nothing."""
