@@ -13,11 +13,12 @@ from seqhmm.formats.models import summary
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.models import matrices
 from seqhmm.models.general import GeneralModel
-from seqhmm.sequences.spans import all_of
-from seqhmm.support.parallel import SERIAL, Workers
+from seqhmm.support.parallel import Workers
 
 if TYPE_CHECKING:
     from seqhmm.engines.engine import Engine
+    from seqhmm.engines.general.forward.sparse import SparseForward
+    from seqhmm.engines.general.viterbi import Viterbi
 
 MAX_MATRIX_CELLS = 1 << 29
 MAX_POSTERIOR_CELLS = 2 * MAX_MATRIX_CELLS
@@ -126,18 +127,28 @@ class HMM(GeneralModel):
 
     @cached_property
     def _forward_engine(self) -> "Engine":
-        """Kept as an attribute, since a lookup or an import would show in a loop over `log_prob`."""
+        """Kept as an attribute, like the next two, since a lookup or an import would show in a loop of calls."""
         from seqhmm.engines.general.by_model import forward_engine
 
         return forward_engine(self)
+
+    @cached_property
+    def _matrix_engine(self) -> "SparseForward":
+        from seqhmm.engines.general.by_model import matrix_engine
+
+        return matrix_engine(self)
+
+    @cached_property
+    def _viterbi_engine(self) -> "Viterbi":
+        from seqhmm.engines.general.by_model import viterbi_engine
+
+        return viterbi_engine(self)
 
     def log_prob(self, sequence: object) -> float:
         """Give ln P(x), in nats, of one str, bytes, Seq, SeqRecord or list of tokens; -inf if the model forbids it."""
         return self._forward_engine.log_prob(self.alphabet.codes(sequence))
 
     def _matrix(self, sequence: object, *, backwards: bool) -> StateMatrix:
-        from seqhmm.engines.general.by_model import matrix_engine
-
         codes = self.alphabet.codes(sequence)
         names = ("begin", *(state.name for state in self.states), "end")
         columns = len(codes) + 1
@@ -151,7 +162,7 @@ class HMM(GeneralModel):
         in_order[source_row] = -np.inf
         in_order[source_row, 0] = 0
         done = 0
-        for block in matrix_engine(self).columns(codes, backwards):  # (columns, the states and then the sink)
+        for block in self._matrix_engine.columns(codes, backwards):  # (columns, the states and then the sink)
             part = in_order[:, done : done + len(block)]
             part[1:-1] = block.T[:-1]
             part[sink_row] = block.T[-1]
@@ -168,12 +179,10 @@ class HMM(GeneralModel):
 
     def viterbi(self, sequence: object) -> Path:
         """Find the most probable path's emitting state for each residue. Raises InputError if there is no path."""
-        from seqhmm.engines.general.by_model import viterbi_engine
-
         codes = self.alphabet.codes(sequence)
-        path, (log_p,) = viterbi_engine(self).paths(codes, all_of(codes), SERIAL)
+        path, log_p = self._viterbi_engine.path(codes)
         self._require_possible(log_p)
-        return Path(path, self.emitting_states, float(log_p))
+        return Path(path, self.emitting_states, log_p)
 
     def posterior(self, sequence: object, threads: int | None = 1) -> Posterior:
         """Give P(state | x) as positions by emitting states, at 8 bytes each. Raises InputError if x is impossible."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.profile import Profile
-from seqhmm.engines.profile.forward import ProfileGroup
 from seqhmm.errors import OptionError
 from seqhmm.kinds.interface import BACKGROUND, Evidence, ModelKind, Null, NullDistribution, Pass, Tails
 from seqhmm.models.profile import log_null1
@@ -39,6 +38,8 @@ class ProfileKind(ModelKind[Profile]):
     has_modes = True
 
     def passes(self, models: Mapping[int, Profile], mode: str) -> list[Pass]:
+        from seqhmm.engines.profile.forward import ProfileGroup  # late, so that other kinds start sooner
+
         return [Pass(list(models), ProfileGroup(list(models.values()), mode).log_probs)]
 
     def length_terms(self, models: Mapping[int, Profile]) -> list[Pass]:

@@ -32,19 +32,29 @@ def require_conditional_e_values(matches: Matches) -> None:
         )
 
 
-def _sorted_hits(search: Search, matches: Matches, rows: np.ndarray, columns: dict[str, Any]) -> np.ndarray:
-    """Sort hits by query, and then by significance, name, strand and place. Give positions among `rows`."""
+def _alphabetical_ranks(names: StringArray) -> np.ndarray:
     import pyarrow as pa
     from pyarrow import compute
 
-    hits = matches.hits[rows]
-    names = columns["target"].values
     buffers = [None, pa.py_buffer(names.offsets), pa.py_buffer(names.data)]
     ranks = compute.rank(pa.Array.from_buffers(pa.large_binary(), len(names), buffers), tiebreaker="dense")
-    name_ranks = np.frombuffer(ranks.buffers()[1] or b"", np.uint64, len(names))[columns["target"].indexes]
+    return np.frombuffer(ranks.buffers()[1], np.uint64, len(names))
+
+
+def _sorted_hits(search: Search, matches: Matches, rows: np.ndarray, columns: dict[str, Any]) -> np.ndarray:
+    """Sort hits by query, and then by significance, name, strand and place. Give positions among `rows`."""
+    hits = matches.hits[rows]
+    names, name_of_hit = columns["target"]
     # Within one profile the score orders hits as the p-value does, and does not underflow.
     significance = [-hits["score"].astype(np.float32), *([hits["e_value"]] if search.per_sequence else [])]
-    return np.lexsort((hits["start"], hits["minus"], name_ranks, *significance, columns["query_number"]))
+    before_name = [*significance, columns["query_number"]]
+    after_name = [hits["start"], hits["minus"]]
+    order = np.lexsort([*after_name, *before_name])
+    # Ranking the names needs Arrow, which takes longer to import than a small search to run.
+    is_tied = np.all([key[order[1:]] == key[order[:-1]] for key in before_name], axis=0)
+    if not np.diff(name_of_hit[order])[is_tied].any():
+        return order
+    return np.lexsort([*after_name, _alphabetical_ranks(names)[name_of_hit], *before_name])
 
 
 def _hit_columns(search: Search, matches: Matches, rows: np.ndarray) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from seqhmm.api.profile import Profile
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.tables.thresholds import ListedThreshold, read_thresholds
-from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
 from seqhmm.profile_search.thresholds import (
     CUTOFF,
     INCLUDED_EVALUE,
@@ -24,6 +23,9 @@ from seqhmm.profile_search.thresholds import (
     Thresholds,
     curated_cutoffs,
 )
+
+if TYPE_CHECKING:
+    from seqhmm.profile_search.pipeline import Search
 
 CUTOFFS = ("ga", "tc", "nc")
 MAX_TARGETS = 10**18
@@ -94,8 +96,11 @@ class SearchOptions:
         if sum(test is not None for test in (self.max_evalue, self.cutoff, self.thresholds)) > 1:
             raise OptionError("--max-evalue, --cutoff and --thresholds exclude each other")
 
-    def search(self, library: Library, *, both_strands: bool = True, keeps_residues: bool = False) -> Search:
+    def search(self, library: Library, *, both_strands: bool = True, keeps_residues: bool = False) -> "Search":
         """Make the search. Its thresholds are HMMER's, but for those that the options replace."""
+        # Late, since `score` and `decode` check these options for any model.
+        from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
+
         profiles = searchable_profiles(library)
         is_nucleotide = library.alphabet.complement is not None
         settings = default_settings(library.alphabet, filters=not self.no_filters)
@@ -117,7 +122,7 @@ class SearchOptions:
             keeps_residues=keeps_residues,
         )
 
-    def decoded_level(self, search: Search) -> Level:
+    def decoded_level(self, search: "Search") -> Level:
         """Give the tests of the domains that `decode` shows: by default, HMMER's included ones."""
         return self._level(search.thresholds.reported.cutoffs, INCLUDED_EVALUE, search.is_nucleotide)
 

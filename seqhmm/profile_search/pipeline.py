@@ -30,6 +30,7 @@ from seqhmm.targets.targets import Targets
 
 _FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the prefilter takes a few bytes for each
 _UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
+_WORTH_THREADS = 1 << 20  # cells: residues times nodes
 _FILTER_SCORES = "MSV", "VITERBI", "FORWARD"
 _NO_NAMES = RecordIds.of([])
 
@@ -102,6 +103,7 @@ class Search:
         self._alphabet = self.profiles[0].alphabet
         self.is_nucleotide = self._alphabet.complement is not None
         self.both_strands &= self.is_nucleotide
+        self._nodes = sum(profile.nodes for profile in self.profiles)
         self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
         self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
         if self.is_nucleotide:
@@ -121,7 +123,8 @@ class Search:
         def search(item: tuple[int, Targets]) -> list[Matches]:
             first, targets = item
             strands = list(strands_of(targets, self._alphabet, self.both_strands))
-            found = workers.map(lambda strand: self._search_strand(strand, first, count, workers), strands)
+            chosen = self._workers_for(targets.ends - targets.starts, workers)
+            found = chosen.map(lambda strand: self._search_strand(strand, first, count, chosen), strands)
             return [matches for matches in found if len(matches.hits)]
 
         def bytes_held(item: tuple[int, Targets]) -> int:
@@ -139,6 +142,7 @@ class Search:
         used, numbers = np.unique(profiles[order], return_inverse=True)
         chosen = [self.profiles[number] for number in used.tolist()]
         nats = np.empty(len(profiles))
+        workers = self._workers_for(lengths, workers)
 
         def run(group: slice) -> None:
             part = slice(*np.searchsorted(numbers, [group.start, group.stop]))
@@ -147,6 +151,9 @@ class Search:
 
         workers.each(run, profile_groups(chosen))
         return nats
+
+    def _workers_for(self, lengths: np.ndarray, workers: Workers) -> Workers:
+        return workers.only_if(int(lengths.sum()) * self._nodes >= _WORTH_THREADS)
 
     def _search_strand(self, strand: Strand, first_target: int, count: InputCount, workers: Workers) -> Matches:
         def search_group(group: slice) -> Matches | None:

@@ -20,6 +20,7 @@ _BLANKS = " \t\n\r\v\f\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the la
 _GAP_SIGNS = "-.~"
 _SHOWN_NAMES = {"dna": "DNA", "rna": "RNA", "protein": "protein"}
 _MOST_SHOWN_SYMBOLS = 25
+_SHORT = 1 << 12  # characters
 _PLACEHOLDERS = frozenset(PLACEHOLDERS)
 _MAX_PLACEHOLDER = 2 * max(map(len, PLACEHOLDERS))  # characters, with room for blanks around it
 
@@ -181,6 +182,12 @@ class Alphabet:
         return table, bytes(byte for byte in range(128) if table[byte] == BLANK)
 
     @cached_property
+    def _plain_translation(self) -> bytes:
+        """The code of each byte that is always a residue, and FOREIGN for those that `parse` has to look at."""
+        table, _ = self._translation
+        return bytes(code if self.is_text and code not in (GAP, BLANK, self.stop) else FOREIGN for code in table)
+
+    @cached_property
     def _of_number(self) -> np.ndarray:
         """The code of each small whole number, or -1."""
         return np.array([self._codes.get(n, self._codes.get(str(n), -1)) for n in range(MAX_SYMBOLS + 1)], np.int16)
@@ -204,6 +211,11 @@ class Alphabet:
 
     def codes(self, sequence: object) -> np.ndarray:
         """Encode a sequence as an array that kernels take."""
+        # A short cut for `log_prob` in a loop, where `parse` would take a third of the time.
+        if type(sequence) is str and len(sequence) <= _SHORT and sequence.isascii() and sequence not in _PLACEHOLDERS:
+            codes = bytearray(sequence, "ascii").translate(self._plain_translation)
+            if FOREIGN not in codes:
+                return np.frombuffer(codes, self.dtype)
         return np.frombuffer(bytearray(self.encode(sequence)), self.dtype)
 
     def decode(self, codes: np.ndarray) -> str | list:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from seqhmm.errors import check_number
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 READ_AHEAD = 1 << 26  # bytes that may wait for the threads while more are read
+_SMALL_SHARE = 1 / 1024  # of that or another room: an item so small is not worth starting a thread for
 # Where SLURM, Grid Engine, PBS Pro, Torque and LSF state a job's cores.
 SCHEDULER_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
@@ -71,17 +72,34 @@ class _Running(NamedTuple, Generic[Result]):
 
 
 class Workers:
-    """The threads of one call. No pool outlives the call, so a forked child never inherits one."""
+    """The threads of one call. No pool outlives the call, so a forked child never inherits one.
+
+    The cores are counted and the threads started only when needed, since either takes longer than a small job.
+    """
 
     def __init__(self, threads: int | None = 1) -> None:
         check_number("threads", threads, 1, MAX_THREADS, optional=True)
-        self.threads = threads or default_threads()
-        self._pool = ThreadPoolExecutor(self.threads, "seqhmm") if self.threads > 1 else None
+        self._asked = threads
+        self._pool: ThreadPoolExecutor | None = None
         self._closed = False
         # Taken directly, since Ctrl-C within a Condition's `__enter__` can leave its lock held.
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
         self._rounds: list[_Round] = []  # those with items waiting
+
+    @cached_property
+    def threads(self) -> int:
+        """The most threads that work at once."""
+        return self._asked or default_threads()
+
+    def _submit(self, task: Callable[[], Result]) -> Future[Result]:
+        # No lock is needed: until there is a pool, there is no other thread.
+        self._pool = self._pool or ThreadPoolExecutor(self.threads, "seqhmm")
+        return self._pool.submit(task)
+
+    def only_if(self, is_worth_threads: bool) -> "Workers":
+        """Give these workers, or for work that is too small for threads the calling thread alone."""
+        return self if is_worth_threads else SERIAL
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +119,7 @@ class Workers:
 
     def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
         """Run `task` on every item. The caller works too, at the end on other calls' items, so calls can nest."""
-        if not self._pool or len(items) < 2:
+        if len(items) < 2 or self.threads == 1:
             for item in items:
                 self.raise_if_cancelled()
                 task(item)
@@ -111,7 +129,7 @@ class Workers:
             self._rounds.append(mine)
             self._changed.notify_all()
         for _ in range(min(self.threads, len(items)) - 1):
-            self._pool.submit(self._work, mine, to_the_end=False)
+            self._submit(partial(self._work, mine, to_the_end=False))
         self._work(mine, to_the_end=True)
         if mine.error:
             raise mine.error
@@ -151,21 +169,22 @@ class Workers:
         self, task: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int], room: int
     ) -> Iterator[Result]:
         """Yield the results in order, making the next items while earlier ones run if their sizes fit `room`."""
-        if not self._pool:
-            # Not `map`, which would take a task's stray StopIteration for the end of the items.
-            for item in items:
-                results = [task(item)]
-                del item  # neither may stay in memory while the next one is made
-                yield results.pop()
-            return
         running: deque[_Running[Result]] = deque()
+        is_first = True
 
         def oldest_is_due() -> bool:
             return running[0].future.done() or len(running) > self.threads or sum(each.size for each in running) > room
 
         for item in items:
-            running.append(_Running(self._pool.submit(task, item), size(item)))
-            del item  # or it would stay in memory while the next one is made
+            may_be_all = is_first and size(item) <= _SMALL_SHARE * room
+            is_first = False
+            if may_be_all or self.threads == 1:
+                results = [task(item)]
+                del item  # neither may stay in memory while the next one is made
+                yield results.pop()
+                continue
+            running.append(_Running(self._submit(partial(task, item)), size(item)))
+            del item
             while running and oldest_is_due():
                 yield running.popleft().future.result()
         while running:

@@ -217,3 +217,10 @@ def test_nested_work_uses_every_thread_and_passes_errors_on():
             assert list(workers.in_order(lambda items: workers.each(outer, items), [order], len, 10)) == [None]
         with pytest.raises(ZeroDivisionError):
             workers.each(lambda n: workers.each(lambda m: 1 / (n * m), [1, 2]), [1, 0, 2])
+
+
+def test_a_small_job_neither_counts_cores_nor_starts_threads(monkeypatch):
+    monkeypatch.delattr(parallel, "default_threads")
+    monkeypatch.delattr(parallel, "ThreadPoolExecutor")
+    assert len(seqhmm.score("cpg", ["ACGT"])) == len(seqhmm.decode("cpg", ["ACGT"])) == 1
+    assert len(seqhmm.decode(DATA / "models" / "fn3.hmm", DATA / "7LESS_DROME.faa"))

@@ -1,4 +1,9 @@
-"""The engines of a general model. Each is made when it is first needed, and stays with the model."""
+"""The engines of a general model. Each is made when it is first needed, and stays with the model.
+
+Those that only decode are imported late too, so that scoring starts sooner.
+"""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -6,13 +11,15 @@ from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.choice import engine_for
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.lengths import LengthDistribution
-from seqhmm.engines.general.posterior import PosteriorEngine
-from seqhmm.engines.general.viterbi import Viterbi
 from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import all_of
 from seqhmm.support.memo import cached
 from seqhmm.support.parallel import SERIAL, Workers
+
+if TYPE_CHECKING:
+    from seqhmm.engines.general.posterior import PosteriorEngine
+    from seqhmm.engines.general.viterbi import Viterbi
 
 
 def forward_engine(model: GeneralModel) -> Engine:
@@ -25,13 +32,17 @@ def matrix_engine(model: GeneralModel) -> SparseForward:
     return cached(model, matrix_engine, lambda: SparseForward(model))
 
 
-def viterbi_engine(model: GeneralModel) -> Viterbi:
+def viterbi_engine(model: GeneralModel) -> "Viterbi":
     """Give the engine for the most probable path."""
+    from seqhmm.engines.general.viterbi import Viterbi
+
     return cached(model, viterbi_engine, lambda: Viterbi(model))
 
 
-def posterior_engine(model: GeneralModel) -> PosteriorEngine:
+def posterior_engine(model: GeneralModel) -> "PosteriorEngine":
     """Give the engine for posterior probabilities."""
+    from seqhmm.engines.general.posterior import PosteriorEngine
+
     return cached(model, posterior_engine, lambda: PosteriorEngine(model))
 
 

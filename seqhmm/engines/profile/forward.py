@@ -8,7 +8,6 @@
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -136,6 +135,27 @@ def _can_be_striped(profile: ProfileDefinition, mode: str) -> bool:
     return "glocal" not in mode and min(inner[:, MM].min(initial=1), inner[:, MD].min(initial=1)) >= SMALLEST_TRANSITION
 
 
+class _SinglePair:
+    """A kernel with a table of one pair to use again, since making that takes longer than scoring a short sequence."""
+
+    def __init__(self, kernel: Kernel, nodes: int) -> None:
+        self._kernel = kernel
+        self._nodes = nodes
+        self._pair = make_pairs(0, 0, np.zeros(1, np.int64), np.zeros(1, np.int64))
+        self._length = self._pair["length"]
+        self._model_length = self._pair["model_length"]
+        self._log_odds = np.empty(1)
+
+    def log_odds(self, codes: np.ndarray) -> float:
+        """Compute ln P over the letters' background."""
+        self._length[0] = self._model_length[0] = len(codes)
+        if len(codes) * self._nodes < CALL_CELLS:
+            self._kernel(codes, self._pair, _ALL_ROWS, self._log_odds)
+        else:
+            _run(self._kernel, self._nodes, codes, self._pair, self._log_odds, SERIAL)
+        return self._log_odds.item()
+
+
 class SingleSequenceScorer:
     """A profile that stays laid out, for sequences that come singly."""
 
@@ -145,18 +165,16 @@ class SingleSequenceScorer:
         tables = ProfileTables([profile])
         self._is_striped = _can_be_striped(profile, mode)
         self._has_ceiling = mode == "unihit"
-        self._striped = ScratchPool(partial(_striped_kernel, tables, mode == "local", 1))
-        self._extended = ScratchPool(lambda: _extended_kernel(_extended_profile(tables, 0, mode)))
-        self._pair = make_pairs(0, 0, np.zeros(1, np.int64), np.zeros(1, np.int64))
+        self._striped = ScratchPool(lambda: _SinglePair(_striped_kernel(tables, mode == "local", 1), profile.nodes))
+        self._extended = ScratchPool(
+            lambda: _SinglePair(_extended_kernel(_extended_profile(tables, 0, mode)), profile.nodes)
+        )
 
-    def _log_odds(self, kernels: ScratchPool[Kernel], codes: np.ndarray) -> float:
-        pair = self._pair.copy()
-        pair["length"] = pair["model_length"] = len(codes)
-        log_odds = np.empty(1)
-        kernel = kernels.acquire()
-        _run(kernel, self._nodes, codes, pair, log_odds, SERIAL)
-        kernels.release(kernel)
-        return log_odds.item()
+    def _log_odds(self, pool: ScratchPool[_SinglePair], codes: np.ndarray) -> float:
+        pair = pool.acquire()
+        log_odds = pair.log_odds(codes)
+        pool.release(pair)
+        return log_odds
 
     def log_prob(self, codes: np.ndarray) -> float:
         """Compute ln P(x)."""

@@ -17,11 +17,14 @@ from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
 from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, FRAME_MEANING, documented
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import choose_translation
-from seqhmm.tasks.decode.domains import DomainDecoder
-from seqhmm.tasks.decode.labels import LabelDecoder
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from seqhmm.tasks.decode.domains import DomainDecoder
+    from seqhmm.tasks.decode.labels import LabelDecoder
+
+    Decoder = DomainDecoder | LabelDecoder
 
 _COLUMNS = {
     "id": "(str) The header's first word.",
@@ -120,14 +123,18 @@ def decode(
     destination = choose_optional_output(output, *contents, name=format)
     if destination is not None and destination.format is BEDGRAPH:
         track = True
-    decoder: DomainDecoder | LabelDecoder
+    decoder: Decoder  # each is imported late, since it brings the engines of its kind of model
     if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
             raise OptionError("profiles are decoded into domains by their posterior: no --method, --label or track")
+        from seqhmm.tasks.decode.domains import DomainDecoder
+
         decoder = DomainDecoder(library, selection, search, no_overlap, destination.format if destination else None)
     elif search != SearchOptions() or no_overlap:
         raise OptionError("--max-evalue, --cutoff and the other options of a search are for HMMER3 profiles")
     else:
+        from seqhmm.tasks.decode.labels import LabelDecoder
+
         general_model = one_general_model(library, "decoding")
         decoder = LabelDecoder(general_model, selection, method or DEFAULT_METHOD, labels, track, min_gap)
     alphabet = selection.input_alphabet(library.alphabet)

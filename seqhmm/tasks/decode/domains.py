@@ -80,7 +80,9 @@ class DomainDecoder:
         def converted(part: slice) -> Any:
             return convert(self._rows(matches, rows[order[part]], ranks[order[part]], counts[order[part]]))
 
-        return workers.in_order(converted, parts_by_size(sizes, _PART_BYTES), lambda _: _PART_BYTES, READ_AHEAD)
+        return workers.in_order(
+            converted, parts_by_size(sizes, _PART_BYTES), lambda part: sizes[part].sum(), READ_AHEAD
+        )
 
     def _rows(self, matches: Matches, rows: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> Rows:
         domains = matches.domains[rows]

@@ -24,7 +24,7 @@ from seqhmm.targets.translation import Stretches
 METHODS = ("viterbi", "posterior")
 _TRACK_STEPS = 1000
 _READ_AHEAD = 1 << 25  # residues
-_PARTS_AHEAD = 8
+_ROWS_AHEAD = 1 << 19
 _NAMED_IN_WARNINGS = 10
 _LABELS_IN_MESSAGES = 25
 
@@ -121,6 +121,8 @@ class LabelDecoder:
 
     def _gaps(self, batch: Batch) -> Iterator[list[int]]:
         """Yield the start and stop in the codes of each long enough run of the code for any letter."""
+        if batch.codes.max(initial=0) < self._model.alphabet.any:
+            return
         is_unknown = batch.codes == self._model.alphabet.any
         if np.count_nonzero(is_unknown) < self._min_gap:
             return
@@ -191,5 +193,9 @@ class LabelDecoder:
             rows = self._rows(batch, segments)
             return convert(_on_nucleotides(rows, stretches, segments.records) if stretches else rows)
 
+        def rows(item: tuple[_Sequences, Segments]) -> int:
+            _, segments = item
+            return len(segments.records)
+
         with Workers(threads) as workers:
-            yield from workers.in_order(converted, self._segments(batches, workers), lambda _: 1, _PARTS_AHEAD)
+            yield from workers.in_order(converted, self._segments(batches, workers), rows, _ROWS_AHEAD)

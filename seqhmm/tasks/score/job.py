@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
 from seqhmm.targets.translation import Stretches, choose_translation
-from seqhmm.tasks.score.hits import HitSearch
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.p_values import PValues
 from seqhmm.tasks.score.ranking import kept_rows
 from seqhmm.tasks.score.schema import Scores, ScoreTable, When
 from seqhmm.tasks.score.scorer import LogProbs, Scorer
+
+if TYPE_CHECKING:
+    from seqhmm.tasks.score.hits import HitSearch
 
 Part = TypeVar("Part")
 
@@ -54,7 +56,7 @@ class Job:
         self.strand = self._choose_strand()
         self.finds_places = options.is_search and self.library.alphabet.complement is not None
         self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
-        self._search = HitSearch(self.library, options, self.strand) if options.is_search else None
+        self._search = self._new_search() if options.is_search else None
         if not self._search:
             nulls = self._scorer.nulls  # which checks them, and the mode
             if options.best:
@@ -97,6 +99,11 @@ class Job:
         assert self._search
         with Workers(self.options.threads) as workers:
             yield from self._search.hmmer_table(self._read(descriptions=True), self.selection, workers)
+
+    def _new_search(self) -> "HitSearch":
+        from seqhmm.tasks.score.hits import HitSearch  # late, so that plain scoring starts sooner
+
+        return HitSearch(self.library, self.options, self.strand)
 
     @cached_property
     def _scorer(self) -> Scorer:

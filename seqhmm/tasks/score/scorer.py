@@ -13,6 +13,7 @@ from seqhmm.formats.files.paths import PathLike
 from seqhmm.kernels.constants import LN2
 from seqhmm.kinds import kind_of
 from seqhmm.kinds.interface import ModelKind, Pass
+from seqhmm.sequences.spans import lengths
 from seqhmm.support.memo import cached
 from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import Workers
@@ -20,6 +21,7 @@ from seqhmm.targets.targets import MINUS, PLUS, Targets
 from seqhmm.tasks.score.nulls import Nulls
 
 _KEPT_TABLES = 200  # models; each can have 600 KB, and further ones make theirs again for every batch
+_WORTH_THREADS = 1 << 16  # residues times models; with fewer, the passes run one after another
 
 
 class LogProbs(NamedTuple):
@@ -85,7 +87,7 @@ class Scorer:
 
         items = [(each, under_model) for each in self._model_passes]
         items += [(each, under_null) for each in self._null_passes]
-        workers.each(run, items)
+        workers.only_if(lengths(spans).sum() * len(self.library) >= _WORTH_THREADS).each(run, items)
         for current in self._length_passes:
             under_null[current.columns] += current.log_probs(codes, spans, workers).T
             _release_if_late(current)

@@ -189,16 +189,26 @@ class SparseForward(ExtendedForward):
         log_ahead[:, : self._graph.end] = trace[::-1, self.node_ahead]
         return log_ahead
 
+    @cached_property
+    def _forward_nodes(self) -> np.ndarray:
+        """Where a column holds f_k of each state, and then of end."""
+        return np.append(self._forward.node_of_state, -1)
+
+    @cached_property
+    def _backward_nodes(self) -> np.ndarray:
+        """The same for b_k and begin. It leaves out the state's own emission, so it is the inflow."""
+        nodes = np.append(self._backward.node_of_state, -1)
+        is_emitting = (nodes >= 0) & (nodes < self._graph.emitting)
+        nodes[is_emitting] += self._backward.inflow.start
+        return nodes
+
     def columns(self, codes: np.ndarray, backwards: bool = False) -> Iterator[np.ndarray]:
         """Yield ln f_k(i) for i = 0 to L, or ln b_k(i) for i = L to 0, in blocks of rows.
 
         Each state of the model has a column; the last is for end, or going backwards for begin.
         """
         layout = self.layout(backwards)
-        nodes = np.append(layout.node_of_state, -1)
-        if backwards:  # b_k(i) leaves out the state's own emission, so it is the inflow
-            is_emitting = (nodes >= 0) & (nodes < self._graph.emitting)
-            nodes[is_emitting] += layout.inflow.start
+        nodes = self._backward_nodes if backwards else self._forward_nodes
         yield layout.first_logs[None, nodes]
         column = None
         for start, stop in blocks(0, len(codes), self._at_once // _TRACES_PER_BLOCK + 1, backwards):
