@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import seqhmm
-from seqhmm.engines.profile import domains
+from seqhmm.engines.profile import domains, filters
 from seqhmm.engines.profile.backend import make_pairs
 from seqhmm.engines.profile.cpu import CpuBackend
 from seqhmm.kernels.constants import LN2
@@ -80,6 +80,18 @@ def test_the_prefilter_passes_what_msv_would(seed, alphabet, profiles, bits):
     found = case.backend.prefilter(case.starts, case.lengths, least_bits)
     assert found.pairs.tolist() == case.pairs[passes].tolist()
     assert found.nats == approx(nats[passes])
+
+
+def test_the_prefilter_finds_the_same_in_targets_that_it_cuts(monkeypatch):
+    profile = seqhmm.load(FN3)
+    codes = PROTEIN.codes(SEVENLESS)
+    starts = np.arange(0, 1500, 50)
+    arguments = starts, 1000 - starts // 2, np.array([-np.inf])
+    whole = CpuBackend([profile], codes, SERIAL).prefilter(*arguments)
+    monkeypatch.setattr(filters, "_SSV_ROWS", 7)
+    cut = CpuBackend([profile], codes, SERIAL).prefilter(*arguments)
+    assert cut.pairs.tolist() == whole.pairs.tolist() != []
+    assert cut.nats.tolist() == whole.nats.tolist()
 
 
 @settings(max_examples=15)

@@ -16,6 +16,7 @@ FLANK_LOOP_NATS = 3  # what the loops of N, J and C cost in all, which the integ
 _SSV_CELLS = 25 * FORWARD_CELLS
 _MSV_CELLS = 4 * FORWARD_CELLS
 _TARGET_ROWS = 10  # what a target costs SSV besides its residues
+_SSV_ROWS = 1 << 18  # of a target at once: each takes a vector, and a translated gap in an assembly has millions
 _FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the two limits in `_floors` lie close
 
 
@@ -75,9 +76,13 @@ def best_diagonals(
     best = np.full((len(profile_floors), len(starts)), -1, np.int16)
 
     def run(task: slice) -> None:
-        carries = aligned_zeros((int(lengths[task].max()) + ssv.TILE) * ssv.LANES, np.int8)
+        longest = int(lengths[task].max())
+        piece = _SSV_ROWS + row_cells  # pieces overlap by more than any diagonal's length
+        carries = aligned_zeros((min(longest, piece) + ssv.TILE) * ssv.LANES, np.int8)
         carries.fill(ssv.ZERO)
-        ssv.ssv(packed, lane_floors, codes, starts[task], lengths[task], target_floors[task], carries, best[:, task])
+        for done in range(0, longest, _SSV_ROWS):
+            sizes = np.clip(lengths[task] - done, 0, piece)
+            ssv.ssv(packed, lane_floors, codes, starts[task] + done, sizes, target_floors[task], carries, best[:, task])
 
     row_cells = packed.scores[:, 0].size
     workers.each(run, parts_by_size(lengths + _TARGET_ROWS, int(_SSV_CELLS / row_cells / workers.threads) + 1))
