@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seqhmm.engines.profile.backend import STEP, Backend
+from seqhmm.engines.profile.max_length import expected_max_length
 from seqhmm.engines.profile.windows import are_distinct
 from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import ProfileDefinition, log_null1
-from seqhmm.models.profile_annotation import expected_max_length
 from seqhmm.profile_search.envelopes import find_envelopes
 from seqhmm.profile_search.results import DOMAIN, HIT, Found
 from seqhmm.profile_search.settings import Settings

@@ -8,8 +8,9 @@ from pyhmmer.plan7 import HMMFile
 
 import seqhmm
 from seqhmm.api.library import as_library
+from seqhmm.engines.profile.max_length import expected_max_length
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
-from seqhmm.models.profile_annotation import consensus_sequence, expected_max_length, mean_composition, occupancy
+from seqhmm.models.profile_annotation import consensus_sequence, mean_composition, occupancy
 from seqhmm.sequences.alphabet import DNA
 from tests.support.profiles import FN3, MADE1, PKINASE, PUBLIC, random_profile
 

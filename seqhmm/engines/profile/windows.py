@@ -7,6 +7,7 @@ import numpy as np
 
 from seqhmm.engines.profile.backend import Scored
 from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, gain_nats, move_cost, msv_nats, new_word_profile
+from seqhmm.engines.profile.max_length import TAIL_MASS
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
 from seqhmm.engines.residues import count_codes
 from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
@@ -16,7 +17,6 @@ from seqhmm.kernels.profile.diagonals import ENTRIES, LETTERS
 from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.windows import FULL, Reaches
 from seqhmm.models.profile import ProfileDefinition
-from seqhmm.models.profile_annotation import TAIL_MASS
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 

@@ -8,15 +8,16 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile
+from itertools import dropwhile
 from string import ascii_lowercase
+
+import numpy as np
 
 from seqhmm.errors import InputError, located
 from seqhmm.sequences.multiple_alignment import MultipleAlignment
 
 STOCKHOLM_START = "# STOCKHOLM"
 
-_INSERTION = re.compile("([a-z]*)(?:[^a-z]|$)")
 _WITHOUT_INSERTIONS = str.maketrans("", "", ascii_lowercase + ".")
 _HHSUITE_ANNOTATIONS = frozenset(["ss_pred", "ss_conf", "ss_dssp", "sa_dssp"])  # rows of A3M that are no sequences
 _PHYLIP_DIALECTS = "phylip-relaxed", "phylip", "phylip-sequential"
@@ -95,21 +96,30 @@ def _fasta_rows(lines: Iterable[str]) -> tuple[list[str], list[str]]:
     return names, rows
 
 
+def _a2m_parts(row: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Split a row into its match columns, its inserted letters, and how many match columns precede each of those."""
+    cells = np.frombuffer(row.replace(".", "").encode(), np.uint8)
+    is_inserted = (cells >= ord("a")) & (cells <= ord("z"))
+    inserted = np.flatnonzero(is_inserted)
+    return cells[~is_inserted], cells[inserted], inserted - np.arange(len(inserted))
+
+
 def _from_a2m(names: list[str], rows: list[str]) -> MultipleAlignment:
     """Pad the insertions, which are in lower case, to the longest at their place. The other columns become RF."""
     advice = ", not counting insertions in lower case"
     nodes = from_rows(names, [row.translate(_WITHOUT_INSERTIONS) for row in rows], advice).columns
-
-    def insertions(row: str) -> list[str]:
-        return _INSERTION.findall(row.replace(".", ""))[: nodes + 1]
-
-    widths = [0] * (nodes + 1)
+    widths = np.zeros(nodes + 1, np.int64)
     for row in rows:
-        widths = list(map(max, widths, map(len, insertions(row))))
+        _, _, places = _a2m_parts(row)
+        np.maximum(widths, np.bincount(places, minlength=nodes + 1), out=widths)
+    ends = np.cumsum(widths + 1) - 1  # of each place's insertions, and so the column of the next match
     for number, row in enumerate(rows):
-        padded = (insertion.ljust(width, ".") for insertion, width in zip(insertions(row), widths, strict=True))
-        matches = [*row.translate(_WITHOUT_INSERTIONS), ""]
-        rows[number] = "".join(chain.from_iterable(zip(padded, matches, strict=True)))
+        matches, insertions, places = _a2m_parts(row)
+        ranks = np.arange(len(places)) - np.searchsorted(places, places)  # within each insertion
+        padded = np.full(ends[-1], ord("."), np.uint8)
+        padded[ends[:-1]] = matches
+        padded[ends[places] - widths[places] + ranks] = insertions
+        rows[number] = padded.tobytes().decode()
     return from_rows(names, rows, column_features={"RF": "x".join("." * width for width in widths)})
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from seqhmm.api.profile import Profile
+from seqhmm.engines.profile.max_length import expected_max_length
 from seqhmm.models.profile import Cutoff
-from seqhmm.models.profile_annotation import consensus_sequence, expected_max_length, mean_composition
+from seqhmm.models.profile_annotation import consensus_sequence, mean_composition
 from seqhmm.sequences.alphabet import PROTEIN
 from seqhmm.sequences.multiple_alignment import symbols_of
 from seqhmm.support.parallel import Workers
