@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from seqhmm.api.library import Library, load
     from seqhmm.api.profile import Profile
     from seqhmm.api.results import Path, Posterior, StateMatrix
+    from seqhmm.tasks.align import align
     from seqhmm.tasks.decode import decode
     from seqhmm.tasks.report import report
     from seqhmm.tasks.sample import Sample, sample
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `seqhmm --help` does not wait for numba.
 _MODULES = {
+    "tasks.align": ("align",),
     "tasks.decode": ("decode",),
     "api.hmm": ("HMM",),
     "api.library": ("Library", "load"),

@@ -6,13 +6,18 @@ import numpy as np
 
 from seqhmm.errors import ModelError, OptionError, unknown
 from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.models import logo
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.models.profile import MODES, ProfileDefinition, forward_p_values
 from seqhmm.support.memo import Memoized, cached
 from seqhmm.support.options import DEFAULT_MODE
 
 if TYPE_CHECKING:
+    from Bio.Align import MultipleSeqAlignment
+
     from seqhmm.engines.profile.forward import SingleSequenceScorer
+
+_NODES_IN_NOTEBOOK = 10 * logo.ROW_POSITIONS
 
 
 def check_mode(mode: str) -> None:
@@ -31,6 +36,9 @@ class Profile(ProfileDefinition, Memoized):
         noun = "node" if self.nodes == 1 else "nodes"
         return f"<Profile {self.name!r}: {self.nodes} {noun}, {self.alphabet}>"
 
+    def _repr_html_(self) -> str:
+        return logo.of_profile(self, _NODES_IN_NOTEBOOK)
+
     def _new_scorer(self, mode: str) -> "SingleSequenceScorer":
         from seqhmm.engines.profile.forward import SingleSequenceScorer  # late, so that loading needs no numba
 
@@ -40,6 +48,23 @@ class Profile(ProfileDefinition, Memoized):
         """Give ln P(x) of one sequence, in nats. `seqhmm.score` gives HMMER's bits."""
         check_mode(mode)
         return cached(self, mode, lambda: self._new_scorer(mode)).log_prob(self.alphabet.codes(sequence))
+
+    def align(
+        self,
+        *inputs: object,
+        trim: bool = False,
+        match_only: bool = False,
+        threads: int | None = None,
+        force_alphabet: bool = False,
+    ) -> "MultipleSeqAlignment":
+        """Align sequences, given as paths or iterables, as `seqhmm.align` does."""
+        from seqhmm.api.aligning import aligned_rows  # late, so that loading needs no numba
+        from seqhmm.formats.sequences.aligned_text import to_biopython
+
+        rows = aligned_rows(
+            self, inputs, trim=trim, match_only=match_only, threads=threads, force_alphabet=force_alphabet
+        )
+        return to_biopython(rows)
 
     def save(self, path: PathLike) -> None:
         """Write the profile as HMMER3/f text, compressed if the name says so."""

@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from seqhmm.cli.align import align
 from seqhmm.cli.command import Command
 from seqhmm.cli.decode import decode
 from seqhmm.cli.report import report
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in score, decode, train, sample, show, report, split, workflow:
+for _command in score, decode, align, train, sample, show, report, split, workflow:
     app.command(cls=Command)(_command)
 
 

@@ -9,7 +9,9 @@ from seqhmm.cli import parameters
 
 
 def report(
-    tables: Annotated[list[str], Argument(metavar="TABLE...", help="From `seqhmm score`, one for each sample.")],
+    tables: Annotated[
+        list[str], Argument(metavar="TABLE...", help="From `score`, or domains from `decode`; one for each sample.")
+    ],
     output: Annotated[str, parameters.output("The HTML page.")],
     format: parameters.Format = None,
     summary: Annotated[str | None, Option(metavar="FILE", help="Also write a table by sample and model.")] = None,
@@ -17,5 +19,5 @@ def report(
         str | None, Option(metavar="FILE", help="Also write a table for MultiQC, as x_mqc.json.")
     ] = None,
 ) -> None:
-    """Make one self-contained page from score tables."""
+    """Make one self-contained page from tables of scores or domains."""
     seqhmm.report(*tables, output=output, format=format, summary=summary, multiqc=multiqc)

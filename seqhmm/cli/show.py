@@ -14,7 +14,8 @@ def show(
         str | None, Option(metavar="SEQUENCE", help="Print ln f_k(i) for this sequence, begin and end rows included.")
     ] = None,
     output: Annotated[
-        str, parameters.output("Text; a diagram for .svg or .dot; the model for .toml, .npz, .hmm.")
+        str,
+        parameters.output("Text; a diagram for .svg or .dot, or a profile's logo; the model for .toml, .npz, .hmm."),
     ] = "-",
     format: parameters.Format = None,
 ) -> None:

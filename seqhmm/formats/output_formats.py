@@ -17,11 +17,13 @@ from seqhmm.formats.files.paths import (
     format_suffix,
 )
 from seqhmm.formats.files.writing import open_output
-from seqhmm.formats.models import diagram, hmmer, npz, toml
+from seqhmm.formats.models import diagram, hmmer, logo, npz, toml
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
 from seqhmm.models.general import GeneralModel
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.sequences.aligned_rows import AlignedRows
 
 
 class Content(Enum):
@@ -36,9 +38,13 @@ class Content(Enum):
     SUMMARY = "a summary table"
     MATRIX = "the table of --forward"
     SEQUENCES = "sequences"
+    DOMAIN_SEQUENCES = "the sequences of domains"
+    ALIGNMENT = "an alignment"
+    ALIGNMENTS = "several alignments"
     MODEL = "a model"
     PROFILES = "profiles"
     DIAGRAM = "a diagram"
+    LOGO = "a logo"
     OVERVIEW = "an overview"
     PAGE = "a report"
     MULTIQC = "a table for MultiQC"
@@ -90,6 +96,27 @@ def _hmmer_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
     yield lambda profiles: hmmer.write_hmmer(profiles, stream)
 
 
+def _to_svg(model: GeneralModel | ProfileDefinition) -> bytes:
+    return (logo.of_profile(model) if isinstance(model, ProfileDefinition) else diagram.to_svg(model)).encode()
+
+
+def _alignment_sink(writer: str) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
+    """Make the sink for a function of `aligned_text`, which is imported late so that loading a model needs no numba."""
+
+    @contextmanager
+    def sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
+        from seqhmm.formats.sequences import aligned_text
+
+        def write(rows: AlignedRows) -> None:
+            for piece in getattr(aligned_text, writer)(rows):
+                stream.write(piece)
+
+        yield write
+
+    return sink
+
+
+_FASTA_SUFFIXES = ".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".frn", ".fsa", ".mfa", ".pep"
 _TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
 _FEATURES = Content.LABELS, Content.DOMAINS
 
@@ -117,16 +144,23 @@ FORMATS = (
         default_for=(Content.TRACK,),
         indexable=True,
     ),
+    Format("fasta", _FASTA_SUFFIXES, (Content.SEQUENCES,), default_for=(Content.SEQUENCES,)),
+    Format("fasta", _FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink("plain_fasta")),
     Format(
-        "fasta",
-        (".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".frn", ".fsa", ".mfa", ".pep"),
-        (Content.SEQUENCES,),
-        default_for=(Content.SEQUENCES,),
+        "stockholm",
+        (".sto", ".stk", ".sth", ".stockholm"),
+        (Content.ALIGNMENT, Content.ALIGNMENTS),
+        sink=_alignment_sink("stockholm"),
+        default_for=(Content.ALIGNMENT,),
     ),
+    Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink("pfam")),
+    # After "fasta", which takes its suffixes where both are on offer.
+    Format("afa", (".afa", *_FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink("aligned_fasta")),
+    Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink("a2m")),
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
     Format("hmm", (".hmm",), (Content.PROFILES,), sink=_hmmer_sink, default_for=(Content.PROFILES,)),
-    Format("svg", (".svg",), (Content.DIAGRAM,), lambda model: diagram.to_svg(model).encode()),
+    Format("svg", (".svg",), (Content.DIAGRAM, Content.LOGO), _to_svg),
     Format("dot", (".dot", ".gv"), (Content.DIAGRAM,), lambda model: diagram.to_dot(model).encode()),
     Format("text", (), (Content.OVERVIEW,), str.encode, default_for=(Content.OVERVIEW,)),
     Format("html", (".html", ".htm"), (Content.PAGE,), default_for=(Content.PAGE,)),
@@ -138,8 +172,8 @@ _UNWRITTEN = {
     "tables": "arrows avro db dta duckdb fst h5 h5ad hdf hdf5 jsonl loom mat mtx nc ndjson npy numbers ods orc pickle"
     " pkl psv rda rdata rds sas7bdat sav sql sqlite sqlite3 xls xlsb xlsm xlsx xml yaml yml zarr biom",
     "sequences": "2bit ab1 dna embl fai fast5 fastq fq gb gbff gbk genbank gp gpff nib pir pod5 qual sff shard sra",
-    "alignments": "a2m a3m afa aln axt bai bam blast chain clustal clw crai cram delta gaf gfa m8 maf"
-    " msa msf nex nexus nxs paf phy phylip psl sam selex sth stk sto stockholm xmfa",
+    "alignments": "a3m aln axt bai bam blast chain clustal clw crai cram delta gaf gfa m8 maf"
+    " msa msf nex nexus nxs paf phy phylip psl sam selex xmfa",
     "trees and structures": "cif mmcif newick nwk pdb tre tree",
     "features": "bb bed12 bed6 bedpe bigbed broadpeak gappedpeak genepred gff2 gtf interval_list narrowpeak saf tbl",
     "variants": "bcf bgen bim gvcf gvf ped pgen vcf",

@@ -94,10 +94,12 @@ class Alphabet:
         name: str = "",
         frequencies: Sequence[float] | None = None,
         sets: Mapping[str, str] | None = None,
+        kept_apart: str = "",
     ) -> None:
         """Make an alphabet. Only a built-in one has a `name`, and only such a one ignores case.
 
-        `sets` gives the letters that each further symbol stands for; none means all of them.
+        `sets` gives the letters that each further symbol stands for; none means all of them. A symbol for one letter
+        shares its code, unless it is `kept_apart`.
         """
         self.name = name
         self.symbols = tuple(symbols)
@@ -105,7 +107,7 @@ class Alphabet:
         self.any = self.size
         # Files and TOML keys can only hold text, so a token also answers to its spelling.
         self._codes = {spelt: code for code, symbol in enumerate(self.symbols) for spelt in (symbol, str(symbol))}
-        self.members = self._add_sets(sets or {})
+        self.members = self._add_sets(sets or {}, kept_apart)
         if name:
             self._codes |= {str(symbol).lower(): code for symbol, code in self._codes.items()}
         self.stop = self._codes.get("*", -1) if name else -1
@@ -117,11 +119,11 @@ class Alphabet:
         self.background = self.sum_over_codes(weights / weights.sum())
         self.dtype = np.dtype(np.uint8 if len(self.members) <= GAP else np.uint16)
 
-    def _add_sets(self, sets: Mapping[str, str]) -> np.ndarray:
+    def _add_sets(self, sets: Mapping[str, str], kept_apart: str) -> np.ndarray:
         """Give each ambiguous symbol a code, and return the members of all codes."""
         members = [*np.eye(self.size), np.ones(self.size)]
         for symbol, letters in sets.items():
-            if len(letters) == 1:
+            if len(letters) == 1 and symbol not in kept_apart:
                 self._codes[symbol] = self._codes[letters]
             elif letters or symbol == "*":  # a stop covers every letter, but must be told from X
                 self._codes[symbol] = len(members)
@@ -163,6 +165,23 @@ class Alphabet:
         if self.name not in ("dna", "rna"):
             return None
         return np.array([self.members.tolist().index(row[::-1]) for row in self.members.tolist()], np.uint8)
+
+    @property
+    def verbatim(self) -> "Alphabet":
+        """The alphabet to read with if residues are to be written again: for protein, one that tells U and O apart."""
+        return _VERBATIM_PROTEIN if self is PROTEIN else self
+
+    def from_verbatim(self, codes: np.ndarray) -> np.ndarray:
+        """Turn codes of `verbatim` into this alphabet's."""
+        if self.verbatim is self or codes.max(initial=0) < len(self.members):
+            return codes
+        return np.array([self._codes[chr(letter)] for letter in self.verbatim.spelling], self.dtype)[codes]
+
+    @cached_property
+    def spelling(self) -> np.ndarray:
+        """The ASCII character of each code of a built-in alphabet."""
+        first_symbols = {code: symbol for symbol, code in reversed(self._codes.items())}
+        return np.array([ord(str(first_symbols[code])) for code in range(len(self.members))], np.uint8)
 
     @cached_property
     def is_text(self) -> bool:
@@ -318,6 +337,7 @@ _DNA_SETS = {"U": "T", **_NUCLEOTIDE_SETS}
 DNA = Alphabet("ACGT", "dna", sets=_DNA_SETS)
 DNA_TO_TRANSLATE = _ToTranslate(DNA.symbols, DNA.name, sets=_DNA_SETS)
 RNA = Alphabet("ACGU", "rna", sets={"T": "U", **{k: v.replace("T", "U") for k, v in _NUCLEOTIDE_SETS.items()}})
+_PROTEIN_SETS = {"X": "", "B": "DN", "J": "IL", "Z": "EQ", "*": "", "U": "C", "O": "K"}
 PROTEIN = Alphabet(
     "ACDEFGHIKLMNPQRSTVWY",
     "protein",
@@ -326,7 +346,11 @@ PROTEIN = Alphabet(
         *(0.0787945, 0.0151600, 0.0535222, 0.0668298, 0.0397062, 0.0695071, 0.0229198, 0.0590092, 0.0594422, 0.0963728),
         *(0.0237718, 0.0414386, 0.0482904, 0.0395639, 0.0540978, 0.0683364, 0.0540687, 0.0673417, 0.0114135, 0.0304133),
     ),
-    sets={"X": "", "U": "C", "O": "K", "B": "DN", "J": "IL", "Z": "EQ", "*": ""},
+    sets=_PROTEIN_SETS,
+)
+# U and O come last, so all other codes are the same.
+_VERBATIM_PROTEIN = Alphabet(
+    PROTEIN.symbols, PROTEIN.name, PROTEIN.frequencies.tolist(), _PROTEIN_SETS, kept_apart="UO"
 )
 _BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
 

@@ -43,6 +43,8 @@ HELP = {
     "label": "Keep only this label. Repeat it, or in Python give a list, for several.",
     "track": "Give the posterior of the label (of several, their sum), as for a bedGraph.",
     "min_gap": "Leave runs of so many N, or other fully ambiguous residues, unlabelled.",
+    "trim": "Leave out the residues before each row's first match and after its last.",
+    "match_only": "Keep only the profile's match columns, as for a tree.",
     "progress": "Called with the size in bytes of each block read from a file.",
 }
 
@@ -84,7 +86,7 @@ def documented(
         checked.__doc__ = (
             inspect.cleandoc(function.__doc__ or "")
             + _section("Options", ((name, HELP[name]) for name in options if name in HELP))
-            + _section("Columns", columns.items())
+            + (_section("Columns", columns.items()) if columns else "")
         )
         return checked
 

@@ -5,7 +5,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library, Model, Models, as_library, general_models, one_general_model, profiles_of
 from seqhmm.api.model_files import model_files
-from seqhmm.errors import OptionError, located
+from seqhmm.errors import ModelError, OptionError, located
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.models import summary, toml
@@ -53,8 +53,8 @@ def show(
 ) -> None:
     """Write the list of built-in models, a model's summary, or with `forward` its Forward matrix for that sequence.
 
-    An `output` that ends in `.svg` or `.dot` gets the state diagram, and one in `.toml`, `.npz` or `.hmm` the model
-    itself. `format` names the format of an output whose name says none.
+    An `output` that ends in `.svg` or `.dot` gets the state diagram, or `.svg` a profile's logo, and one in `.toml`,
+    `.npz` or `.hmm` the model itself. `format` names the format of an output whose name says none.
     """
     refuse_overwriting(output, model_files(model))
     contents = (
@@ -72,6 +72,11 @@ def show(
         destination.write(profiles_of(as_library(model)))
     elif destination.format is NPZ:
         destination.write(general_models(as_library(model)))
+    elif Content.LOGO in holds:
+        library = as_library(model)
+        if len(library) > 1:
+            raise ModelError(f"a .{destination.format.name} file needs one model, not {library!r}")
+        destination.write(library[0])
     else:
         single = one_general_model(model, f"a .{destination.format.name} file")
         destination.write([single] if Content.MODEL in holds else single)

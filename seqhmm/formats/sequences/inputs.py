@@ -31,7 +31,7 @@ _PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
 _MAX_PATH = 4096  # characters
 
 # Nucleotides are valid amino acids, so they are told by their share among the first residues.
-_NUCLEOTIDES = PROTEIN.encode("ACGTUN")
+_NUCLEOTIDES = PROTEIN.verbatim.encode("ACGTUN")
 _MOST_SAMPLED = 10_000
 _FEWEST_SAMPLED = 1000
 _MOST_OTHER_LETTERS = 0.05
@@ -45,7 +45,7 @@ def _is_path(alphabet: Alphabet, item: object) -> bool:
         return isinstance(item, os.PathLike)
     if ("." not in item and "/" not in item) or "/" in alphabet.symbols or len(item) > _MAX_PATH:
         return False
-    if _FILE_NAME.search(item) or (alphabet is PROTEIN and _PROTEIN_FILE_NAME.fullmatch(item)):
+    if _FILE_NAME.search(item) or (alphabet.name == PROTEIN.name and _PROTEIN_FILE_NAME.fullmatch(item)):
         return True
     return os.path.isfile(item)
 
@@ -117,7 +117,7 @@ class _Reading:
 
     def _checked(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Pass the batches on, unless the first shows nucleotides where protein is expected."""
-        if self.alphabet is PROTEIN and not self.force_alphabet:
+        if self.alphabet.name == PROTEIN.name and not self.force_alphabet:
             first = next(batches, None)
             if first is None:
                 return

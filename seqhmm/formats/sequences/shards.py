@@ -142,7 +142,7 @@ def _read_arrays(stream: io.BufferedIOBase, line: _BatchLine, alphabet: Alphabet
         and _are_offsets(arrays.offsets, arrays.codes)
         and _are_offsets(arrays.id_offsets, arrays.ids)
         and _are_offsets(arrays.description_offsets, arrays.descriptions)
-        and arrays.codes.max(initial=0) < len(alphabet.members)
+        and arrays.codes.max(initial=0) < len(alphabet.verbatim.members)
     )
     if not is_sound:
         raise ValueError
@@ -154,7 +154,7 @@ def _read_batch(stream: io.BufferedIOBase, line: _BatchLine, alphabet: Alphabet,
     ids = StringArray(arrays.ids.tobytes(), arrays.id_offsets)
     kept = StringArray(arrays.descriptions.tobytes(), arrays.description_offsets) if descriptions else None
     return Batch(
-        codes=arrays.codes,
+        codes=alphabet.from_verbatim(arrays.codes),
         offsets=arrays.offsets,
         names=RecordIds.of_file(ids, line.file, line.first_record, kept),
         gapped=arrays.gapped,

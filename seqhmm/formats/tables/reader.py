@@ -1,4 +1,4 @@
-"""Reading score tables back."""
+"""Reading tables of scores and of domains back."""
 
 import io
 from csv import Error as CsvError
@@ -16,16 +16,24 @@ from seqhmm.formats.tables.table import COMMA, TAB
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
 _OPTIONAL = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
-_TYPES = _REQUIRED | _OPTIONAL
+DOMAIN_COLUMN = "domain"  # only a table of domains has it; its `score` is read as `bits`
+_TYPES = _REQUIRED | _OPTIONAL | {DOMAIN_COLUMN: pa.int64()}
 _BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
 
 
 def _wanted(names: list[str]) -> dict[str, str]:
     """The columns that a report uses, each with its spelling among `names`."""
     meanings = [name.strip().lower() for name in names]
+    if {DOMAIN_COLUMN, "start", "score"} <= set(meanings) and "bits" not in meanings:
+        meanings[meanings.index("score")] = "bits"
+    else:
+        meanings = ["" if meaning == DOMAIN_COLUMN else meaning for meaning in meanings]
     for name in _TYPES:
         if name in _REQUIRED and name not in meanings:
-            raise InputError(f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`")
+            raise InputError(
+                f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`,"
+                " or of domains from `seqhmm decode`"
+            )
         if meanings.count(name) > 1:
             raise InputError(f"two columns are named {name!r}")
     if ("start" in meanings) != ("end" in meanings):

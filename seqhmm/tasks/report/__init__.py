@@ -1,9 +1,10 @@
-"""One self-contained page, and summaries, from score tables."""
+"""One self-contained page, and summaries, from tables of scores or domains."""
 
 import hashlib
 import json
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -31,12 +32,14 @@ MOST_SUMMARY_ROWS = 1000
 MOST_COMPARED = 48
 
 _SECTION_ID_DIGITS = 12
+_KIND_OF_TABLE = re.compile(r"\.(scores|domains)$")
 
 
 class _Section(NamedTuple):
     """What the page shows of one sample."""
 
     name: str
+    has_domains: bool
     picture: str | None
     models: int
     plotted: int
@@ -48,7 +51,8 @@ class _Section(NamedTuple):
         """Draw the sample, and keep nothing that holds its table."""
         return cls(
             name=sample.name,
-            picture=plots.sample_picture(sample),
+            has_domains=sample.has_domains,
+            picture=plots.domains_picture(sample) if sample.has_domains else plots.sample_picture(sample),
             models=len(sample.models),
             plotted=len(sample.plotted),
             best=sample.extremes(best=True),
@@ -61,7 +65,7 @@ def _named(tables: tuple[Any, ...]) -> dict[str, PathLike | pa.Table]:
     if len(tables) == 1 and isinstance(tables[0], Mapping):
         return {str(name): source for name, source in tables[0].items()}
     sources = [source for item in tables for source in (item if isinstance(item, list | tuple) else [item])]
-    names = ["scores" if isinstance(source, pa.Table) else stem(source).removesuffix(".scores") for source in sources]
+    names = ["scores" if isinstance(source, pa.Table) else _KIND_OF_TABLE.sub("", stem(source)) for source in sources]
     holders = Counter(names)
     for i, source in enumerate(sources):
         if holders[names[i]] > 1 and not isinstance(source, pa.Table):
@@ -130,10 +134,11 @@ def report(
     summary: Destination | None = None,
     multiqc: Destination | None = None,
 ) -> None:
-    """Write one HTML page on score tables. Each is a sample, and is held in memory in its turn.
+    """Write one HTML page on tables of scores or domains. Each is a sample, and is held in memory in its turn.
 
     Args:
-        tables: Files from `score`, each named after its stem less `.scores`; Arrow tables; or a mapping by name.
+        tables: Files from `score` or of domains from `decode`, each named after its stem less `.scores` or
+            `.domains`; Arrow tables; or a mapping by name.
         format: The format of `output`, which can only be html.
         summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
         multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.

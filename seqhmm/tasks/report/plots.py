@@ -14,6 +14,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
+from seqhmm.tasks.report.architectures import Architecture
 from seqhmm.tasks.report.summary import ModelSummary, SampleSummary, Track
 
 _STYLE: Any = {
@@ -32,6 +33,7 @@ _PANEL_HEIGHT = 3
 _TRACK_HEIGHT = 1.7
 _COMPARISON_MARGIN = 0.7
 _COMPARISON_ROW = 0.24
+_DOMAIN_ROW = 0.3
 
 _DPI = 110
 _PALETTE_COLOURS = 96
@@ -45,6 +47,10 @@ _LOG_AXIS_RATIO = 50  # of the longest to the shortest sequence
 _TRACK_BINS = 900
 _WIDEST_GAP = 2.5  # windows that a line may bridge
 _MOST_BARS = 15
+_ARCHITECTURE_LETTERS = 80  # the width of their panel, in characters of its font
+_BOX_MARGIN = 2  # likewise
+_BOX_HEIGHT = 0.7  # of a row
+_BOX_COLOURS = [*mpl.colormaps["tab20"].colors[1::2], *mpl.colormaps["Set3"].colors]  # type: ignore[attr-defined]
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#c6dbef", "#08306b"])
 
 
@@ -195,6 +201,61 @@ def sample_picture(sample: SampleSummary) -> str | None:
     if tracks:
         for axes, track in zip(np.ravel(parts[1].subplots(len(tracks))), tracks, strict=True):
             _track(axes, sample, track)
+    return _encoded(figure)
+
+
+def _architecture(axes: Axes, row: int, architecture: Architecture, sample: SampleSummary, colours: dict) -> None:
+    """Draw a box for each repeat, as far as they fit."""
+    left = 1
+    for shown, (model, copies) in enumerate(architecture.repeats):
+        label = _short(sample.models[model]) + (f" \N{MULTIPLICATION SIGN}{copies:,}" if copies > 1 else "")
+        width = len(label) + _BOX_MARGIN
+        if left + width > _ARCHITECTURE_LETTERS:
+            rest = sum(repeat.copies for repeat in architecture.repeats[shown:])
+            axes.text(left, row, f" +{rest:,}", va="center", fontsize=8)
+            break
+        colour = colours.setdefault(model, _BOX_COLOURS[len(colours) % len(_BOX_COLOURS)])
+        axes.barh(row, width, _BOX_HEIGHT, left, color=colour, edgecolor="0.4", linewidth=0.6)
+        axes.text(left + width / 2, row, label, ha="center", va="center", fontsize=8, family="monospace")
+        left += width + 1
+    axes.plot([0, left], [row, row], color="0.4", linewidth=1, zorder=0)
+
+
+def _architectures(axes: Axes, sample: SampleSummary, architectures: list[Architecture]) -> None:
+    colours: dict[int, Any] = {}
+    for row, architecture in enumerate(architectures):
+        _architecture(axes, row, architecture, sample, colours)
+    axes.set_yticks(range(len(architectures)), [f"{architecture.sequences:,}" for architecture in architectures])
+    axes.set(title="Commonest architectures", ylabel="sequences", xticks=[], xlim=(0, _ARCHITECTURE_LETTERS * 1.1))
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+
+
+def _hits_per_profile(axes: Axes, sample: SampleSummary) -> None:
+    domains = np.array([summary.rows for summary in sample.summaries])
+    most = np.argsort(-domains, kind="stable")[:_MOST_BARS]
+    domains, sequences = domains[most], sample.sequences_by_model()[most]
+    rows = range(len(most))
+    labels = [f"{all_of_them:,} in {holders:,}" for all_of_them, holders in zip(domains, sequences, strict=True)]
+    axes.bar_label(axes.barh(rows, domains, _BOX_HEIGHT, color="#aec7e8"), labels, padding=2, fontsize=8)
+    axes.barh(rows, sequences, _BOX_HEIGHT, color="C0")
+    axes.set_yticks(rows, [_short(sample.models[model]) for model in most])
+    axes.set(title="Hits per profile", xlabel="domains, in sequences (dark)", xticks=[])
+    axes.margins(x=0.3)
+
+
+def domains_picture(sample: SampleSummary) -> str | None:
+    """Draw the commonest architectures and the hits per profile, as PNG in base 64; None without domains."""
+    if not sample.models:
+        return None
+    architectures = sample.architectures(_MOST_BARS)
+    rows = max(len(architectures), min(len(sample.models), _MOST_BARS))
+    figure = Figure((_WIDTH, _COMPARISON_MARGIN + _DOMAIN_ROW * rows), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[3, 1])
+    _architectures(left, sample, architectures)
+    _hits_per_profile(right, sample)
+    for axes in left, right:
+        axes.set_ylim(rows - 0.5, -0.5)
     return _encoded(figure)
 
 

@@ -11,6 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from seqhmm.formats.tables.reader import DOMAIN_COLUMN
+from seqhmm.tasks.report.architectures import Architecture, commonest_architectures
+
 EXTREMES = 10
 PLOTTED_MODELS = 8
 TRACKED_RECORDS = 3
@@ -45,10 +48,15 @@ def _count_impossible(bits: np.ndarray) -> int:
 
 @dataclass
 class SampleSummary:
-    """The statistics of one score table. Models go by their positions in `models`."""
+    """The statistics of one table of scores or domains. Models go by their positions in `models`."""
 
     name: str
     table: pa.Table
+
+    @property
+    def has_domains(self) -> bool:
+        """Whether each row is a domain."""
+        return DOMAIN_COLUMN in self.table.column_names
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column as an array: names as their numbers, and zeros if it is absent."""
@@ -78,7 +86,7 @@ class SampleSummary:
     @cached_property
     def summaries(self) -> list[ModelSummary]:
         """A summary for each model."""
-        lengths = self.numbers("length")
+        lengths = self.numbers("end") - self.numbers("start") if self.has_domains else self.numbers("length")
         return [
             self._summary(model, rows, lengths) for model, rows in zip(self.models, self.rows_by_model, strict=True)
         ]
@@ -146,6 +154,17 @@ class SampleSummary:
         leading = (self.bits == best[places]) & (self.bits > -np.inf)
         np.minimum.at(winner, places[leading], models[leading])
         return np.bincount(winner, minlength=nobody + 1)[:nobody]
+
+    def sequences_by_model(self) -> np.ndarray:
+        """Count the sequences in which each model has a row."""
+        _, first_rows = np.unique(self._grouped("file", "record", "model"), return_index=True)
+        return np.bincount(self.numbers("model")[first_rows], minlength=len(self.models))
+
+    def architectures(self, most: int) -> list[Architecture]:
+        """Find the commonest orders of domains."""
+        return commonest_architectures(
+            self._grouped("file", "record"), self.numbers("start"), self.numbers("model"), most
+        )
 
     def tracks(self) -> list[Track]:
         """Choose the records with the most windows."""

@@ -1,0 +1,231 @@
+"""Aligned rows as Stockholm, FASTA and A2M, laid out as HMMER does, or as Biopython's object.
+
+Text comes in pieces of a few MB, since the gaps can outnumber the residues by far.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqhmm.errors import InputError
+from seqhmm.formats.sequences.fastx import LINE
+from seqhmm.kernels.text import alignments as kernels
+from seqhmm.kernels.text.alignments import DROPPED, Strings
+from seqhmm.sequences.aligned_rows import AlignedRows
+from seqhmm.sequences.strings import StringArray
+from seqhmm.support.arrays import parts_by_size
+
+if TYPE_CHECKING:
+    from Bio.Align import MultipleSeqAlignment
+
+BLOCK_COLUMNS = 200  # of Stockholm
+MAX_OBJECT_CELLS = 1 << 30  # rows times columns, in Biopython's object
+
+_PIECE_BYTES = 1 << 21
+_DELETION, _PADDING, _MATCH_COLUMN, _SPACE, _NEWLINE = b"-.x \n"
+_POSTERIOR_SIGNS = np.frombuffer(b"0123456789*", np.uint8)
+_TENTHS = 10
+_CASE_BIT = np.uint8(0x20)  # of an ASCII letter; `*` has it already
+_ROW_TAG, _POSTERIOR_TAG, _CONSENSUS_TAG, _REFERENCE_TAG = b"#=GR ", b" PP ", b"#=GC PP_cons ", b"#=GC RF "
+_BLANK = re.compile(rb"\s")
+
+_AS_IT_IS = np.arange(256, dtype=np.uint8)
+# A2M has no padding and no stops, and keeps O for another use.
+_AS_A2M = np.frombuffer(_AS_IT_IS.tobytes().translate(bytes.maketrans(b".*Oo", bytes([DROPPED] * 2) + b"Xx")), np.uint8)
+
+
+def _posterior_signs(posteriors: np.ndarray) -> np.ndarray:
+    tenths = (posteriors + np.float32(0.5 / _TENTHS)) * np.float32(_TENTHS)
+    return _POSTERIOR_SIGNS.take(tenths.astype(np.uint8), mode="clip")
+
+
+def as_shown(posteriors: np.ndarray) -> np.ndarray:
+    """Round posteriors to the tenths that their signs stand for. A search's PP_cons is the mean of those."""
+    values = np.zeros(256, np.float32)
+    values[_POSTERIOR_SIGNS] = np.maximum(np.arange(_TENTHS + 1) / _TENTHS, 0.01)
+    return values[_posterior_signs(posteriors)]
+
+
+def _strings(text: np.ndarray | bytes, offsets: np.ndarray, rows: slice) -> Strings:
+    text = np.frombuffer(text, np.uint8)
+    text.flags.writeable = False  # always, so that kernels are compiled for one type
+    return Strings(text, offsets[rows.start : rows.stop + 1])
+
+
+class _Layout:
+    """The columns of an alignment, and what each holds."""
+
+    def __init__(self, rows: AlignedRows) -> None:
+        self.rows = rows
+        widths = np.zeros(rows.nodes + 1, np.int64)
+        kernels.widest_insertions(rows.offsets, rows.states, widths)
+        starts = np.cumsum(widths + 1) - (widths + 1)
+        self.width = int(starts[-1] + widths[-1])
+        self._match_columns = starts[1:] - 1
+        self._columns = np.empty(len(rows.states), np.int64)
+        whole = _strings(rows.letters, rows.offsets, slice(0, len(rows)))
+        kernels.place(whole, rows.states, starts, widths, self._columns)
+        self._letters = rows.letters | (rows.states <= 0) * _CASE_BIT
+        self._gaps = self._line(_DELETION)
+        self._padding = self._line(_PADDING)
+
+    def _line(self, in_match_columns: int | np.ndarray) -> np.ndarray:
+        line = np.full(self.width, _PADDING, np.uint8)
+        line[self._match_columns] = in_match_columns
+        return line
+
+    def reference(self) -> bytes:
+        """Give the RF line, which marks the match columns."""
+        return self._line(_MATCH_COLUMN).tobytes()
+
+    def consensus(self) -> bytes:
+        """Give the PP_cons line: the mean posterior in each match column."""
+        is_match = self.rows.states > 0
+        nodes = self.rows.states[is_match] - 1
+        counts = np.bincount(nodes, minlength=self.rows.nodes)
+        means = np.bincount(nodes, self.rows.posteriors[is_match], self.rows.nodes) / np.maximum(counts, 1)
+        return self._line(np.where(counts, _posterior_signs(means.astype(np.float32)), _PADDING)).tobytes()
+
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        return _posterior_signs(self.rows.posteriors)
+
+    def put_letters(self, rows: slice, columns: slice, out: np.ndarray, at: int = 0) -> None:
+        """Write some columns of some rows into the rows of `out`, from position `at`."""
+        letters = _strings(self._letters, self.rows.offsets, rows)
+        kernels.spread(letters, self._columns, columns.start, self._gaps[columns], at, out)
+
+    def put_posteriors(self, rows: slice, columns: slice, out: np.ndarray, at: int = 0) -> None:
+        """Write their PP lines likewise."""
+        signs = _strings(self._signs, self.rows.offsets, rows)
+        kernels.spread(signs, self._columns, columns.start, self._padding[columns], at, out)
+
+    def whole_rows(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield some rows at a time, with an array that has room for all their columns."""
+        for part in _parts(len(self.rows), self.width):
+            yield part, np.empty((part.stop - part.start, self.width), np.uint8)
+
+
+def _parts(rows: int, row_bytes: int) -> list[slice]:
+    step = max(1, _PIECE_BYTES // row_bytes)
+    return [slice(first, min(first + step, rows)) for first in range(0, rows, step)]
+
+
+def _stockholm_names(names: StringArray) -> StringArray:
+    """Number all names if some repeat, or would not be read as names."""
+    if blank := _BLANK.search(names.data):
+        name = names[int(np.searchsorted(names.offsets, blank.start(), "right")) - 1]
+        raise InputError(f"the id {name!r} holds a blank, which Stockholm cannot; rename it, or write aligned FASTA")
+    distinct = set(names)
+    if len(distinct) == len(names) and all(name and not name.startswith(("#", "//")) for name in distinct):
+        return names
+    digits = len(str(len(names)))
+    return StringArray.of(f"{number:0{digits}}|{name}" for number, name in enumerate(names))
+
+
+def _stockholm_heading(rows: AlignedRows, names: StringArray, name_size: int) -> Iterator[bytes]:
+    family = "".join(f"#=GF {tag} {text}\n" for tag, text in rows.family if text)
+    yield f"# STOCKHOLM 1.0\n{family}\n".encode()
+    if rows.descriptions.data:
+        described = zip(names, rows.descriptions, strict=True)
+        yield b"".join(
+            b"#=GS %-*s DE %s\n" % (name_size, name.encode(), text.encode()) for name, text in described if text
+        )
+        yield b"\n"
+
+
+def stockholm(rows: AlignedRows, *, in_blocks: bool = True) -> Iterator[bytes]:
+    """Yield Stockholm with PP, PP_cons and RF lines."""
+    layout = _Layout(rows)
+    names = _stockholm_names(rows.names)
+    name_size = int(names.sizes.max())
+    margin = max(len(_ROW_TAG) + name_size + len(_POSTERIOR_TAG), len(_CONSENSUS_TAG))
+    posterior_label = (_ROW_TAG.ljust(len(_ROW_TAG) + name_size) + _POSTERIOR_TAG).ljust(margin)
+    annotation = {_CONSENSUS_TAG: layout.consensus(), _REFERENCE_TAG: layout.reference()}
+    yield from _stockholm_heading(rows, names, name_size)
+
+    step = BLOCK_COLUMNS if in_blocks else layout.width
+    for first in range(0, layout.width, step):
+        columns = slice(first, min(first + step, layout.width))
+        line = margin + columns.stop - first + 1
+        if first:
+            yield b"\n"
+        for part in _parts(len(rows), 2 * line):
+            out = np.empty((part.stop - part.start, 2 * line), np.uint8)  # each row's letters, and its posteriors
+            out[:, :margin] = _SPACE
+            out[:, line : line + margin] = np.frombuffer(posterior_label, np.uint8)
+            out[:, line - 1 :: line] = _NEWLINE
+            for at in 0, line + len(_ROW_TAG):
+                kernels.put_strings(_strings(names.data, names.offsets, part), at, out)
+            layout.put_letters(part, columns, out, margin)
+            layout.put_posteriors(part, columns, out, line + margin)
+            yield out.tobytes()
+        for tag, text in annotation.items():
+            yield tag.ljust(margin) + text[columns] + b"\n"
+    yield b"//\n"
+
+
+def pfam(rows: AlignedRows) -> Iterator[bytes]:
+    """Yield Stockholm in one block."""
+    return stockholm(rows, in_blocks=False)
+
+
+def _fasta(rows: AlignedRows, part: slice, letters: Strings, spelling: np.ndarray) -> bytes:
+    names = _strings(rows.names.data, rows.names.offsets, part)
+    descriptions = _strings(rows.descriptions.data, rows.descriptions.offsets, part)
+    size = sum(int(strings.offsets[-1] - strings.offsets[0]) for strings in (names, descriptions, letters))
+    out = np.empty(size + size // LINE + len(b"> \n\n") * (part.stop - part.start), np.uint8)
+    return out[: kernels.fasta(names, descriptions, letters, spelling, LINE, out)].tobytes()
+
+
+def aligned_fasta(rows: AlignedRows, spelling: np.ndarray = _AS_IT_IS) -> Iterator[bytes]:
+    """Yield FASTA whose rows are all of one length."""
+    layout = _Layout(rows)
+    for part, out in layout.whole_rows():
+        layout.put_letters(part, slice(0, layout.width), out)
+        letters = _strings(out.ravel(), np.arange(len(out) + 1) * layout.width, slice(0, len(out)))
+        yield _fasta(rows, part, letters, spelling)
+
+
+def a2m(rows: AlignedRows) -> Iterator[bytes]:
+    """Yield FASTA whose insertions are not padded."""
+    return aligned_fasta(rows, _AS_A2M)
+
+
+def plain_fasta(rows: AlignedRows) -> Iterator[bytes]:
+    """Yield FASTA of the residues alone."""
+    for part in parts_by_size(np.diff(rows.offsets), _PIECE_BYTES):
+        yield _fasta(rows, part, _strings(rows.letters, rows.offsets, part), _AS_IT_IS)
+
+
+def to_biopython(rows: AlignedRows) -> "MultipleSeqAlignment":
+    """Make an alignment with the annotations that Biopython reads from Stockholm."""
+    from Bio.Align import MultipleSeqAlignment
+    from Bio.Seq import Seq
+    from Bio.SeqRecord import SeqRecord
+
+    layout = _Layout(rows)
+    if len(rows) * layout.width > MAX_OBJECT_CELLS:
+        raise InputError(
+            f"{len(rows):,} rows of {layout.width:,} columns are above the limit of {MAX_OBJECT_CELLS:,} letters"
+            " in memory; trim them, or write them to a file"
+        )
+    records: list[Any] = []
+    for part, out in layout.whole_rows():
+        signs = np.empty_like(out)
+        layout.put_letters(part, slice(0, layout.width), out)
+        layout.put_posteriors(part, slice(0, layout.width), signs)
+        for row, letters, posteriors in zip(range(part.start, part.stop), out, signs, strict=True):
+            name = rows.names[row]
+            annotations = {"posterior_probability": posteriors.tobytes().decode()}
+            records.append(
+                SeqRecord(Seq(letters.tobytes()), name, name, rows.descriptions[row], letter_annotations=annotations)
+            )
+    columns = {
+        "reference_annotation": layout.reference().decode(),
+        "posterior_probability": layout.consensus().decode(),
+    }
+    return MultipleSeqAlignment(records, column_annotations=columns)

@@ -1,0 +1,60 @@
+"""What `seqhmm align` does."""
+
+from typing import TYPE_CHECKING
+
+from seqhmm.api.aligning import aligned_rows
+from seqhmm.api.library import Models, as_library
+from seqhmm.api.model_files import model_files
+from seqhmm.api.profile import Profile
+from seqhmm.errors import ModelError
+from seqhmm.formats.files.paths import Destination
+from seqhmm.formats.files.reading import Progress
+from seqhmm.formats.files.writing import refuse_overwriting
+from seqhmm.formats.output_formats import Content, choose_optional_output
+from seqhmm.formats.sequences.aligned_text import to_biopython
+from seqhmm.support.options import documented
+
+if TYPE_CHECKING:
+    from Bio.Align import MultipleSeqAlignment
+
+
+@documented({})
+def align(
+    model: Models,
+    *inputs: object,
+    output: Destination | None = None,
+    format: str | None = None,
+    trim: bool = False,
+    match_only: bool = False,
+    threads: int | None = None,
+    force_alphabet: bool = False,
+    progress: Progress | None = None,
+) -> "MultipleSeqAlignment | None":
+    """Align every sequence to a profile as hmmalign does, and give the rows in their order, as Biopython's alignment.
+
+    Args:
+        model: One profile.
+        inputs: As for `score`.
+        output: Write to this path or binary file, and return nothing: Stockholm, or what the suffix names.
+        format: The format of an output whose name says none: stockholm, pfam, afa or a2m.
+    """
+    if not inputs:
+        raise TypeError("nothing to align: give a path or an iterable of sequences")
+    library = as_library(model)
+    if len(library) > 1 or not isinstance(profile := library[0], Profile):
+        raise ModelError(f"aligning needs one profile, not {library if len(library) > 1 else library[0]!r}")
+    refuse_overwriting(output, [*model_files(model), *inputs])
+    destination = choose_optional_output(output, Content.ALIGNMENT, name=format)
+    rows = aligned_rows(
+        profile,
+        inputs,
+        trim=trim,
+        match_only=match_only,
+        threads=threads,
+        force_alphabet=force_alphabet,
+        progress=progress,
+    )
+    if destination is None:
+        return to_biopython(rows)
+    destination.write(rows)
+    return None
