@@ -31,10 +31,11 @@ _TENTHS = 10
 _CASE_BIT = np.uint8(0x20)  # of an ASCII letter; `*` has it already
 _ROW_TAG, _POSTERIOR_TAG, _CONSENSUS_TAG, _REFERENCE_TAG = b"#=GR ", b" PP ", b"#=GC PP_cons ", b"#=GC RF "
 _BLANK = re.compile(rb"\s")
+_NO_NAME = re.compile(r"^(#|//|$)", re.MULTILINE)
 
 _AS_IT_IS = np.arange(256, dtype=np.uint8)
-# A2M has no padding and no stops, and keeps O for another use.
-_AS_A2M = np.frombuffer(_AS_IT_IS.tobytes().translate(bytes.maketrans(b".*Oo", bytes([DROPPED] * 2) + b"Xx")), np.uint8)
+# A2M has no padding and no stops, and keeps a capital O for another use.
+_AS_A2M = np.frombuffer(_AS_IT_IS.tobytes().translate(bytes.maketrans(b".*O", bytes([DROPPED] * 2) + b"X")), np.uint8)
 
 
 def _posterior_signs(posteriors: np.ndarray) -> np.ndarray:
@@ -120,7 +121,7 @@ def _stockholm_names(names: StringArray) -> StringArray:
         name = names[int(np.searchsorted(names.offsets, blank.start(), "right")) - 1]
         raise InputError(f"the id {name!r} holds a blank, which Stockholm cannot; rename it, or write aligned FASTA")
     distinct = set(names)
-    if len(distinct) == len(names) and all(name and not name.startswith(("#", "//")) for name in distinct):
+    if len(distinct) == len(names) and not _NO_NAME.search("\n".join(distinct)):
         return names
     digits = len(str(len(names)))
     return StringArray.of(f"{number:0{digits}}|{name}" for number, name in enumerate(names))
@@ -128,7 +129,8 @@ def _stockholm_names(names: StringArray) -> StringArray:
 
 def _stockholm_heading(rows: AlignedRows, names: StringArray, name_size: int) -> Iterator[bytes]:
     family = "".join(f"#=GF {tag} {text}\n" for tag, text in rows.family if text)
-    yield f"# STOCKHOLM 1.0\n{family}\n".encode()
+    note = "" if names is rows.names else "# WARNING: each name starts with its row's number, to tell them apart\n"
+    yield f"# STOCKHOLM 1.0\n{note}{family}\n".encode()
     if rows.descriptions.data:
         described = zip(names, rows.descriptions, strict=True)
         yield b"".join(

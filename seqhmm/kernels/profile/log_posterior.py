@@ -16,9 +16,11 @@ MATCH, INSERT, DELETE = range(3)
 STATES = 3
 IMPOSSIBLE = -1e30  # stands for ln 0, since the difference of two -inf would be NaN
 
-_NEGLIGIBLE_NATS = 20
-_STEPS_PER_NAT = 128  # interpolation is then off by less than 2e-6
-_LOG_SUMS = np.log1p(np.exp(-np.arange(_NEGLIGIBLE_NATS * _STEPS_PER_NAT + 2) / _STEPS_PER_NAT))
+_NEGLIGIBLE_NATS = 20.0
+_STEPS_PER_NAT = 128  # a sum is then off by less than 2e-6
+_DISTANCES = (np.arange(_NEGLIGIBLE_NATS * _STEPS_PER_NAT + 1) + 0.5) / _STEPS_PER_NAT
+_SLOPES = -1 / (1 + np.exp(_DISTANCES))
+_INTERCEPTS = np.log1p(np.exp(-_DISTANCES)) - _DISTANCES * _SLOPES
 
 
 class LogProfile(NamedTuple):
@@ -33,12 +35,10 @@ class LogProfile(NamedTuple):
 
 @inline
 def _add(a: float, b: float) -> float:
-    distance = abs(a - b)
-    if distance >= _NEGLIGIBLE_NATS:
-        return max(a, b)
-    place = distance * _STEPS_PER_NAT
-    step = int(place)
-    return max(a, b) + _LOG_SUMS[step] + (place - step) * (_LOG_SUMS[step + 1] - _LOG_SUMS[step])
+    """Compute ln(e^a + e^b) along the tangent at the nearest tabled distance, without a branch."""
+    distance = min(abs(a - b), _NEGLIGIBLE_NATS)
+    step = np.uint64(int(distance * _STEPS_PER_NAT))
+    return (max(a, b) + _INTERCEPTS[step]) + distance * _SLOPES[step]
 
 
 @inline
