@@ -11,6 +11,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads, so that peers get one thread too
 
 from benchmarks import (
+    aligning,
     building,
     calls,
     commands,
@@ -46,6 +47,7 @@ SECTIONS = {
     "nhmmer-agreement": nucleotide_search.agreement,
     "translate": translated_search.against_hmmer,
     "building": building.against_pyhmmer,
+    "aligning": aligning.against_hmmalign,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
     "threads": general.threads,

@@ -8,7 +8,10 @@ from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
 from seqhmm.support.options import DEFAULT_MIN_GAP
 
-_FORMATS = "BED, or TSV for domains; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
+_FORMATS = (
+    "BED, or TSV for domains; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
+    " Domains aligned: .sto, .afa, .a2m; cut out: .faa, .fna, .fa."
+)
 
 
 def decode(

@@ -73,6 +73,11 @@ class Format:
     indexable: bool = False  # by tabix, so that `.gz` means BGZF
     sort_column: int | None = None  # of the start, from 0, if the lines may come in an order that tabix refuses
 
+    @property
+    def takes_aligned_rows(self) -> bool:
+        """Whether its parts are `AlignedRows`."""
+        return Content.ALIGNMENT in self.holds or Content.DOMAIN_SEQUENCES in self.holds
+
     def __str__(self) -> str:
         return f"{self.name} ({self.suffixes[0]})" if self.suffixes else self.name
 

@@ -94,6 +94,12 @@ def _domain_columns(domains: np.ndarray, minus: np.ndarray) -> dict[str, Any]:
     return columns
 
 
+def domains_in_order(search: Search, matches: Matches, rows: np.ndarray) -> np.ndarray:
+    """Sort the domains at `rows`, which rise, as HMMER's tables have them."""
+    hits = matches.domains["hit"][rows]
+    return rows[_sorted_hits(search, matches, hits, _hit_columns(search, matches, hits))]
+
+
 def hit_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[bytes]:
     """Yield `--tblout` for the hits at `rows`, without its footer."""
     if search.thresholds.included.domain_evalue is not None:

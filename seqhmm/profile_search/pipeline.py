@@ -85,7 +85,7 @@ class Search:
         significant: HMMER's domZ, in place of the number of reported hits.
         per_sequence: Count as hmmscan and nhmmscan do: each sequence is a search of its own, among the profiles.
             `targets` then stands for the number of profiles.
-        keeps_residues: Whether the result has the hits' residues.
+        keeps_residues: Whether the result has the hits' residues, which may be read in the `verbatim` alphabet.
         keeps_steps: Whether it has the domains' alignments.
     """
 
@@ -156,9 +156,11 @@ class Search:
         return workers.only_if(int(lengths.sum()) * self._nodes >= _WORTH_THREADS)
 
     def _search_strand(self, strand: Strand, first_target: int, count: InputCount, workers: Workers) -> Matches:
+        codes = self._alphabet.from_verbatim(strand.codes)
+
         def search_group(group: slice) -> Matches | None:
             profiles = self.profiles[group]
-            backend = _new_backend(profiles, strand.codes, workers)
+            backend = _new_backend(profiles, codes, workers)
             arguments = backend, profiles, strand.starts, strand.lengths, self.settings
             if self.is_nucleotide:
                 found = search_nucleotides(*arguments, is_minus=bool(strand.orientation.minus))

@@ -108,7 +108,7 @@ def split(
     translation = choose_translation(alphabet, translate, genetic_code, strand)
     # Only a search needs the count, and its windows go to the end.
     selection = Selection(window, step, regions, translation=translation, to_the_end=True)
-    alphabet = selection.input_alphabet(alphabet)
+    alphabet = selection.input_alphabet(alphabet).verbatim
     paths = [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:
         refuse_overwriting(path, inputs)

@@ -28,6 +28,7 @@ _PIECE_BYTES = 1 << 21
 _DELETION, _PADDING, _MATCH_COLUMN, _SPACE, _NEWLINE = b"-.x \n"
 _POSTERIOR_SIGNS = np.frombuffer(b"0123456789*", np.uint8)
 _TENTHS = 10
+_POSTERIOR_OF_SIGN_0 = 0.01
 _CASE_BIT = np.uint8(0x20)  # of an ASCII letter; `*` has it already
 _ROW_TAG, _POSTERIOR_TAG, _CONSENSUS_TAG, _REFERENCE_TAG = b"#=GR ", b" PP ", b"#=GC PP_cons ", b"#=GC RF "
 _BLANK = re.compile(rb"\s")
@@ -39,14 +40,15 @@ _AS_A2M = np.frombuffer(_AS_IT_IS.tobytes().translate(bytes.maketrans(b".*O", by
 
 
 def _posterior_signs(posteriors: np.ndarray) -> np.ndarray:
-    tenths = (posteriors + np.float32(0.5 / _TENTHS)) * np.float32(_TENTHS)
+    tenths = np.add(posteriors, 0.5 / _TENTHS, dtype=float)  # in float32, ties would fall otherwise than HMMER's
+    tenths *= _TENTHS
     return _POSTERIOR_SIGNS.take(tenths.astype(np.uint8), mode="clip")
 
 
 def as_shown(posteriors: np.ndarray) -> np.ndarray:
     """Round posteriors to the tenths that their signs stand for. A search's PP_cons is the mean of those."""
     values = np.zeros(256, np.float32)
-    values[_POSTERIOR_SIGNS] = np.maximum(np.arange(_TENTHS + 1) / _TENTHS, 0.01)
+    values[_POSTERIOR_SIGNS] = np.maximum(np.arange(_TENTHS + 1) / _TENTHS, _POSTERIOR_OF_SIGN_0)
     return values[_posterior_signs(posteriors)]
 
 

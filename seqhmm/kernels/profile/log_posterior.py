@@ -76,7 +76,7 @@ def backward(
 ) -> None:
     """Fill the striped `posteriors` (rows, Q, 2, W), and the weight of the paths that begin at each residue.
 
-    `row` (M + 2, STATES) has the weights of entering each state at the residue after the last, and is left at the first.
+    `row` (M + 2, STATES) has the weights of entering each state just after the last residue. It ends at the first.
     """
     t = profile.transitions
     nodes = len(t) - 1

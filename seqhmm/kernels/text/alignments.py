@@ -74,7 +74,7 @@ def place(rows: Strings, states: np.ndarray, starts: np.ndarray, widths: np.ndar
 
 @kernel
 def spread(rows: Strings, columns: np.ndarray, first_column: int, gaps: np.ndarray, at: int, out: np.ndarray) -> None:
-    """Write as many columns as `gaps` has into each row of `out`, from position `at`: the row's bytes, or else those."""
+    """Copy `gaps` into each row of `out` at `at`, and over them that row's bytes in the columns from `first_column`."""
     for row in range(len(out)):
         line = out[row, at : at + len(gaps)]
         for column in range(len(gaps)):

@@ -98,7 +98,7 @@ def decode(
         inputs: As for `score`.
         output: Stream to this path or binary file, and return nothing: BED (TSV for domains), or what the suffix names.
         format: The format of an output whose name says none: bed, gff3, bedgraph, tsv, csv, parquet, feather,
-            tblout or domtblout.
+            tblout or domtblout; for the domains aligned, stockholm, pfam, afa or a2m; for them cut out, fasta.
 
     A bedGraph implies `track`. Profiles give by default the domains that HMMER includes.
     A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
@@ -111,7 +111,8 @@ def decode(
     labels = _label_names(label)
     has_profiles = isinstance(library[0], Profile)
     if has_profiles:
-        contents = [Content.DOMAINS, Content.HITS]
+        contents = [Content.DOMAINS, Content.HITS, Content.DOMAIN_SEQUENCES]
+        contents.append(Content.ALIGNMENT if len(library) == 1 else Content.ALIGNMENTS)
         if library.alphabet.complement is None:
             contents.append(Content.PROTEIN_DOMAINS)
     elif track:
@@ -138,6 +139,8 @@ def decode(
         general_model = one_general_model(library, "decoding")
         decoder = LabelDecoder(general_model, selection, method or DEFAULT_METHOD, labels, track, min_gap)
     alphabet = selection.input_alphabet(library.alphabet)
+    if isinstance(decoder, DomainDecoder) and decoder.keeps_letters:
+        alphabet = alphabet.verbatim
     batches = coalesced(read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=has_profiles))
     if destination is None:
         return table.to_table(decoder.template, decoder.parts(batches, threads, table.to_arrow))

@@ -1,6 +1,8 @@
 """The domains of profiles, with their places in the sequence and in the profile."""
 
+import logging
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from seqhmm.formats.output_formats import DOMTBLOUT, TBLOUT, Format
 from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.table import Rows
 from seqhmm.profile_search import hmmer_rows
+from seqhmm.profile_search.domain_rows import aligned_domains
 from seqhmm.profile_search.matches import Matches, ranks_within_hits
 from seqhmm.profile_search.options import SearchOptions
 from seqhmm.profile_search.overlaps import without_overlaps
@@ -24,6 +27,8 @@ _NO_STRAND = STRANDS.index(".")
 _PART_BYTES = 1 << 22
 _ROW_BYTES = 256  # besides its id and description
 
+_log = logging.getLogger("seqhmm")
+
 
 class DomainDecoder:
     """Runs a search, and gives its domains by record and place."""
@@ -32,6 +37,9 @@ class DomainDecoder:
         self, library: Library, selection: Selection, options: SearchOptions, no_overlap: bool, format: Format | None
     ) -> None:
         self._search = options.search(library)
+        self.keeps_letters = format is not None and format.takes_aligned_rows
+        if self.keeps_letters:
+            self._search = replace(self._search, keeps_residues=True, keeps_steps=True)
         self._level = options.decoded_level(self._search)
         self._selection = selection
         self._translates = selection.translation is not None
@@ -49,7 +57,7 @@ class DomainDecoder:
         return self._rows(Matches.joined([]), nothing, nothing, nothing)
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
-        """Yield the table in converted parts, or the text of one of HMMER's, once the whole input is read."""
+        """Yield the table in converted parts, the text of one of HMMER's, or alignments, once all is read."""
         with Workers(threads) as workers:
             matches = self._search.run(batches, self._selection, workers).matches
             if self._level.domain_evalue is not None:
@@ -65,6 +73,10 @@ class DomainDecoder:
             elif self._format is DOMTBLOUT:
                 yield from hmmer_rows.domain_table(self._search, matches, rows)
                 yield hmmer_rows.FOOTER
+            elif self.keeps_letters:
+                if not len(rows):
+                    _log.warning("warning: no domain was found, so the output is empty")
+                yield from aligned_domains(self._search, matches, rows)
             else:
                 yield from self._table_parts(matches, rows, convert, workers)
 

@@ -1,0 +1,52 @@
+"""The domains that a search has found, as the rows of alignments: what the `-A` of hmmsearch and nhmmer saves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqhmm.formats.sequences.aligned_text import as_shown
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.profile_search.hmmer_rows import domains_in_order
+from seqhmm.profile_search.matches import Matches
+from seqhmm.profile_search.pipeline import Search
+from seqhmm.sequences.aligned_rows import AlignedRows
+from seqhmm.sequences.strings import StringArray
+from seqhmm.support.arrays import indices_by_key, ranges
+
+
+def aligned_domains(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[AlignedRows]:
+    """Yield an alignment for each profile with domains at `rows`, best hit first.
+
+    A row runs from a domain's first match to its last, and is named `id/from-to` by those places: from 1, ends
+    included, and falling on the minus strand. The search must have kept steps and residues.
+    """
+    rows = domains_in_order(search, matches, rows)
+    profiles = matches.hits["profile"][matches.domains["hit"][rows]]
+    for own in indices_by_key(profiles):
+        yield _alignment(search.profiles[profiles[own[0]]], matches, rows[own])
+
+
+def _alignment(profile: ProfileDefinition, matches: Matches, rows: np.ndarray) -> AlignedRows:
+    domains = matches.domains[rows]
+    hits = matches.hits[domains["hit"]]
+    steps = matches.steps[ranges(domains["first_step"], domains["residues"])]
+    codes = matches.residues[ranges(hits["first_residue"] + domains["offset"], domains["residues"])]
+
+    records = matches.names.take(hits["record"])
+    ends = np.column_stack([domains["align_start"] + 1, domains["align_end"]])
+    ends[hits["minus"]] = ends[hits["minus"], ::-1]
+    ids = list(records.ids)
+    descriptions = records.descriptions or StringArray.blank(len(rows))
+    envelopes = AlignedRows(
+        nodes=profile.nodes,
+        names=StringArray.of(f"{name}/{first}-{last}" for name, (first, last) in zip(ids, ends.tolist(), strict=True)),
+        descriptions=StringArray.of(
+            f"[subseq from] {text or name}" for name, text in zip(ids, descriptions, strict=True)
+        ),
+        offsets=np.append(0, np.cumsum(domains["residues"])),
+        letters=profile.alphabet.verbatim.spelling[codes],
+        states=steps["node"],
+        posteriors=as_shown(steps["posterior"]),
+        family=(("ID", profile.name), ("AC", profile.accession), ("DE", profile.description)),
+    )
+    return envelopes.trimmed()
