@@ -139,7 +139,7 @@ def decode(
         general_model = one_general_model(library, "decoding")
         decoder = LabelDecoder(general_model, selection, method or DEFAULT_METHOD, labels, track, min_gap)
     alphabet = selection.input_alphabet(library.alphabet)
-    if isinstance(decoder, DomainDecoder) and decoder.keeps_letters:
+    if destination is not None and destination.format.takes_aligned_rows:
         alphabet = alphabet.verbatim
     batches = coalesced(read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=has_profiles))
     if destination is None:

@@ -37,8 +37,8 @@ class DomainDecoder:
         self, library: Library, selection: Selection, options: SearchOptions, no_overlap: bool, format: Format | None
     ) -> None:
         self._search = options.search(library)
-        self.keeps_letters = format is not None and format.takes_aligned_rows
-        if self.keeps_letters:
+        self._aligns = format is not None and format.takes_aligned_rows
+        if self._aligns:
             self._search = replace(self._search, keeps_residues=True, keeps_steps=True)
         self._level = options.decoded_level(self._search)
         self._selection = selection
@@ -73,7 +73,7 @@ class DomainDecoder:
             elif self._format is DOMTBLOUT:
                 yield from hmmer_rows.domain_table(self._search, matches, rows)
                 yield hmmer_rows.FOOTER
-            elif self.keeps_letters:
+            elif self._aligns:
                 if not len(rows):
                     _log.warning("warning: no domain was found, so the output is empty")
                 yield from aligned_domains(self._search, matches, rows)
