@@ -63,7 +63,7 @@ def in_own_folder(tmp_path, monkeypatch):
         ("score cpg absent.fa -o", "csv (.csv)", "json jsonl fq fq.gz bed xlsx tsv.zip tsv.lz4 tar.gz tsv.gz.gz VCF"),
         ("decode cpg absent.fa -o", "gff3 (.gff3)", "fa gtf sto bw wig bam"),
         ("decode cpg absent.fa --track --label island -o", "bedgraph", "bed gff3"),
-        ("train absent.fa -o", "toml (.toml), npz (.npz)", "hmm json tsv pkl"),
+        ("train absent.fa -o", "toml (.toml), npz (.npz), hmm (.hmm)", "json tsv pkl"),
         ("sample splice -o", "fasta (.fa)", "fq gb tsv"),
         ("sample splice -o fine.fa --path", "bed (.bed)", "fa gtf bedgraph"),
         ("show cpg -o", "svg (.svg)", "png pdf html h3m csv md"),
