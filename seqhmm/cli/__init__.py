@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from seqhmm.cli import hmmer
 from seqhmm.cli.align import align
 from seqhmm.cli.command import Command
 from seqhmm.cli.decode import decode
@@ -73,6 +74,13 @@ def _take_over_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
 
 
+def _run(arguments: list[str]) -> None:
+    if arguments[:1] == ["hmmer"]:  # its flags are HMMER's, which typer cannot read
+        hmmer.run(arguments[1:])
+    else:
+        app(arguments, prog_name="seqhmm")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Without `arguments`, run as the process's own command line."""
     if arguments is None:
@@ -84,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="seqhmm")
+        _run(sys.argv[1:] if arguments is None else list(arguments))
     except SystemExit as leaving:  # also Ctrl-C and a closed pipe, which typer ends quietly
         return int(leaving.code or 0)
     except SeqhmmError as error:
