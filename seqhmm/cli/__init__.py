@@ -7,56 +7,22 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
-
-import typer
 
 from seqhmm.cli import hmmer
-from seqhmm.cli.align import align
-from seqhmm.cli.command import Command
-from seqhmm.cli.decode import decode
-from seqhmm.cli.report import report
-from seqhmm.cli.sample import sample
-from seqhmm.cli.score import score
-from seqhmm.cli.show import show
-from seqhmm.cli.split import split
-from seqhmm.cli.train import train
-from seqhmm.cli.workflow import workflow
 from seqhmm.errors import SeqhmmError
 
 _SIGNAL_STATUS = 128  # plus its number is how shells report death by a signal
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in score, decode, align, train, sample, show, report, split, workflow:
-    app.command(cls=Command)(_command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"seqhmm {version('seqhmm')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Score DNA and protein sequences under hidden Markov models."""
 
 
 class _Messages(logging.Handler):
     """Prints the package's log to standard error."""
 
+    def __init__(self, prefix: str) -> None:
+        super().__init__()
+        self._prefix = prefix
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"seqhmm: {record.getMessage()}", file=sys.stderr)  # as it is now: a progress bar may stand in for it
+        print(self._prefix + record.getMessage(), file=sys.stderr)  # as it is now: a progress bar may stand in for it
 
 
 def _fail(message: str) -> int:
@@ -74,11 +40,10 @@ def _take_over_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
 
 
-def _run(arguments: list[str]) -> None:
-    if arguments[:1] == ["hmmer"]:  # its flags are HMMER's, which typer cannot read
-        hmmer.run(arguments[1:])
-    else:
-        app(arguments, prog_name="seqhmm")
+def _run_command(arguments: Sequence[str]) -> None:
+    from seqhmm.cli.application import app  # late, since HMMER's programs need no typer
+
+    app(arguments, prog_name="seqhmm")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -87,14 +52,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _take_over_process()
         if sys.stdout is None:
             return _fail("standard output is closed")
+        arguments = sys.argv[1:]
+    as_hmmer = hmmer.names_program(arguments)
     log = logging.getLogger("seqhmm")
-    handler = _Messages()
+    # barrnap reads both streams as one table, in which anything but a comment is fatal.
+    handler = _Messages("# seqhmm: " if as_hmmer else "seqhmm: ")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        _run(sys.argv[1:] if arguments is None else list(arguments))
+        if as_hmmer:
+            hmmer.run(arguments[1], arguments[2:])
+        else:
+            _run_command(arguments)
     except SystemExit as leaving:  # also Ctrl-C and a closed pipe, which typer ends quietly
         return int(leaving.code or 0)
+    except KeyboardInterrupt:
+        return _SIGNAL_STATUS + signal.SIGINT
+    except BrokenPipeError:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        return 1
     except SeqhmmError as error:
         return _fail(str(error))
     except OSError as error:

@@ -11,7 +11,7 @@ import pytest
 import typer
 
 import seqhmm
-from seqhmm.cli import app
+from seqhmm.cli.application import app
 from seqhmm.support.options import HELP
 from seqhmm.tasks.score.schema import COLUMNS
 from tests.support.paths import DATA, ROOT

@@ -17,7 +17,7 @@ _OTHER_FLAGS = {
     "nhmmer": "--dfamtblout --aliscoresout --hmmout --textw --singlemx --popen --pextend --mxfile --dna --rna "
     "--seed_max_depth --seed_sc_thresh --seed_sc_density --seed_drop_max_len --seed_drop_lim --seed_req_pos "
     "--seed_consens_match --seed_ssv_length --qformat --qsingle_seqs --w_beta --block_length",
-    "hmmbuild": "--fast --fragthresh --wpb --wgsc --wblosum --wnone --wgiven --wid --eent --eclust --enone --eset "
+    "hmmbuild": "--fragthresh --wpb --wgsc --wblosum --wnone --wgiven --wid --eent --eclust --enone --eset "
     "--ere --esigma --eid --pnone --plaplace --mx --mxfile --popen --pextend --EmL --EmN --EvL --EvN --EfL --EfN "
     "--Eft --stall --seed --w_beta --w_length --maxinsertlen",
     "hmmalign": "--mapali",

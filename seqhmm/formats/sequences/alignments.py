@@ -103,6 +103,8 @@ def read_alignments(
     for source in inputs:
         if isinstance(source, str | os.PathLike):
             yield from _read_file(os.fspath(source), format, progress)
+        elif isinstance(source, SourcedAlignment):  # read already
+            yield source
         elif hasattr(source, "get_alignment_length") or hasattr(source, "coordinates"):
             yield SourcedAlignment(_from_biopython(source), None, 1)
         elif isinstance(source, dict):
