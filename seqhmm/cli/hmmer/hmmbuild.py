@@ -87,21 +87,25 @@ def _line(index: str, name: str, cells: dict[str, object], description: str) -> 
     return f"{index:{_INDEX_WIDTH}} {name:{_NAME_WIDTH}} {middle} {description}\n"
 
 
-def _summary_of(profile: "Profile", number: int, columns: int) -> str:
+def _summary_of(profile: "Profile", source: "SourcedAlignment", given_name: str | None) -> str:
     """Word a profile's row, after the headings if it is the first."""
+    from seqhmm.formats.files.paths import stem
     from seqhmm.tasks.train.profiles.estimation import mean_relative_entropy
 
     values = {
         "nseq": profile.sequence_count,
-        "alen": columns,
+        "alen": source.alignment.columns,
         "mlen": profile.nodes,
         "W": profile.max_length,  # which proteins lack
         "eff_nseq": f"{profile.effective_sequence_count:.2f}",
         "re/pos": f"{mean_relative_entropy(profile.match_emissions, profile.alphabet):.3f}",
     }
     cells: dict[str, object] = {column: value for column, value in values.items() if value is not None}
-    row = _line(str(number), profile.name, cells, profile.description)
-    if number > 1:
+    # The row names the alignment, where a profile of --singlemx has the name of its sequence.
+    features = source.alignment.features
+    name = given_name or features.get("ID") or stem(source.path or "")
+    row = _line(str(source.number), name, cells, features.get("DE", ""))
+    if source.number > 1:
         return row
     headings = _line("# idx", "name", {column: column for column in cells}, "description")
     dashes = _line("#----", "-" * _NAME_WIDTH, {column: "-" * _WIDTHS[column] for column in cells}, "-----------")
@@ -112,11 +116,11 @@ def _build(options: Namespace, library: BinaryIO) -> Iterator[str]:
     """Write the profiles to `library`, and yield the summary of each."""
     from seqhmm.formats.sequences.alignments import read_alignments
 
-    column_counts: deque[int] = deque()  # of the alignments in work, since a profile does not keep it
+    in_work: deque[SourcedAlignment] = deque()  # kept for what a profile does not tell
 
     def alignments() -> Iterator["SourcedAlignment"]:
         for source in read_alignments([options.msafile], _INPUT_FORMATS.get(options.informat)):
-            column_counts.append(source.alignment.columns)
+            in_work.append(source)
             yield source
 
     profiles = seqhmm.train_profiles(
@@ -129,8 +133,8 @@ def _build(options: Namespace, library: BinaryIO) -> Iterator[str]:
         single_sequence=options.singlemx,
         threads=thread_count(options.cpu),
     )
-    for number, profile in enumerate(profiles, 1):
-        yield _summary_of(profile, number, column_counts.popleft())
+    for profile in profiles:
+        yield _summary_of(profile, in_work.popleft(), options.name)
 
 
 def _with_hmmers_flags(message: str) -> str:
