@@ -150,6 +150,11 @@ def log_flank_loop(lengths: np.ndarray) -> np.ndarray:
     return np.log1p(-flank_move(lengths))
 
 
+def log_forward_p_values(bits: np.ndarray, location: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:
+    """Compute ln of `forward_p_values`, which does not underflow."""
+    return np.minimum(-slope * (bits - location), 0)
+
+
 def forward_p_values(bits: np.ndarray, location: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:
     """Compute the chance that a null sequence has so high a Forward score, by an exponential tail."""
-    return np.exp(np.minimum(-slope * (bits - location), 0))
+    return np.exp(log_forward_p_values(bits, location, slope))

@@ -46,7 +46,9 @@ def _sorted_hits(search: Search, matches: Matches, rows: np.ndarray, columns: di
     hits = matches.hits[rows]
     names, name_of_hit = columns["target"]
     # Within one profile the score orders hits as the p-value does, and does not underflow.
-    significance = [-hits["score"].astype(np.float32), *([hits["e_value"]] if search.per_sequence else [])]
+    significance = [-hits["score"].astype(np.float32)]
+    if search.per_sequence and search.thresholds.included.max_evalue is not None:
+        significance.append(search.log_p_values(hits["profile"], hits["score"]))
     before_name = [*significance, columns["query_number"]]
     after_name = [hits["start"], hits["minus"]]
     order = np.lexsort([*after_name, *before_name])
@@ -83,15 +85,30 @@ def _hit_columns(search: Search, matches: Matches, rows: np.ndarray) -> dict[str
 
 
 def _domain_columns(domains: np.ndarray, minus: np.ndarray) -> dict[str, Any]:
-    columns = {f"domain_{name}": domains[name] for name in _SCORES}
-    columns["hmm_from"] = domains["model_start"] + 1
-    columns["hmm_to"] = domains["model_end"]
+    return {f"domain_{name}": domains[name] for name in _SCORES} | places_from_1(domains, minus)
+
+
+def places_from_1(domains: np.ndarray, minus: np.ndarray) -> dict[str, np.ndarray]:
+    """Make the columns of the `hmm`, `ali` and `env` places."""
+    columns = {"hmm_from": domains["model_start"] + 1, "hmm_to": domains["model_end"]}
     for part, prefix in ("ali", "align_"), ("env", ""):
         first = domains[f"{prefix}start"] + 1
         last = domains[f"{prefix}end"]
         columns[f"{part}_from"] = np.where(minus, last, first)
         columns[f"{part}_to"] = np.where(minus, first, last)
     return columns
+
+
+def best_domains(domains: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """Find the row of the highest-scoring domain of each of these hits."""
+    by_score = np.lexsort((-domains["score"], domains["hit"]))
+    return by_score[np.searchsorted(domains["hit"], hits)]
+
+
+def hits_in_order(search: Search, matches: Matches) -> np.ndarray:
+    """Give the rows of all hits, sorted as HMMER's tables have them."""
+    rows = np.arange(len(matches.hits))
+    return _sorted_hits(search, matches, rows, _hit_columns(search, matches, rows))
 
 
 def domains_in_order(search: Search, matches: Matches, rows: np.ndarray) -> np.ndarray:
@@ -110,8 +127,7 @@ def hit_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[by
     def count(weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(domains["hit"], weights, len(matches.hits)).astype(np.int64)
 
-    by_score = np.lexsort((-domains["score"], domains["hit"]))
-    best = by_score[np.searchsorted(domains["hit"], rows)]
+    best = best_domains(domains, rows)
     columns = _hit_columns(search, matches, rows) | _domain_columns(domains[best], hits["minus"])
     columns |= {name: hits[name] for name in ("expected_domains", "regions", "clustered", "overlaps", "envelopes")}
     columns["domains"] = count()[rows]

@@ -12,7 +12,7 @@ from seqhmm.api.profile import Profile
 from seqhmm.engines.profile.backend import Backend, make_pairs, profile_groups
 from seqhmm.engines.profile.cpu import CpuBackend
 from seqhmm.errors import OptionError
-from seqhmm.models.profile import forward_p_values
+from seqhmm.models.profile import log_forward_p_values
 from seqhmm.profile_search.counting import InputCount
 from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
 from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
@@ -87,6 +87,8 @@ class Search:
             `targets` then stands for the number of profiles.
         keeps_residues: Whether the result has the hits' residues, which may be read in the `verbatim` alphabet.
         keeps_steps: Whether it has the domains' alignments.
+        minus_only: Read nucleotides on the minus strand alone, as nhmmer's `--crick` does.
+        whole_targets: Search nucleotides as proteins are, which is what hmmsearch and hmmscan do with them.
     """
 
     profiles: Sequence[Profile]
@@ -98,11 +100,13 @@ class Search:
     per_sequence: bool = False
     keeps_residues: bool = False
     keeps_steps: bool = False
+    minus_only: bool = False
+    whole_targets: bool = False
 
     def __post_init__(self) -> None:
         self._alphabet = self.profiles[0].alphabet
-        self.is_nucleotide = self._alphabet.complement is not None
-        self.both_strands &= self.is_nucleotide
+        self.is_nucleotide = self._alphabet.complement is not None and not self.whole_targets
+        self.both_strands &= self.is_nucleotide and not self.minus_only
         self._nodes = sum(profile.nodes for profile in self.profiles)
         self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
         self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
@@ -122,7 +126,9 @@ class Search:
 
         def search(item: tuple[int, Targets]) -> list[Matches]:
             first, targets = item
-            strands = list(strands_of(targets, self._alphabet, self.both_strands))
+            strands = list(strands_of(targets, self._alphabet, self.both_strands or self.minus_only))
+            if self.minus_only:
+                strands = [strand for strand in strands if strand.orientation.minus]
             chosen = self._workers_for(targets.ends - targets.starts, workers)
             found = chosen.map(lambda strand: self._search_strand(strand, first, count, chosen), strands)
             return [matches for matches in found if len(matches.hits)]
@@ -151,6 +157,10 @@ class Search:
 
         workers.each(run, profile_groups(chosen))
         return nats
+
+    def log_p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Compute ln of the p-value of each score, under the profile beside it."""
+        return log_forward_p_values(scores, self._locations[profiles], self._slopes[profiles])
 
     def _workers_for(self, lengths: np.ndarray, workers: Workers) -> Workers:
         return workers.only_if(int(lengths.sum()) * self._nodes >= _WORTH_THREADS)
@@ -200,7 +210,7 @@ class Search:
         return Matches(hits, _widened(domains, DOMAIN), _NO_NAMES, strand.codes[:0].copy(), steps)
 
     def _p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return forward_p_values(scores, self._locations[profiles], self._slopes[profiles])
+        return np.exp(self.log_p_values(profiles, scores))
 
     def _tries(self, profiles: np.ndarray, target_lengths: np.ndarray, count: InputCount) -> np.ndarray:
         """Compute for some hits the factor from a p-value to an E-value."""

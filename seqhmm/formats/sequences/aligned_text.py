@@ -39,7 +39,8 @@ _AS_IT_IS = np.arange(256, dtype=np.uint8)
 _AS_A2M = np.frombuffer(_AS_IT_IS.tobytes().translate(bytes.maketrans(b".*O", bytes([DROPPED] * 2) + b"X")), np.uint8)
 
 
-def _posterior_signs(posteriors: np.ndarray) -> np.ndarray:
+def posterior_signs(posteriors: np.ndarray) -> np.ndarray:
+    """Spell probabilities as the digits and stars of a PP line, in ASCII."""
     tenths = np.add(posteriors, 0.5 / _TENTHS, dtype=float)  # in float32, ties would fall otherwise than HMMER's
     tenths *= _TENTHS
     return _POSTERIOR_SIGNS.take(tenths.astype(np.uint8), mode="clip")
@@ -49,7 +50,7 @@ def as_shown(posteriors: np.ndarray) -> np.ndarray:
     """Round posteriors to the tenths that their signs stand for. A search's PP_cons is the mean of those."""
     values = np.zeros(256, np.float32)
     values[_POSTERIOR_SIGNS] = np.maximum(np.arange(_TENTHS + 1) / _TENTHS, _POSTERIOR_OF_SIGN_0)
-    return values[_posterior_signs(posteriors)]
+    return values[posterior_signs(posteriors)]
 
 
 def _strings(text: np.ndarray | bytes, offsets: np.ndarray, rows: slice) -> Strings:
@@ -90,11 +91,11 @@ class _Layout:
         nodes = self.rows.states[is_match] - 1
         counts = np.bincount(nodes, minlength=self.rows.nodes)
         means = np.bincount(nodes, self.rows.posteriors[is_match], self.rows.nodes) / np.maximum(counts, 1)
-        return self._line(np.where(counts, _posterior_signs(means.astype(np.float32)), _PADDING)).tobytes()
+        return self._line(np.where(counts, posterior_signs(means.astype(np.float32)), _PADDING)).tobytes()
 
     @cached_property
     def _signs(self) -> np.ndarray:
-        return _posterior_signs(self.rows.posteriors)
+        return posterior_signs(self.rows.posteriors)
 
     def put_letters(self, rows: slice, columns: slice, out: np.ndarray, at: int = 0) -> None:
         """Write some columns of some rows into the rows of `out`, from position `at`."""

@@ -1,0 +1,76 @@
+"""Hits and domains as HMMER's main text shows them, query by query."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from seqhmm.formats.sequences.profile_pairs import Pair, aligned_pairs
+from seqhmm.formats.tables.hmmer_report import Domain, Entry, Hit, Scores
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.profile_search.hmmer_rows import best_domains, hits_in_order, places_from_1
+from seqhmm.profile_search.matches import Matches
+from seqhmm.profile_search.pipeline import Search
+from seqhmm.support.arrays import indices_by_key, parts_by_size, ranges
+
+_RESIDUES_AT_ONCE = 1 << 22  # of the hits whose alignments are spelt together
+
+
+def profile_entry(profile: ProfileDefinition) -> Entry:
+    """Describe a profile as a query or a target."""
+    return Entry(profile.name, profile.accession, profile.description, profile.nodes)
+
+
+def hits_by_query(search: Search, matches: Matches, queries: int) -> Iterator[list[Hit]]:
+    """Yield the hits of each query, best first. Domains have their alignments if the search kept steps."""
+    order = hits_in_order(search, matches)
+    parts = parts_by_size(matches.hits["residues"][order], _RESIDUES_AT_ONCE)
+    hits = chain.from_iterable(_hits(search, matches.take(order[part])) for part in parts)
+    for count in np.bincount(matches.hits["target" if search.per_sequence else "profile"], minlength=queries).tolist():
+        yield list(islice(hits, count))
+
+
+def _scores(table: np.ndarray) -> Iterator[Scores]:
+    return map(Scores._make, table[list(Scores._fields)].tolist())
+
+
+def _targets(search: Search, matches: Matches) -> Iterable[Entry]:
+    hits = matches.hits
+    if search.per_sequence:
+        return (profile_entry(search.profiles[number]) for number in hits["profile"].tolist())
+    names = matches.names.take(hits["record"])
+    columns = zip(names.ids, names.descriptions or [""] * len(hits), hits["record_length"].tolist(), strict=True)
+    return (Entry(name, "", description, length) for name, description, length in columns)
+
+
+def _pairs(search: Search, matches: Matches, domains: np.ndarray) -> list[Pair | None]:
+    pairs: list[Pair | None] = [None] * len(domains)
+    if not search.keeps_steps or not len(domains):
+        return pairs
+    profiles = matches.hits["profile"][domains["hit"]]
+    first_residues = matches.hits["first_residue"][domains["hit"]] + domains["offset"]
+    for rows in indices_by_key(profiles):
+        sizes = domains["residues"][rows]
+        codes = matches.residues[ranges(first_residues[rows], sizes)]
+        steps = matches.steps[ranges(domains["first_step"][rows], sizes)]
+        own = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, np.append(0, np.cumsum(sizes)))
+        for row, pair in zip(rows.tolist(), own, strict=True):
+            pairs[row] = pair
+    return pairs
+
+
+def _hits(search: Search, matches: Matches) -> Iterator[Hit]:
+    hits = matches.hits
+    reported = matches.domains[matches.domains["reported"]]
+    places = places_from_1(reported, hits["minus"][reported["hit"]])
+    columns = [(places if name in places else reported)[name].tolist() for name in Domain._fields if name != "pair"]
+    domains = map(Domain._make, zip(*columns, _pairs(search, matches, reported), strict=True))
+    return map(
+        Hit,
+        _targets(search, matches),
+        _scores(hits),
+        _scores(matches.domains[best_domains(matches.domains, np.arange(len(hits)))]),
+        hits["expected_domains"].tolist(),
+        hits["included"].tolist(),
+        (list(islice(domains, count)) for count in np.bincount(reported["hit"], minlength=len(hits)).tolist()),
+    )
