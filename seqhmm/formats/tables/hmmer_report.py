@@ -222,3 +222,10 @@ class Report:
         model_side = Side(self._name(model), domain.hmm_from, domain.hmm_to)
         sequence_side = Side(self._name(sequence), domain.ali_from, domain.ali_to)
         return pair_text(domain.pair, model_side, sequence_side, self.line_width)
+
+
+def alignment_note(rows: int, path: str) -> str:
+    """Make the line that follows a query's part under `-A`."""
+    if not rows:
+        return "# No hits satisfy inclusion thresholds; no alignment saved\n"
+    return f"# Alignment of {rows} hits satisfying inclusion thresholds saved to: {path}\n"

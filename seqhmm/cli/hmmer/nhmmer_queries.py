@@ -1,0 +1,75 @@
+"""The profiles of nhmmer's query file, which may also hold alignments or sequences to build them from."""
+
+import io
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory
+
+import seqhmm
+from seqhmm.api.profile import Profile
+from seqhmm.cli.hmmer.search_run import read_profiles, threads
+from seqhmm.errors import InputError, located
+from seqhmm.formats.files.foreign import HMMER3, recognised_kind
+from seqhmm.formats.files.reading import open_input
+
+
+@contextmanager
+def _rereadable(path: str) -> Iterator[str]:
+    """Give the file itself, or a copy of a pipe: it is opened once to tell its kind, and again to be read."""
+    if os.path.isfile(path) and path != "-":
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "query")
+        with located(path, path=path), open_input(path) as stream, copy.open("wb") as out:
+            copyfileobj(stream, out)
+        yield str(copy)
+
+
+def _of_sequences(path: str, options: Namespace) -> Iterator[Profile]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    with open_input(path) as stream, io.TextIOWrapper(stream, "utf-8-sig", "replace") as lines:
+        records = list(SimpleFastaParser(lines))
+    if not records:
+        raise InputError(f"{options.profiles}: the file holds no FASTA record")
+    if options.qformat is None and len(records) > 1 and len({len(letters) for _, letters in records}) == 1:
+        raise InputError(f"{options.profiles}: its sequences may be aligned or not; give --qformat afa or fasta")
+    alphabet = options.alphabet or ("rna" if any("U" in letters.upper() for _, letters in records) else "dna")
+    for header, letters in records:
+        name, description, *_ = *header.split(maxsplit=1), "", ""
+        with located(f"{options.profiles}, sequence {name!r}"):
+            (profile,) = seqhmm.train_profiles({name: letters}, alphabet=alphabet, single_sequence=True, threads=1)
+        yield replace(profile, description=description)
+
+
+def _profiles(path: str, options: Namespace) -> list[Profile]:
+    with located(options.profiles, path=path), open_input(path) as stream:
+        head = stream.peek(1)
+    if options.qformat == "hmm" or (options.qformat is None and recognised_kind(head) is HMMER3):
+        return read_profiles(path)
+    if options.qformat == "fasta" or (options.qformat is None and head.lstrip().startswith(b">")):
+        return list(_of_sequences(path, options))
+    return list(
+        seqhmm.train_profiles(
+            path,
+            alphabet=options.alphabet,
+            input_format=options.qformat,
+            single_sequence=options.singlemx,
+            threads=threads(options),
+        )
+    )
+
+
+def read_queries(options: Namespace) -> list[Profile]:
+    """Read or build the profiles, which must be of nucleotides."""
+    with _rereadable(options.profiles) as path:
+        profiles = _profiles(path, options)
+    if profiles[0].alphabet.complement is None:
+        raise InputError(f"{options.profiles}: nhmmer needs DNA or RNA, and this is protein; use hmmsearch")
+    return profiles
