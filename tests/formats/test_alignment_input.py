@@ -85,3 +85,16 @@ def test_damage_gives_an_error_or_whole_rows(write, text, place, lost, inserted)
     with suppress(InputError):
         for alignment in read(write((text[:place] + inserted + text[place + lost :]).encode(), "x")):
             assert len(alignment.text) == len(alignment.names) * alignment.columns
+
+
+def test_records_in_a_row_are_one_alignment():
+    alignment = AlignIO.read(DATA / "alignments" / "fn3.sto", "stockholm")
+    whole, listed = (source.alignment for source in read_alignments([alignment, iter(alignment)]))
+    assert (listed.names, listed.text) == (whole.names, whole.text)
+
+
+def test_a_row_of_a_dict_is_text():
+    (source,) = read_alignments([dict(zip("ab", ROWS, strict=True))])
+    assert source.alignment.text == b"".join(ROWS)
+    with pytest.raises(InputError, match="found NoneType"):
+        list(read_alignments([{"a": None}]))

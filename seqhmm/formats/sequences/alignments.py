@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from seqhmm.errors import InputError, located
@@ -11,6 +12,7 @@ from seqhmm.formats.files.foreign import recognised_kind
 from seqhmm.formats.files.paths import format_suffix
 from seqhmm.formats.files.reading import Progress, open_input
 from seqhmm.formats.sequences.alignment_parsers import PARSERS, STOCKHOLM_START, from_rows
+from seqhmm.formats.sequences.objects import is_one_sequence
 from seqhmm.sequences.multiple_alignment import MultipleAlignment
 
 _SIGNATURES = {
@@ -82,15 +84,48 @@ def _by_tag(annotations: dict[str, Any], tags: dict[str, str]) -> dict[str, str]
     return {tag: str(annotations[key]) for key, tag in tags.items() if key in annotations}
 
 
+def _is_biopython_alignment(source: object) -> bool:
+    """Tell a `MultipleSeqAlignment` or an `Alignment` by its attributes, without an import."""
+    return hasattr(source, "get_alignment_length") or hasattr(source, "coordinates")
+
+
+def _is_row(source: object) -> bool:
+    return is_one_sequence(source) and not _is_biopython_alignment(source)
+
+
+def _row_text(row: object) -> str:
+    letters = getattr(row, "seq", row)
+    if isinstance(letters, bytes | bytearray):
+        return letters.decode("latin-1")
+    if isinstance(letters, str) or hasattr(letters, "reverse_complement"):
+        return str(letters)
+    raise InputError(f"expected a row as a str, bytes, Seq or SeqRecord, found {type(letters).__name__}")
+
+
 def _from_biopython(alignment: Any) -> MultipleAlignment:
-    """Convert a `MultipleSeqAlignment` or an `Alignment`. They are known by their attributes, without an import."""
+    """Convert one of Biopython's alignments, or a list of its records."""
     records = getattr(alignment, "sequences", alignment)
     return from_rows(
         [getattr(record, "id", None) or str(number) for number, record in enumerate(records, 1)],
-        [str(getattr(row, "seq", row)) for row in alignment],
+        list(map(_row_text, alignment)),
         features=_by_tag(getattr(alignment, "annotations", {}), _TAGS),
         column_features=_by_tag(getattr(alignment, "column_annotations", {}), _COLUMN_TAGS),
     )
+
+
+def _read_source(source: Any, format: str | None, progress: Progress | None) -> Iterator[SourcedAlignment]:
+    if isinstance(source, str | os.PathLike):
+        yield from _read_file(os.fspath(source), format, progress)
+    elif isinstance(source, SourcedAlignment):  # read already
+        yield source
+    elif _is_biopython_alignment(source):
+        yield SourcedAlignment(_from_biopython(source), None, 1)
+    elif isinstance(source, dict):
+        yield SourcedAlignment(from_rows(list(map(str, source)), list(map(_row_text, source.values()))), None, 1)
+    elif isinstance(source, Iterable) and not isinstance(source, io.IOBase):
+        yield from read_alignments(source, format, progress)
+    else:
+        raise InputError(f"expected a path, an alignment or a dict of rows, found {type(source).__name__}")
 
 
 def read_alignments(
@@ -98,19 +133,12 @@ def read_alignments(
 ) -> Iterator[SourcedAlignment]:
     """Read each input: a path, one of Biopython's alignments, a dict from names to rows, or an iterable of these.
 
+    Records that follow one another are the rows of one alignment.
     `format` is a key of `PARSERS`; without it a file's content tells.
     """
-    for source in inputs:
-        if isinstance(source, str | os.PathLike):
-            yield from _read_file(os.fspath(source), format, progress)
-        elif isinstance(source, SourcedAlignment):  # read already
-            yield source
-        elif hasattr(source, "get_alignment_length") or hasattr(source, "coordinates"):
-            yield SourcedAlignment(_from_biopython(source), None, 1)
-        elif isinstance(source, dict):
-            rows = [str(getattr(row, "seq", row)) for row in source.values()]
-            yield SourcedAlignment(from_rows(list(map(str, source)), rows), None, 1)
-        elif isinstance(source, Iterable) and not isinstance(source, io.IOBase | bytes):
-            yield from read_alignments(source, format, progress)
+    for are_rows, sources in groupby(inputs, _is_row):
+        if are_rows:
+            yield SourcedAlignment(_from_biopython(list(sources)), None, 1)
         else:
-            raise InputError(f"expected a path, an alignment or a dict of rows, found {type(source).__name__}")
+            for source in sources:
+                yield from _read_source(source, format, progress)
