@@ -4,6 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from Bio.Data.CodonTable import standard_dna_table
+from Bio.Seq import reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,3 +46,13 @@ def test_the_page(cli, tmp_path, suffix):
     summary = parse((tmp_path / "s.tsv").read_text())
     assert [(row["sample"], row["model"]) for row in summary] == [("some", "fn3"), ("some", "Pkinase"), ("none", "")]
     assert summary[1]["rows"] == "3"
+
+
+def test_a_gene_has_one_architecture_on_either_strand():
+    codons = {amino_acid: codon for codon, amino_acid in standard_dna_table.forward_table.items()}
+    gene = "".join(codons[amino_acid] for amino_acid in SEVENLESS[1750:])
+    domains = seqhmm.decode([FN3, PKINASE], [gene, reverse_complement(gene)], translate=True, cutoff="ga")
+    sample = SampleSummary("", standardised(domains))
+    ((repeats, sequences),) = sample.architectures(5)
+    assert [sample.models[repeat.model] for repeat in repeats] == ["fn3", "Pkinase"]
+    assert sequences == 2

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
 
 from seqhmm.formats.tables.reader import DOMAIN_COLUMN
 from seqhmm.tasks.report.architectures import Architecture, commonest_architectures
@@ -161,10 +162,12 @@ class SampleSummary:
         return np.bincount(self.numbers("model")[first_rows], minlength=len(self.models))
 
     def architectures(self, most: int) -> list[Architecture]:
-        """Find the commonest orders of domains."""
-        return commonest_architectures(
-            self._grouped("file", "record"), self.numbers("start"), self.numbers("model"), most
-        )
+        """Find the commonest orders of domains. Each strand of a record is read on its own, in its direction."""
+        places = self.numbers("start")
+        if "strand" in self.table.column_names:
+            is_minus = compute.is_in(self.table["strand"], pa.array(["-"])).to_numpy()
+            places = np.where(is_minus, -self.numbers("end"), places)
+        return commonest_architectures(self._grouped("file", "record", "strand"), places, self.numbers("model"), most)
 
     def tracks(self) -> list[Track]:
         """Choose the records with the most windows."""
