@@ -24,6 +24,7 @@ from seqhmm.formats.tables.table import Heading, Rows, Sink
 from seqhmm.models.general import GeneralModel
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.aligned_rows import AlignedRows
+from seqhmm.sequences.alphabet import PROTEIN, Alphabet
 
 
 class Content(Enum):
@@ -121,7 +122,9 @@ def _alignment_sink(writer: str) -> Callable[[BinaryIO, Heading], AbstractContex
     return sink
 
 
-_FASTA_SUFFIXES = ".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".frn", ".fsa", ".mfa", ".pep"
+_PROTEIN_SUFFIXES = ".faa", ".pep"
+_NUCLEOTIDE_SUFFIXES = ".fna", ".ffn", ".frn"
+_FASTA_SUFFIXES = ".fa", ".fasta", ".fas", ".fsa", ".mfa", *_PROTEIN_SUFFIXES, *_NUCLEOTIDE_SUFFIXES
 _TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
 _FEATURES = Content.LABELS, Content.DOMAINS
 
@@ -171,6 +174,7 @@ FORMATS = (
     Format("html", (".html", ".htm"), (Content.PAGE,), default_for=(Content.PAGE,)),
     Format("json", (".json",), (Content.MULTIQC,), default_for=(Content.MULTIQC,)),
 )
+_ONE_ALIGNMENT_ONLY = [entry for entry in FORMATS if entry.holds == (Content.ALIGNMENT,)]
 
 # Suffixes that promise a format which nothing here writes. An entry in FORMATS takes precedence.
 _UNWRITTEN = {
@@ -208,6 +212,19 @@ class Output:
     @property
     def _is_for_tabix(self) -> bool:
         return self.format.indexable and compression_suffix(self.destination) in (".gz", *BGZF_SUFFIXES)
+
+    def check_alphabet(self, alphabet: Alphabet) -> None:
+        """Refuse a suffix that promises nucleotides for protein, or the reverse."""
+        suffix = format_suffix(self.destination)
+        if alphabet is PROTEIN and suffix in _NUCLEOTIDE_SUFFIXES:
+            promised, fitting = "nucleotides", _PROTEIN_SUFFIXES[0]
+        elif alphabet.complement is not None and suffix in _PROTEIN_SUFFIXES:
+            promised, fitting = "protein", _NUCLEOTIDE_SUFFIXES[0]
+        else:
+            return
+        raise OptionError(
+            f"{self.destination}: {suffix} is for {promised}, but the output is {alphabet}; name it {fitting} or .fa"
+        )
 
     def stream(self) -> AbstractContextManager[BinaryIO]:
         """Open the destination for bytes that are in the format already."""
@@ -249,6 +266,8 @@ def choose_output(destination: Destination, *contents: Content, name: str | None
 
     chosen = next((entry for entry in offered if suffix in entry.suffixes), None)
     if chosen is None and suffix in KNOWN_SUFFIXES:
+        if Content.ALIGNMENTS in contents and any(suffix in entry.suffixes for entry in _ONE_ALIGNMENT_ONLY):
+            raise OptionError(f"{path}: {suffix} holds one alignment, but each profile gets its own; write .sto")
         raise OptionError(f"{path}: {what} cannot be written as {suffix}; {choices}")
     if name is not None:
         spelt = str(name).lower().removeprefix(".")

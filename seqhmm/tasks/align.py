@@ -45,6 +45,8 @@ def align(
         raise ModelError(f"aligning needs one profile, not {library if len(library) > 1 else library[0]!r}")
     refuse_overwriting(output, [*model_files(model), *inputs])
     destination = choose_optional_output(output, Content.ALIGNMENT, name=format)
+    if destination is not None:
+        destination.check_alphabet(profile.alphabet)
     rows = aligned_rows(
         profile,
         inputs,

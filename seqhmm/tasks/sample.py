@@ -115,6 +115,8 @@ def sample(
     for destination in filter(None, (output, path)):
         refuse_overwriting(destination, model_files(model))
     sequence_output = choose_optional_output(output, Content.SEQUENCES, name=format)
+    if sequence_output is not None:
+        sequence_output.check_alphabet(hmm.alphabet)
     label_output = choose_optional_output(path, Content.LABELS)
     label_names, label_of_state = hmm.labels
     names = StringArray.of(label_names)

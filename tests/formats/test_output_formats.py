@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -331,3 +332,20 @@ def test_a_closed_pipe_ends_any_format_quietly(cli, write, name):
         process.stdout.read(1)
         process.stdout.close()
         assert [line for line in process.stderr if b"compiling" not in line] == []
+
+
+@pytest.mark.parametrize(
+    ("write_to", "name", "message"),
+    [
+        (partial(seqhmm.decode, FN3, LAMBDA, translate=True), "x.fna", "the output is protein; name it .faa"),
+        (partial(seqhmm.decode, MADE1, LAMBDA), "x.faa.gz", "the output is DNA; name it .fna"),
+        (partial(seqhmm.align, FN3, SEVENLESS), "x.ffn", "is for nucleotides"),
+        (partial(seqhmm.sample, "cpg", length=5), "x.pep", "is for protein"),
+        (partial(seqhmm.decode, [FN3, PKINASE], SEVENLESS), "x.afa", "holds one alignment"),
+        (partial(seqhmm.train, {"a": "ACGT" * 3}, name=" "), "x.hmm", "--name is blank"),
+    ],
+)
+def test_a_file_that_would_belie_its_suffix_is_refused(write_to, name, message, tmp_path):
+    with pytest.raises(seqhmm.OptionError, match=message):
+        write_to(output=tmp_path / name)
+    assert not list(tmp_path.iterdir())

@@ -119,8 +119,7 @@ def decode(
         contents = [Content.TRACK]
     else:
         contents = [Content.LABELS, Content.TRACK]
-    if output is not None:
-        refuse_overwriting(output, [*model_files(model), thresholds, *inputs])
+    refuse_overwriting(output, [*model_files(model), thresholds, *inputs])
     destination = choose_optional_output(output, *contents, name=format)
     if destination is not None and destination.format is BEDGRAPH:
         track = True
@@ -140,6 +139,7 @@ def decode(
         decoder = LabelDecoder(general_model, selection, method or DEFAULT_METHOD, labels, track, min_gap)
     alphabet = selection.input_alphabet(library.alphabet)
     if destination is not None and destination.format.takes_aligned_rows:
+        destination.check_alphabet(library.alphabet)
         alphabet = alphabet.verbatim
     batches = coalesced(read_inputs(inputs, alphabet, force_alphabet, progress, descriptions=has_profiles))
     if destination is None:

@@ -51,6 +51,8 @@ def _jobs(inputs: Iterable[object], options: TrainOptions, output: Destination |
     alphabet = None if options.alphabet is None else as_alphabet(options.alphabet)
     if alphabet is not None and not alphabet.name:
         raise OptionError(f"a profile is of protein, dna or rna, not {alphabet}")
+    if options.name is not None and not options.name.strip():
+        raise OptionError("--name is blank, but HMMER's format needs a name")
     count = 0
     for count, source in enumerate(read_alignments(inputs, options.input_format, options.progress), 1):
         if count > 1 and options.name is not None:
