@@ -58,8 +58,8 @@ def test_the_manual_lists_the_columns_of_the_schema():
 
 @pytest.mark.slow
 def test_the_fullest_table_follows_the_schema():
-    options = {"window": 200, "best": True, "p_values": True, "max_evalue": 1}
-    table = seqhmm.score(DATA / "models" / "MADE1.hmm", ["ACGT" * 10], **options)
+    options = {"window": 200, "best": True, "p_values": True, "max_evalue": 1, "translate": True}
+    table = seqhmm.score(DATA / "models" / "fn3.hmm", ["ACGT" * 10], **options)
     types = {str: "string", int: "int64", float: "double"}
     assert table.column_names == [column.name for column in COLUMNS]
     for column in COLUMNS:
