@@ -267,7 +267,7 @@ def choose_output(destination: Destination, *contents: Content, name: str | None
     chosen = next((entry for entry in offered if suffix in entry.suffixes), None)
     if chosen is None and suffix in KNOWN_SUFFIXES:
         if Content.ALIGNMENTS in contents and any(suffix in entry.suffixes for entry in _ONE_ALIGNMENT_ONLY):
-            raise OptionError(f"{path}: {suffix} holds one alignment, but each profile gets its own; write .sto")
+            raise OptionError(f"{path}: {suffix} holds one alignment, and each profile gets one; use stockholm (.sto)")
         raise OptionError(f"{path}: {what} cannot be written as {suffix}; {choices}")
     if name is not None:
         spelt = str(name).lower().removeprefix(".")
