@@ -67,7 +67,8 @@ def test_missing_ends_stops_and_an_empty_row(write, tmp_path):
 @pytest.mark.parametrize(
     ("alphabet", "sequence", "scoring"),
     [
-        ("protein", "MKVLAAGIWEHPCDFNQRSTYXBU", {}),
+        # HMMER takes the case of a rare letter's consensus from the next node, so none may come last.
+        ("protein", "MKVLAAGIWEHPCDFNQRSTYXBUA", {}),
         ("dna", "ACGTTGCANRAGGCT", {"popen": 0.03125, "pextend": 0.75, "score_matrix": "DNA1"}),
     ],
 )
