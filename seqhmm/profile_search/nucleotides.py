@@ -69,11 +69,13 @@ def _places(
     found = find_envelopes(backend, windows, settings)
     envelopes = found.envelopes
     usual_share = _PRIOR_RESIDUES / windows["length"][found.pair, None].clip(*_WEIGHED_LENGTHS)
+    local = np.empty((len(envelopes), len(background)))
 
     def align(rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         envelopes["model_length"] = envelopes["length"]
-        local = usual_share[rows] * background + (1 - usual_share[rows]) * backend.compositions(envelopes[rows])
-        return backend.alignments(envelopes[rows], local if settings.null2 else None)
+        own = backend.compositions(envelopes[rows])
+        local[rows] = usual_share[rows] * background + (1 - usual_share[rows]) * own
+        return backend.alignments(envelopes[rows], local[rows] if settings.null2 else None)
 
     alignments, steps = align(slice(None))
     first_step = np.cumsum(envelopes["length"]) - envelopes["length"]
@@ -99,6 +101,7 @@ def _places(
     domains["score"] = _bits(log_odds, envelopes["length"], aligned[kept], window_lengths[envelopes["profile"]])
     domains["bias"] = np.fmax(usual - log_odds, 0) / LN2
     domains["first_step"] = first_step[kept]
+    domains["background"] = local[kept] if settings.null2 else background
 
     hits = np.zeros(len(envelopes), HIT)
     for column in "profile", "target":

@@ -53,7 +53,9 @@ def _pairs(search: Search, matches: Matches, domains: np.ndarray) -> list[Pair |
         sizes = domains["residues"][rows]
         codes = matches.residues[ranges(first_residues[rows], sizes)]
         steps = matches.steps[ranges(domains["first_step"][rows], sizes)]
-        own = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, np.append(0, np.cumsum(sizes)))
+        offsets = np.append(0, np.cumsum(sizes))
+        backgrounds = domains["background"][rows] if search.is_nucleotide else None
+        own = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, offsets, backgrounds)
         for row, pair in zip(rows.tolist(), own, strict=True):
             pairs[row] = pair
     return pairs

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.sequences.alphabet import DNA
+
 HIT = np.dtype(
     [
         ("profile", np.int64),
@@ -34,6 +36,7 @@ DOMAIN = np.dtype(
         ("bias", np.float64),
         ("accuracy", np.float64),
         ("first_step", np.int64),  # where its envelope's residues start among the steps
+        ("background", np.float32, DNA.size),  # the one that a hit of nhmmer was aligned against
     ]
 )
 """One match of a profile."""

@@ -5,7 +5,6 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory
@@ -42,10 +41,10 @@ def _of_sequences(path: str, options: Namespace) -> Iterator[Profile]:
         raise InputError(f"{options.profiles}: its sequences may be aligned or not; give --qformat afa or fasta")
     alphabet = options.alphabet or ("rna" if any("U" in letters.upper() for _, letters in records) else "dna")
     for header, letters in records:
-        name, description, *_ = *header.split(maxsplit=1), "", ""
+        name = "".join(header.split()[:1])
         with located(f"{options.profiles}, sequence {name!r}"):
             (profile,) = seqhmm.train_profiles({name: letters}, alphabet=alphabet, single_sequence=True, threads=1)
-        yield replace(profile, description=description)
+        yield profile
 
 
 def _profiles(path: str, options: Namespace) -> list[Profile]:

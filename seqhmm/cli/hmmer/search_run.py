@@ -14,6 +14,7 @@ import numpy as np
 from seqhmm.api.library import as_library
 from seqhmm.api.profile import Profile
 from seqhmm.cli.hmmer.flags import HMMER_VERSION, RULE
+from seqhmm.errors import InputError
 from seqhmm.formats.files.writing import open_output, refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.sequences.aligned_text import stockholm
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
@@ -127,6 +128,8 @@ class SearchRun:
         batches = coalesced(read_inputs([self.options.sequences], alphabet, force_alphabet=True, descriptions=True))
         with Workers(threads(self.options)) as workers:
             matches = self.search.run(self._input.noted(batches), Selection(), workers).matches
+        if not self._input.records:
+            raise InputError(f"{self.options.sequences}: the file holds no sequence")
         hmmer_rows.require_conditional_e_values(matches)
         return matches
 

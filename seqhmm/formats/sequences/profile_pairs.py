@@ -40,9 +40,16 @@ def _ascii(text: str) -> np.ndarray:
 
 
 def aligned_pairs(
-    profile: ProfileDefinition, codes: np.ndarray, steps: np.ndarray, offsets: np.ndarray
+    profile: ProfileDefinition,
+    codes: np.ndarray,
+    steps: np.ndarray,
+    offsets: np.ndarray,
+    backgrounds: np.ndarray | None,
 ) -> Iterator[Pair]:
-    """Spell the alignment of each envelope, whose `verbatim` codes and steps lie between two `offsets`."""
+    """Spell the alignment of each envelope, whose `verbatim` codes and steps lie between two `offsets`.
+
+    A residue is marked as similar if its node favours it over the background: the usual one, or the envelope's own.
+    """
     aligned = np.flatnonzero(steps["node"])
     offsets = np.searchsorted(aligned, offsets)
     codes = codes[aligned]
@@ -70,6 +77,10 @@ def aligned_pairs(
     model = of_nodes(profile.consensus or consensus_sequence(profile))
     letters = alphabet.verbatim.spelling[codes]
     scores = match_scores(alphabet, profile.match_emissions)[alphabet.from_verbatim(codes), nodes - 1]
+    if backgrounds is not None:
+        shifts = np.zeros((len(backgrounds), len(alphabet.members)))
+        shifts[:, : alphabet.size] = np.log(backgrounds / alphabet.background[: alphabet.size])
+        scores -= shifts[np.arange(len(backgrounds)).repeat(np.diff(offsets)), codes]
     likeness = np.where(is_match & (scores > 0), ord(_SIMILAR), ord(_DISSIMILAR))
     is_same = (model[own] | _CASE_BIT) == (letters | _CASE_BIT)
     lines = (
