@@ -53,6 +53,13 @@ class AlignedRows:
         """Leave out all residues but those in match columns."""
         return self._only(self.states > 0)
 
+    def without_empty_columns(self) -> "AlignedRows":
+        """Leave out the match columns in which no row has a residue."""
+        nodes = np.abs(self.states)
+        used = np.unique(nodes[nodes > 0])
+        states = np.sign(self.states) * np.searchsorted(used, nodes, "right")
+        return replace(self, nodes=len(used), states=states.astype(self.states.dtype))
+
     def _only(self, is_kept: np.ndarray) -> "AlignedRows":
         kept = np.flatnonzero(is_kept)
         return replace(

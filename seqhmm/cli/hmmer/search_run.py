@@ -207,4 +207,4 @@ class SearchRun:
 
     def _alignments(self, matches: Matches) -> Iterator[bytes]:
         for rows in aligned_domains(self.search, matches, np.flatnonzero(matches.domains["included"])):
-            yield from stockholm(rows)
+            yield from stockholm(rows.without_empty_columns() if self.program == "nhmmer" else rows)
