@@ -1,9 +1,9 @@
 """Flags as HMMER reads them, and the banner of its reports."""
 
-from argparse import Action, ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from seqhmm.errors import OptionError
 
@@ -14,9 +14,9 @@ RULE = "# " + " ".join("-" * 36)
 _OTHER_FLAGS = {
     "hmmsearch": "--pfamtblout --textw",
     "hmmscan": "--pfamtblout --textw",
-    "nhmmer": "--dfamtblout --aliscoresout --hmmout --textw --singlemx --popen --pextend --mxfile --dna --rna "
+    "nhmmer": "--dfamtblout --aliscoresout --hmmout --textw --popen --pextend --mxfile "
     "--seed_max_depth --seed_sc_thresh --seed_sc_density --seed_drop_max_len --seed_drop_lim --seed_req_pos "
-    "--seed_consens_match --seed_ssv_length --qformat --qsingle_seqs --w_beta --block_length",
+    "--seed_consens_match --seed_ssv_length --qsingle_seqs --w_beta --block_length",
     "hmmbuild": "--fragthresh --wpb --wgsc --wblosum --wnone --wgiven --wid --eent --eclust --enone --eset "
     "--ere --esigma --eid --pnone --plaplace --mx --mxfile --popen --pextend --EmL --EmN --EvL --EvN --EfL --EfN "
     "--Eft --stall --seed --w_beta --w_length --maxinsertlen",
@@ -35,6 +35,23 @@ def banner(program: str, purpose: str) -> str:
         "# This is the output of seqhmm, standing in for HMMER.\n"
         f"{RULE}\n"
     )
+
+
+def number(kind: type, is_valid: Callable[[Any], bool], wanted: str) -> Callable[[str], Any]:
+    """Make the reader of a flag's number."""
+
+    def read(text: str) -> Any:
+        try:
+            if is_valid(value := kind(text)):
+                return value
+        except ValueError:
+            pass
+        raise ArgumentTypeError(f"expected {wanted}, not {text!r}")
+
+    return read
+
+
+COUNT = number(int, lambda value: value >= 0, "a whole number from 0")
 
 
 class Flags(ArgumentParser):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seqhmm.cli.hmmer.flags import number
 from seqhmm.cli.hmmer.search_flags import (
     POSITIVE,
     add_database_flags,
     add_format,
-    number,
     parse,
     search_flags,
     search_of,

@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 import seqhmm
 from seqhmm.api.profile import Profile
-from seqhmm.cli.hmmer.search_run import read_profiles, threads
+from seqhmm.cli.hmmer.processors import thread_count
+from seqhmm.cli.hmmer.search_run import read_profiles
 from seqhmm.errors import InputError, located
 from seqhmm.formats.files.foreign import HMMER3, recognised_kind
 from seqhmm.formats.files.reading import open_input
@@ -60,7 +61,7 @@ def _profiles(path: str, options: Namespace) -> list[Profile]:
             alphabet=options.alphabet,
             input_format=options.qformat,
             single_sequence=options.singlemx,
-            threads=threads(options),
+            threads=thread_count(options.cpu),
         )
     )
 

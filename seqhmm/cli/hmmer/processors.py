@@ -2,26 +2,22 @@
 
 import os
 
-from seqhmm.cli.hmmer.flags import Flags
+from seqhmm.cli.hmmer.flags import COUNT, Flags
 
 _DEFAULT_WORKERS = 2
 
 
 def add_cpu_flag(flags: Flags) -> None:
     """Declare `--cpu`, which is None unless it is given or HMMER_NCPU is set."""
-
-    def count(text: str) -> int:
-        if int(text) < 0:
-            raise ValueError(text)
-        return int(text)
-
     meaning = f"threads; default: HMMER_NCPU, else {_DEFAULT_WORKERS}"
-    flags.add_argument("--cpu", type=count, metavar="N", default=os.environ.get("HMMER_NCPU") or None, help=meaning)
+    flags.add_argument("--cpu", type=COUNT, metavar="N", default=os.environ.get("HMMER_NCPU") or None, help=meaning)
 
 
 def thread_count(cpu: int | None) -> int:
     """Turn `--cpu` into `threads`. HMMER counts only workers, so its 0 is one thread."""
-    return _DEFAULT_WORKERS if cpu is None else max(cpu, 1)
+    from seqhmm.support.parallel import MAX_THREADS  # late, to keep `-h` quick
+
+    return _DEFAULT_WORKERS if cpu is None else min(max(cpu, 1), MAX_THREADS)
 
 
 def _clock(seconds: float) -> str:

@@ -1,14 +1,14 @@
 """The flags that hmmsearch, hmmscan and nhmmer share, and the search that they stand for."""
 
 import math
-import os
 import secrets
-from argparse import ArgumentTypeError, Namespace
-from collections.abc import Callable, Sequence
+from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from seqhmm.cli.hmmer.flags import Flags
+from seqhmm.cli.hmmer.flags import COUNT, Flags, number
+from seqhmm.cli.hmmer.processors import add_cpu_flag
 
 if TYPE_CHECKING:
     from seqhmm.api.profile import Profile
@@ -17,30 +17,14 @@ if TYPE_CHECKING:
 
 SEQUENCE_FORMATS = "fasta", "embl", "genbank"
 
-_DEFAULT_CPUS = "2"
 _SEED_BITS = 31
 _CUTOFFS = {"ga": "gathering", "tc": "trusted", "nc": "noise"}
 _FILTERS = {"F1": "msv_p", "F2": "viterbi_p", "F3": "forward_p"}
 
 
-def number(kind: type, is_valid: Callable[[Any], bool], wanted: str) -> Callable[[str], Any]:
-    """Make the reader of a flag's number."""
-
-    def read(text: str) -> Any:
-        try:
-            if is_valid(value := kind(text)):
-                return value
-        except ValueError:
-            pass
-        raise ArgumentTypeError(f"expected {wanted}, not {text!r}")
-
-    return read
-
-
 POSITIVE = number(float, lambda value: 0 < value < math.inf, "a number above 0")
 _BITS = number(float, lambda value: not math.isnan(value), "a number")
 _CHANCE = number(float, lambda value: value >= 0, "a number from 0")
-_COUNT = number(int, lambda value: value >= 0, "a whole number from 0")
 
 
 def search_flags(program: str, purpose: str) -> Flags:
@@ -62,9 +46,8 @@ def search_flags(program: str, purpose: str) -> Flags:
         add(f"--{name}", metavar="P", type=_CHANCE, help=f"the highest p-value that passes the {stage} filter")
     add("--nobias", action="store_true", help="turn the filter of biased composition off")
     add("--nonull2", action="store_true", help="do not correct scores for biased composition")
-    add("--seed", metavar="N", type=_COUNT, help="seed the sampling of domains; 0 takes any seed")
-    cpus = os.environ.get("HMMER_NCPU", _DEFAULT_CPUS)
-    add("--cpu", metavar="N", type=_COUNT, default=cpus, help=f"threads (default: HMMER_NCPU, or {_DEFAULT_CPUS})")
+    add("--seed", metavar="N", type=COUNT, help="seed the sampling of domains; 0 takes any seed")
+    add_cpu_flag(flags)
     return flags
 
 

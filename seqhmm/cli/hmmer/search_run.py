@@ -14,6 +14,7 @@ import numpy as np
 from seqhmm.api.library import as_library
 from seqhmm.api.profile import Profile
 from seqhmm.cli.hmmer.flags import HMMER_VERSION, RULE
+from seqhmm.cli.hmmer.processors import thread_count
 from seqhmm.errors import InputError
 from seqhmm.formats.files.writing import open_output, refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.sequences.aligned_text import stockholm
@@ -26,7 +27,7 @@ from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search, searchable_profiles
 from seqhmm.profile_search.report_rows import hits_by_query, profile_entry
 from seqhmm.sequences.batch import Batch, RecordIds
-from seqhmm.support.parallel import MAX_THREADS, Workers
+from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 
 _FILE_LABELS = {
@@ -40,11 +41,6 @@ _LABEL_WIDTH = 32
 def read_profiles(path: str) -> list[Profile]:
     """Read a file of calibrated profiles."""
     return searchable_profiles(as_library(path))
-
-
-def threads(options: Namespace) -> int:
-    """Count the threads for `--cpu`, whose 0 means no workers beside the program's own thread."""
-    return min(max(options.cpu, 1), MAX_THREADS)
 
 
 class _Input:
@@ -126,7 +122,7 @@ class SearchRun:
     def _find(self) -> Matches:
         alphabet = self.search.profiles[0].alphabet.verbatim
         batches = coalesced(read_inputs([self.options.sequences], alphabet, force_alphabet=True, descriptions=True))
-        with Workers(threads(self.options)) as workers:
+        with Workers(thread_count(self.options.cpu)) as workers:
             matches = self.search.run(self._input.noted(batches), Selection(), workers).matches
         if not self._input.records:
             raise InputError(f"{self.options.sequences}: the file holds no sequence")
