@@ -35,8 +35,8 @@ def _stretches(records: list[bytes]) -> Iterator[tuple[int, str, int, bytes]]:
 
 def _compare(inputs: Inputs, name: str, library: Path, records: list[bytes]) -> None:
     stretches = list(_stretches(records))
-    dna = inputs.fasta("nucleotides.fa", records)
-    proteins = inputs.fasta("frames.faa", [protein for *_, protein in stretches])
+    dna = inputs.fasta(f"{len(records)} records.fa", records)
+    proteins = inputs.fasta(f"frames of {len(records)} records.faa", [protein for *_, protein in stretches])
 
     theirs = {}
     for (model, target, start, _, _, end, _, _), score in their_domains(library, proteins, LOOSE).items():

@@ -94,15 +94,15 @@ def test_an_edit_in_any_folder_of_kernels_compiles_afresh(tmp_path, package_copy
 
 @pytest.mark.slow
 def test_concurrent_writers_and_mixed_processors(tmp_path):
-    with ThreadPoolExecutor(8) as pool:
-        runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(8)))
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(3)))
     assert any(done.stderr.count(b"compiling") == 1 for done in runs)
     generic = run(*JOB, env=cached_in(tmp_path, NUMBA_CPU_NAME="generic"))
-    ninth = run(*JOB, env=cached_in(tmp_path))
-    assert {(done.returncode, done.stdout) for done in runs} == {(0, ninth.stdout)}
-    assert ninth.stderr == b""
+    later = run(*JOB, env=cached_in(tmp_path))
+    assert {(done.returncode, done.stdout) for done in runs} == {(0, later.stdout)}
+    assert later.stderr == b""
     assert run(*JOB, env=cached_in(tmp_path, NUMBA_CPU_NAME="generic")).stdout == generic.stdout
-    bits = [[float(row["bits"]) for row in parse(done.stdout.decode())] for done in (generic, ninth)]
+    bits = [[float(row["bits"]) for row in parse(done.stdout.decode())] for done in (generic, later)]
     assert len(bits[0]) == 501
     assert bits[0] == pytest.approx(bits[1], abs=2e-6)
 

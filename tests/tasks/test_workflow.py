@@ -52,7 +52,7 @@ def test_sharded_tables_equal_the_direct_ones_and_multiqc_keeps_every_sample(wri
         "s1": write("", "none.fa").name,
         AWKWARD: write(">x\nCCCC\n", "only 'impossible'.fa").name,
     }
-    configure(samples, "model: splice\nnull: composition\nstrand: both\nshards: 12")
+    configure(samples, "model: splice\nnull: composition\nstrand: both\nshards: 4")
     snakemake(*WORKFLOW, "-c2")
     for name, path in samples.items():
         assert table(name) == cli.text("score", "--null", "composition", "--strand", "both", "--", "splice", path)

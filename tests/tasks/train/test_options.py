@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 import seqhmm
-from seqhmm import cli
+from seqhmm.cli.train import train as train_command
 
 
 def defaults_of(function):
@@ -22,7 +22,7 @@ def test_an_option_is_described_and_has_one_default(name):
     assert f"\n    {name}: " in inspect.getdoc(seqhmm.train)
     assert defaults_of(seqhmm.train)[name] == OPTIONS[name]
     if name != "progress":
-        assert defaults_of(cli.train)[name] == OPTIONS[name]
+        assert defaults_of(train_command)[name] == OPTIONS[name]
 
 
 def test_a_misspelt_option_is_a_type_error():
