@@ -8,10 +8,10 @@ demo: $(VENV)/.installed
 	$(BIN)/seqhmm score cpg data/lambda.fa data/hiv1.fa data/human_hg38_chr16_softmasked.fa.gz
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 quick: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
