@@ -12,6 +12,7 @@ from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.strings import StringArray
+from seqhmm.support.arrays import offsets_from
 from seqhmm.support.parallel import READ_AHEAD, Workers
 
 
@@ -30,7 +31,7 @@ def aligned_rows(
 
     def align(batch: Batch) -> AlignedRows:
         codes = np.insert(batch.codes, batch.offsets[1:][batch.ends_in_stop], max(alphabet.stop, 0))
-        offsets = batch.offsets + np.append(0, np.cumsum(batch.ends_in_stop))
+        offsets = batch.offsets + offsets_from(batch.ends_in_stop)
         steps = best_paths(profile, profile.alphabet.from_verbatim(codes), offsets, workers)
         rows = AlignedRows(
             nodes=profile.nodes,

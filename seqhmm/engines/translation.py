@@ -7,6 +7,7 @@ import numpy as np
 from seqhmm.kernels import translation
 from seqhmm.kernels.constants import CODON
 from seqhmm.sequences.alphabet import PROTEIN
+from seqhmm.support.arrays import offsets_from
 
 
 def find_stretches(
@@ -35,7 +36,7 @@ def codon_counts(stretches: np.ndarray) -> np.ndarray:
 
 def translate(codes: np.ndarray, stretches: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the amino acids of the stretches end to end, and their offsets."""
-    offsets = np.append(0, np.cumsum(codon_counts(stretches)))
+    offsets = offsets_from(codon_counts(stretches))
     residues = np.empty(offsets[-1], PROTEIN.dtype)
     translation.translate(codes, stretches, table, residues)
     return residues, offsets

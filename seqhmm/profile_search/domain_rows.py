@@ -11,7 +11,7 @@ from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.strings import StringArray
-from seqhmm.support.arrays import indices_by_key, ranges
+from seqhmm.support.arrays import indices_by_key, offsets_from, ranges
 
 
 def aligned_domains(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[AlignedRows]:
@@ -43,7 +43,7 @@ def _alignment(profile: ProfileDefinition, matches: Matches, rows: np.ndarray) -
         descriptions=StringArray.of(
             f"[subseq from] {text or name}" for name, text in zip(ids, descriptions, strict=True)
         ),
-        offsets=np.append(0, np.cumsum(domains["residues"])),
+        offsets=offsets_from(domains["residues"]),
         letters=profile.alphabet.verbatim.spelling[codes],
         states=steps["node"],
         posteriors=as_shown(steps["posterior"]),

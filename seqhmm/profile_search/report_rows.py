@@ -11,7 +11,7 @@ from seqhmm.models.profile import ProfileDefinition
 from seqhmm.profile_search.hmmer_rows import best_domains, hits_in_order, places_from_1
 from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search
-from seqhmm.support.arrays import indices_by_key, parts_by_size, ranges
+from seqhmm.support.arrays import indices_by_key, offsets_from, parts_by_size, ranges
 
 _RESIDUES_AT_ONCE = 1 << 22  # of the hits whose alignments are spelt together
 
@@ -53,7 +53,7 @@ def _pairs(search: Search, matches: Matches, domains: np.ndarray) -> list[Pair |
         sizes = domains["residues"][rows]
         codes = matches.residues[ranges(first_residues[rows], sizes)]
         steps = matches.steps[ranges(domains["first_step"][rows], sizes)]
-        offsets = np.append(0, np.cumsum(sizes))
+        offsets = offsets_from(sizes)
         backgrounds = domains["background"][rows] if search.is_nucleotide else None
         own = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, offsets, backgrounds)
         for row, pair in zip(rows.tolist(), own, strict=True):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.support.arrays import offsets_from
+
 
 def joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Join arrays of offsets, each from 0, into the offsets of their contents put end to end."""
@@ -20,9 +22,7 @@ def joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
     """Return where each part starts when they are put end to end, and then their total size."""
-    offsets = np.zeros(len(parts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=offsets[1:])
-    return offsets
+    return offsets_from(np.fromiter(map(len, parts), np.int64, len(parts)))
 
 
 def distinct_names(names: list[str]) -> Iterator[str]:
@@ -90,7 +90,7 @@ class StringArray:
         """Copy the strings at `indices`, which count from 0 and may repeat."""
         starts = self.offsets[indices]
         sizes = self.offsets[indices + 1] - starts
-        offsets = np.append(0, np.cumsum(sizes))
+        offsets = offsets_from(sizes)
         sources = np.repeat(starts - offsets[:-1], sizes)
         sources += np.arange(len(sources))
         return StringArray(np.frombuffer(self.data, np.uint8)[sources].tobytes(), offsets)

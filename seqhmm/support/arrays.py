@@ -25,6 +25,13 @@ def ranks_in_runs(counts: np.ndarray) -> np.ndarray:
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
+def offsets_from(sizes: np.ndarray) -> np.ndarray:
+    """Give where each part of these sizes starts when they are put end to end, and then their total size."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
 def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """List the positions of one range after another."""
     return starts.repeat(sizes) + ranks_in_runs(sizes)

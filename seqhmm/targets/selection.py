@@ -10,6 +10,7 @@ from seqhmm.formats.tables.bed import MINUS, STRANDS, Regions, read_regions
 from seqhmm.formats.tables.bedgraph import sorted_for_track
 from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch, Shard
+from seqhmm.support.arrays import offsets_from
 from seqhmm.targets.regions import RegionFinder
 from seqhmm.targets.targets import Strands, Targets
 from seqhmm.targets.translation import Translation
@@ -132,7 +133,7 @@ class Selection:
 
     def _windows(self, strands: Strands, at_once: int) -> Iterator[Targets]:
         lengths = np.diff(strands.batch.offsets)
-        first_windows = np.append(0, np.cumsum(self._window_counts(strands.batch)))
+        first_windows = offsets_from(self._window_counts(strands.batch))
         for windows, is_last in _in_parts(first_windows[-1], at_once):
             records = np.searchsorted(first_windows, windows, "right") - 1
             starts = (windows - first_windows[records]) * self.step

@@ -21,6 +21,7 @@ from seqhmm.formats.sequences.fastx import write_fasta
 from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds
 from seqhmm.sequences.strings import StringArray
+from seqhmm.support.arrays import offsets_from
 from seqhmm.support.parallel import SERIAL
 
 MAX_LENGTH = 1 << 31
@@ -61,7 +62,7 @@ def _draw(model: HMM, n: int, length: int | None, seed: int, paths: bool) -> Ite
             lengths = sampler.lengths(seeds, MAX_LENGTH)
             if lengths.max() > MAX_LENGTH:
                 raise OptionError(f"a sample passed the limit of {MAX_LENGTH:,} residues; give a --length")
-            offsets = np.append(0, np.cumsum(lengths))
+            offsets = offsets_from(lengths)
             codes, states = sampler.to_the_end(seeds, offsets, paths=paths)
         else:
             offsets = np.arange(count + 1) * length

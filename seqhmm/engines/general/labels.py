@@ -6,6 +6,7 @@ from seqhmm.engines.general.by_model import posterior_engine, viterbi_engine
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS
 from seqhmm.kernels.general.labels import LANES, best_labels, best_states, relabel
 from seqhmm.models.general import GeneralModel
+from seqhmm.support.arrays import offsets_from
 from seqhmm.support.parallel import Workers
 
 
@@ -29,7 +30,7 @@ def posterior_labels(
     names, label_of_state = model.labels
     one_state_each = len(names) == len(label_of_state)
     states_by_label = np.argsort(label_of_state, kind="stable")
-    bounds = np.append(0, np.cumsum(np.bincount(label_of_state)))
+    bounds = offsets_from(np.bincount(label_of_state))
     labels: np.ndarray = np.empty(len(codes), dtype)
 
     def use(start: int, posterior: np.ndarray) -> None:

@@ -14,6 +14,7 @@ from seqhmm.kernels.profile.null2 import LETTERS
 from seqhmm.kernels.profile.records import ALIGNMENT, CLUSTER, REGION, STEP
 from seqhmm.kernels.profile.regions import find_regions
 from seqhmm.kernels.profile.striping import W
+from seqhmm.support.arrays import offsets_from
 from seqhmm.support.parallel import Workers
 
 # The cells of a matrix that are held at once, at about 16 bytes each. Blocks change no alignment, but they do change
@@ -149,7 +150,7 @@ def alignments(
     """Run unihit Forward and Backward on each envelope, and find its optimal-accuracy path."""
     emissions = tables.emissions()
     found = np.zeros(len(pairs), ALIGNMENT)
-    first_step = np.append(0, np.cumsum(pairs["length"]))
+    first_step = offsets_from(pairs["length"])
     steps = np.zeros(first_step[-1], STEP)
     frequencies = np.empty((0, tables.alphabet.size)) if backgrounds is None else backgrounds
 

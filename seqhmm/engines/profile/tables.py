@@ -15,7 +15,7 @@ from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.striping import W
 from seqhmm.models.profile import ProfileDefinition, match_scores
 from seqhmm.sequences.spans import TASK_NANOSECONDS
-from seqhmm.support.arrays import parts_by_size
+from seqhmm.support.arrays import offsets_from, parts_by_size
 
 GROUP_NODES = 1 << 13  # so that a group's tables take a few MB
 FORWARD_CELLS = 20 * TASK_NANOSECONDS  # in one task of Forward
@@ -33,11 +33,11 @@ class ProfileTables:
         self.alphabet = profiles[0].alphabet
         self.nodes = np.array([profile.nodes for profile in profiles])
         self.vectors = (self.nodes + W - 1) // W
-        self.first_node = _bounds(self.nodes)
+        self.first_node = offsets_from(self.nodes)
         self._match_emissions = np.concatenate([profile.match_emissions for profile in profiles], dtype=np.float32)
         self.scores = match_scores(self.alphabet, self._match_emissions)
 
-        first_vector = _bounds(self.vectors + 1)
+        first_vector = offsets_from(self.vectors + 1)
         vectors = first_vector.item(-1)
         memory = aligned_zeros((vectors * (striping.WEIGHTS + len(self.scores)), W), np.float32)
         self.striped = striping.StripedProfiles(
@@ -71,12 +71,6 @@ class ProfileTables:
         cuts = {part.start for part in parts_by_size(cells, int(task_cells))}
         cuts.update(np.flatnonzero(cells > task_cells).tolist())
         return [slice(*bounds) for bounds in pairwise([*sorted(cuts), len(pairs)])]
-
-
-def _bounds(counts: np.ndarray) -> np.ndarray:
-    bounds = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=bounds[1:])
-    return bounds
 
 
 def new_row(vectors: int, slots: int = 1) -> forward.Row:

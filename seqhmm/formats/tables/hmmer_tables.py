@@ -11,6 +11,7 @@ import numpy as np
 
 from seqhmm.formats.tables.table import formatted, glued, select_rows
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
+from seqhmm.support.arrays import offsets_from
 
 _ROWS_AT_ONCE = 1 << 14
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
@@ -119,7 +120,7 @@ def _digits(numbers: np.ndarray) -> np.ndarray:
 def _blanks(counts: np.ndarray) -> DictionaryColumn:
     counts = np.maximum(counts, 0)
     occurs = np.bincount(counts) > 0
-    offsets = np.append(0, np.cumsum(np.arange(len(occurs)) * occurs))
+    offsets = offsets_from(np.arange(len(occurs)) * occurs)
     return DictionaryColumn(StringArray(b" " * offsets[-1], offsets), counts)
 
 
