@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from seqhmm.errors import InputError, ModelError, OptionError, SeqhmmError
+from seqhmm.errors import DeviceError, InputError, ModelError, OptionError, SeqhmmError
 
 if TYPE_CHECKING:
     from seqhmm.api.hmm import HMM
@@ -38,7 +38,7 @@ _MODULES = {
     "tasks.workflow": ("workflow",),
 }
 
-__all__ = ["InputError", "ModelError", "OptionError", "SeqhmmError"]
+__all__ = ["DeviceError", "InputError", "ModelError", "OptionError", "SeqhmmError"]
 __all__ += [name for names in _MODULES.values() for name in names]
 
 

@@ -46,6 +46,10 @@ class OptionError(SeqhmmError):
     """An option has an impossible value or contradicts another."""
 
 
+class DeviceError(SeqhmmError):
+    """The GPU that was asked for is missing, has failed, or gives wrong scores."""
+
+
 @contextmanager
 def located(
     place: object = None,

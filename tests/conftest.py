@@ -6,10 +6,12 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from tests.support.card import HAS_CARD, complete_simulator
 from tests.support.command import Cli
 
 # Kernels have no bounds checks in use; tests compile them with, so a stray index fails instead of passing by luck.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ["NUMBA_ENABLE_CUDASIM"] = str(int(not HAS_CARD))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -23,6 +25,13 @@ def no_cluster(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(stubs), prepend=os.pathsep)
         yield
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """Makes `device="cuda"` work, on a card or in the simulator."""
+    if not HAS_CARD:
+        complete_simulator()
 
 
 @pytest.fixture

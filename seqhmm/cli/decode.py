@@ -6,7 +6,7 @@ import seqhmm
 from seqhmm.cli import parameters
 from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
-from seqhmm.support.options import DEFAULT_MIN_GAP
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MIN_GAP
 
 _FORMATS = (
     "BED, or TSV for domains; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
@@ -33,6 +33,7 @@ def decode(
     domain_bits: Annotated[float | None, option("domain_bits", "B")] = None,
     no_overlap: Annotated[bool, flag("no_overlap")] = False,
     threads: parameters.Threads = None,
+    device: parameters.Device = DEFAULT_DEVICE,
     translate: parameters.Translate = False,
     genetic_code: parameters.GeneticCode = None,
     force_alphabet: parameters.ForceAlphabet = False,

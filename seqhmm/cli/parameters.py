@@ -28,6 +28,7 @@ Format = Annotated[
     str | None, Option(metavar="NAME", help="The format of standard output, or of a file whose suffix names none.")
 ]
 Threads = Annotated[int | None, option("threads", "N")]
+Device = Annotated[str, option("device", "cpu|cuda")]
 ForceAlphabet = Annotated[bool, flag("force_alphabet")]
 Translate = Annotated[bool, flag("translate")]
 GeneticCode = Annotated[int | None, option("genetic_code", "N")]

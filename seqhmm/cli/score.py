@@ -6,7 +6,7 @@ import seqhmm
 from seqhmm.cli import parameters
 from seqhmm.cli.parameters import flag, option
 from seqhmm.cli.progress import ProgressBar
-from seqhmm.support.options import DEFAULT_MODE
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE
 
 
 def score(
@@ -16,6 +16,7 @@ def score(
     format: parameters.Format = None,
     null: Annotated[str | None, option("null", "NULL")] = None,
     threads: parameters.Threads = None,
+    device: parameters.Device = DEFAULT_DEVICE,
     mode: Annotated[str, option("mode", "MODE")] = DEFAULT_MODE,
     strand: Annotated[str | None, option("strand", "forward|both|best")] = None,
     window: parameters.Window = None,

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.significance.calibration import Statistics
 from seqhmm.support.parallel import Workers
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
 
 BACKGROUND = "background"
 COMPOSITION = "composition"
@@ -75,6 +78,10 @@ class ModelKind(ABC, Generic[Model]):
     @abstractmethod
     def passes(self, models: Mapping[int, Model], mode: str) -> list[Pass]:
         """Group the models into the passes that give ln P(x) under each. The library keeps the result."""
+
+    def passes_on(self, card: "Card", models: Mapping[int, Model], mode: str) -> list[Pass] | None:
+        """Give passes that run on a GPU in their place, or None if there are none."""
+        return None
 
     @abstractmethod
     def length_terms(self, models: Mapping[int, Model]) -> list[Pass]:

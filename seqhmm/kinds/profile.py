@@ -1,6 +1,7 @@
 """How HMMER3 profiles are scored."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from seqhmm.models.profile import log_null1
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import Workers
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
 
 
 def _null1_term(codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
@@ -41,6 +45,13 @@ class ProfileKind(ModelKind[Profile]):
         from seqhmm.engines.profile.forward import ProfileGroup  # late, so that other kinds start sooner
 
         return [Pass(list(models), ProfileGroup(list(models.values()), mode).log_probs)]
+
+    def passes_on(self, card: "Card", models: Mapping[int, Profile], mode: str) -> list[Pass] | None:
+        from seqhmm.engines.profile.gpu.forward import CardProfileGroup
+
+        if mode != DEFAULT_MODE:
+            return None
+        return [Pass(list(models), CardProfileGroup(list(models.values()), card).log_probs)]
 
     def length_terms(self, models: Mapping[int, Profile]) -> list[Pass]:
         return [Pass(list(models), _null1_term)]

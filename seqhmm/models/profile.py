@@ -150,6 +150,11 @@ def log_flank_loop(lengths: np.ndarray) -> np.ndarray:
     return np.log1p(-flank_move(lengths))
 
 
+def forward_tolerance(nats: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Compute by how many nats two Forward scores in float32 may differ through their rounding."""
+    return (1e-4 + 1e-7 * lengths) * np.log(2) + 2e-6 * np.abs(np.nan_to_num(nats))
+
+
 def log_forward_p_values(bits: np.ndarray, location: np.ndarray | float, slope: np.ndarray | float) -> np.ndarray:
     """Compute ln of `forward_p_values`, which does not underflow."""
     return np.minimum(-slope * (bits - location), 0)

@@ -25,6 +25,7 @@ from seqhmm.profile_search.thresholds import (
 )
 
 if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
     from seqhmm.profile_search.pipeline import Search
 
 CUTOFFS = ("ga", "tc", "nc")
@@ -96,7 +97,9 @@ class SearchOptions:
         if sum(test is not None for test in (self.max_evalue, self.cutoff, self.thresholds)) > 1:
             raise OptionError("--max-evalue, --cutoff and --thresholds exclude each other")
 
-    def search(self, library: Library, *, both_strands: bool = True, keeps_residues: bool = False) -> "Search":
+    def search(
+        self, library: Library, *, both_strands: bool = True, keeps_residues: bool = False, card: "Card | None" = None
+    ) -> "Search":
         """Make the search. Its thresholds are HMMER's, but for those that the options replace."""
         # Late, since `score` and `decode` check these options for any model.
         from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
@@ -120,6 +123,7 @@ class SearchOptions:
             both_strands,
             self.targets,
             keeps_residues=keeps_residues,
+            card=card,
         )
 
     def decoded_level(self, search: "Search") -> Level:

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from seqhmm.api.library import Library
 from seqhmm.api.profile import Profile
-from seqhmm.engines.profile.backend import Backend, make_pairs, profile_groups
+from seqhmm.engines.profile.backend import Backend, profile_groups
 from seqhmm.engines.profile.cpu import CpuBackend
+from seqhmm.engines.profile.forward import local_log_odds
+from seqhmm.engines.profile.tables import GROUP_NODES
 from seqhmm.errors import OptionError
+from seqhmm.formats.sequences.inputs import coalesced
 from seqhmm.models.profile import log_forward_p_values
 from seqhmm.profile_search.counting import InputCount
 from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
@@ -28,6 +31,11 @@ from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
 
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
+
+_CARD_BATCHES = 4  # are joined for a card, as are _CARD_GROUPS of profiles, or Python could not keep up with it
+_CARD_GROUPS = 8
 _FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the prefilter takes a few bytes for each
 _UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
 _WORTH_THREADS = 1 << 20  # cells: residues times nodes
@@ -63,10 +71,6 @@ def default_settings(alphabet: Alphabet, filters: bool = True) -> Settings:
     return Settings() if filters else Settings(msv_p=1, viterbi_p=1, forward_p=1, bias_filter=False)
 
 
-def _new_backend(profiles: Sequence[Profile], codes: np.ndarray, workers: Workers) -> Backend:
-    return CpuBackend(profiles, codes, workers)
-
-
 def _widened(table: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Copy a table into one with further columns, which are 0."""
     wide = np.zeros(len(table), dtype)
@@ -89,6 +93,7 @@ class Search:
         keeps_steps: Whether it has the domains' alignments.
         minus_only: Read nucleotides on the minus strand alone, as nhmmer's `--crick` does.
         whole_targets: Search nucleotides as proteins are, which is what hmmsearch and hmmscan do with them.
+        card: A GPU for the first filters, if the targets are whole.
     """
 
     profiles: Sequence[Profile]
@@ -102,11 +107,14 @@ class Search:
     keeps_steps: bool = False
     minus_only: bool = False
     whole_targets: bool = False
+    card: "Card | None" = None
 
     def __post_init__(self) -> None:
         self._alphabet = self.profiles[0].alphabet
         self.is_nucleotide = self._alphabet.complement is not None and not self.whole_targets
         self.both_strands &= self.is_nucleotide and not self.minus_only
+        if self.is_nucleotide or self.settings.forward_p >= 1:
+            self.card = None
         self._nodes = sum(profile.nodes for profile in self.profiles)
         self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
         self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
@@ -116,10 +124,13 @@ class Search:
     def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> SearchResult:
         """Search each part of the input while the next is read, and judge the hits once all is counted."""
         count = InputCount(selection, is_needed=self.targets is None and not self.per_sequence)
+        joined = _CARD_BATCHES if self.card else 1
+        if self.card:
+            batches = coalesced(batches, joined)
 
         def numbered() -> Iterator[tuple[int, Targets]]:
             first = 0
-            for targets in selection.targets(count.of(batches), self._alphabet, BATCH_RECORDS):
+            for targets in selection.targets(count.of(batches), self._alphabet, joined * BATCH_RECORDS):
                 yield first, targets
                 first += len(targets)
                 del targets  # or its batch would stay in memory while the next one is read
@@ -144,23 +155,18 @@ class Search:
         self, profiles: np.ndarray, codes: np.ndarray, starts: np.ndarray, lengths: np.ndarray, workers: Workers
     ) -> np.ndarray:
         """Compute the local Forward log-odds in nats of some stretches of codes, each under the profile beside it."""
-        order = np.argsort(profiles, kind="stable")
-        used, numbers = np.unique(profiles[order], return_inverse=True)
-        chosen = [self.profiles[number] for number in used.tolist()]
-        nats = np.empty(len(profiles))
-        workers = self._workers_for(lengths, workers)
-
-        def run(group: slice) -> None:
-            part = slice(*np.searchsorted(numbers, [group.start, group.stop]))
-            pairs = make_pairs(numbers[part] - group.start, 0, starts[order[part]], lengths[order[part]])
-            nats[order[part]] = _new_backend(chosen[group], codes, workers).forward(pairs)
-
-        workers.each(run, profile_groups(chosen))
-        return nats
+        return local_log_odds(self.profiles, profiles, codes, starts, lengths, self._workers_for(lengths, workers))
 
     def log_p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Compute ln of the p-value of each score, under the profile beside it."""
         return log_forward_p_values(scores, self._locations[profiles], self._slopes[profiles])
+
+    def _new_backend(self, profiles: Sequence[Profile], codes: np.ndarray, workers: Workers) -> Backend:
+        if not self.card:
+            return CpuBackend(profiles, codes, workers)
+        from seqhmm.engines.profile.gpu.backend import CudaBackend  # late, since it loads CUDA
+
+        return CudaBackend(profiles, codes, workers, self.card)
 
     def _workers_for(self, lengths: np.ndarray, workers: Workers) -> Workers:
         return workers.only_if(int(lengths.sum()) * self._nodes >= _WORTH_THREADS)
@@ -170,7 +176,7 @@ class Search:
 
         def search_group(group: slice) -> Matches | None:
             profiles = self.profiles[group]
-            backend = _new_backend(profiles, codes, workers)
+            backend = self._new_backend(profiles, codes, workers)
             arguments = backend, profiles, strand.starts, strand.lengths, self.settings
             if self.is_nucleotide:
                 found = search_nucleotides(*arguments, is_minus=bool(strand.orientation.minus))
@@ -180,7 +186,8 @@ class Search:
             return self._reportable(found, strand, count)
 
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
-        groups = profile_groups(self.profiles, pairs_at_once // len(strand.rows))
+        joined = _CARD_GROUPS if self.card else 1
+        groups = profile_groups(self.profiles, joined * pairs_at_once // len(strand.rows), joined * GROUP_NODES)
         matches = Matches.joined([part for part in workers.map(search_group, groups) if part])
         hits = matches.hits
         records, hits["record"] = np.unique(strand.targets.records[strand.rows[hits["target"]]], return_inverse=True)

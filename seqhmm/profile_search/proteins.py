@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqhmm.engines.profile.backend import Backend
+from seqhmm.engines.profile.backend import LEAST_BIAS_NATS, Backend
 from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import ProfileDefinition, log_flank_loop, log_null1
 from seqhmm.profile_search.envelopes import Envelopes, find_envelopes
@@ -33,7 +33,8 @@ def _filter(
     def passes(nats: np.ndarray, score: str, p_value: float) -> np.ndarray:
         return nats - null >= least_bits(profiles, score, p_value)[pairs["profile"]] * LN2
 
-    pairs, msv = backend.prefilter(starts, lengths, least_bits(profiles, "MSV", settings.msv_p))
+    least_forward_bits = least_bits(profiles, "FORWARD", settings.forward_p) + LEAST_BIAS_NATS / LN2
+    pairs, msv = backend.prefilter(starts, lengths, least_bits(profiles, "MSV", settings.msv_p), least_forward_bits)
 
     null = log_null1(pairs["length"])
     if settings.bias_filter:

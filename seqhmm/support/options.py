@@ -12,6 +12,7 @@ from typing import ParamSpec, TypeVar
 from seqhmm.errors import unknown
 
 DEFAULT_MODE = "local"
+DEFAULT_DEVICE = "cpu"
 DEFAULT_METHOD = "viterbi"
 DEFAULT_MIN_GAP = 50
 DEFAULT_GENETIC_CODE = 1
@@ -20,6 +21,7 @@ FEWEST_CODONS = 20  # of a stretch that is translated
 HELP = {
     "null": "background, composition or a model. Default: the model's own, else background.",
     "threads": "Default: the cores that this job may use.",
+    "device": "cpu, or cuda to score and search profiles on an NVIDIA GPU. Default: cpu.",
     "mode": "For profiles: local (multihit, as in hmmsearch), unihit, glocal or glocal-unihit.",
     "strand": "forward, both (a row each) or best (the higher). Default: forward; both to search or translate DNA.",
     "window": "Windows of this many residues in place of whole records.",

@@ -77,7 +77,7 @@ def test_the_prefilter_passes_what_msv_would(seed, alphabet, profiles, bits):
     least_bits = bits + np.random.default_rng(seed).uniform(-3, 3, profiles)
     nats = case.backend.msv(case.pairs)
     passes = nats - log_null1(case.pairs["length"]) >= least_bits[case.pairs["profile"]] * LN2
-    found = case.backend.prefilter(case.starts, case.lengths, least_bits)
+    found = case.backend.prefilter(case.starts, case.lengths, least_bits, np.full(profiles, -np.inf))
     assert found.pairs.tolist() == case.pairs[passes].tolist()
     assert found.nats == approx(nats[passes])
 
@@ -86,7 +86,7 @@ def test_the_prefilter_finds_the_same_in_targets_that_it_cuts(monkeypatch):
     profile = seqhmm.load(FN3)
     codes = PROTEIN.codes(SEVENLESS)
     starts = np.arange(0, 1500, 50)
-    arguments = starts, 1000 - starts // 2, np.array([-np.inf])
+    arguments = starts, 1000 - starts // 2, np.array([-np.inf]), np.array([-np.inf])
     whole = CpuBackend([profile], codes, SERIAL).prefilter(*arguments)
     monkeypatch.setattr(filters, "_SSV_ROWS", 7)
     cut = CpuBackend([profile], codes, SERIAL).prefilter(*arguments)

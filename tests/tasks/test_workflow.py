@@ -247,3 +247,9 @@ def test_translation_reaches_the_split_the_scores_and_the_domains(write, cli):
     direct = FN3, genome.name, "--translate", "--genetic-code", 4
     assert table("x") == cli.text("score", *direct, "--strand", "forward", "--max-evalue", 1)
     assert Path("results/x.bed").read_text() == cli.text("decode", *direct, "--format", "bed") != ""
+
+
+def test_jobs_on_a_gpu_ask_for_one():
+    configure({"a": DATA / "7LESS_DROME.faa"}, {"model": str(FN3), "device": "cuda", "decode": True})
+    plan = snakemake("--dry-run", "--printshellcmds")
+    assert plan.count("--device=cuda") == plan.count("gpu=1") == 2

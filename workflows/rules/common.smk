@@ -20,6 +20,8 @@ validate(SETTINGS, "../schemas/config.schema.yaml", set_default=False)
 SHARDS = SETTINGS.get("shards", 1)
 THREADS = SETTINGS.get("threads", 4)
 MEM_MB = SETTINGS.get("mem_mb", 4000)
+DEVICE_OPTION = {"device": SETTINGS.get("device")}
+GPU = {"gpu": 1} if SETTINGS.get("device") == "cuda" else {}
 TRAIN = SETTINGS.get("train")
 DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
 TRAINED_SUFFIX = "hmm" if TRAIN and "alignments" in TRAIN else "npz" if TRAIN and TRAIN.get("per_file") else "toml"
@@ -48,6 +50,8 @@ def package_link():
 
 
 if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
+    if GPU:
+        raise WorkflowError("the conda environment has no CUDA: for `device: cuda`, install seqhmm[gpu] beside Snakemake")
     SEQHMM = ["env", f"PYTHONPATH={package_link()}", "python", "-P", "-m", "seqhmm"]
 elif shutil.which("seqhmm", path=sysconfig.get_path("scripts")):  # works even if the environment is not activated
     SEQHMM = [os.path.join(sysconfig.get_path("scripts"), "seqhmm")]

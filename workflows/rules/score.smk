@@ -14,6 +14,7 @@ rule score:
     threads: THREADS
     resources:
         mem_mb=memory,
+        **GPU,
     params:
         seqhmm=lambda _: SEQHMM,
         arguments=lambda _, input: [*flags(SCORE_OPTIONS), "--", model_argument(input)],
@@ -37,9 +38,10 @@ rule decode:
     threads: THREADS
     resources:
         mem_mb=memory,
+        **GPU,
     params:
         seqhmm=lambda _: SEQHMM,
-        arguments=lambda _, input: [*flags(READING_OPTIONS | (DECODE or {})), "--", model_argument(input)],
+        arguments=lambda _, input: [*flags(READING_OPTIONS | DEVICE_OPTION | (DECODE or {})), "--", model_argument(input)],
     shell:
         "{params.seqhmm:q} decode --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
 

@@ -12,6 +12,7 @@ properties:
   shards: {type: integer, minimum: 1, maximum: 10000}
   threads: {type: integer, minimum: 1}
   mem_mb: {type: integer, minimum: 1}
+  device: {enum: [cpu, cuda]}
 
   "null": {type: string}
   mode: {enum: [local, unihit, glocal, glocal-unihit]}

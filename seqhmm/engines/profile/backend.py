@@ -14,6 +14,7 @@ from seqhmm.kernels.profile.records import ALIGNMENT, CLUSTER, PAIR, REGION, STE
 __all__ = [
     "ALIGNMENT",
     "CLUSTER",
+    "LEAST_BIAS_NATS",
     "PAIR",
     "REGION",
     "STEP",
@@ -25,6 +26,8 @@ __all__ = [
     "make_pairs",
     "profile_groups",
 ]
+
+LEAST_BIAS_NATS = -1.01  # a path may stay at the background throughout, which costs about one nat
 
 
 class Scored(NamedTuple):
@@ -58,14 +61,19 @@ class Alignments(NamedTuple):
 class Backend(Protocol):
     """A group of profiles and an array of codes, ready to be compared."""
 
-    def prefilter(self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray) -> Scored:
-        """Find the pairs whose MSV score against null1 reaches each profile's `least_bits`. No target is empty."""
+    def prefilter(
+        self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray, least_forward_bits: np.ndarray
+    ) -> Scored:
+        """Find the pairs whose MSV score against null1 reaches each profile's `least_bits`. No target is empty.
+
+        Those whose Forward score against null1 is below `least_forward_bits` may be left out.
+        """
 
     def msv(self, pairs: np.ndarray) -> np.ndarray:
         """Compute HMMER's 8-bit score of ungapped matches; inf if it overflows."""
 
     def bias(self, pairs: np.ndarray) -> np.ndarray:
-        """Compute what the profile's mean composition alone scores."""
+        """Compute what the profile's mean composition alone scores, which is more than LEAST_BIAS_NATS."""
 
     def viterbi(self, pairs: np.ndarray) -> np.ndarray:
         """Compute HMMER's 16-bit score of the best path; inf if it overflows."""

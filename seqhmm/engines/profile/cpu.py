@@ -20,7 +20,9 @@ class CpuBackend(Backend):
         self._codes = codes
         self._workers = workers
 
-    def prefilter(self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray) -> Scored:
+    def prefilter(
+        self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray, least_forward_bits: np.ndarray
+    ) -> Scored:
         return filters.prefilter(self._tables, self._codes, starts, lengths, least_bits, self._workers)
 
     def msv(self, pairs: np.ndarray) -> np.ndarray:

@@ -17,11 +17,17 @@ _SSV_CELLS = 25 * FORWARD_CELLS
 _MSV_CELLS = 4 * FORWARD_CELLS
 _TARGET_ROWS = 10  # what a target costs SSV besides its residues
 _SSV_ROWS = 1 << 18  # of a target at once: each takes a vector, and a translated gap in an assembly has millions
-_FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the two limits in `_floors` lie close
+_FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the limits in `diagonal_floors` lie close
 
 
 def _cost(log_probabilities: np.ndarray) -> np.ndarray:
     return np.floor(0.5 - msv.UNITS_PER_NAT * log_probabilities).astype(np.int64)
+
+
+def in_msv_units(scores: np.ndarray) -> np.ndarray:
+    """Round match scores in nats and float32 as the kernels' `in_units` does."""
+    units = np.float32(msv.UNITS_PER_NAT) * scores
+    return np.trunc(units + np.copysign(np.float32(0.5), units))
 
 
 def entry_cost(nodes: np.ndarray) -> np.ndarray:
@@ -90,7 +96,7 @@ def best_diagonals(
     return make_pairs(profiles, targets, starts[targets], lengths[targets]), best[profiles, targets]
 
 
-def _floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def diagonal_floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Split the least diagonal that matters into a part for each profile and a part for each target.
 
     A diagonal matters if it passes by itself, or if it lifts J above N, so that others may add to it.
@@ -112,11 +118,16 @@ def prefilter(
 ) -> Scored:
     """Run SSV on all pairs, and MSV on the few where it may give more."""
     packed = pack_profiles(tables.scores, tables.first_node)
-    profile_floors, target_floors = _floors(tables.nodes, least_bits, lengths)
+    profile_floors, target_floors = diagonal_floors(tables.nodes, least_bits, lengths)
     pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
     gains = diagonals - msv.E_TO_J_COST - entry_cost(tables.nodes)[pairs["profile"]] - move_cost(pairs["length"])
     nats = gain_nats(gains, pairs["length"])
     nats[gains > 0] = msv_nats(tables, codes, pairs[gains > 0], workers)
+    return passing_msv(pairs, nats, least_bits)
+
+
+def passing_msv(pairs: np.ndarray, nats: np.ndarray, least_bits: np.ndarray) -> Scored:
+    """Keep the pairs whose MSV score against null1 reaches their profile's `least_bits`."""
     passes = nats - log_null1(pairs["length"]) >= least_bits[pairs["profile"]] * LN2
     return Scored(pairs[passes], nats[passes])
 

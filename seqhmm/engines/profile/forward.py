@@ -115,10 +115,33 @@ def striped_log_odds(
     return log_odds
 
 
+def local_log_odds(
+    profiles: Sequence[ProfileDefinition],
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    workers: Workers,
+) -> np.ndarray:
+    """Compute the same in local mode for some stretches of codes, each under the profile whose number is beside it."""
+    order = np.lexsort((lengths, numbers))
+    used, ranks = np.unique(numbers[order], return_inverse=True)
+    chosen = [profiles[number] for number in used.tolist()]
+    log_odds = np.empty(len(numbers))
+
+    def run(group: slice) -> None:
+        part = slice(*np.searchsorted(ranks, [group.start, group.stop]))
+        pairs = make_pairs(ranks[part] - group.start, 0, starts[order[part]], lengths[order[part]])
+        log_odds[order[part]] = striped_log_odds(ProfileTables(chosen[group]), True, codes, pairs, workers)
+
+    workers.each(run, profile_groups(chosen))
+    return log_odds
+
+
 def _extended_log_odds(
     tables: ProfileTables, mode: str, codes: np.ndarray, pairs: np.ndarray, workers: Workers
 ) -> np.ndarray:
-    """Compute the same with extended floats, for pairs of one profile."""
+    """Compute the log-odds with extended floats, for pairs of one profile."""
     profile = _extended_profile(tables, pairs["profile"][0], mode)
     log_odds = np.empty(len(pairs))
 
@@ -130,7 +153,8 @@ def _extended_log_odds(
     return log_odds
 
 
-def _can_be_striped(profile: ProfileDefinition, mode: str) -> bool:
+def can_be_striped(profile: ProfileDefinition, mode: str) -> bool:
+    """Tell whether float32 serves this profile in this mode."""
     inner = profile.transitions[1:-1]
     return "glocal" not in mode and min(inner[:, MM].min(initial=1), inner[:, MD].min(initial=1)) >= SMALLEST_TRANSITION
 
@@ -163,7 +187,7 @@ class SingleSequenceScorer:
         self._nodes = profile.nodes
         self._letters = IndependentLetters(profile.alphabet.background)
         tables = ProfileTables([profile])
-        self._is_striped = _can_be_striped(profile, mode)
+        self._is_striped = can_be_striped(profile, mode)
         self._has_ceiling = mode == "unihit"
         self._striped = ScratchPool(lambda: _SinglePair(_striped_kernel(tables, mode == "local", 1), profile.nodes))
         self._extended = ScratchPool(
@@ -191,7 +215,7 @@ class ProfileGroup:
         self._profiles = profiles
         self._mode = mode
         self._letters = IndependentLetters(profiles[0].alphabet.background)
-        self._is_striped = np.array([_can_be_striped(profile, mode) for profile in profiles])
+        self._is_striped = np.array([can_be_striped(profile, mode) for profile in profiles])
 
     def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         """Compute ln P(x) as (spans, profiles)."""

@@ -94,7 +94,9 @@ def make_pairs(
     return pairs.ravel()
 
 
-def profile_groups(profiles: Sequence[ProfileDefinition], most_profiles: int = GROUP_NODES) -> list[slice]:
-    """Divide profiles into groups of about GROUP_NODES nodes, and at most so many profiles."""
-    nodes = np.array([profile.nodes for profile in profiles])
-    return parts_by_size(np.maximum(nodes, GROUP_NODES // max(most_profiles, 1)), GROUP_NODES)
+def profile_groups(
+    profiles: Sequence[ProfileDefinition], most_profiles: int = GROUP_NODES, nodes: int = GROUP_NODES
+) -> list[slice]:
+    """Divide profiles into groups of about so many nodes, and at most so many profiles."""
+    sizes = np.array([profile.nodes for profile in profiles])
+    return parts_by_size(np.maximum(sizes, nodes // max(most_profiles, 1)), nodes)

@@ -6,7 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqhmm.engines.profile.backend import Scored
-from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, gain_nats, move_cost, msv_nats, new_word_profile
+from seqhmm.engines.profile.filters import (
+    FLANK_LOOP_NATS,
+    entry_cost,
+    gain_nats,
+    in_msv_units,
+    move_cost,
+    msv_nats,
+    new_word_profile,
+)
 from seqhmm.engines.profile.max_length import TAIL_MASS
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
 from seqhmm.engines.residues import count_codes
@@ -48,9 +56,9 @@ def _reaches(tables: ProfileTables, window_lengths: np.ndarray) -> Reaches:
 
 
 def _shuffled_scores(tables: ProfileTables) -> diagonals.ShuffledScores:
-    units = np.float32(msv.UNITS_PER_NAT) * tables.scores.T
+    units = in_msv_units(tables.scores.T)
     singles = np.zeros((len(units), ENTRIES))
-    singles[:, : len(tables.scores)] = np.trunc(units + np.copysign(np.float32(0.5), units))
+    singles[:, : len(tables.scores)] = units
     doubles = singles[:, :LETTERS, None] + np.roll(singles, -1, axis=0)[:, None, :LETTERS]
     return diagonals.ShuffledScores(
         *(np.maximum(table, diagonals.ZERO).astype(np.int8).reshape(-1, ENTRIES) for table in (singles, doubles))

@@ -144,22 +144,23 @@ def read_inputs(
         yield from reading.read(source)
 
 
-def _is_small(batch: Batch) -> bool:
-    has_few_residues = len(batch.codes) < BATCH_RESIDUES // _SMALL_BATCH
-    return has_few_residues and batch.records < BATCH_RECORDS // _SMALL_BATCH and not batch.shard
+def _is_small(batch: Batch, full_batches: int) -> bool:
+    share = full_batches / 2 if full_batches > 1 else 1 / _SMALL_BATCH
+    return len(batch.codes) < share * BATCH_RESIDUES and batch.records < share * BATCH_RECORDS and not batch.shard
 
 
-def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join the small batches that many small files give, since every model pays some Python for every batch."""
+def coalesced(batches: Iterable[Batch], full_batches: int = 1) -> Iterator[Batch]:
+    """Join small batches up to the size of so many full ones, since every model pays some Python for every batch."""
     waiting: list[Batch] = []
     residues = records = 0
     for batch in batches:
-        is_small = _is_small(batch)
+        is_small = _is_small(batch, full_batches)
         if is_small:
             waiting.append(replace(batch, codes=batch.codes.copy()))  # without the reader's spare room
             residues += len(batch.codes)
             records += batch.records
-        if waiting and (not is_small or residues >= BATCH_RESIDUES or records >= BATCH_RECORDS):
+        is_full = residues >= full_batches * BATCH_RESIDUES or records >= full_batches * BATCH_RECORDS
+        if waiting and (is_full or not is_small):
             yield Batch.joined(waiting)
             waiting = []
             residues = records = 0

@@ -31,10 +31,13 @@ class KernelCache(NullCache):
     def __init__(self, function: Any) -> None:
         self._function = function
 
+    def _store(self) -> Any:
+        return CompileResultCacheImpl(self._function)
+
     def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
         # One index per variant: processes that share an index can give two variants the same data file.
         variant = repr((_source_digest(), str(signature), codegen.magic_tuple(), config.BOUNDSCHECK))
-        store = CompileResultCacheImpl(self._function)
+        store = self._store()
         name = f"{store.filename_base}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
         return store, IndexDataCacheFile(store.locator.get_cache_path(), name, variant)
 

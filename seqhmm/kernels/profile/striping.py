@@ -97,7 +97,7 @@ def _local_ends(profile: StripedProfile) -> None:
 
 
 @inline
-def _stripe_nodes(profile: StripedProfile, odds: np.ndarray, first_node: int) -> None:
+def _stripe_nodes(profile: StripedProfile, odds: np.ndarray, first_node: int, lanes: int) -> None:
     t, weights, exits = profile.transitions, profile.weights, profile.exits
     nodes = len(exits)
     vectors = len(weights) - 1
@@ -108,7 +108,7 @@ def _stripe_nodes(profile: StripedProfile, odds: np.ndarray, first_node: int) ->
         to_match = exits[k - 1] / onward_constant
         for code in range(len(odds)):
             unstriped = get(odds, code * odds.shape[1] + first_node + k - 1)
-            put(profile.odds, (code * vectors + v) * W + lane, unstriped * to_match)
+            put(profile.odds, (code * vectors + v) * lanes + lane, unstriped * to_match)
         if k < nodes:
             to_delete = exits[k - 1] * transition(profile, k - 1, MD) / exits[k - 2] if k > 1 else 0.0
             weights[v, FROM_I, lane] = np.float64(t[k, IM]) * t[k, MI] / transition(profile, k, MM)
@@ -121,7 +121,7 @@ def _stripe_nodes(profile: StripedProfile, odds: np.ndarray, first_node: int) ->
 def _multiply_deletions(weights: np.ndarray) -> None:
     """Fill in the products of D_STEP along each lane, and across lanes."""
     vectors = len(weights) - 1
-    for lane in range(W):
+    for lane in range(weights.shape[2]):
         product = 1.0
         for v in range(vectors):
             weights[v + 1, CARRY if v + 1 < vectors else LAST_CARRY, lane] = product * weights[v, FROM_D, lane]
@@ -141,5 +141,26 @@ def stripe(group: StripedProfiles, odds: np.ndarray) -> None:
     for number in range(len(group.first_node) - 1):
         profile = select_profile(group, number)
         _local_ends(profile)
-        _stripe_nodes(profile, odds, group.first_node[number])
+        _stripe_nodes(profile, odds, group.first_node[number], W)
         _multiply_deletions(profile.weights)
+
+
+@kernel
+def stripe_side_by_side(
+    group: StripedProfiles,
+    odds: np.ndarray,
+    numbers: np.ndarray,
+    first_lanes: np.ndarray,
+    weights: np.ndarray,
+    striped_odds: np.ndarray,
+) -> None:
+    """Lay some profiles of a filled group out again, in one very wide stripe of Q vectors, each from its own lane on.
+
+    weights (Q + 1, WEIGHTS, lanes) and striped_odds (codes, Q, lanes; flat) are zero. This is how a GPU takes them.
+    """
+    for i, number in enumerate(numbers):
+        own = select_profile(group, number)
+        lane = first_lanes[i]
+        placed = StripedProfile(weights[:, :, lane:], striped_odds[lane:], own.transitions, own.entry, own.exits)
+        _stripe_nodes(placed, odds, group.first_node[number], weights.shape[2])
+    _multiply_deletions(weights)

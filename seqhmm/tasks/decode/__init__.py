@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from seqhmm.api.library import Models, as_library, one_general_model
 from seqhmm.api.model_files import model_files
 from seqhmm.api.profile import Profile
+from seqhmm.engines.devices import open_card
 from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.reading import Progress
@@ -14,7 +15,7 @@ from seqhmm.formats.output_formats import BEDGRAPH, Content, choose_optional_out
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
 from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
-from seqhmm.support.options import DEFAULT_METHOD, DEFAULT_MIN_GAP, FRAME_MEANING, documented
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_METHOD, DEFAULT_MIN_GAP, FRAME_MEANING, documented
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import choose_translation
 
@@ -83,6 +84,7 @@ def decode(
     domain_bits: float | None = None,
     no_overlap: bool = False,
     threads: int | None = None,
+    device: str = DEFAULT_DEVICE,
     translate: bool = False,
     genetic_code: int | None = None,
     force_alphabet: bool = False,
@@ -123,13 +125,15 @@ def decode(
     destination = choose_optional_output(output, *contents, name=format)
     if destination is not None and destination.format is BEDGRAPH:
         track = True
+    card = open_card(device)
     decoder: Decoder  # each is imported late, since it brings the engines of its kind of model
     if has_profiles:
         if track or label is not None or method not in (None, "posterior"):
             raise OptionError("profiles are decoded into domains by their posterior: no --method, --label or track")
         from seqhmm.tasks.decode.domains import DomainDecoder
 
-        decoder = DomainDecoder(library, selection, search, no_overlap, destination.format if destination else None)
+        table_format = destination.format if destination else None
+        decoder = DomainDecoder(library, selection, search, no_overlap, table_format, card)
     elif search != SearchOptions() or no_overlap:
         raise OptionError("--max-evalue, --cutoff and the other options of a search are for HMMER3 profiles")
     else:

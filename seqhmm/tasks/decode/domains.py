@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from seqhmm.support.arrays import parts_by_size
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
+
 _STRAND_NAMES = StringArray.of(STRANDS)
 _NO_STRAND = STRANDS.index(".")
 _PART_BYTES = 1 << 22
@@ -34,9 +37,15 @@ class DomainDecoder:
     """Runs a search, and gives its domains by record and place."""
 
     def __init__(
-        self, library: Library, selection: Selection, options: SearchOptions, no_overlap: bool, format: Format | None
+        self,
+        library: Library,
+        selection: Selection,
+        options: SearchOptions,
+        no_overlap: bool,
+        format: Format | None,
+        card: "Card | None",
     ) -> None:
-        self._search = options.search(library)
+        self._search = options.search(library, card=card)
         self._aligns = format is not None and format.takes_aligned_rows
         if self._aligns:
             self._search = replace(self._search, keeps_residues=True, keeps_steps=True)

@@ -15,7 +15,7 @@ from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.bed import Regions
 from seqhmm.profile_search.hmmer_rows import refuse_translation
 from seqhmm.profile_search.options import ProfileThresholds
-from seqhmm.support.options import DEFAULT_MODE, documented
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented
 from seqhmm.tasks.score.job import Job
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.schema import MEANINGS
@@ -44,6 +44,7 @@ def score(
     format: str | None = None,
     null: HMM | PathLike | None = None,
     threads: int | None = None,
+    device: str = DEFAULT_DEVICE,
     mode: str = DEFAULT_MODE,
     strand: str | None = None,
     window: int | None = None,
@@ -103,6 +104,7 @@ def score_batches(
     *inputs: object,
     null: HMM | PathLike | None = None,
     threads: int | None = None,
+    device: str = DEFAULT_DEVICE,
     mode: str = DEFAULT_MODE,
     strand: str | None = None,
     window: int | None = None,

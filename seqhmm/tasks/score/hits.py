@@ -1,6 +1,7 @@
 """Scoring that reports only a search's hits."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,29 +16,17 @@ from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.tasks.score.options import ScoreOptions
-from seqhmm.tasks.score.ranking import Best, best_with_margin
+from seqhmm.tasks.score.ranking import Best, ranked_rows
 from seqhmm.tasks.score.schema import Scores
 
-
-def _winners(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> Best:
-    """Find among `rows` the highest score of each group that agrees in the `keys`, and give the groups in order."""
-    rows = rows[np.lexsort([hits[key][rows] for key in reversed(keys)])]
-    firsts = np.flatnonzero(np.diff([hits[key][rows] for key in keys], prepend=-1).any(axis=0))
-    best = best_with_margin(hits["score"][rows], firsts)
-    return Best(rows[best.rows], best.margins)
-
-
-def _on_the_better_strand(hits: np.ndarray) -> np.ndarray:
-    """Find the hits on the strand where their profile has its best hit in their target."""
-    _, pair = np.unique(np.column_stack([hits["target"], hits["profile"]]), axis=0, return_inverse=True)
-    best = _winners(hits, np.arange(len(hits)), ["target", "profile"]).rows
-    return np.flatnonzero(hits["minus"] == hits["minus"][best][pair.ravel()])
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
 
 
 class HitSearch:
     """Selects, scores and ranks in one, since a search skips most pairs of target and profile."""
 
-    def __init__(self, library: Library, options: ScoreOptions, strand: str) -> None:
+    def __init__(self, library: Library, options: ScoreOptions, strand: str, card: "Card | None") -> None:
         self._options = options
         self._letters = IndependentLetters(library.alphabet.background)
         self._search = SearchOptions(
@@ -46,18 +35,10 @@ class HitSearch:
             thresholds=options.thresholds,
             targets=options.targets,
             no_filters=options.no_filters,
-        ).search(library, both_strands=strand != "forward", keeps_residues=True)
+        ).search(library, both_strands=strand != "forward", keeps_residues=True, card=card)
 
     def _ranked(self, hits: np.ndarray) -> Best:
-        """Find the rows that `--strand best`, `--best` and `--min-bits` keep."""
-        options = self._options
-        rows = _on_the_better_strand(hits) if options.strand == "best" else np.arange(len(hits))
-        margins = np.full(len(rows), np.nan)
-        if options.best:
-            contest = ["target", "minus"] if options.strand == "both" else ["target"]
-            rows, margins = _winners(hits, _winners(hits, rows, [*contest, "profile"]).rows, contest)
-        is_kept = slice(None) if options.min_bits is None else hits["score"][rows] >= options.min_bits
-        return Best(rows[is_kept], margins[is_kept])
+        return ranked_rows(hits, self._options.strand, self._options.best, self._options.min_bits)
 
     def scores(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Iterator[Scores]:
         """Yield the hits that the options keep, with their plain Forward scores, once the whole input is read."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from seqhmm.api.library import Models, as_library
+from seqhmm.api.profile import Profile
+from seqhmm.engines.devices import open_card
 from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.table import Rows
@@ -24,6 +26,7 @@ from seqhmm.tasks.score.scorer import LogProbs, Scorer
 
 if TYPE_CHECKING:
     from seqhmm.tasks.score.hits import HitSearch
+    from seqhmm.tasks.score.shortlist import Shortlist
 
 Part = TypeVar("Part")
 
@@ -56,6 +59,7 @@ class Job:
         self.strand = self._choose_strand()
         self.finds_places = options.is_search and self.library.alphabet.complement is not None
         self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
+        self._card = open_card(options.device)
         self._search = self._new_search() if options.is_search else None
         if not self._search:
             nulls = self._scorer.nulls  # which checks them, and the mode
@@ -63,6 +67,7 @@ class Job:
                 nulls.require_one()
         elif options.null is not None or options.mode != DEFAULT_MODE:
             self._scorer.require_p_values("a search")
+        self._shortlist = self._new_shortlist()
         self._p_values = PValues(self._scorer, best_strand=self.strand == "best") if options.p_values else None
         cases = {
             When.ALWAYS: True,
@@ -82,8 +87,11 @@ class Job:
         """
 
         def score_and_rank(targets: Targets) -> Scores:
-            log_probs = self._scorer.score(targets, self.strand != "forward", workers)
-            return self._rank(targets, log_probs, workers)
+            if self._shortlist:
+                columns = self._shortlist.kept_rows(targets, self.strand, workers)
+            else:
+                columns = self._rank(targets, self._scorer.score(targets, self.strand != "forward", workers))
+            return self._placed(targets, columns, workers)
 
         with Workers(self.options.threads) as workers:
             batches = self._read()
@@ -103,12 +111,23 @@ class Job:
     def _new_search(self) -> "HitSearch":
         from seqhmm.tasks.score.hits import HitSearch  # late, so that plain scoring starts sooner
 
-        return HitSearch(self.library, self.options, self.strand)
+        return HitSearch(self.library, self.options, self.strand, self._card)
+
+    def _new_shortlist(self) -> "Shortlist | None":
+        options = self.options
+        if not self._card or self._search or options.mode != DEFAULT_MODE or not options.drops_rows:
+            return None
+        profiles = [model for model in self.library if isinstance(model, Profile)]
+        if len(profiles) < len(self.library):
+            return None
+        from seqhmm.tasks.score.shortlist import Shortlist  # late, since it loads CUDA
+
+        return Shortlist(self._scorer, profiles, self._card, options.best, options.min_bits)
 
     @cached_property
     def _scorer(self) -> Scorer:
         """Made on demand, since a search of many profiles seldom needs it."""
-        return Scorer(self.library, self.options.null, self.options.mode)
+        return Scorer(self.library, self.options.null, self.options.mode, self._card)
 
     def _read(self, descriptions: bool = False) -> Iterator[Batch]:
         options = self.options
@@ -118,21 +137,25 @@ class Job:
         )
 
     def _select(self, batches: Iterator[Batch]) -> Iterator[Targets]:
-        drops_rows = self.options.best or self.options.min_bits is not None
-        scores_at_once = 2 * _SCORES_AT_ONCE if drops_rows else _SCORES_AT_ONCE
+        scores_at_once = 2 * _SCORES_AT_ONCE if self.options.drops_rows else _SCORES_AT_ONCE
+        if self._shortlist:
+            scores_at_once = self._shortlist.pairs_at_once
         at_once = min(max(scores_at_once // len(self.library), _FEWEST_TARGETS_AT_ONCE), _MOST_TARGETS_AT_ONCE)
         return self.selection.targets(batches, self.library.alphabet, at_once)
 
-    def _rank(self, targets: Targets, log_probs: LogProbs, workers: Workers) -> Scores:
+    def _rank(self, targets: Targets, log_probs: LogProbs) -> dict[str, np.ndarray]:
         bits = log_probs.bits()
         target, strand, model = np.ix_(*map(np.arange, bits.shape))
         if self.strand == "forward":  # one row each, on the strand that its region names
             strand = targets.minus[:, None, None]
         cells = {"target": target, "strand": strand, "model": model}
         cells |= {"bits": bits, "log_p": log_probs.model, "log_p_null": log_probs.null}
-        columns = kept_rows(
+        return kept_rows(
             cells, best_strand=self.strand == "best", best_model=self.options.best, min_bits=self.options.min_bits
         )
+
+    def _placed(self, targets: Targets, columns: dict[str, np.ndarray], workers: Workers) -> Scores:
+        """Add to the kept rows where their targets lie."""
         target_of_row = columns.pop("target")
         columns["record"] = targets.records[target_of_row]
         columns["start"] = targets.starts[target_of_row]
@@ -157,7 +180,7 @@ class Job:
 
     def _bytes_held(self, targets: Targets) -> int:
         """Estimate the memory that is freed once these targets are scored."""
-        held = _BYTES_PER_SCORE * len(targets) * len(self.library)
+        held = _BYTES_PER_SCORE * len(targets) * (1 if self._shortlist and self.options.best else len(self.library))
         if targets.is_last:
             strands = 2 if self._shows_strands else 1
             held += strands * len(targets.strands.batch.codes)

@@ -12,7 +12,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.tables.bed import Regions
 from seqhmm.kinds.interface import COMPOSITION
 from seqhmm.profile_search.options import ProfileThresholds, check_bits
-from seqhmm.support.options import DEFAULT_MODE
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE
 
 STRANDS = ("forward", "both", "best")
 
@@ -23,6 +23,7 @@ class ScoreOptions:
 
     null: HMM | PathLike | None = None
     threads: int | None = None
+    device: str = DEFAULT_DEVICE
     mode: str = DEFAULT_MODE
     strand: str | None = None
     window: int | None = None
@@ -50,6 +51,11 @@ class ScoreOptions:
     def is_search(self) -> bool:
         """Whether only the significant hits of profiles are wanted."""
         return self.max_evalue is not None or self.cutoff is not None or self.thresholds is not None
+
+    @property
+    def drops_rows(self) -> bool:
+        """Whether only some of the models that a target is scored under get a row."""
+        return self.best or self.min_bits is not None
 
     def __post_init__(self) -> None:
         if (self.targets is not None or self.no_filters) and not self.is_search:

@@ -53,3 +53,29 @@ def kept_rows(
         cells["margin"] = best.margins.reshape(shape)
     is_kept = slice(None) if min_bits is None else cells["bits"] >= min_bits
     return {name: values[is_kept].ravel() for name, values in cells.items()}
+
+
+def _winners(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> Best:
+    """Find among `rows` the highest score of each group that agrees in the `keys`, and give the groups in order."""
+    rows = rows[np.lexsort([hits[key][rows] for key in reversed(keys)])]
+    firsts = np.flatnonzero(np.diff([hits[key][rows] for key in keys], prepend=-1).any(axis=0))
+    best = best_with_margin(hits["score"][rows], firsts)
+    return Best(rows[best.rows], best.margins)
+
+
+def _on_the_better_strand(hits: np.ndarray) -> np.ndarray:
+    """Find the hits on the strand where their profile has its best hit in their target."""
+    _, pair = np.unique(np.column_stack([hits["target"], hits["profile"]]), axis=0, return_inverse=True)
+    best = _winners(hits, np.arange(len(hits)), ["target", "profile"]).rows
+    return np.flatnonzero(hits["minus"] == hits["minus"][best][pair.ravel()])
+
+
+def ranked_rows(hits: np.ndarray, strand: str | None, best: bool, min_bits: float | None) -> Best:
+    """Find the kept rows of a table that has only some pairs, with the columns target, minus, profile and score."""
+    rows = _on_the_better_strand(hits) if strand == "best" else np.arange(len(hits))
+    margins = np.full(len(rows), np.nan)
+    if best:
+        contest = ["target", "minus"] if strand == "both" else ["target"]
+        rows, margins = _winners(hits, _winners(hits, rows, [*contest, "profile"]).rows, contest)
+    is_kept = slice(None) if min_bits is None else hits["score"][rows] >= min_bits
+    return Best(rows[is_kept], margins[is_kept])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.targets import MINUS, PLUS, Targets
 from seqhmm.tasks.score.nulls import Nulls
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
 
 _KEPT_TABLES = 200  # models; each can have 600 KB, and further ones make theirs again for every batch
 _WORTH_THREADS = 1 << 16  # residues times models; with fewer, the passes run one after another
@@ -44,12 +47,13 @@ def _release_if_late(done: Pass) -> None:
 class Scorer:
     """Runs the passes that give ln P of targets under every model and under its null."""
 
-    def __init__(self, library: Library, null: HMM | PathLike | None, mode: str) -> None:
+    def __init__(self, library: Library, null: HMM | PathLike | None, mode: str, card: "Card | None" = None) -> None:
         if mode != DEFAULT_MODE and not any(kind_of(model).has_modes for model in library):
             raise OptionError("--mode is for HMMER3 profiles only")
         self.library = library
         self.nulls = Nulls(library, null)
         self._mode = mode
+        self._card = card
 
     def _by_kind(self, columns: Iterable[int]) -> dict[ModelKind[Any], dict[int, Model]]:
         groups: dict[ModelKind[Any], dict[int, Model]] = {}
@@ -60,11 +64,14 @@ class Scorer:
 
     @cached_property
     def _model_passes(self) -> list[Pass]:
-        def make() -> list[Pass]:
-            groups = self._by_kind(range(len(self.library)))
-            return [each for kind, models in groups.items() for each in kind.passes(models, self._mode)]
+        def make(card: "Card | None") -> list[Pass]:
+            passes = []
+            for kind, models in self._by_kind(range(len(self.library))).items():
+                passes += (card and kind.passes_on(card, models, self._mode)) or kind.passes(models, self._mode)
+            return passes
 
-        return cached(self.library, (Pass, self._mode), make)
+        # The library keeps no passes on a card, or they would hold its memory.
+        return make(self._card) if self._card else cached(self.library, (Pass, self._mode), lambda: make(None))
 
     @cached_property
     def _null_passes(self) -> list[Pass]:
@@ -108,6 +115,11 @@ class Scorer:
                 self._fill(*targets.oriented(orientation, chosen), of_chosen, workers)
                 log_p[0][..., chosen] = of_chosen
         return LogProbs(*log_p.transpose(1, 3, 0, 2))  # (model or null, targets, strands, models)
+
+    def shared_null(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
+        """Compute ln P under the null (spans,), for models that all have the same one and the same length term."""
+        terms = [each.log_probs(codes, spans, workers) for each in self._null_passes + self._length_passes]
+        return np.sum(terms, axis=0)
 
     def require_p_values(self, asking: str) -> None:
         """Refuse settings under which some model has no p-values."""

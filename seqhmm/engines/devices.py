@@ -1,0 +1,25 @@
+"""The devices that profiles can run on. Nothing of CUDA is loaded until one is asked for."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from seqhmm.errors import DeviceError, OptionError, unknown
+from seqhmm.support.options import DEFAULT_DEVICE
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
+
+DEVICES = (DEFAULT_DEVICE, "cuda")
+
+
+def open_card(device: str) -> "Card | None":
+    """Give the GPU for `cuda`, and nothing for `cpu`."""
+    if device not in DEVICES:
+        raise OptionError(unknown("device", device, DEVICES))
+    if device == DEFAULT_DEVICE:
+        return None
+    if not find_spec("numba_cuda"):
+        raise DeviceError("--device cuda needs the extra `gpu`: pip install 'seqhmm[gpu]'")
+    from seqhmm.engines.profile.gpu.card import Card
+
+    return Card()

@@ -1,0 +1,1 @@
+"""Profiles on an NVIDIA GPU. Start at `card.Card`; importing any of the modules loads CUDA."""

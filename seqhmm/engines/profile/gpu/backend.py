@@ -1,0 +1,67 @@
+"""The back end that lets a GPU discard nearly all pairs of a protein search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqhmm.engines.profile.backend import Scored
+from seqhmm.engines.profile.cpu import CpuBackend
+from seqhmm.engines.profile.filters import diagonal_floors, passing_msv
+from seqhmm.engines.profile.gpu.card import MOST_RESIDUES, SLACK_NATS, Card, Floors, holds
+from seqhmm.engines.profile.gpu.check import check_once
+from seqhmm.engines.profile.tables import make_pairs
+from seqhmm.kernels.constants import LN2
+from seqhmm.models.profile import ProfileDefinition, log_null1
+from seqhmm.support.parallel import Workers
+
+
+class CudaBackend(CpuBackend):
+    """A `Backend` whose prefilter runs SSV and then Forward on the card, both with floors that are a little too low.
+
+    A hit must pass every filter, so their order does not matter. The few pairs that are left go through all of them
+    on the processor, and so the rows are the processor's own.
+    """
+
+    def __init__(self, profiles: Sequence[ProfileDefinition], codes: np.ndarray, workers: Workers, card: Card) -> None:
+        super().__init__(profiles, codes, workers)
+        self._card = card
+
+    def prefilter(
+        self, starts: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray, least_forward_bits: np.ndarray
+    ) -> Scored:
+        is_held = np.array([holds(profile) for profile in self._tables.profiles])
+        fits = lengths <= MOST_RESIDUES
+        parts = []
+        for profiles, targets, is_for_card in (is_held, fits, True), (~is_held, fits, False), (None, ~fits, False):
+            numbers = np.arange(len(is_held)) if profiles is None else np.flatnonzero(profiles)
+            rows = np.flatnonzero(targets)
+            if not (len(numbers) and len(rows)):
+                continue
+            chosen = [self._tables.profiles[number] for number in numbers.tolist()]
+            arguments = starts[rows], lengths[rows], least_bits[numbers], least_forward_bits[numbers]
+            if is_for_card:
+                pairs = self._screen(chosen, *arguments)
+            else:
+                pairs = CpuBackend(chosen, self._codes, self._workers).prefilter(*arguments).pairs
+            pairs["profile"] = numbers[pairs["profile"]]
+            pairs["target"] = rows[pairs["target"]]
+            parts.append(pairs)
+        pairs = np.concatenate(parts)
+        pairs = pairs[np.lexsort((pairs["target"], pairs["profile"]))]
+        return passing_msv(pairs, self.msv(pairs), least_bits)
+
+    def _screen(
+        self,
+        profiles: Sequence[ProfileDefinition],
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        least_bits: np.ndarray,
+        least_forward_bits: np.ndarray,
+    ) -> np.ndarray:
+        """Find on the card the pairs that may reach both thresholds."""
+        check_once(self._card, profiles, with_ssv=True)
+        nodes = np.array([profile.nodes for profile in profiles])
+        diagonals = Floors(*diagonal_floors(nodes, least_bits, lengths))
+        floors = Floors(least_forward_bits * LN2 - SLACK_NATS, log_null1(lengths))
+        found = self._card.reaching(profiles, self._codes, starts, lengths, self._workers, floors, diagonals=diagonals)
+        return make_pairs(found.profiles, found.targets, starts[found.targets], lengths[found.targets])

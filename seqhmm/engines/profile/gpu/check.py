@@ -1,0 +1,65 @@
+"""The comparison with the processor that a process makes before it trusts the card."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqhmm.engines.profile import filters
+from seqhmm.engines.profile.forward import local_log_odds
+from seqhmm.engines.profile.gpu.card import Card, Floors
+from seqhmm.engines.profile.tables import ProfileTables
+from seqhmm.errors import DeviceError
+from seqhmm.kernels.gpu.packs import NODES, WARP
+from seqhmm.models.profile import ProfileDefinition, forward_tolerance
+from seqhmm.support.parallel import SERIAL
+
+_RESIDUES = 12  # so few that their diagonal cannot saturate the processor's bytes
+_WARP_NODES = WARP * NODES
+
+_lock = threading.Lock()
+_checked: set[tuple[bool, bool]] = set()  # whether of SSV, and whether for a profile of several warps
+
+
+def _fragments(profile: ProfileDefinition) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the codes, starts and lengths of two parts of the consensus, which cross from a lane or warp to the next."""
+    consensus = profile.match_emissions.argmax(axis=1).astype(np.uint8)
+    length = min(_RESIDUES, profile.nodes)
+    starts = np.minimum(np.array([NODES, _WARP_NODES]) - length // 2, profile.nodes - length)
+    return consensus, starts, np.full(2, length)
+
+
+def _forward_agrees(card: Card, profile: ProfileDefinition) -> bool:
+    codes, starts, lengths = _fragments(profile)
+    expected = local_log_odds([profile], np.zeros_like(starts), codes, starts, lengths, SERIAL)
+    (found,) = card.log_odds([profile], codes, starts, lengths, SERIAL)
+    return bool(np.isclose(found, expected, rtol=0, atol=forward_tolerance(expected, lengths)).all())
+
+
+def _ssv_agrees(card: Card, profile: ProfileDefinition) -> bool:
+    """Tell whether one fragment passes at the floor of its diagonal, and a copy fails just above."""
+    codes, starts, lengths = _fragments(profile)
+    starts, lengths = starts[[-1, -1]], lengths[[-1, -1]]
+    tables = ProfileTables([profile])
+    packed = filters.pack_profiles(tables.scores, tables.first_node)
+    _, (diagonal, _) = filters.best_diagonals(packed, np.zeros(1), codes, starts, lengths, np.zeros(2), SERIAL)
+    diagonals = Floors(np.array([diagonal]), np.array([0, 1]))
+    any_finite = Floors(np.zeros(1), np.full(2, np.finfo(float).min))
+    found = card.reaching([profile], codes, starts, lengths, SERIAL, any_finite, diagonals=diagonals)
+    return found.targets.tolist() == [0]
+
+
+def check_once(card: Card, profiles: Sequence[ProfileDefinition], with_ssv: bool) -> None:
+    """Try the code that these profiles will run on the card, unless this process has done so."""
+    by_width = {profile.nodes > _WARP_NODES: profile for profile in profiles}
+    with _lock:
+        for is_wide, profile in by_width.items():
+            for is_of_ssv in {False, with_ssv}:
+                if (is_of_ssv, is_wide) in _checked:
+                    continue
+                if not (_ssv_agrees if is_of_ssv else _forward_agrees)(card, profile):
+                    raise DeviceError(
+                        f"the GPU's scores for {profile.name!r} differ from the processor's, so it cannot be trusted;"
+                        " leave out --device cuda"
+                    )
+                _checked.add((is_of_ssv, is_wide))

@@ -1,0 +1,1 @@
+"""Kernels for NVIDIA GPUs, in numba-cuda. Importing any of them loads CUDA."""

@@ -1,0 +1,119 @@
+"""The one place where numba-cuda is set up: compiling, caching, finding a card and using its memory."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numba import cuda
+from numba.cuda.core import config
+from numba.cuda.cudadrv import driver, error, nvvm
+
+from seqhmm.errors import DeviceError
+from seqhmm.kernels.compiler.cache import KernelCache
+
+OLDEST_CARD = 8, 0  # the compute capability that brought the instructions in `ptx`
+
+DeviceArray = Any
+
+# A small job cannot fill the card, which is nothing that its user could mend.
+warnings.filterwarnings("ignore", r"(?s).*Grid size \d+ will likely result in GPU under-utilization")
+
+
+class _CardCache(KernelCache):
+    def _store(self) -> Any:
+        return cuda.dispatcher.CUDACacheImpl(self._function)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compile on first launch and keep the result on disk."""
+    dispatcher = cuda.jit(function)
+    dispatcher._cache = _CardCache(function)
+    return dispatcher
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, compiled into its callers."""
+    return cuda.jit(device=True)(function)
+
+
+@contextmanager
+def reported_failures() -> Iterator[None]:
+    """Turn what the driver reports, such as a lack of memory, into an expected failure."""
+    try:
+        yield
+    except driver.CudaAPIError as failure:
+        raise DeviceError(f"the GPU failed: {failure}") from failure
+
+
+def require_card() -> None:
+    """Refuse, by the first thing that is missing, unless a card can run the kernels."""
+    if config.ENABLE_CUDASIM:
+        return
+    try:
+        driver.find_driver()
+    except error.CudaSupportError:
+        raise DeviceError("--device cuda needs NVIDIA's driver, which this machine lacks") from None
+    try:
+        with reported_failures():
+            card = cuda.current_context().device
+    except error.CudaSupportError as failure:
+        raise DeviceError(f"--device cuda finds no NVIDIA GPU: {' '.join(str(failure).split())}") from None
+    if not nvvm.is_available():
+        raise DeviceError("--device cuda needs CUDA's compiler: pip install 'seqhmm[gpu]'")
+    if card.compute_capability < OLDEST_CARD:
+        raise DeviceError("--device cuda needs a GPU of compute capability 8.0 (Ampere) or later")
+    supported, _ = driver.driver.get_version()
+    installed, _ = cuda.runtime.get_version()
+    if supported < installed:
+        raise DeviceError(
+            f"NVIDIA's driver here is too old for CUDA {installed}:"
+            f" update it, or install 'numba-cuda[cu{supported}]' in place of the extra `gpu`"
+        )
+
+
+def free_bytes() -> float:
+    """Give the card's free memory."""
+    return cuda.current_context().get_memory_info().free
+
+
+class Stream:
+    """A queue of work on the card, with named buffers that it uses again: freeing one would stall every stream."""
+
+    def __init__(self) -> None:
+        self._stream = cuda.stream()
+        self._buffers: dict[str, DeviceArray] = {}
+
+    def buffer(self, name: str, size: int, dtype: Any) -> DeviceArray:
+        """Give the flat array of this name, with room for at least `size` items."""
+        if name not in self._buffers or self._buffers[name].size < size:
+            self._buffers[name] = cuda.device_array(1 << size.bit_length(), dtype, stream=self._stream)
+        return self._buffers[name]
+
+    def put(self, name: str, values: np.ndarray) -> DeviceArray:
+        """Copy a flat array to the start of a buffer, and give the buffer."""
+        buffer = self.buffer(name, len(values), values.dtype)
+        if len(values):
+            buffer[: len(values)].copy_to_device(values, stream=self._stream)
+        return buffer
+
+    def get(self, buffer: DeviceArray, size: int) -> np.ndarray:
+        """Wait for the queue, and copy the start of a buffer back."""
+        values = np.empty(size, buffer.dtype)
+        if size:
+            buffer[:size].copy_to_host(values, stream=self._stream)
+        self.wait()
+        return values
+
+    def upload(self, values: np.ndarray) -> DeviceArray:
+        """Copy an array to memory of its own. Other streams may read it after `wait`."""
+        return cuda.to_device(values, stream=self._stream)
+
+    def launch(self, function: Any, blocks: tuple[int, int], threads: int, *arguments: object) -> None:
+        """Queue a kernel."""
+        function[blocks, threads, self._stream](*arguments)
+
+    def wait(self) -> None:
+        """Wait until all that is queued has run."""
+        self._stream.synchronize()
