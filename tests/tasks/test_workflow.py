@@ -250,6 +250,6 @@ def test_translation_reaches_the_split_the_scores_and_the_domains(write, cli):
 
 
 def test_jobs_on_a_gpu_ask_for_one():
-    configure({"a": DATA / "7LESS_DROME.faa"}, {"model": str(FN3), "device": "cuda", "decode": True})
-    plan = snakemake("--dry-run", "--printshellcmds")
+    configure({"a": DATA / "7LESS_DROME.faa"}, f"model: {FN3}\ndevice: cuda\ndecode: true")
+    plan = snakemake(*WORKFLOW, "--dry-run", "--printshellcmds")
     assert plan.count("--device=cuda") == plan.count("gpu=1") == 2
