@@ -25,6 +25,7 @@ from seqhmm.kernels.profile.viterbi import (
     I_LOOP,
     WEIGHTS,
     WordProfile,
+    advance_node,
     lay_out,
 )
 from seqhmm.kernels.profile.viterbi_seeds import move_and_least
@@ -87,11 +88,8 @@ def _advance(nodes: int, codes: np.ndarray, work: Screening) -> int:
         score = simd.shuffle_bytes(reinterpret(load(work.scores, k * SCORES, SCORES), np.int8(0)), choice)
         m = plus(maximum(incoming, begin), reinterpret(score, np.int16(0)))
         incoming = load(work.cells, k * 2 * LANES, LANES)
-        i = load(work.cells, (k * 2 + 1) * LANES, LANES)
-        onward = maximum(m, plus(i, _weight(work, k, FROM_I)))
-        store(work.cells, k * 2 * LANES, maximum(onward, plus(d, _weight(work, k, FROM_D))))
-        store(work.cells, (k * 2 + 1) * LANES, maximum(m, plus(i, _weight(work, k, I_LOOP))))
-        d = maximum(m, plus(d, _weight(work, k, D_STEP)))
+        from_i, from_d = _weight(work, k, FROM_I), _weight(work, k, FROM_D)
+        d = advance_node(work.cells, k, m, d, from_i, from_d, _weight(work, k, I_LOOP), _weight(work, k, D_STEP))
         end = maximum(end, plus(m, _weight(work, k, EXIT)))
     store(work.begin, 0, maximum(begin, plus(end, load(work.end_to_begin, 0, LANES))))
     return simd.lane_bits(end > load(work.below_seed, 0, LANES))
