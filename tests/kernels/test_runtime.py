@@ -16,10 +16,13 @@ from functools import partial
 
 import numpy as np
 import pytest
+from numba.core import config
 from numba.core.dispatcher import Dispatcher
 
 import seqhmm
 from seqhmm import kernels
+from seqhmm.kernels.compiler.jit import kernel
+from seqhmm.kernels.compiler.pipeline import KernelCompiler
 from seqhmm.support import parallel
 from tests.support.command import COMMAND, parse, run
 from tests.support.models import random_model
@@ -36,8 +39,8 @@ def cached_in(folder, **variables):
     return os.environ | {"NUMBA_CACHE_DIR": str(folder)} | variables
 
 
-def small_job(**options):
-    done = subprocess.run([sys.executable, "-c", SMALL], capture_output=True, text=True, check=True, **options)
+def small_job(before="", **options):
+    done = subprocess.run([sys.executable, "-c", before + SMALL], capture_output=True, text=True, check=True, **options)
     return round(np.exp(-float(done.stdout)), 9)  # 1 / P
 
 
@@ -93,7 +96,45 @@ def test_an_edit_in_any_folder_of_kernels_compiles_afresh(tmp_path, package_copy
 
 
 @pytest.mark.slow
-def test_concurrent_writers_and_mixed_processors(tmp_path):
+def test_only_old_files_of_another_source_are_pruned(tmp_path):
+    small_job(env=cached_in(tmp_path))
+    (index,), (data,) = tmp_path.rglob("*.nbi"), tmp_path.rglob("*.nbc")
+    source, variant = index.stem.split("-")[-2:]
+    stale = [path.with_name(path.name.replace(source, "0" * len(source))) for path in (index, data)]
+    stale.append(stale[-1].with_name(f"{stale[-1].name}.tmp.5f"))
+    recent = index.with_name(index.name.replace(source, "1" * len(source)))
+    other_variant = index.with_name(index.name.replace(variant, "0" * len(variant)))
+    foreign = index.with_name("theirs.f-1.py311.nbi")
+    for path in *stale, other_variant, foreign:
+        path.touch()
+        os.utime(path, (0, 0))
+    recent.touch()
+    data.unlink()  # only a run that compiles prunes
+    assert small_job(env=cached_in(tmp_path)) == 8
+    assert set(index.parent.iterdir()) == {index, data, recent, other_variant, foreign}
+
+
+@pytest.mark.slow
+def test_concurrent_writers(tmp_path):
+    impatient = "from seqhmm.kernels.compiler import claims; claims.PATIENCE_SECONDS = 0"
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda _: small_job(impatient, env=cached_in(tmp_path)), range(3))) == [8] * 3
+    (data,) = tmp_path.rglob("*.nbc")
+    written = data.stat().st_mtime_ns
+    assert small_job(env=cached_in(tmp_path)) == 8
+    assert data.stat().st_mtime_ns == written
+
+
+def test_a_kernel_is_claimed_while_it_compiles_and_no_longer_if_that_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(KernelCompiler, "compile_extra", lambda *_: sys.exit(len(list(tmp_path.rglob("*.claim")))))
+    with pytest.raises(SystemExit, match="1"):
+        kernel(lambda: 0)()
+    assert not list(tmp_path.rglob("*.claim"))
+
+
+@pytest.mark.slow
+def test_concurrent_jobs_and_mixed_processors(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(lambda _: run(*JOB, env=cached_in(tmp_path)), range(3)))
     assert any(done.stderr.count(b"compiling") == 1 for done in runs)

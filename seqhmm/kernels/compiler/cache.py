@@ -2,22 +2,46 @@
 
 import hashlib
 import logging
-from contextlib import suppress
+import re
+import time
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba.core import config
 from numba.core.caching import CompileResultCacheImpl, IndexDataCacheFile, NullCache
+from numba.core.compiler_lock import global_compiler_lock
+
+from seqhmm.kernels.compiler.claims import claim
 
 _KERNELS = Path(__file__).parent.parent
+_DIGEST_DIGITS = 16
+# The source's digest, the variant's, and numba's suffix for an index or for data, perhaps with one more after it.
+_FILE_NAME = re.compile(rf".+-(?P<source>[0-9a-f]{{{_DIGEST_DIGITS}}})-[0-9a-f]+\.(nbi|\d+\.nbc)(\..+)?")
+_GRACE_SECONDS = 24 * 60 * 60  # containers with two versions at one path may share a cache, and should not fight
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_DIGITS]
 
 
 @cache
 def _source_digest() -> str:
     # numba watches only a kernel's own file, and would miss an edit to a helper that it imports.
     sources = sorted(_KERNELS.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return _digest(b"".join(path.read_bytes() for path in sources))
+
+
+@cache
+def _prune(folder: str) -> None:
+    """Remove old files that were compiled from another source. A process that still wants one compiles it again."""
+    for path in Path(folder).iterdir():
+        name = _FILE_NAME.fullmatch(path.name)
+        if name and name["source"] != _source_digest():
+            with suppress(OSError):  # it is another user's, or another process was quicker
+                if time.time() - path.stat().st_mtime > _GRACE_SECONDS:
+                    path.unlink()
 
 
 @cache
@@ -36,9 +60,9 @@ class KernelCache(NullCache):
 
     def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
         # One index per variant: processes that share an index can give two variants the same data file.
-        variant = repr((_source_digest(), str(signature), codegen.magic_tuple(), config.BOUNDSCHECK))
+        variant = repr((str(signature), codegen.magic_tuple(), config.BOUNDSCHECK))
         store = self._store()
-        name = f"{store.filename_base}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+        name = f"{store.filename_base}-{_source_digest()}-{_digest(variant.encode())}"
         return store, IndexDataCacheFile(store.locator.get_cache_path(), name, variant)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -56,3 +80,26 @@ class KernelCache(NullCache):
             store, entry = self._entry(tuple(signature), compiled.codegen)
             entry.flush()
             entry.save("kernel", store.reduce(compiled))
+            _prune(store.locator.get_cache_path())
+
+
+class ClaimingCache(KernelCache):
+    """The cache of a dispatcher, which waits for a kernel that another process is compiling."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._claims = ExitStack()
+        self._load_or_compile = dispatcher.compile
+
+    def compile(self, signature: Any) -> Any:
+        """Stand in for the dispatcher's method, since numba tells a cache nothing of a compilation that fails."""
+        with global_compiler_lock, self._claims:
+            return self._load_or_compile(signature)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if (compiled := super().load_overload(signature, context)) is not None:
+            return compiled
+        with suppress(OSError, RuntimeError):
+            _, entry = self._entry(signature, context.codegen())
+            self._claims.enter_context(claim(Path(f"{entry._index_path}.claim")))
+        return super().load_overload(signature, context)  # the last holder of the claim may have compiled it

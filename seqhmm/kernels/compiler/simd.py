@@ -21,7 +21,6 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32  # narrower processors split each vector in two
 
 signed: Any = np.int64  # numba keeps bytes unsigned, and mixing the two kinds of integer gives floats
-flag: Any = np.bool_  # numba would compile a function again for each literal True or False that it is given
 
 _CACHE_LINE = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)

@@ -190,8 +190,7 @@ def find_boundaries(
                 trial[k, k] = 1
             first = stop - count if direction == FORWARD else start
             find_rows(emissions, codes, origin, first, count, scratch.steps, 0, scratch.rows)
-            # For a literal True in place of `count > 0`, _sweep would be compiled a second time.
-            if _sweep(model, direction, count, scratch, trial, entered=count > 0):
+            if _sweep(model, direction, count, scratch, trial, entered=True):
                 break
             if _are_parallel(trial, model.lanes, vectors[i]):
                 status[i] = KNOWN

@@ -153,7 +153,7 @@ def viterbi_words(
         while position < stop:
             count, position = table.plan(codes, origin, position, stop, steps, words)
             for j in range(words, words + count):
-                if last == NO_TRACE:  # a literal lets each case be compiled apart
+                if last == NO_TRACE:  # a constant lets each case be optimised apart
                     _word_step(table, get(steps, j), column, pointers, j, pointing=False)
                 else:
                     _word_step(table, get(steps, j), column, pointers, j, pointing=True)

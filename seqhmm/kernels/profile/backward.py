@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.compiler.jit import inline, kernel
+from seqhmm.kernels.compiler.jit import inline, subroutine
 from seqhmm.kernels.compiler.simd import fma, get, load, pick, shift_down, signed, splat, store, totals
 from seqhmm.kernels.profile import striping
 from seqhmm.kernels.profile.forward import N_AND_J, SCALE, C, E, Matrix, move_probability
@@ -52,7 +52,7 @@ def _carry_between_lanes(weights: np.ndarray, entering: Any) -> Any:
     return d + shift_down(d * _weight(weights, last, striping.OVER_1_LANE), 1)
 
 
-@kernel
+@subroutine
 def backward(
     profile: StripedProfile,
     multihit: bool,

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, flag, set_subnormal_flags
+from seqhmm.kernels.compiler.jit import inline, kernel, subroutine
+from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags
 from seqhmm.kernels.profile.forward_exact import lay_out
 from seqhmm.kernels.profile.null2 import Emissions
 from seqhmm.kernels.profile.sampling import PATHS, Sampling, sample_segments
@@ -94,7 +94,7 @@ def _distinct(paths: np.ndarray, members: np.ndarray, seen: np.ndarray) -> int:
     return count
 
 
-@kernel
+@subroutine
 def _outermost(places: np.ndarray, members: np.ndarray, support: int, is_end: bool, counts: np.ndarray) -> int:
     """Find the outermost of the members' places that enough of them share, or else the commonest."""
     lowest = highest = places[members[0]]
@@ -118,7 +118,7 @@ def _outermost(places: np.ndarray, members: np.ndarray, support: int, is_end: bo
 def _find_clusters(segments: np.ndarray, length: int, work: Clustering, clusters: np.ndarray) -> int:
     """Fill in the start, length and support of the clusters that have enough, by start. Return their number."""
     _sort_by_start(segments, length, work)
-    at_start, at_end = flag(False), flag(True)
+    at_start, at_end = False, True
     count = taken = 0
     while taken < len(segments):
         members = work.members[: _take_cluster(segments, work.waiting[taken : len(segments)], work.members)]

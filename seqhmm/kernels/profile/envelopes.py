@@ -11,7 +11,6 @@ import numpy as np
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import (
     FLUSH_SUBNORMALS,
-    flag,
     fma,
     get,
     load,
@@ -79,7 +78,7 @@ def _forward(profile: StripedProfile, codes: np.ndarray, pair: np.ndarray, block
     if block:
         checkpoints.restore(work.checkpoints[block, FORWARD], row.cells, row.specials)
     rows = checkpoints.rows_of_block(block, len(work.matrix.specials), pair[0].length)
-    log_odds = forward_matrix(profile, flag(False), codes, pair, rows, row, work.matrix)
+    log_odds = forward_matrix(profile, False, codes, pair, rows, row, work.matrix)
     if rows[1] < pair[0].length:
         checkpoints.save(row.cells, row.specials, work.checkpoints[block + 1, FORWARD])
     return log_odds
@@ -93,7 +92,7 @@ def _backward(profile: StripedProfile, codes: np.ndarray, pair: np.ndarray, bloc
         start_backward(profile, work.forward_row.specials[C], row)
     else:
         checkpoints.restore(work.checkpoints[block, BACKWARD], row.cells, row.specials)
-    backward(profile, flag(False), codes, pair, rows, row, work.matrix)
+    backward(profile, False, codes, pair, rows, row, work.matrix)
     if block:
         checkpoints.save(row.cells, row.specials, work.checkpoints[block - 1, BACKWARD])
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler import simd
-from seqhmm.kernels.compiler.jit import inline, kernel
+from seqhmm.kernels.compiler.jit import inline, kernel, subroutine
 from seqhmm.kernels.compiler.simd import convert, fma, gather, load, pick, repeat, select, shift, splat, store
 from seqhmm.kernels.profile import striping
 from seqhmm.kernels.profile.striping import (
@@ -229,7 +229,7 @@ def forward_pairs(
 _SINGLE = width(1)
 
 
-@kernel
+@subroutine
 def forward_matrix(
     profile: StripedProfile,
     multihit: bool,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler import simd
-from seqhmm.kernels.compiler.jit import inline, kernel
+from seqhmm.kernels.compiler.jit import inline, subroutine
 from seqhmm.kernels.compiler.simd import get, load, pick, shift, signed, splat, store
 from seqhmm.kernels.constants import DD, DM, II, IM, LN2, MD, MI, MM
 from seqhmm.kernels.profile.null2 import Emissions
@@ -115,7 +115,7 @@ def _log_odds(emissions: Emissions, nodes: int, odds: np.ndarray) -> None:
             mean[cell] = mean[cell] / covered if covered else -np.inf
 
 
-@kernel
+@subroutine
 def lay_out(transitions: np.ndarray, emissions: Emissions, profile: ExactProfile) -> None:
     """Fill `profile`, by way of logarithms as HMMER does. The rows of `emissions` start with its own."""
     nodes = len(transitions) - 1
@@ -201,7 +201,7 @@ def start(vectors: int, model_length: int, matrix: ExactMatrix) -> None:
     matrix.specials[0, B] = move
 
 
-@kernel
+@subroutine
 def forward(profile: ExactProfile, vectors: int, residues: np.ndarray, model_length: int, matrix: ExactMatrix) -> None:
     """Fill a row for each residue, going on from row 0."""
     move, loop = length_model(model_length)

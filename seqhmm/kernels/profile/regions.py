@@ -6,7 +6,7 @@ The rules and their three thresholds are those of HMMER 3.
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, flag, set_subnormal_flags, signed
+from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags, signed
 from seqhmm.kernels.profile.backward import BEGINS, ENDS, IN_C, IN_N, BackwardRow, backward, start_backward
 from seqhmm.kernels.profile.forward import C, Matrix, Row, forward_matrix
 from seqhmm.kernels.profile.striping import StripedProfiles, select_profile
@@ -43,7 +43,7 @@ def find_regions(
 ) -> int:
     """Fill `regions`, which needs room for one in two residues, and return their number. `matrix` needs no cells."""
     flags = set_subnormal_flags(FLUSH_SUBNORMALS)
-    multihit = flag(True)
+    multihit = True
     count = 0
     for number in range(len(pairs)):
         pair = pairs[number : number + 1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.compiler.jit import inline, kernel
+from seqhmm.kernels.compiler.jit import inline, subroutine
 from seqhmm.kernels.compiler.simd import advanced, convert, get, load, put, splat, store, total
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM, RANDOM_MULTIPLIER
 from seqhmm.kernels.profile import checkpoints, forward_exact
@@ -226,7 +226,7 @@ def _forward(vectors: int, residues: np.ndarray, model_length: int, block: int, 
     return first, stop
 
 
-@kernel
+@subroutine
 def sample_segments(
     emissions: Emissions, nodes: int, residues: np.ndarray, model_length: int, seed: int, work: Sampling
 ) -> int:
