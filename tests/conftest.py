@@ -6,6 +6,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from seqhmm.support.parallel import default_threads
 from tests.support.card import HAS_CARD, complete_simulator
 from tests.support.command import Cli
 
@@ -15,6 +16,12 @@ os.environ["NUMBA_ENABLE_CUDASIM"] = str(int(not HAS_CARD))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait: for cluster jobs, signals and each other's kernels."""
+    return default_threads() + 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,6 +11,7 @@ Once silent states are folded into `a`, a path is in BEGIN or in an emitting sta
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def forward(model: GeneralModel, sequence: object) -> np.ndarray:
     e = emissions(model, sequence)
     L = e.shape[1] - 1
     emitting = _emitting(model)
-    sources = [BEGIN, *emitting]
+    sources = np.array([BEGIN, *emitting])
     silent = [*_silent(model), END]
 
     f = np.full(e.shape, -np.inf)
@@ -117,12 +118,13 @@ def transitions(model: GeneralModel, best_path: bool = False) -> np.ndarray:
 
 def emissions(model: GeneralModel, sequence: object) -> np.ndarray:
     """Return e[l, i]. It is -inf for states that do not emit, and at position 0."""
-    x = model.alphabet.codes(sequence).tolist()
+    x = tuple(model.alphabet.codes(sequence).tolist())
     e = np.zeros((len(model.states) + 2, len(x) + 1))
     for l, state in enumerate(model.states, start=1):
+        emitted = cache(partial(emission, model.alphabet, state))
         for i in range(1, len(x) + 1):
             before = x[max(i - 1 - state.order, 0) : i - 1]
-            e[l, i] = emission(model.alphabet, state, before, x[i - 1])
+            e[l, i] = emitted(before, x[i - 1])
     return log(e)
 
 

@@ -1,5 +1,6 @@
 """Backward, Viterbi and posterior decoding."""
 
+import copy
 import math
 
 import numpy as np
@@ -77,21 +78,21 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks)
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("states", "order"), [(33, 1), (261, 0)])
-@pytest.mark.parametrize("in_blocks", [False, True])
-def test_many_dense_states(states, order, in_blocks):
+def test_many_dense_states(states, order):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, end=True, order=order, shape="left-to-right" if order else "any")
     sequence = random_sequence(rng, 200, ambiguous=0.01)  # long enough for the sparse kernel's exponents to change
-    with small_blocks(in_blocks):
-        path, posterior = model.viterbi(sequence), model.posterior(sequence)
-        fitted = seqhmm.train([sequence], start=model, iterations=1, pseudocount=0)
     best = reference.viterbi_log_prob(model, sequence)
-    assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
-    assert_allclose(posterior, reference.posterior(model, sequence), rtol=1e-8, atol=1e-200)
-    transitions = reference.expected_transitions(model, sequence)[:states]
-    assert_allclose(
-        full_transition_matrix(fitted)[:states], transitions / transitions.sum(axis=1, keepdims=True), rtol=1e-8
-    )
+    expected_posterior = reference.posterior(model, sequence)
+    uses = reference.expected_transitions(model, sequence)[:states]
+    for in_blocks in False, True:
+        fresh = copy.deepcopy(model)  # with no engines yet
+        with small_blocks(in_blocks):
+            path, posterior = fresh.viterbi(sequence), fresh.posterior(sequence)
+            fitted = seqhmm.train([sequence], start=fresh, iterations=1, pseudocount=0)
+        assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
+        assert_allclose(posterior, expected_posterior, rtol=1e-8, atol=1e-200)
+        assert_allclose(full_transition_matrix(fitted)[:states], uses / uses.sum(axis=1, keepdims=True), rtol=1e-8)
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from tests.support.models import one_state, random_model, toy
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, SEVENLESS
 
+CPG = seqhmm.load("cpg")
 MEMBRANE = seqhmm.load("membrane")
 
 
@@ -26,8 +27,8 @@ def test_many_files_give_the_rows_of_each_alone(tmp_path_factory, files, residue
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(inputs, "BATCH_RESIDUES", residues)
         for task, options in (seqhmm.score, {"window": 9, "strand": "both"}), (seqhmm.decode, {}):
-            alone = [row for path in paths for row in task("cpg", path, threads=1, **options).to_pylist()]
-            assert task("cpg", paths, threads=2, **options).to_pylist() == alone
+            alone = [row for path in paths for row in task(CPG, path, threads=1, **options).to_pylist()]
+            assert task(CPG, paths, threads=2, **options).to_pylist() == alone
 
 
 def test_hits_and_messages_name_their_own_file(write, tmp_path):

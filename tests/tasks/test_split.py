@@ -10,16 +10,18 @@ from seqhmm.sequences import batch
 from tests.support.command import run
 from tests.support.paths import DATA
 
+CPG = seqhmm.load("cpg")
+
 
 @pytest.mark.slow
 @given(st.lists(st.text("ACGTN-", max_size=50), max_size=30), st.integers(1, 13), st.integers(1, 9))
 def test_shards_give_the_rows_of_the_whole(tmp_path_factory, records, count, batch_records):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batch, "BATCH_RECORDS", batch_records)
-        shards = seqhmm.split("cpg", records, shards=count, output=tmp_path_factory.mktemp("shards"))
+        shards = seqhmm.split(CPG, records, shards=count, output=tmp_path_factory.mktemp("shards"))
     assert len(shards) == count
-    assert seqhmm.score("cpg", shards, window=20) == seqhmm.score("cpg", records, window=20)
-    assert seqhmm.decode("cpg", shards) == seqhmm.decode("cpg", records)
+    assert seqhmm.score(CPG, shards, window=20) == seqhmm.score(CPG, records, window=20)
+    assert seqhmm.decode(CPG, shards) == seqhmm.decode(CPG, records)
 
 
 @pytest.mark.slow

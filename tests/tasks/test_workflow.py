@@ -15,6 +15,7 @@ import seqhmm
 from tests.support.hmmer_search import protein_fasta
 from tests.support.paths import DATA, ROOT
 from tests.support.profiles import FN3, SEVENLESS
+from tests.support.snakemake_runs import snakemake
 from tests.support.translation import back_translated
 
 BIN = Path(sys.executable).parent
@@ -33,12 +34,6 @@ def folder(tmp_path, monkeypatch):
 def configure(samples, settings):
     Path("samples.tsv").write_text("sample\tpath\n" + "".join(f"{name}\t{path}\n" for name, path in samples.items()))
     Path("config.yaml").write_text(f"samples: samples.tsv\n{settings}\n")
-
-
-def snakemake(*arguments, fails=False):
-    done = subprocess.run([BIN / "snakemake", *arguments], capture_output=True, text=True, timeout=400)
-    assert bool(done.returncode) == fails, done.stderr
-    return done.stdout + done.stderr
 
 
 def table(name):
