@@ -18,6 +18,7 @@ from seqhmm.formats.files.paths import (
 )
 from seqhmm.formats.files.writing import open_output
 from seqhmm.formats.models import diagram, hmmer, logo, npz, toml
+from seqhmm.formats.sequences import aligned_writers
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
@@ -106,15 +107,15 @@ def _to_svg(model: GeneralModel | ProfileDefinition) -> bytes:
     return (logo.of_profile(model) if isinstance(model, ProfileDefinition) else diagram.to_svg(model)).encode()
 
 
-def _alignment_sink(writer: str) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
-    """Make the sink for a function of `aligned_text`, which is imported late so that loading a model needs no numba."""
+def _alignment_sink(
+    writer: Callable[[AlignedRows], Iterator[bytes]],
+) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
+    """Make the sink for one of `aligned_writers`."""
 
     @contextmanager
     def sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
-        from seqhmm.formats.sequences import aligned_text
-
         def write(rows: AlignedRows) -> None:
-            for piece in getattr(aligned_text, writer)(rows):
+            for piece in writer(rows):
                 stream.write(piece)
 
         yield write
@@ -153,18 +154,20 @@ FORMATS = (
         indexable=True,
     ),
     Format("fasta", _FASTA_SUFFIXES, (Content.SEQUENCES,), default_for=(Content.SEQUENCES,)),
-    Format("fasta", _FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink("plain_fasta")),
+    Format("fasta", _FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink(aligned_writers.plain_fasta)),
     Format(
         "stockholm",
         (".sto", ".stk", ".sth", ".stockholm"),
         (Content.ALIGNMENT, Content.ALIGNMENTS),
-        sink=_alignment_sink("stockholm"),
+        sink=_alignment_sink(aligned_writers.stockholm),
         default_for=(Content.ALIGNMENT,),
     ),
-    Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink("pfam")),
+    Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink(aligned_writers.pfam)),
     # After "fasta", which takes its suffixes where both are on offer.
-    Format("afa", (".afa", *_FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink("aligned_fasta")),
-    Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink("a2m")),
+    Format(
+        "afa", (".afa", *_FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.aligned_fasta)
+    ),
+    Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.a2m)),
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
     Format("hmm", (".hmm",), (Content.PROFILES,), sink=_hmmer_sink, default_for=(Content.PROFILES,)),
