@@ -13,7 +13,7 @@ import numpy as np
 
 from seqhmm.errors import InputError
 from seqhmm.kernels.constants import FOREIGN, GAP
-from seqhmm.kernels.text import fastx
+from seqhmm.kernels.text import fastx, scanning
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds, place
 from seqhmm.sequences.strings import StringArray
@@ -24,7 +24,7 @@ MAX_ID = 1 << 20
 
 # Pages cost nothing until they are written, so a long record is given room for any human chromosome at once.
 _LONG_RECORD = 1 << 28
-_SLACK = 2 * fastx.WIDTH + fastx.MAX_UNREAD
+_SLACK = 2 * scanning.WIDTH + scanning.MAX_UNREAD
 _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
 
 _ALIGNMENT_NAME = re.compile(r"\.(a2m|a3m|afa|aln)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
@@ -46,21 +46,21 @@ def _check_fits_a_file(alphabet: Alphabet) -> None:
 
 
 @lru_cache(maxsize=8)
-def _letters(alphabet: Alphabet) -> fastx.Letters:
+def _letters(alphabet: Alphabet) -> scanning.Letters:
     """Lay out an alphabet for the tokenizer."""
     _check_fits_a_file(alphabet)
     characters = {ord(character): code for character, code in alphabet.characters.items()}
     fold = _CASE_BIT if alphabet.name else 0
-    expected = np.arange(fastx.WIDTH, dtype=np.uint8) ^ 1  # no byte matches these
-    codes = np.zeros(fastx.WIDTH, np.uint8)
+    expected = np.arange(scanning.WIDTH, dtype=np.uint8) ^ 1  # no byte matches these
+    codes = np.zeros(scanning.WIDTH, np.uint8)
     for point, code in characters.items():
         is_common = chr(point).islower() if fold else code < alphabet.size
-        if fastx.SPACE < point < fastx.BEYOND_ASCII and is_common:
-            expected[point & fastx.LOW_BITS] = point
-            codes[point & fastx.LOW_BITS] = code
-    others = [(point, code) for point, code in characters.items() if point >= fastx.BEYOND_ASCII]
-    return fastx.Letters(
-        ascii=np.array([characters.get(point, FOREIGN) for point in range(fastx.BEYOND_ASCII)], np.uint8),
+        if scanning.SPACE < point < scanning.BEYOND_ASCII and is_common:
+            expected[point & scanning.LOW_BITS] = point
+            codes[point & scanning.LOW_BITS] = code
+    others = [(point, code) for point, code in characters.items() if point >= scanning.BEYOND_ASCII]
+    return scanning.Letters(
+        ascii=np.array([characters.get(point, FOREIGN) for point in range(scanning.BEYOND_ASCII)], np.uint8),
         others=np.array(others, np.int64),
         fold=np.uint8(fold),
         expected=expected,
@@ -95,7 +95,7 @@ class _Unpadded:
     def __init__(self, stream: io.BufferedIOBase, alphabet: Alphabet) -> None:
         self._stream = stream
         self._ahead = io.BytesIO()  # read from the stream, and not yet handed on
-        invisible = map(chr, [*range(fastx.SPACE + 1), _DELETE])
+        invisible = map(chr, [*range(scanning.SPACE + 1), _DELETE])
         self._invisible = "".join(set(invisible) - set(alphabet.symbols)).encode()
         self.dropped = 0
 
@@ -109,7 +109,7 @@ class _Unpadded:
         if size := self._ahead.readinto(buffer):
             return size
         size = self._stream.readinto(buffer)
-        last = bytes(buffer[:size][-fastx.WIDTH :])
+        last = bytes(buffer[:size][-scanning.WIDTH :])
         if last.strip() and not self._padding(last):
             return size
         text = bytes(buffer[:size])
@@ -270,7 +270,7 @@ def read_fastx(
         size = kept + content.readinto(text[kept : kept + CHUNK].data)
         last = size == kept
         if last:
-            text[size] = fastx.LF
+            text[size] = scanning.LF
             size += 1
         reached = reader.feed(text, size, last)
         kept = size - reached

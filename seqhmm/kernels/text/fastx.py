@@ -2,7 +2,7 @@
 
 It is a state machine that can stop and resume at any byte. The state's `section` says what kind of record the line
 belongs to, and its `mode` where in the line the tokenizer is. Runs of plain letters, which are nearly all of a file,
-go through `_copy_letters` a vector at a time. Its plain twin for the letters is `Alphabet.parse`.
+go through `scanning.copy_letters` a vector at a time. Its plain twin for the letters is `Alphabet.parse`.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,31 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, lane_bits, load, look_up, put, signed, splat, store, trailing_zeros
-from seqhmm.kernels.constants import BLANK, FOREIGN, GAP, PLACEHOLDERS
-
-WIDTH = 32  # bytes looked at together; every buffer needs this much room after its content
+from seqhmm.kernels.compiler.simd import get, put, signed
+from seqhmm.kernels.constants import BLANK, FOREIGN, GAP
+from seqhmm.kernels.text.scanning import (
+    AT,
+    BEYOND_ASCII,
+    CR,
+    DASH,
+    DOT,
+    GREATER,
+    HASH,
+    LF,
+    MAX_CHARACTER_BYTES,
+    PLUS,
+    SEMICOLON,
+    UNDECIDED,
+    Letters,
+    append,
+    classify,
+    copy_letters,
+    is_blank,
+    is_lower,
+    placeholder_size,
+    skip_line,
+    skip_visible,
+)
 
 # Modes: where in a line the tokenizer is.
 LINE_START = 0
@@ -80,40 +101,6 @@ _STATE_FIELDS = (
 )
 STATE = np.dtype([(name, np.int64) for name in _STATE_FIELDS])
 
-TAB = ord("\t")
-LF = ord("\n")
-CR = ord("\r")
-SPACE = ord(" ")
-GREATER = ord(">")
-AT = ord("@")
-PLUS = ord("+")
-HASH = ord("#")
-SEMICOLON = ord(";")
-DASH = ord("-")
-DOT = ord(".")
-LOWER_A = ord("a")
-LOWER_Z = ord("z")
-BEYOND_ASCII = 0x80
-LOW_BITS = WIDTH - 1  # the bits of a byte that choose its place in a vector of WIDTH
-_MAX_CHARACTER_BYTES = 4  # in UTF-8
-
-_PLACEHOLDER_ROWS = np.array([list(text.encode().ljust(2 * WIDTH, b"\0")) for text in PLACEHOLDERS], np.uint8)
-_UNDECIDED = -1
-MAX_UNREAD = max(map(len, PLACEHOLDERS))  # bytes that the tokenizer can leave for its next call
-
-
-class Letters(NamedTuple):
-    """An alphabet as the tokenizer needs it. `expected` and `codes` are indexed by a byte's lowest five bits."""
-
-    ascii: np.ndarray  # (128,) the code of each character
-    others: np.ndarray  # (n, 2) the code point and the code of each character beyond ASCII
-    fold: np.uint8  # or-ed into each byte to ignore case
-    expected: np.ndarray  # (32,) the one folded byte that takes the vector path
-    codes: np.ndarray  # (32,) and its code
-    stop: int
-    any: int
-    dot: int  # what `.` is in a FASTA record without `-`: a code, or GAP
-
 
 class Output(NamedTuple):
     """The arrays that the tokenizer fills. The state says how far."""
@@ -126,101 +113,6 @@ class Output(NamedTuple):
     description_offsets: np.ndarray
     gapped: np.ndarray  # per record, whether gaps were dropped
     ends_in_stop: np.ndarray  # per record, whether a final stop was dropped
-
-
-@inline
-def _classify(letters: Letters, text: np.ndarray, i: int) -> tuple[int, int]:
-    """The code of the UTF-8 character at i, and its size in bytes."""
-    lead = signed(get(text, i))
-    if lead < BEYOND_ASCII:
-        return signed(get(letters.ascii, lead)), 1
-    # A lead byte 110xxxxx, 1110xxxx or 11110xxx is followed by one, two or three bytes 10xxxxxx.
-    size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    point = lead & (0x7F >> size)
-    for j in range(i + 1, i + size):
-        if lead < 0xC0 or get(text, j) >> 6 != 2:
-            return FOREIGN, 1
-        point = point << 6 | get(text, j) & 0x3F
-    if lead >= 0xF8 or point < 1 << max(5 * size - 4, 7):  # not UTF-8, which takes only the shortest form
-        return FOREIGN, 1
-    for row in range(len(letters.others)):
-        if letters.others[row, 0] == point:
-            return letters.others[row, 1], size
-    return FOREIGN, 1
-
-
-@inline
-def _is_blank(byte: int) -> bool:
-    return byte == SPACE or TAB <= byte <= CR
-
-
-@inline
-def _skip_visible(text: np.ndarray, i: int) -> int:
-    """Find the next blank or control character."""
-    found = 0
-    while not found:
-        found = lane_bits(load(text, i, WIDTH) <= splat(np.uint8(SPACE), WIDTH))
-        i += WIDTH
-    return i - WIDTH + trailing_zeros(found)
-
-
-@inline
-def _skip_line(text: np.ndarray, i: int) -> int:
-    """Find the next line feed or carriage return."""
-    found = 0
-    while not found:
-        chunk = load(text, i, WIDTH)
-        found = lane_bits(chunk == splat(np.uint8(LF), WIDTH)) | lane_bits(chunk == splat(np.uint8(CR), WIDTH))
-        i += WIDTH
-    return i - WIDTH + trailing_zeros(found)
-
-
-@inline
-def _copy_letters(
-    letters: Letters, text: np.ndarray, i: int, size: int, codes: np.ndarray, n: int
-) -> tuple[int, int, int]:
-    """Encode plain letters across as many lines as hold nothing else. Return i, n and the line feeds passed."""
-    expected = load(letters.expected, 0, WIDTH)
-    table = load(letters.codes, 0, WIDTH)
-    line_feeds = 0
-    while True:
-        chunk = load(text, i, WIDTH)
-        low_bits = chunk & splat(np.uint8(LOW_BITS), WIDTH)
-        store(codes, n, look_up(table, low_bits))
-        others = lane_bits(look_up(expected, low_bits) != (chunk | splat(letters.fold, WIDTH)))
-        if not others:
-            i += WIDTH
-            n += WIDTH
-            continue
-        run = trailing_zeros(others)
-        i += run
-        n += run
-        following = get(text, i + 1)
-        if get(text, i) != LF or i + 1 >= size or following == PLUS:
-            return i, n, line_feeds
-        if get(letters.expected, following & LOW_BITS) != following | letters.fold:
-            return i, n, line_feeds
-        i += 1
-        line_feeds += 1
-
-
-@inline
-def _is_lower(byte: int) -> bool:
-    return LOWER_A <= byte <= LOWER_Z
-
-
-@inline
-def _placeholder_size(text: np.ndarray, i: int, size: int) -> int:
-    """The bytes of the placeholder at i; 0 if there is none, and _UNDECIDED if the text ends too soon to tell."""
-    for row in range(len(_PLACEHOLDER_ROWS)):
-        matched = 0
-        while _PLACEHOLDER_ROWS[row, matched] and get(text, i + matched) == _PLACEHOLDER_ROWS[row, matched]:
-            matched += 1
-        if i + matched == size:
-            return _UNDECIDED
-        if not _PLACEHOLDER_ROWS[row, matched] and _is_blank(get(text, i + matched)):
-            return matched
-    return 0
 
 
 @inline
@@ -281,7 +173,7 @@ def _close_record(state: np.void, out: Output, ends_in_stop: bool) -> None:
     out.id_offsets[record + 1] = state["id_bytes"]
     if state["keeps_descriptions"]:
         end = state["description_bytes"]
-        while end > out.description_offsets[record] and _is_blank(out.descriptions[end - 1]):
+        while end > out.description_offsets[record] and is_blank(out.descriptions[end - 1]):
             end -= 1
         out.description_offsets[record + 1] = state["description_bytes"] = end
     state["records"] = record + 1
@@ -315,7 +207,7 @@ def _end_line(state: np.void, out: Output) -> None:
     """Close a FASTQ record once it has a quality for every letter. Qualities can start with `@` or `+`."""
     if state["mode"] == HASH_LINE and state["hash_letter"]:  # noqa: SIM102
         # Words can be spelt in amino acids, but they are seldom in the same case as the sequence.
-        if _is_lower(state["hash_letter"]) == _is_lower(state["last_letter"]):
+        if is_lower(state["hash_letter"]) == is_lower(state["last_letter"]):
             state["outcome"] = HASH_IN_RECORD
     state["mode"] = LINE_START
     if state["section"] == FASTQ_QUALITIES:
@@ -330,31 +222,23 @@ def _end_line(state: np.void, out: Output) -> None:
 
 
 @inline
-def _append(text: np.ndarray, start: int, stop: int, target: np.ndarray, filled: int) -> int:
-    """Copy text[start:stop] after the `filled` bytes of `target`, and return how many it then holds."""
-    for j in range(start, stop, WIDTH):
-        store(target, filled + j - start, load(text, j, WIDTH))
-    return filled + stop - start
-
-
-@inline
 def _keep_description(state: np.void, out: Output, text: np.ndarray, start: int, stop: int) -> None:
     """Add text[start:stop] to the open record's description, which starts at its first visible character."""
     if state["description_bytes"] == out.description_offsets[state["records"]]:
-        while start < stop and _is_blank(get(text, start)):
+        while start < stop and is_blank(get(text, start)):
             start += 1
-    state["description_bytes"] = _append(text, start, stop, out.descriptions, state["description_bytes"])
+    state["description_bytes"] = append(text, start, stop, out.descriptions, state["description_bytes"])
 
 
 @inline
 def _read_id(state: np.void, out: Output, text: np.ndarray, i: int) -> int:
     """Take in an id, or a blank beside it. Return the next position."""
-    if _is_blank(get(text, i)):
+    if is_blank(get(text, i)):
         if state["mode"] == ID:
             state["mode"] = DESCRIPTION if state["keeps_descriptions"] else REST_OF_LINE
         return i + 1
-    stop = _skip_visible(text, i + 1)
-    state["id_bytes"] = _append(text, i, stop, out.ids, state["id_bytes"])
+    stop = skip_visible(text, i + 1)
+    state["id_bytes"] = append(text, i, stop, out.ids, state["id_bytes"])
     state["mode"] = ID
     return stop
 
@@ -363,10 +247,10 @@ def _read_id(state: np.void, out: Output, text: np.ndarray, i: int) -> int:
 def _read_qualities(state: np.void, text: np.ndarray, i: int) -> int:
     """Count a run of qualities, or a blank among them. Return the next position."""
     byte = get(text, i)
-    if _is_blank(byte):
+    if is_blank(byte):
         state["trailing_blanks"] += 1
         return i + 1
-    stop = _skip_visible(text, i + 1)
+    stop = skip_visible(text, i + 1)
     if state["mode"] == QUALITIES:
         state["inner_blanks"] += state["trailing_blanks"]
     else:
@@ -411,7 +295,7 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["matched"] += 1
                 i += 1
                 continue
-            if not _is_blank(byte) or (unmatched and state["matched"]):
+            if not is_blank(byte) or (unmatched and state["matched"]):
                 state["outcome"] = OTHER_ID
                 break
             if state["matched"]:
@@ -424,7 +308,7 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["returns"] += byte == CR
             i += 1
         elif mode >= REST_OF_LINE:
-            stop = _skip_line(text, i)
+            stop = skip_line(text, i)
             if mode == DESCRIPTION:
                 _keep_description(state, out, text, i, stop)
             i = stop
@@ -432,10 +316,10 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
             i = _read_id(state, out, text, i)
         elif section == FASTQ_QUALITIES:
             i = _read_qualities(state, text, i)
-        elif byte >= BEYOND_ASCII and i + _MAX_CHARACTER_BYTES > size and not last:
+        elif byte >= BEYOND_ASCII and i + MAX_CHARACTER_BYTES > size and not last:
             break
         else:
-            code, width = _classify(letters, text, i)
+            code, width = classify(letters, text, i)
             if mode == HASH_LINE:
                 _follow_hash_line(state, byte, code)
                 i += width
@@ -459,8 +343,8 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["outcome"] = NO_HEADER if section == NO_RECORD else FOREIGN_LETTER
             else:
                 if section == FASTA and not state["last_letter"] and letters.fold:
-                    placeholder = _placeholder_size(text, i, size)
-                    if placeholder == _UNDECIDED:
+                    placeholder = placeholder_size(text, i, size)
+                    if placeholder == UNDECIDED:
                         break
                     if placeholder:
                         i += placeholder
@@ -470,7 +354,7 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 else:
                     put(out.codes, state["residues"], code)
                     state["residues"] += 1
-                i, n, line_feeds = _copy_letters(letters, text, i + width, size, out.codes, state["residues"])
+                i, n, line_feeds = copy_letters(letters, text, i + width, size, out.codes, state["residues"])
                 state["mode"] = LETTERS
                 state["residues"] = n
                 state["line_feeds"] += line_feeds
