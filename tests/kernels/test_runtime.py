@@ -76,7 +76,7 @@ def test_an_edit_to_an_imported_helper_or_constant_is_used(tmp_path, package_cop
     options = {"cwd": tmp_path, "env": cached_in(tmp_path / "cache")}
     assert small_job(**options) == 8
     simd = package_copy / "kernels" / "compiler" / "simd.py"
-    reads_one_item = "get = _operation(lambda a, i: a.dtype)(lambda c, b, s, a, i: _read(c, b, s, a, i.type(ITEM)))"
+    reads_one_item = "get = operation(lambda a, i: a.dtype)(lambda c, b, s, a, i: _read(c, b, s, a, i.type(ITEM)))"
     simd.write_text(f"{simd.read_text()}\nITEM = 0\n{reads_one_item}\n")
     assert small_job(**options) == 4
     simd.write_text(simd.read_text().replace("ITEM = 0", "ITEM = 1"))

@@ -11,7 +11,7 @@ from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.choice import engine_for
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.lengths import LengthDistribution
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.spans import all_of
 from seqhmm.support.memo import cached

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general.emissions import FIRST_ROW, IDLE, NO_CONTEXT, Emissions
 from seqhmm.models.general import GeneralModel, shorter_emissions
 from seqhmm.sequences.strings import offsets_of

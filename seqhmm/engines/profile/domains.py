@@ -7,7 +7,7 @@ import numpy as np
 
 from seqhmm.engines.profile.backend import Alignments, Clusters, Regions
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, new_row
-from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_empty, aligned_zeros
 from seqhmm.kernels.profile import accuracy, clustering, envelopes, forward, forward_exact, sampling
 from seqhmm.kernels.profile.backward import BackwardRow
 from seqhmm.kernels.profile.null2 import LETTERS

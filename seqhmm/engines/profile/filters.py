@@ -4,7 +4,7 @@ import numpy as np
 
 from seqhmm.engines.profile.backend import Scored
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.constants import LN2
 from seqhmm.kernels.profile import bias, msv, ssv, viterbi
 from seqhmm.models.profile import flank_move, log_null1

@@ -13,8 +13,8 @@ import numpy as np
 
 from seqhmm.engines.iid import IndependentLetters
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs, new_row, profile_groups
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.compiler.extended_float import ABSENT
-from seqhmm.kernels.compiler.simd import aligned_zeros
 from seqhmm.kernels.constants import DD, DM, MD, MM, START
 from seqhmm.kernels.profile import forward, forward_extended
 from seqhmm.kernels.profile.forward_extended import ExtendedProfile, ExtendedRow

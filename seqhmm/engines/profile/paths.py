@@ -7,7 +7,7 @@ import numpy as np
 from seqhmm.engines.profile import domains
 from seqhmm.engines.profile.backend import STEP
 from seqhmm.engines.profile.tables import ProfileTables, make_pairs
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.profile import accuracy, log_posterior
 from seqhmm.kernels.profile.backward import IN_C, IN_N
 from seqhmm.kernels.profile.forward import SPECIALS, Matrix

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.profile import forward, striping
 from seqhmm.kernels.profile.null2 import LETTERS, Emissions
 from seqhmm.kernels.profile.records import PAIR

@@ -18,7 +18,7 @@ from seqhmm.engines.profile.filters import (
 from seqhmm.engines.profile.max_length import TAIL_MASS
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
 from seqhmm.engines.residues import count_codes
-from seqhmm.kernels.compiler.simd import aligned_empty, aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_empty, aligned_zeros
 from seqhmm.kernels.constants import II, MI
 from seqhmm.kernels.profile import diagonals, duplicates, msv, seeds, viterbi, viterbi_screen, viterbi_seeds
 from seqhmm.kernels.profile.diagonals import ENTRIES, LETTERS

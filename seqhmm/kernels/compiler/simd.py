@@ -5,7 +5,6 @@ Offsets are flat positions in contiguous arrays; they do not wrap around when ne
 NUMBA_BOUNDSCHECK=1.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,32 +14,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
+
+from seqhmm.kernels.compiler.intrinsics import I32, I64, call, operation
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32  # narrower processors split each vector in two
 
 signed: Any = np.int64  # numba keeps bytes unsigned, and mixing the two kinds of integer gives floats
-
-_CACHE_LINE = 64
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
-
-
-def _aligned(allocate: Callable[[int, Any], np.ndarray], shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
-    raw = allocate(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    return _aligned(np.zeros, shape, dtype)
-
-
-def aligned_empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
-    """The same without values."""
-    return _aligned(np.empty, shape, dtype)
 
 
 class Vector(types.Type):
@@ -58,34 +39,13 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.width))
 
 
-def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic from `result(*argument types)` and `emit(context, builder, signature, *values)`."""
-
-    def register(emit: Callable[..., Any]) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return emit(context, builder, signature, *values)
-
-        def typed(*arguments: Any) -> Any:
-            return result(*arguments)(*arguments), lower
-
-        definition: Any = {
-            1: lambda _, a: typed(a),
-            2: lambda _, a, b: typed(a, b),
-            3: lambda _, a, b, c: typed(a, b, c),
-        }[result.__code__.co_argcount]
-        definition.__name__ = emit.__name__
-        return intrinsic(prefer_literal=True)(definition)
-
-    return register
-
-
 def _address(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value_type: Any) -> Any:
     array_type, offset_type = signature.args[:2]
     parts = context.make_array(array_type)(context, builder, array)
     offset = context.cast(builder, offset, offset_type, types.intp)
     if context.enable_boundscheck:
         items = context.get_abi_sizeof(getattr(value_type, "element", value_type)) * getattr(value_type, "count", 1)
-        for position in offset, builder.add(offset, _I64(items * 8 // array_type.dtype.bitwidth - 1)):
+        for position in offset, builder.add(offset, I64(items * 8 // array_type.dtype.bitwidth - 1)):
             with builder.if_then(builder.icmp_unsigned(">=", position, parts.nitems)):
                 context.call_conv.return_user_exc(builder, IndexError, ("offset is out of bounds",))
     return builder.bitcast(builder.gep(parts.data, [offset]), value_type.as_pointer())
@@ -100,54 +60,49 @@ def _write(context: Any, builder: Any, signature: Any, array: Any, offset: Any, 
     builder.store(value, _address(context, builder, signature, array, offset, value.type), align=1)
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
-    function_type = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), values, **flags)
-
-
 def _suffix(vector: Vector) -> str:
     return f"v{vector.width}{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
 
 
-@_operation(lambda array, offset: array.dtype)
+@operation(lambda array, offset: array.dtype)
 def get(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
     """Read one item."""
     return _read(context, builder, signature, array, offset)
 
 
-@_operation(lambda array, offset, value: types.void)
+@operation(lambda array, offset, value: types.void)
 def put(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
     """Write one item, converted to the array's type."""
     value = context.cast(builder, value, signature.args[2], signature.args[0].dtype)
     _write(context, builder, signature, array, offset, value)
 
 
-@_operation(lambda array, offset, width: Vector(array.dtype, width))
+@operation(lambda array, offset, width: Vector(array.dtype, width))
 def load(context: Any, builder: Any, signature: Any, array: Any, offset: Any, width: Any) -> Any:
     """Read a vector."""
     return _read(context, builder, signature, array, offset)
 
 
-@_operation(lambda array, offset, stride: Vector(types.int64, 8))
+@operation(lambda array, offset, stride: Vector(types.int64, 8))
 def load_octets(context: Any, builder: Any, signature: Any, array: Any, offset: Any, stride: Any) -> Any:
     """Eight runs of eight bytes, `stride` apart, each as one integer with its first byte lowest."""
-    result = ir.Constant(ir.VectorType(_I64, 8), None)
+    result = ir.Constant(ir.VectorType(I64, 8), None)
     for lane in range(8):
-        octet = builder.load(_address(context, builder, signature, array, offset, _I64), align=1)
-        result = builder.insert_element(result, octet, _I32(lane))
+        octet = builder.load(_address(context, builder, signature, array, offset, I64), align=1)
+        result = builder.insert_element(result, octet, I32(lane))
         offset = builder.add(offset, stride)
     return result
 
 
-@_operation(lambda array, offset: types.void)
+@operation(lambda array, offset: types.void)
 def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> None:
     """Start to fetch a cache line. Any offset is safe."""
     data = context.make_array(signature.args[0])(context, builder, array).data
     address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
 
-@_operation(lambda a, array: Vector(array.dtype, a.width))
+@operation(lambda a, array: Vector(array.dtype, a.width))
 def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
     """Floats, or unsigned integers, as the array's wider or narrower type of the same kind."""
     source, target = signature.args[0].dtype, signature.return_type.dtype
@@ -157,84 +112,84 @@ def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> A
     return (wider if target.bitwidth > source.bitwidth else narrower)(a, context.get_value_type(signature.return_type))
 
 
-@_operation(lambda a, like: Vector(like, a.width * a.dtype.bitwidth // like.bitwidth))
+@operation(lambda a, like: Vector(like, a.width * a.dtype.bitwidth // like.bitwidth))
 def reinterpret(context: Any, builder: Any, signature: Any, a: Any, like: Any) -> Any:
     """The same bytes as lanes of another number's type."""
     return builder.bitcast(a, context.get_value_type(signature.return_type))
 
 
-@_operation(lambda array, offset, value: types.void)
+@operation(lambda array, offset, value: types.void)
 def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, value: Any) -> None:
     """Write all the bytes of a vector or a number."""
     _write(context, builder, signature, array, offset, value)
 
 
-@_operation(lambda value, width: Vector(types.unliteral(value), width))
+@operation(lambda value, width: Vector(types.unliteral(value), width))
 def splat(context: Any, builder: Any, signature: Any, value: Any, width: Any) -> Any:
     """A vector with one value in every lane."""
     empty = ir.Constant(context.get_value_type(signature.return_type), None)
-    first_lane = ir.Constant(ir.VectorType(_I32, empty.type.count), None)
-    return builder.shuffle_vector(builder.insert_element(empty, value, _I32(0)), empty, first_lane)
+    first_lane = ir.Constant(ir.VectorType(I32, empty.type.count), None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, I32(0)), empty, first_lane)
 
 
-@_operation(lambda a, b, c: a)
+@operation(lambda a, b, c: a)
 def fma(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    return _call(builder, f"llvm.fmuladd.{_suffix(signature.return_type)}", a.type, a, b, c)
+    return call(builder, f"llvm.fmuladd.{_suffix(signature.return_type)}", a.type, a, b, c)
 
 
-@_operation(lambda a, b: a)
+@operation(lambda a, b: a)
 def saturating_add(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
     """Add signed integers, stopping at the ends of their range."""
-    return _call(builder, f"llvm.sadd.sat.{_suffix(signature.return_type)}", a.type, a, b)
+    return call(builder, f"llvm.sadd.sat.{_suffix(signature.return_type)}", a.type, a, b)
 
 
-@_operation(lambda a: a.dtype)
+@operation(lambda a: a.dtype)
 def total(context: Any, builder: Any, signature: Any, a: Any) -> Any:
     """The sum of all lanes."""
     name = f"llvm.vector.reduce.fadd.{_suffix(signature.args[0])}"
-    return _call(builder, name, a.type.element, a.type.element(-0.0), a, fastmath=("reassoc",))
+    return call(builder, name, a.type.element, a.type.element(-0.0), a, fastmath=("reassoc",))
 
 
 def _look_up(builder: Any, table: Any, indexes: Any) -> Any:
     result = ir.Constant(indexes.type, None)
-    for lane in map(_I32, range(indexes.type.count)):
+    for lane in map(I32, range(indexes.type.count)):
         value = builder.extract_element(table, builder.extract_element(indexes, lane))
         result = builder.insert_element(result, value, lane)
     return result
 
 
-@_operation(lambda table, indexes: indexes)
+@operation(lambda table, indexes: indexes)
 def look_up(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
     """table[index] in each lane. LLVM knows this pattern as one byte shuffle on x86 and ARM."""
     return _look_up(builder, table, indexes)
 
 
-@_operation(lambda table, indexes: indexes)
+@operation(lambda table, indexes: indexes)
 def shuffle_bytes(context: Any, builder: Any, signature: Any, table: Any, indexes: Any) -> Any:
     """The same for a table of 16 bytes and a whole register of indexes, for which LLVM finds no single shuffle."""
     size, width = table.type.count, indexes.type.count
     feature, name = ("+avx512bw", "avx512.pshuf.b.512") if width == 64 else ("+avx2", "avx2.pshuf.b")
     if feature in _FEATURES:
         tables = _shuffle(builder, table, table, [lane % size for lane in range(width)])
-        return _call(builder, f"llvm.x86.{name}", indexes.type, tables, indexes)
+        return call(builder, f"llvm.x86.{name}", indexes.type, tables, indexes)
     parts = (_shuffle(builder, indexes, indexes, range(lane, lane + size)) for lane in range(0, width, size))
     return _join(builder, [_look_up(builder, table, part) for part in parts])
 
 
-@_operation(lambda mask: types.int64)
+@operation(lambda mask: types.int64)
 def lane_bits(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     """A comparison's outcome as an integer, lane 0 in the lowest bit."""
-    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64)
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), I64)
 
 
-@_operation(lambda mask: types.boolean)
+@operation(lambda mask: types.boolean)
 def any_lane(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     """Whether a comparison holds in some lane."""
-    return _call(builder, f"llvm.vector.reduce.or.v{mask.type.count}i1", mask.type.element, mask)
+    return call(builder, f"llvm.vector.reduce.or.v{mask.type.count}i1", mask.type.element, mask)
 
 
-@_operation(lambda bits: types.int64)
+@operation(lambda bits: types.int64)
 def trailing_zeros(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set."""
     return builder.cttz(bits, cgutils.false_bit)
@@ -248,21 +203,21 @@ def _join(builder: Any, parts: list[Any]) -> Any:
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes)))
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
 
-@_operation(lambda array, offsets, width: Vector(array.dtype, offsets.width * width.literal_value))
+@operation(lambda array, offsets, width: Vector(array.dtype, offsets.width * width.literal_value))
 def gather(context: Any, builder: Any, signature: Any, array: Any, offsets: Any, width: Any) -> Any:
     """`width` values from each of a vector of offsets, end to end."""
     part = context.get_value_type(Vector(signature.args[0].dtype, signature.args[2]))
     scalar_signature = signature.replace(args=(signature.args[0], signature.args[1].dtype))
-    starts = (builder.extract_element(offsets, _I32(lane)) for lane in range(offsets.type.count))
+    starts = (builder.extract_element(offsets, I32(lane)) for lane in range(offsets.type.count))
     return _join(
         builder, [builder.load(_address(context, builder, scalar_signature, array, i, part), align=1) for i in starts]
     )
 
 
-@_operation(lambda array, offset: array)
+@operation(lambda array, offset: array)
 def advanced(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
     """array[offset:] of a flat array, without the cost of a slice's checks."""
     parts = context.make_array(signature.args[0])(context, builder, array)
@@ -272,13 +227,13 @@ def advanced(context: Any, builder: Any, signature: Any, array: Any, offset: Any
     return parts._getvalue()
 
 
-@_operation(lambda a, times: Vector(a.dtype, a.width * Vector(a.dtype, times).width))
+@operation(lambda a, times: Vector(a.dtype, a.width * Vector(a.dtype, times).width))
 def tile(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
     """a b c -> a b c a b c."""
     return _shuffle(builder, a, a, [lane % a.type.count for lane in range(signature.return_type.width)])
 
 
-@_operation(lambda a, times: Vector(a.dtype, a.width * times.literal_value))
+@operation(lambda a, times: Vector(a.dtype, a.width * times.literal_value))
 def repeat(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
     """a b c -> a a b b c c."""
     return _shuffle(
@@ -286,7 +241,7 @@ def repeat(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> An
     )
 
 
-@_operation(lambda a, lanes, group: a)
+@operation(lambda a, lanes, group: a)
 def shift(context: Any, builder: Any, signature: Any, a: Any, lanes: Any, group: Any) -> Any:
     """Move values up by a constant number of lanes within each group of lanes; zeros come in."""
     by = signature.args[1].literal_value
@@ -295,53 +250,33 @@ def shift(context: Any, builder: Any, signature: Any, a: Any, lanes: Any, group:
     return _shuffle(builder, a, ir.Constant(a.type, None), [i - by if i % size >= by else width for i in range(width)])
 
 
-@_operation(lambda a, lanes: a)
+@operation(lambda a, lanes: a)
 def shift_down(context: Any, builder: Any, signature: Any, a: Any, lanes: Any) -> Any:
     """Move values down by a constant number of lanes; zeros come in."""
     by = signature.args[1].literal_value
     return _shuffle(builder, a, ir.Constant(a.type, None), range(by, by + a.type.count))
 
 
-@_operation(lambda below, a, lanes: a)
+@operation(lambda below, a, lanes: a)
 def shift_in(context: Any, builder: Any, signature: Any, below: Any, a: Any, lanes: Any) -> Any:
     """Move the values of `a` up by a constant number of lanes; the top ones of `below` come in."""
     first = a.type.count - signature.args[2].literal_value
     return _shuffle(builder, below, a, range(first, first + a.type.count))
 
 
-@_operation(lambda like, count: types.Array(like.dtype, 1, "C"))
+@operation(lambda like, count: types.Array(like.dtype, 1, "C"))
 def local_vectors(context: Any, builder: Any, signature: Any, like: Any, count: Any) -> Any:
     """An array on the stack with room for `count` such vectors. LLVM keeps it in registers if offsets are constant."""
     vector = signature.args[0]
     items = vector.width * Vector(vector.dtype, signature.args[1]).width
     item_type = context.get_data_type(vector.dtype)
-    item_bytes = _I64(context.get_abi_sizeof(item_type))
+    item_bytes = I64(context.get_abi_sizeof(item_type))
     data = builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(item_type, items)), item_type.as_pointer())
     array = context.make_array(signature.return_type)(context, builder)
     context.populate_array(
-        array, data=data, shape=[_I64(items)], strides=[item_bytes], itemsize=item_bytes, meminfo=None
+        array, data=data, shape=[I64(items)], strides=[item_bytes], itemsize=item_bytes, meminfo=None
     )
     return array._getvalue()
-
-
-FLUSH_SUBNORMALS = 0x8040  # the flags FTZ and DAZ of x86
-
-
-@_operation(lambda flags: types.int64)
-def set_subnormal_flags(context: Any, builder: Any, signature: Any, flags: Any) -> Any:
-    """Set this thread's FLUSH_SUBNORMALS flags, and return the old ones, which the caller must restore.
-
-    Many x86 processors take a hundred times as long over a subnormal number. Elsewhere this does nothing.
-    """
-    if not builder.module.triple.startswith("x86_64"):
-        return flags
-    control = cgutils.alloca_once(builder, _I32)
-    address = builder.bitcast(control, cgutils.voidptr_t)
-    _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), address)
-    old = builder.load(control)
-    builder.store(builder.or_(builder.and_(old, _I32(~FLUSH_SUBNORMALS)), builder.trunc(flags, _I32)), control)
-    _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), address)
-    return builder.zext(builder.and_(old, _I32(FLUSH_SUBNORMALS)), _I64)
 
 
 def _fold_groups(builder: Any, a: Any, size: int, combine: Callable[[Any, Any], Any]) -> Any:
@@ -353,13 +288,13 @@ def _fold_groups(builder: Any, a: Any, size: int, combine: Callable[[Any, Any], 
     return a
 
 
-@_operation(lambda a, group: Vector(a.dtype, a.width // group.literal_value))
+@operation(lambda a, group: Vector(a.dtype, a.width // group.literal_value))
 def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> Any:
     """The sum of each group of lanes."""
     return _fold_groups(builder, a, signature.args[1].literal_value, builder.fadd)
 
 
-@_operation(lambda a: a.dtype)
+@operation(lambda a: a.dtype)
 def largest(context: Any, builder: Any, signature: Any, a: Any) -> Any:
     """The largest of all lanes."""
     vector = signature.args[0]
@@ -368,12 +303,12 @@ def largest(context: Any, builder: Any, signature: Any, a: Any) -> Any:
         return builder.select(_compare(builder, vector, ">", x, y), x, y)
 
     if isinstance(vector.dtype, types.Float):
-        return builder.extract_element(_fold_groups(builder, a, vector.width, larger), _I32(0))
+        return builder.extract_element(_fold_groups(builder, a, vector.width, larger), I32(0))
     sign = "s" if vector.dtype.signed else "u"
-    return _call(builder, f"llvm.vector.reduce.{sign}max.{_suffix(vector)}", a.type.element, a)
+    return call(builder, f"llvm.vector.reduce.{sign}max.{_suffix(vector)}", a.type.element, a)
 
 
-@_operation(lambda a, lane: a.dtype)
+@operation(lambda a, lane: a.dtype)
 def pick(context: Any, builder: Any, signature: Any, a: Any, lane: Any) -> Any:
     """The value of one lane."""
     return builder.extract_element(a, lane)
@@ -383,13 +318,13 @@ def _lanes_of(dtype: Any, like: Any) -> Any:
     return Vector(dtype, like.width) if isinstance(like, Vector) else dtype
 
 
-@_operation(lambda value: _lanes_of(types.int64, value))
+@operation(lambda value: _lanes_of(types.int64, value))
 def float_bits(context: Any, builder: Any, signature: Any, value: Any) -> Any:
     """The bits of float64 values, as integers."""
     return builder.bitcast(value, context.get_value_type(signature.return_type))
 
 
-@_operation(lambda exponent: _lanes_of(types.float64, exponent))
+@operation(lambda exponent: _lanes_of(types.float64, exponent))
 def power_of_two(context: Any, builder: Any, signature: Any, exponent: Any) -> Any:
     """2.0 ** exponent for exponents from -1022 to 1023, and 0 for -1023."""
     bias, shift = (ir.Constant(exponent.type, number) for number in (1023, 52))
@@ -398,7 +333,7 @@ def power_of_two(context: Any, builder: Any, signature: Any, exponent: Any) -> A
     )
 
 
-@_operation(lambda mask, a, b: a)
+@operation(lambda mask, a, b: a)
 def select(context: Any, builder: Any, signature: Any, mask: Any, a: Any, b: Any) -> Any:
     """a where the comparison holds, b elsewhere."""
     return builder.select(mask, a, b)
@@ -410,13 +345,13 @@ def _compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
     return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
 
 
-@_operation(lambda a, b: a)
+@operation(lambda a, b: a)
 def maximum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
     """The larger value in each lane."""
     return builder.select(_compare(builder, signature.return_type, ">", a, b), a, b)
 
 
-@_operation(lambda a, b: a)
+@operation(lambda a, b: a)
 def minimum(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
     """The smaller value in each lane."""
     return builder.select(_compare(builder, signature.return_type, "<", a, b), a, b)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel, subroutine
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags
+from seqhmm.kernels.compiler.subnormals import FLUSH_SUBNORMALS, set_subnormal_flags
 from seqhmm.kernels.profile.forward_exact import lay_out
 from seqhmm.kernels.profile.null2 import Emissions
 from seqhmm.kernels.profile.sampling import PATHS, Sampling, sample_segments

@@ -9,16 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import (
-    FLUSH_SUBNORMALS,
-    fma,
-    get,
-    load,
-    set_subnormal_flags,
-    signed,
-    splat,
-    store,
-)
+from seqhmm.kernels.compiler.simd import fma, get, load, signed, splat, store
+from seqhmm.kernels.compiler.subnormals import FLUSH_SUBNORMALS, set_subnormal_flags
 from seqhmm.kernels.profile import accuracy, checkpoints
 from seqhmm.kernels.profile.accuracy import SUM_C, SUM_N, Sums
 from seqhmm.kernels.profile.backward import BackwardRow, backward, start_backward

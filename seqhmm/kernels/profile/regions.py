@@ -6,7 +6,8 @@ The rules and their three thresholds are those of HMMER 3.
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import FLUSH_SUBNORMALS, set_subnormal_flags, signed
+from seqhmm.kernels.compiler.simd import signed
+from seqhmm.kernels.compiler.subnormals import FLUSH_SUBNORMALS, set_subnormal_flags
 from seqhmm.kernels.profile.backward import BEGINS, ENDS, IN_C, IN_N, BackwardRow, backward, start_backward
 from seqhmm.kernels.profile.forward import C, Matrix, Row, forward_matrix
 from seqhmm.kernels.profile.striping import StripedProfiles, select_profile

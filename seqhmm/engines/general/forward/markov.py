@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import markov
 from seqhmm.models.general import GeneralModel, shorter_emissions
 from seqhmm.sequences.spans import cut, lengths

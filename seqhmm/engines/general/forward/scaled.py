@@ -10,7 +10,7 @@ from seqhmm.engines.general.forward.chunks import LONGEST_CHUNK, Chunks, StateSu
 from seqhmm.engines.general.forward.extended import ExtendedForward, ExtendedWordForward
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.forward.steps import Dense, Words
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general.forward import SLOTS, STREAM_ROWS, STREAMS, forward
 from seqhmm.kernels.general.forward_dense import DenseMatrix
 from seqhmm.kernels.general.forward_words import WordTable

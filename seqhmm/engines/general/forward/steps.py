@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, without_context
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import forward
 from seqhmm.kernels.general.emissions import FIRST_ROW
 from seqhmm.kernels.general.forward_dense import STRIP, DenseMatrix

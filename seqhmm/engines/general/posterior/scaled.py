@@ -5,7 +5,7 @@ import numpy as np
 from seqhmm.engines.general.emissions import Lookup, Supervision
 from seqhmm.engines.general.posterior.blocks import BLOCK_CELLS, Blocks, Use
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts, EmissionCounter, in_shares
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.constants import ORIGIN, START, STOP
 from seqhmm.kernels.general.emissions import SLACK
 from seqhmm.kernels.general.posterior import (

@@ -8,7 +8,7 @@ import numpy as np
 from seqhmm.engines.general.emissions import Lookup
 from seqhmm.engines.general.forward.sparse import Layout, sparse_cost
 from seqhmm.engines.general.forward.steps import prefix_bounds, word_table
-from seqhmm.kernels.compiler.simd import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.constants import START, STOP
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
 from seqhmm.kernels.general.viterbi import NO_TRACE, PACKED_STATES, SparseColumn
