@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from seqhmm.errors import unknown
-from seqhmm.formats.tables.bed import RegionTable
+from seqhmm.formats.tables.region_table import RegionTable
 from seqhmm.sequences.batch import Batch, place
 
 _NAMES_TO_SUGGEST = 1000

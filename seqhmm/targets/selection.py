@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.errors import OptionError, check_number
-from seqhmm.formats.tables.bed import MINUS, STRANDS, Regions, read_regions
 from seqhmm.formats.tables.bedgraph import sorted_for_track
+from seqhmm.formats.tables.region_table import MINUS, STRANDS
+from seqhmm.formats.tables.regions import Regions, read_regions
 from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch, Shard
 from seqhmm.support.arrays import offsets_from

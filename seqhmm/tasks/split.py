@@ -16,7 +16,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import blamed_on, open_output, refuse_overwriting
 from seqhmm.formats.sequences import shards as shard_files
 from seqhmm.formats.sequences.inputs import read_inputs
-from seqhmm.formats.tables.bed import Regions
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, Shard
 from seqhmm.targets.selection import Selection

@@ -9,8 +9,8 @@ import seqhmm
 from seqhmm import InputError, ModelError, SeqhmmError
 from seqhmm.errors import located
 from seqhmm.formats.sequences.inputs import read_inputs
-from seqhmm.formats.tables.bed import read_regions
 from seqhmm.formats.tables.reader import read_scores
+from seqhmm.formats.tables.regions import read_regions
 from seqhmm.sequences.alphabet import DNA
 
 GENBANK = "LOCUS       a 4 bp\nORIGIN\n        1 acgt\n//\n"

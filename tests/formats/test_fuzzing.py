@@ -23,6 +23,7 @@ from seqhmm.formats.models import hmmer, npz
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.formats.tables import bed
 from seqhmm.formats.tables.reader import read_scores
+from seqhmm.formats.tables.regions import read_regions
 from seqhmm.models import graph
 from seqhmm.models.general import fingerprint
 from seqhmm.models.matrices import full_transition_matrix
@@ -313,7 +314,7 @@ BED = b"track name=x\nchrom\tstart\tend\na\t0\t10\tisland\t0\t+\nb\t5\t25\topen 
 
 
 def test_damaged_bed(write):
-    for regions in survivors(write, BED, bed.read_regions):
+    for regions in survivors(write, BED, read_regions):
         assert ((regions.starts >= 0) & (regions.starts <= regions.ends)).all()
 
 
@@ -321,7 +322,7 @@ def test_limits_that_keep_memory_small(write, monkeypatch):
     monkeypatch.setattr(bed, "MAX_LINE", 19)
     monkeypatch.setattr(npz, "MAX_MODELS", 2)
     with pytest.raises(InputError, match="line 4 is longer than the limit"):
-        bed.read_regions(write(BED))
+        read_regions(write(BED))
     with pytest.raises(ModelError, match="holds 3 models; the limit"):
         seqhmm.load(write(archive([document(0)] * 3)))
     with pytest.raises(ModelError, match="limit of 100 dotted parts"):
@@ -331,11 +332,11 @@ def test_limits_that_keep_memory_small(write, monkeypatch):
 
 
 def test_bed_from_r_and_pandas(write):
-    found = bed.read_regions(write('"chrom"\t"start"\t"end"\n"a"\t0.0\t10.0\t"5"" end"\t0\t"-"\n"b"\t1\t2\tx\n'))
+    found = read_regions(write('"chrom"\t"start"\t"end"\n"a"\t0.0\t10.0\t"5"" end"\t0\t"-"\n"b"\t1\t2\tx\n'))
     assert (found.id_names, found.name_list) == (["a", '"b"'], ['5" end', "x"])
     assert [list(column) for column in (found.starts, found.ends, found.strands)] == [[0, 1], [10, 2], [1, 2]]
     with pytest.raises(InputError, match=r"line 1: .*write all digits"):
-        bed.read_regions(write("a\t0\t1.23E+08\n"))
+        read_regions(write("a\t0\t1.23E+08\n"))
 
 
 def digested(path):

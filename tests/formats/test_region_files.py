@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from seqhmm import InputError
-from seqhmm.formats.tables.bed import STRANDS, read_regions
+from seqhmm.formats.tables.region_table import STRANDS
+from seqhmm.formats.tables.regions import read_regions
 
 GFF_ROW = "chr1\tx\tgene\t1\t30\t.\t-\t.\tID=g\n"
 GENE_ROW = "NM_1\tchr1\t-\t0\t30\t5\t20\t1\t0,\t30,\n"

@@ -12,7 +12,7 @@ Wanted = Literal["sequences", "model", "regions", "table"]
 _EXPECTED = {
     "sequences": "expected sequences as FASTA, FASTQ, GenBank, EMBL or Swiss-Prot",
     "model": "expected a model as TOML, .npz or HMMER3 text",
-    "regions": "expected regions as BED or GFF",
+    "regions": "expected regions as BED, GFF3, GTF, GenBank or EMBL",
     "table": "expected a table from `seqhmm score`",
 }
 
@@ -44,7 +44,6 @@ _GFF_PLACE = rb"\d+\t\d+\t" + _FIELD + rb"[-+.?]\t[012.](?![^\t\r\n])"  # start,
 _MODEL_FIRST = "the model comes first, then the sequences"
 _TO_HMMER3 = "convert it to HMMER3 text with `hmmconvert`"
 _REBUILD = "build a HMMER3 profile from its alignment with `seqhmm train ALIGNMENT -o x.hmm`"
-_REGIONS_OPTION = "give it with --regions, and its sequences as FASTA"
 
 
 def _archive(name: str, signature: bytes, command: str) -> FileKind:
@@ -84,17 +83,17 @@ def _own_model(name: str, signature: bytes) -> FileKind:
     return FileKind(name, signature, as_sequences=_MODEL_FIRST, suits=("model",), holds_models=True)
 
 
-def _sequences(name: str, signature: bytes) -> FileKind:
+def _sequences(name: str, signature: bytes, suits: tuple[Wanted, ...] = ("sequences",)) -> FileKind:
     advice = f"{_MODEL_FIRST}. To make a model from sequences, use `seqhmm train`"
-    return FileKind(name, signature, as_model=advice, suits=("sequences",))
+    return FileKind(name, signature, as_model=advice, suits=suits)
 
 
 HMMER3 = _own_model("a HMMER3 model", _COMMENTS + rb"HMMER")
 GFF = FileKind(
     "a GFF or GTF annotation",
     rb"##gff-version|" + _COMMENTS + _BROWSER_LINES + _FIELD + rb"(?!\d+\t\d+\t)" + _FIELD * 2 + _GFF_PLACE,
-    as_sequences=f"{_REGIONS_OPTION} (any that it holds follow its ##FASTA line)",
-    suits=("regions",),
+    as_sequences="it holds no sequences, so give it with --regions, and those as FASTA",
+    suits=("regions", "sequences"),
 )
 
 # The first match counts, so a kind stands before any whose signature is looser.
@@ -180,7 +179,12 @@ _KINDS = [
     # Digits can be the symbols of a model's own alphabet.
     _motifs("HOMER or JASPAR", rb">" + _LINE + rb"(?:(?:[ \t]*+[\d.]++){4,}+\s++){4}", suits=("sequences",)),
     _sequences("a sequence file", _COMMENTS + rb"[>@]"),
-    _sequences("a sequence file", _COMMENTS + rb"(?:LOCUS[ \t]|ID   )[^\r\n=]*\d (?i:bp|aa)\b"),
+    _sequences(
+        "a sequence file", _COMMENTS + rb"(?:LOCUS[ \t]|ID   )[^\r\n=]*\d (?i:bp|aa)\b", ("sequences", "regions")
+    ),
+    FileKind(
+        "Prodigal's list of genes", rb"DEFINITION  seqnum=", "run Prodigal with `-f gff`, and give that as regions"
+    ),
     _alignment("Stockholm", rb"\s*# STOCKHOLM"),
     _alignment("Clustal", rb"\s*(?:CLUSTAL|MUSCLE \(|PROBCONS|Kalign \()"),
     _alignment("NEXUS", rb"(?i)\s*#NEXUS", is_read_by_train=False),

@@ -1,4 +1,4 @@
-"""GenBank, EMBL and Swiss-Prot files, of which only the ids, the descriptions and the letters are read.
+"""GenBank, EMBL and Swiss-Prot files, as ids, descriptions and letters, or as the lines of their features.
 
 Biopython's scanner is not used: it skips what it does not expect, other records included, refuses the LOCUS lines of
 common annotators, and would hold the letters four times over.
@@ -6,9 +6,9 @@ common annotators, and would hold the letters four times over.
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from seqhmm.errors import InputError
 from seqhmm.sequences.batch import place
@@ -19,6 +19,7 @@ _REFERS_TO_OTHERS = ("CONTIG ", "CO   ", "WGS ", "TSA ", "TLS ")
 _NAMING = ("VERSION", "ACCESSION", "SV   ", "AC   ")
 _DESCRIBING = ("DEFINITION", "DE   ")
 _CONTINUED = " " * 3  # GenBank indents the further lines of a field
+_FEATURE_MARGINS = (" " * 5, "FT   ")
 _NOT_LETTERS = b"0123456789 \t\n"
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
@@ -29,6 +30,8 @@ _EMBL_VERSION = re.compile(r"; SV (\d+);")
 _PLACEHOLDER = re.compile(r"(?:\W*|X{3,}|<?unknown>?|unassigned|none|null|n/a|exported)(?:\.\d+)?", re.IGNORECASE)
 _MAX_FIRST_LINE = 1000  # characters that are searched for a name and a length
 
+Content = TypeVar("Content")
+
 
 class Entry(NamedTuple):
     """The content of a record, under the names that `read_objects` looks for."""
@@ -37,9 +40,18 @@ class Entry(NamedTuple):
     description: str
 
 
+class Annotated(NamedTuple):
+    """What places the features of a record."""
+
+    id: str
+    length: int | None
+    is_circular: bool
+    feature_lines: list[tuple[int, str]]  # each with its number
+
+
 @dataclass
 class _Record:
-    """The parts of a record that give its id, its description and its letters."""
+    """The parts of a record that give its id, its description, its letters and its features."""
 
     first_line: str
     names: dict[str, str] = field(default_factory=dict)  # the first word after each tag of _NAMING
@@ -47,6 +59,7 @@ class _Record:
     description_lines: list[str] = field(default_factory=list)
     letters: bytearray = field(default_factory=bytearray)
     refers_to_others: bool = False
+    feature_lines: list[tuple[int, str]] = field(default_factory=list)
 
     @property
     def is_genbank(self) -> bool:
@@ -102,12 +115,22 @@ def _description(record: _Record) -> str:
     return _printable(text.removesuffix(".") if record.is_genbank else text)
 
 
-def _id_and_entry(record: _Record, number: int) -> tuple[str, Entry]:
-    """Name a record, and check that it holds all its letters."""
+def _id_and_length(record: _Record, number: int) -> tuple[str, int]:
+    """Name a record, and give the length that it declares, or else 0."""
     names, length = _genbank_names_and_length(record) if record.is_genbank else _embl_names_and_length(record)
     identifier = next((name for name in names if not _PLACEHOLDER.fullmatch(name)), f"record_{number}")
-    identifier = _printable(identifier)
-    declared = int(length or 0)
+    return _printable(identifier), int(length or 0)
+
+
+def _annotated(record: _Record, number: int) -> Annotated:
+    identifier, declared = _id_and_length(record, number)
+    is_circular = "circular" in record.first_line.lower()
+    return Annotated(identifier, declared or len(record.letters) or None, is_circular, record.feature_lines)
+
+
+def _id_and_entry(record: _Record, number: int) -> tuple[str, Entry]:
+    """Name a record, and check that it holds all its letters."""
+    identifier, declared = _id_and_length(record, number)
     if not record.letters and (declared or record.refers_to_others):
         holds = "the CONTIG or master list of its parts" if record.refers_to_others else "annotations"
         raise InputError(
@@ -124,7 +147,14 @@ def _read_record(first_line: str, lines: Iterator[tuple[int, str]]) -> _Record:
     record = _Record(first_line[:_MAX_FIRST_LINE])
     in_letters = False
     in_description = False
-    for _, line in lines:
+    in_features = False
+    for number, line in lines:
+        if in_features and line.startswith(_FEATURE_MARGINS):
+            record.feature_lines.append((number, line))
+            continue
+        in_features = line.startswith(("FEATURES", "FT   "))
+        if line.startswith("FT   "):  # EMBL's table needs no heading
+            record.feature_lines.append((number, line))
         if in_description:
             in_description = line.startswith(_CONTINUED)
             if in_description:
@@ -161,14 +191,24 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
 
 
 def read_flatfile(stream: io.BufferedReader) -> Iterator[tuple[str, Entry]]:
-    """Yield each record's id and content. Text before the first is a release's heading."""
+    """Yield each record's id and content."""
+    return _read(stream, _id_and_entry)
+
+
+def read_annotations(stream: io.BufferedReader) -> Iterator[Annotated]:
+    """Yield each record's feature table. It need not have a sequence."""
+    return _read(stream, _annotated)
+
+
+def _read(stream: io.BufferedReader, content: Callable[[_Record, int], Content]) -> Iterator[Content]:
+    """Yield the `content` of each record and its number. Text before the first is a release's heading."""
     lines = _lines(stream)
     records = 0
     for number, line in lines:
         if line.startswith(_FIRST_LINE):
             records += 1
             try:
-                yield _id_and_entry(_read_record(line, lines), records)
+                yield content(_read_record(line, lines), records)
             except InputError as error:
                 raise InputError(f"line {number}, {place(records)}: {error}", line=number, record=records) from None
         elif records:

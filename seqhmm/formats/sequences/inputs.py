@@ -5,6 +5,7 @@ To add a format, tell it by its first bytes in `_Reading._read_file`. Its reader
 let it suit "sequences" there, or it is refused first.
 """
 
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from itertools import groupby
 from typing import Any
 
 from seqhmm.errors import InputError, located
-from seqhmm.formats.files.foreign import refuse_foreign
+from seqhmm.formats.files.foreign import GFF, recognised_kind, refuse_foreign
 from seqhmm.formats.files.reading import Progress, open_input
 from seqhmm.formats.sequences import shards
 from seqhmm.formats.sequences.fastx import read_fastx, refuse_pir
@@ -25,7 +26,7 @@ from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch
 
 # "genome.faa" is also a valid protein with a gap, so in a list a string that looks like a file is taken for one.
 _FILE_NAME = re.compile(
-    r"/|\.(f[anrs]?a|fas|fasta|a[23]m|afa|aln|fq|fastq|seq|gb|gbk|gbff|embl|txt|gz|bgz|bz2|xz|zst)$"
+    r"/|\.(f[anrs]?a|fas|fasta|a[23]m|afa|aln|fq|fastq|seq|gb|gbk|gbff|embl|gff3?|txt|gz|bgz|bz2|xz|zst)$"
 )
 _PROTEIN_FILE_NAME = re.compile(r"[^.]{1,100}\.[a-z]{2,5}")
 _MAX_PATH = 4096  # characters
@@ -58,6 +59,13 @@ def _refuse_nucleotides(batch: Batch) -> None:
             f"the first {len(head):,} residues are nearly all A, C, G, T, U or N, but the model expects protein."
             " Score or decode with --translate, choose a DNA model, or insist with --force-alphabet."
         )
+
+
+def _skip_annotation(stream: io.BufferedReader) -> None:
+    """Go to the FASTA records with which a GFF3 file may end."""
+    while not stream.peek(1).startswith(b">"):
+        if not stream.readline():
+            raise InputError(GFF.refusal("sequences"))
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,9 @@ class _Reading:
             refuse_foreign(head, "sequences")
             if head.startswith(shards.MAGIC):
                 yield from shards.read_shard(stream, self.alphabet, descriptions=self.descriptions)
+            elif recognised_kind(head) is GFF:
+                _skip_annotation(stream)
+                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions)
             elif is_flatfile(head):
                 yield from read_objects(read_flatfile(stream), self.alphabet, path, descriptions=self.descriptions)
             else:

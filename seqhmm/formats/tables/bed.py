@@ -1,28 +1,24 @@
-"""Regions from BED and GFF files, UCSC tables, or from Python."""
+"""Regions from BED files and the tables that resemble them, on disk or in Python."""
 
 import io
 import logging
-import os
 import re
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
-import numpy as np
-
-from seqhmm.errors import InputError, located
-from seqhmm.formats.files.foreign import GFF, recognised_kind, refuse_foreign
-from seqhmm.formats.files.paths import PathLike
-from seqhmm.formats.files.reading import open_input
-
-Regions = PathLike | Iterable[Sequence[Any]]
+from seqhmm.errors import InputError
+from seqhmm.formats.tables.region_table import (
+    CDS,
+    EXON,
+    MINUS,
+    STRANDS,
+    RegionList,
+    RegionTable,
+    no_such_feature,
+    region_error,
+)
 
 MAX_LINE = 1 << 24  # characters
-
-STRANDS = ("+", "-", ".")
-MINUS = STRANDS.index("-")
 
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(\.0+)?")
 _WITH_EXPONENT = re.compile(r"[0-9.]+[eE]\+?[0-9]+")
@@ -37,12 +33,11 @@ _UCSC_PLACES = [
     ("tname", "tstart", "tend"),
 ]
 _UCSC_NAMES = ("name", "repname", "qname")
-_GFF_TYPE = 2
-_GFF_NAME = re.compile(r"(?:^|;)Name=([^;]+)")
-_VAGUE_GFF_TYPES = ("biological_region", "match")  # as `decode` writes them, with the label in Name
+_OWN_PLACE = ("id", "start", "end")  # in the tables of `score` and `decode`
+_OWN_NAMES = ("name", "label", "model")
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 
-_CELLS = ("ids", "starts", "ends", "names", "strands", "lines")  # the order in which `read_regions` stores a row
+_THICK_START, _THICK_END, _, _BLOCK_COUNT, _BLOCK_SIZES, _BLOCK_STARTS = range(6, 12)
 
 _log = logging.getLogger("seqhmm")
 
@@ -63,7 +58,6 @@ _BED_AFTER_BIN = _Columns(id=1, start=2, end=3, name=4, strand=6)
 _GENES_AFTER_BIN = _Columns(id=2, start=4, end=5, name=1, strand=3)
 _GENES = _Columns(id=1, start=3, end=4, name=0, strand=2)
 _REPEATS = _Columns(id=5, start=6, end=7, name=10, strand=9)
-_GFF = _Columns(start=3, end=4, name=_GFF_TYPE, strand=6, first_position=1)
 
 
 class _Row(NamedTuple):
@@ -72,42 +66,6 @@ class _Row(NamedTuple):
     number: int
     fields: Sequence[Any]
     columns: _Columns
-
-
-@dataclass(frozen=True)
-class RegionTable:
-    """Regions as columns. `ids` and `names` are positions in their lists, and `strands` in STRANDS."""
-
-    path: str | None  # None for regions from Python
-    id_names: list[str]
-    name_list: list[str]
-    ids: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
-    names: np.ndarray
-    strands: np.ndarray
-    lines: np.ndarray  # in the file, or else the regions' numbers; from 1
-
-    def take(self, rows: np.ndarray) -> "RegionTable":
-        """Select rows."""
-        return replace(self, **{key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)})
-
-    def place(self, row: int) -> str:
-        """Name a region as messages do."""
-        return _place(self.path, self.lines[row])
-
-    def error(self, row: int, problem: object) -> InputError:
-        """Make the error for a problem with one region."""
-        return _error(self.path, self.lines[row], problem)
-
-
-def _place(path: str | None, number: int) -> str:
-    return f"region {number}" if path is None else f"{path}, line {number}"
-
-
-def _error(path: str | None, number: int, problem: object) -> InputError:
-    message = f"{_place(path, number)}: {problem}"
-    return InputError(message, record=number) if path is None else InputError(message, path=path, line=number)
 
 
 def _position(field: Any, what: str) -> int:
@@ -131,17 +89,47 @@ def _strand(fields: Sequence[Any], column: int | None) -> int:
     return STRANDS.index(strand if strand in STRANDS else ".")
 
 
-def _region(fields: Sequence[Any], columns: _Columns) -> tuple[str, int, int, str, int]:
+def parse_span(first: Any, last: Any, first_position: int) -> tuple[int, int]:
+    """Check a start and an end from a format that counts from `first_position`, and make them 0-based, half-open."""
+    start = _position(first, "start")
+    end = _position(last, "end")
+    if start < first_position:
+        raise InputError(f"the start is {start}, but this format counts from {first_position}")
+    if end < start - first_position:
+        raise InputError(f"the end {end} lies before the start {start}")
+    return start - first_position, end
+
+
+def _span(fields: Sequence[Any], columns: _Columns) -> tuple[int, int, int]:
+    """The start, end and strand of a row."""
     if isinstance(fields, str) or len(fields) <= max(columns.id, columns.start, columns.end):
         raise InputError("expected an id, a start and an end, separated by tabs")
-    start = _position(fields[columns.start], "start")
-    end = _position(fields[columns.end], "end")
-    if start < columns.first_position:
-        raise InputError(f"the start is {start}, but this format counts from {columns.first_position}")
-    if end < start - columns.first_position:
-        raise InputError(f"the end {end} lies before the start {start}")
-    start -= columns.first_position
-    return str(fields[columns.id]), start, end, _cell(fields, columns.name), _strand(fields, columns.strand)
+    start, end = parse_span(fields[columns.start], fields[columns.end], columns.first_position)
+    return start, end, _strand(fields, columns.strand)
+
+
+def _has_blocks(fields: Sequence[Any], columns: _Columns) -> bool:
+    """Whether a row is BED12."""
+    return columns == _BED and len(fields) > _BLOCK_STARTS and str(fields[_BLOCK_COUNT]).isdigit()
+
+
+def _blocks(fields: Sequence[Any], span: tuple[int, int, int], feature: str) -> list[tuple[int, int, int]]:
+    """The exons of a BED12 row, or their thick part, in the order they are read."""
+    start, end, strand = span
+    sizes, offsets = (
+        [_position(number, what) for number in str(fields[column]).rstrip(",").split(",")]
+        for column, what in ((_BLOCK_SIZES, "size of a block"), (_BLOCK_STARTS, "start of a block"))
+    )
+    if not len(sizes) == len(offsets) == _position(fields[_BLOCK_COUNT], "number of blocks"):
+        raise InputError(f"expected {fields[_BLOCK_COUNT]} blocks, found {len(sizes)} sizes and {len(offsets)} starts")
+    blocks = sorted((start + offset, start + offset + size) for offset, size in zip(offsets, sizes, strict=True))
+    if max(block_end for _, block_end in blocks) > end:
+        raise InputError(f"a block reaches past the end {end}")
+    if feature == CDS:
+        start, end = parse_span(fields[_THICK_START], fields[_THICK_END], first_position=0)
+    clipped = [(max(block_start, start), min(block_end, end), strand) for block_start, block_end in blocks]
+    parts = [(part_start, part_end, strand) for part_start, part_end, strand in clipped if part_start < part_end]
+    return parts[::-1] if strand == MINUS else parts
 
 
 def _columns_of_header(header: Iterable[object]) -> _Columns | None:
@@ -150,6 +138,10 @@ def _columns_of_header(header: Iterable[object]) -> _Columns | None:
     strand = names.index("strand") if "strand" in names else None
     if names[: len(_GRANGES_HEADER)] == _GRANGES_HEADER:
         return _Columns(name=names.index("name") if "name" in names else None, strand=strand, first_position=1)
+    if set(_OWN_PLACE) <= set(names) and names[0] == "id":
+        identifier, start, end = map(names.index, _OWN_PLACE)
+        name = next((names.index(name) for name in _OWN_NAMES if name in names), None)
+        return _Columns(identifier, start, end, name, strand)
     if len(names) > 2 and names[1].endswith("start") and names[2].endswith("end"):
         return _BED if strand is None else _Columns(strand=strand)
     for place in _UCSC_PLACES:
@@ -215,18 +207,6 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _gff_rows(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
-    for number, line in lines:
-        if line.startswith(("##FASTA", ">")):
-            return
-        fields = _fields(line)
-        if not line.startswith("#") and not _is_browser_line(line, fields):
-            fields[_GFF.id] = unquote(fields[_GFF.id])
-            if _cell(fields, _GFF_TYPE) in _VAGUE_GFF_TYPES and (name := _GFF_NAME.search(fields[-1])):
-                fields[_GFF_TYPE] = unquote(name[1])
-            yield _Row(number, fields, _GFF)
-
-
 def _table_rows(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
     columns = None
     for number, line in lines:
@@ -241,42 +221,37 @@ def _table_rows(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
             yield _Row(number, fields, columns)
 
 
-def _file_rows(path: PathLike) -> Iterator[_Row]:
-    with located(path, path=path), open_input(path) as stream:
-        head = stream.peek(1)
-        refuse_foreign(head, "regions")
-        yield from _gff_rows(_lines(stream)) if recognised_kind(head) is GFF else _table_rows(_lines(stream))
-
-
 def _object_rows(source: Any) -> Iterator[_Row]:
     columns = _BED
     if hasattr(source, "itertuples"):
         columns = _columns_of_header(source.columns) or _BED
         source = source.itertuples(index=False)
+    elif hasattr(source, "column_names"):
+        columns = _columns_of_header(source.column_names) or _BED
+        source = zip(*(column.to_pylist() for column in source.columns), strict=True)
     for number, fields in enumerate(source, 1):
         yield _Row(number, fields, columns)
 
 
-def read_regions(source: Regions) -> RegionTable:
-    """Read regions, in the order given. In Python a region is a tuple of BED's columns."""
-    if isinstance(source, str | os.PathLike):
-        rows = _file_rows(source)
-        path = os.fspath(source)
-    else:
-        rows = _object_rows(source)
-        path = None
-    cells = array("q")
-    ids: dict[str, int] = {}
-    names: dict[str, int] = {}
+def _regions(rows: Iterator[_Row], path: str | None, feature: str | None) -> RegionTable:
+    regions = RegionList(path)
+    types: set[str] = set()
     early_signs = set()
     for number, fields, columns in rows:
         try:
-            identifier, start, end, name, strand = _region(fields, columns)
+            parts = [_span(fields, columns)]
+            name = _cell(fields, columns.name)
+            if feature:
+                has_blocks = _has_blocks(fields, columns)
+                types.update((EXON, CDS) if has_blocks else (name,))
+                if has_blocks and feature in (EXON, CDS):
+                    parts = _blocks(fields, parts[0], feature)
+                elif name != feature:
+                    continue
         except InputError as error:
-            raise _error(path, number, error) from None
-        cells.extend(
-            (ids.setdefault(identifier, len(ids)), start, end, names.setdefault(name, len(names)), strand, number)
-        )
+            raise region_error(path, number, error) from None
+        if parts:
+            regions.add(str(fields[columns.id]), name, number, parts)
         if columns is _BED and len(fields) in (4, 5) and str(fields[-1]) in ("+", "-"):
             early_signs.add(fields[-1])
     if len(early_signs) > 1:
@@ -284,5 +259,17 @@ def read_regions(source: Regions) -> RegionTable:
             "warning: the regions' last column holds + and -, but is not read as their strand;"
             " move it to column 6, or name it `strand` in a header"
         )
-    arrays = np.frombuffer(cells, np.int64).reshape(-1, len(_CELLS)).T
-    return RegionTable(path, id_names=list(ids), name_list=list(names), **dict(zip(_CELLS, arrays, strict=True)))
+    table = regions.table()
+    if feature and feature not in types and not len(table.ids):
+        raise no_such_feature(path, feature, types)
+    return table
+
+
+def read_bed(stream: io.BufferedReader, path: str, feature: str | None) -> RegionTable:
+    """Read a table's rows. A `feature` picks the exons or the CDS of BED12, and otherwise the rows of that name."""
+    return _regions(_table_rows(_lines(stream)), path, feature)
+
+
+def regions_of_objects(source: Any, feature: str | None) -> RegionTable:
+    """Do the same for tuples of BED's columns, a data frame or an Arrow table."""
+    return _regions(_object_rows(source), None, feature)

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from seqhmm.formats.tables.bed import RegionTable
 from seqhmm.formats.tables.features import record_error, refuse_broken_ids, refuse_header_ids
+from seqhmm.formats.tables.region_table import RegionTable
 from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
 
 _log = logging.getLogger("seqhmm")

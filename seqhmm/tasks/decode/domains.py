@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.api.library import Library
 from seqhmm.formats.output_formats import DOMTBLOUT, TBLOUT, Format
-from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.region_table import STRANDS
 from seqhmm.formats.tables.table import Rows
 from seqhmm.profile_search import hmmer_rows
 from seqhmm.profile_search.domain_rows import aligned_domains

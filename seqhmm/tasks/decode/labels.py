@@ -10,7 +10,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.labels import posterior_labels, posterior_track, viterbi_labels
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.region_table import STRANDS
 from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kernels.constants import START, STOP

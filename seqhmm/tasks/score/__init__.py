@@ -12,7 +12,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import BEDGRAPH, TBLOUT, Content, choose_optional_output
 from seqhmm.formats.tables import bedgraph, table
-from seqhmm.formats.tables.bed import Regions
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.profile_search.hmmer_rows import refuse_translation
 from seqhmm.profile_search.options import ProfileThresholds
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented

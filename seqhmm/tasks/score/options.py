@@ -9,7 +9,7 @@ from seqhmm.api.profile import check_mode
 from seqhmm.errors import OptionError, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.files.reading import Progress
-from seqhmm.formats.tables.bed import Regions
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.kinds.interface import COMPOSITION
 from seqhmm.profile_search.options import ProfileThresholds, check_bits
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.region_table import STRANDS
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kinds.interface import Evidence
 from seqhmm.sequences.batch import RecordIds

@@ -13,7 +13,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.models import toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_optional_output
-from seqhmm.formats.tables.bed import Regions
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
 from seqhmm.support.parallel import Workers

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.errors import InputError, unknown
-from seqhmm.formats.tables.bed import MINUS, RegionTable
+from seqhmm.formats.tables.region_table import MINUS, RegionTable
 from seqhmm.sequences.batch import Batch
 from seqhmm.targets.regions import RegionFinder
 

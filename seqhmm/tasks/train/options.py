@@ -9,7 +9,7 @@ from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.output_formats import Content, choose_optional_output
 from seqhmm.formats.sequences.alignment_parsers import PARSERS
-from seqhmm.formats.tables.bed import Regions
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
 

@@ -12,7 +12,7 @@ from seqhmm.api.library import one_general_model
 from seqhmm.engines.residues import reverse_complement
 from seqhmm.errors import InputError, OptionError, unknown
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
-from seqhmm.formats.tables.bed import read_regions
+from seqhmm.formats.tables.regions import read_regions
 from seqhmm.models.emission_tables import shorter_rows, table_size
 from seqhmm.models.general import MAX_EMISSIONS, emission_count
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet

@@ -1,0 +1,158 @@
+"""Regions as columns, whatever file they came from."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.errors import InputError, unknown
+from seqhmm.support.arrays import offsets_from, ranges
+
+STRANDS = ("+", "-", ".")
+MINUS = STRANDS.index("-")
+NO_STRAND = STRANDS.index(".")
+
+CDS = "CDS"
+EXON = "exon"
+
+_CELLS = ("ids", "names", "lines", "part_counts", "phases")  # the order in which `RegionList` stores a region
+
+
+class Parts(NamedTuple):
+    """The unbroken pieces of regions, such as exons. Those of one region are together, in the order they are read."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    strands: np.ndarray  # the region's, except in trans-splicing
+
+    def take(self, rows: np.ndarray) -> "Parts":
+        """Select rows."""
+        return Parts(*(column[rows] for column in self))
+
+
+@dataclass(frozen=True)
+class RegionTable:
+    """Regions as columns. `ids` and `names` are positions in their lists, and `strands` in STRANDS.
+
+    A region is its parts, joined; `starts` and `ends` enclose them all. A CDS starts with a whole codon.
+    """
+
+    path: str | None  # None for regions from Python
+    id_names: list[str]
+    name_list: list[str]
+    parts: Parts
+    ids: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    lengths: np.ndarray  # of the parts together
+    names: np.ndarray
+    strands: np.ndarray
+    lines: np.ndarray  # in the file, or else the regions' numbers; from 1
+    first_parts: np.ndarray
+    part_counts: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "RegionTable":
+        """Select rows."""
+        return replace(self, **{key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)})
+
+    def parts_of(self, rows: np.ndarray) -> Parts:
+        """Give the parts of some regions, one region after another."""
+        return self.parts.take(ranges(self.first_parts[rows], self.part_counts[rows]))
+
+    def place(self, row: int) -> str:
+        """Name a region as messages do."""
+        return _place(self.path, self.lines[row])
+
+    def error(self, row: int, problem: object) -> InputError:
+        """Make the error for a problem with one region."""
+        return region_error(self.path, self.lines[row], problem)
+
+
+def residues_before(parts: Parts, part_counts: np.ndarray) -> np.ndarray:
+    """Count the residues of its region that are read before each part. In a CDS, that tells the codon position."""
+    before = offsets_from(parts.ends - parts.starts)
+    return before[:-1] - before[offsets_from(part_counts)[:-1]].repeat(part_counts)
+
+
+def _from_phase(parts: Parts, part_counts: np.ndarray, phases: np.ndarray) -> Parts:
+    """Take so many residues off the front of each region."""
+    cut = np.clip(phases.repeat(part_counts) - residues_before(parts, part_counts), 0, parts.ends - parts.starts)
+    minus = parts.strands == MINUS
+    return Parts(parts.starts + cut * ~minus, parts.ends - cut * minus, parts.strands)
+
+
+def table_of_parts(
+    path: str | None,
+    id_names: list[str],
+    name_list: list[str],
+    parts: Parts,
+    *,
+    ids: np.ndarray,
+    names: np.ndarray,
+    lines: np.ndarray,
+    part_counts: np.ndarray,
+    phases: np.ndarray,
+) -> RegionTable:
+    """Make a table of regions that each have at least one part. `phases` count the residues before the first codon."""
+    if phases.any():
+        parts = _from_phase(parts, part_counts, phases)
+    firsts = offsets_from(part_counts)[:-1]
+    return RegionTable(
+        path,
+        id_names,
+        name_list,
+        parts,
+        ids=ids,
+        starts=np.minimum.reduceat(parts.starts, firsts),
+        ends=np.maximum.reduceat(parts.ends, firsts),
+        lengths=np.add.reduceat(parts.ends - parts.starts, firsts),
+        names=names,
+        strands=parts.strands[firsts],
+        lines=lines,
+        first_parts=firsts,
+        part_counts=part_counts,
+    )
+
+
+class RegionList:
+    """Gathers regions one at a time, for the formats that are read by the line."""
+
+    def __init__(self, path: str | None) -> None:
+        self._path = path
+        self._ids: dict[str, int] = {}
+        self._names: dict[str, int] = {}
+        self._regions = array("q")
+        self._parts = array("q")
+
+    def add(self, identifier: str, name: str, line: int, parts: list[tuple[int, int, int]], phase: int = 0) -> None:
+        """Add a region. Each of its parts is a start, an end and a strand."""
+        id_number = self._ids.setdefault(identifier, len(self._ids))
+        self._regions.extend((id_number, self._names.setdefault(name, len(self._names)), line, len(parts), phase))
+        for part in parts:
+            self._parts.extend(part)
+
+    def table(self) -> RegionTable:
+        """Give all that were added."""
+        columns = np.frombuffer(self._regions, np.int64).reshape(-1, len(_CELLS)).T
+        parts = Parts(*np.frombuffer(self._parts, np.int64).reshape(-1, len(Parts._fields)).T)
+        named = dict(zip(_CELLS, columns, strict=True))
+        return table_of_parts(self._path, list(self._ids), list(self._names), parts, **named)
+
+
+def _place(path: str | None, number: int) -> str:
+    return f"region {number}" if path is None else f"{path}, line {number}"
+
+
+def region_error(path: str | None, number: int, problem: object) -> InputError:
+    """Make the error for a problem on one line of a file, or with one region from Python."""
+    message = f"{_place(path, number)}: {problem}"
+    return InputError(message, record=number) if path is None else InputError(message, path=path, line=number)
+
+
+def no_such_feature(path: str | None, feature: str, types: Iterable[str]) -> InputError:
+    """Make the error for a `--feature` that picks nothing from regions of these types."""
+    known = sorted(set(types) - {""})
+    problem = unknown("feature", feature, known) if known else f"no region has the type or name {feature!r}"
+    return InputError(problem if path is None else f"{path}: {problem}", path=path)
