@@ -10,7 +10,7 @@ from seqhmm.cli import parameters
 
 def report(
     tables: Annotated[
-        list[str], Argument(metavar="TABLE...", help="From `score`, or domains from `decode`; one for each sample.")
+        list[str], Argument(metavar="TABLE...", help="Scores, domains or sites; one table for each sample.")
     ],
     output: Annotated[str, parameters.output("The HTML page.")],
     format: parameters.Format = None,
@@ -19,5 +19,5 @@ def report(
         str | None, Option(metavar="FILE", help="Also write a table for MultiQC, as x_mqc.json.")
     ] = None,
 ) -> None:
-    """Make one self-contained page from tables of scores or domains."""
+    """Make one self-contained page from tables of scores, domains or sites."""
     seqhmm.report(*tables, output=output, format=format, summary=summary, multiqc=multiqc)

@@ -342,7 +342,7 @@ def test_bed_from_r_and_pandas(write):
 def digested(path):
     digest = SampleSummary("sample", read_scores(path))
     if len(digest.table):
-        digest.extremes(best=True), digest.wins(), digest.tracks()
+        digest.extremes(best=True), digest.wins, digest.tracks()
     return digest
 
 

@@ -14,6 +14,7 @@ from PIL import Image
 import seqhmm
 from seqhmm.formats.tables.reader import standardised
 from seqhmm.tasks.report import plots
+from seqhmm.tasks.report.colours import Colours
 from seqhmm.tasks.report.summary import SampleSummary
 from tests.support.command import parse
 from tests.support.models import MARKUP, one_state, toy
@@ -44,8 +45,8 @@ def test_a_report_on_every_kind_of_table(cli, write, tmp_path):
     assert not re.search('(src|href)="(?!data:)', page)
     for text in "&lt;script&gt;", ">NA<", ">1e5<", ">007<", ">-inf<", "This table has no rows", "No score is finite":
         assert text in page
-    comparison, plain, windowed, _ = pictures(page)
-    assert windowed.height > plain.height > comparison.height / 2
+    assert page.count("<picture>") == 1
+    assert len(pictures(page)) == 7  # two panels, a panel and a track at two widths, two panels
 
     first, *_, empty, impossible = parse((tmp_path / "s.tsv").read_text())
     expected = {
@@ -88,7 +89,7 @@ def test_winners_and_extremes_do_not_depend_on_the_order_of_rows():
     ].to_pylist()
     for rows in table, table.sort_by("bits"):
         sample = SampleSummary("x", standardised(rows))
-        assert sample.wins().tolist() == [best.count(model) for model in sample.models]
+        assert sample.wins.targets.tolist() == [best.count(model) for model in sample.models]
         assert [row["bits"] for row in sample.extremes(best=True)] == sorted(table["bits"].to_pylist())[::-1][:10]
         assert [name[-10:] for name, _ in sample.tracks()] == ["_001416.1|", "_001802.1|"]
 
@@ -99,7 +100,7 @@ def test_a_track_draws_no_line_across_rows_that_were_filtered_out():
             "x", standardised(seqhmm.score("cpg", DATA / "lambda.fa", window=100, min_bits=min_bits))
         )
         axes = Figure().subplots()
-        plots._track(axes, sample, sample.tracks()[0])
+        plots._track(axes, sample, sample.tracks()[0], Colours())
         assert [line.get_linestyle() for line in axes.lines] == [style]
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 import pytest
 from Bio.Data.CodonTable import standard_dna_table
-from Bio.Seq import reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,17 +41,22 @@ def test_the_page(cli, tmp_path, suffix):
     seqhmm.decode([FN3, PKINASE], PROTEINS, output=tables[0])
     seqhmm.decode(FN3, ["MKV"], output=tables[1])
     cli.text("report", *tables, "-o", tmp_path / "r.html", "--summary", tmp_path / "s.tsv")
-    assert (tmp_path / "r.html").read_text().count("The domains of this sample") == 1
+    assert (tmp_path / "r.html").read_text().count("Commonest architectures") == 1
     summary = parse((tmp_path / "s.tsv").read_text())
     assert [(row["sample"], row["model"]) for row in summary] == [("some", "fn3"), ("some", "Pkinase"), ("none", "")]
     assert summary[1]["rows"] == "3"
 
 
-def test_a_gene_has_one_architecture_on_either_strand():
+def test_a_search_goes_by_hmmers_score_and_not_per_residue():
+    hits = seqhmm.score([FN3, PKINASE], PROTEINS, cutoff="ga")
+    sample = SampleSummary("", standardised(hits))
+    assert sample.bits.tolist() == hits["score"].to_pylist()
+    assert not sample.per_residue
+
+
+def test_the_genes_of_a_strand_are_not_joined_into_an_architecture():
     codons = {amino_acid: codon for codon, amino_acid in standard_dna_table.forward_table.items()}
-    gene = "".join(codons[amino_acid] for amino_acid in SEVENLESS[1750:])
-    domains = seqhmm.decode([FN3, PKINASE], [gene, reverse_complement(gene)], translate=True, cutoff="ga")
-    sample = SampleSummary("", standardised(domains))
-    ((repeats, sequences),) = sample.architectures(5)
-    assert [sample.models[repeat.model] for repeat in repeats] == ["fn3", "Pkinase"]
-    assert sequences == 2
+    gene = "".join(codons[amino_acid] for amino_acid in SEVENLESS[2150:])
+    sample = SampleSummary("", standardised(seqhmm.decode(PKINASE, [f"{gene}TAA{gene}"], translate=True, cutoff="ga")))
+    assert sample.summaries[0].rows == 2
+    assert sample.architectures(5) == []

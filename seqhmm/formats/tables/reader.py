@@ -1,8 +1,9 @@
-"""Reading tables of scores and of domains back."""
+"""Reading tables of scores, hits, domains and sites back."""
 
 import io
 from csv import Error as CsvError
 from csv import reader as split_lines
+from enum import StrEnum
 
 import pyarrow as pa
 from pyarrow import compute, csv, ipc, parquet
@@ -15,24 +16,55 @@ from seqhmm.formats.tables.table import COMMA, TAB
 
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
-_OPTIONAL = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
-DOMAIN_COLUMN = "domain"  # only a table of domains has it; its `score` is read as `bits`
-_TYPES = _REQUIRED | _OPTIONAL | {DOMAIN_COLUMN: pa.int64()}
+_PLACES = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
+_OPTIONAL = _PLACES | {"frame": pa.int64(), "name": _NAME, "rank": pa.int64()}
+_TYPES = _REQUIRED | _OPTIONAL
 _BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
+_KIND_KEY = b"kind"  # in a standardised table's metadata
+
+
+class Kind(StrEnum):
+    """What the rows of a table are. In all but `SCORES`, the column `score` is read as `bits`."""
+
+    SCORES = "scores"
+    HITS = "hits"
+    DOMAINS = "domains"
+    SITES = "sites"
+
+
+def kind_of(table: pa.Table) -> Kind:
+    """Return the kind of a standardised table."""
+    return Kind(table.schema.metadata[_KIND_KEY].decode())
+
+
+def _meanings(names: list[str]) -> list[str]:
+    return [name.strip().lower() for name in names]
+
+
+def _kind(names: list[str]) -> Kind:
+    meanings = set(_meanings(names))
+    if "bits" in meanings:
+        return Kind.HITS if {"score", "e_value"} <= meanings else Kind.SCORES
+    if {"start", "score", "domain"} <= meanings:
+        return Kind.DOMAINS
+    return Kind.SITES if {"start", "score", "p_value"} <= meanings else Kind.SCORES
 
 
 def _wanted(names: list[str]) -> dict[str, str]:
     """The columns that a report uses, each with its spelling among `names`."""
-    meanings = [name.strip().lower() for name in names]
-    if {DOMAIN_COLUMN, "start", "score"} <= set(meanings) and "bits" not in meanings:
-        meanings[meanings.index("score")] = "bits"
-    else:
-        meanings = ["" if meaning == DOMAIN_COLUMN else meaning for meaning in meanings]
+    meanings = _meanings(names)
+    kind = _kind(names)
+    required = set(_REQUIRED)
+    if kind != Kind.SCORES:
+        meanings = [{"score": "bits", "bits": ""}.get(meaning, meaning) for meaning in meanings]
+    if kind in (Kind.DOMAINS, Kind.SITES):  # a row's residues are those of its place, not of its record
+        meanings = ["" if meaning == "length" else meaning for meaning in meanings]
+        required.remove("length")
     for name in _TYPES:
-        if name in _REQUIRED and name not in meanings:
+        if name in required and name not in meanings:
             raise InputError(
                 f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`,"
-                " or of domains from `seqhmm decode`"
+                " or of domains or sites from `seqhmm decode`"
             )
         if meanings.count(name) > 1:
             raise InputError(f"two columns are named {name!r}")
@@ -49,8 +81,18 @@ def _refuse_cells(wrong: pa.ChunkedArray, column: str, problem: str) -> None:
 
 def standardised(table: pa.Table) -> pa.Table:
     """Check and cast the columns that a report uses. Names come as dictionaries, each shared by all chunks."""
-    table = pa.table({name: table[spelt].cast(_TYPES[name]) for name, spelt in _wanted(table.column_names).items()})
+    return _standardised(table, table.column_names)
+
+
+def _standardised(table: pa.Table, header: list[str]) -> pa.Table:
+    """Standardise a table that holds at least the wanted columns of this header."""
+    columns = {name: table[spelt] for name, spelt in _wanted(header).items()}
+    if "name" in columns:  # not every region has one
+        columns["name"] = columns["name"].cast(pa.string()).fill_null("")
+    table = pa.table({name: column.cast(_TYPES[name]) for name, column in columns.items()})
     table.validate(full=True)  # Parquet's reader checks neither text nor a dictionary's indices
+    if "length" not in columns:
+        table = table.append_column("length", compute.subtract(table["end"], table["start"]))
     if table["length"].null_count:  # a spreadsheet's empty rows
         has_id = compute.not_equal(table["id"], "").fill_null(False)
         table = table.filter(compute.or_(has_id, compute.or_(table["length"].is_valid(), table["bits"].is_valid())))
@@ -61,36 +103,39 @@ def standardised(table: pa.Table) -> pa.Table:
     nameless = compute.is_in(table["model"], pa.array([""]))
     if not compute.all(nameless).as_py():  # else it is one model, whose name is empty
         _refuse_cells(nameless, "model", "an empty cell; remove rows that are no scores, such as totals")
-    return table.unify_dictionaries()
+    return table.unify_dictionaries().replace_schema_metadata({_KIND_KEY: _kind(header).value})
 
 
 def _read_parquet(content: pa.Buffer) -> pa.Table:
-    wanted = _wanted(parquet.ParquetFile(content).schema_arrow.names)
+    header = parquet.ParquetFile(content).schema_arrow.names
+    wanted = _wanted(header)
     try:
         file = parquet.ParquetFile(content, read_dictionary=[wanted["model"]], page_checksum_verification=True)
     except KeyError:
         raise InputError("the column 'model' is not plain text") from None
-    return file.read(list(wanted.values()))
+    return _standardised(file.read(list(wanted.values())), header)
 
 
 def _read_feather(content: pa.Buffer) -> pa.Table:
     table = ipc.open_file(content).read_all()
     table.validate(full=True)  # before a cast reads it
-    return table
+    return standardised(table)
 
 
 def _read_delimited(stream: io.BufferedReader, head: bytes) -> pa.Table:
     lines = head.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines()
-    header = lines[0] if lines else ""
-    separator = TAB if TAB in header else COMMA
-    wanted = _wanted(next(split_lines([header], delimiter=separator)))
+    first_line = lines[0] if lines else ""
+    separator = TAB if TAB in first_line else COMMA
+    header = next(split_lines([first_line], delimiter=separator))
+    wanted = _wanted(header)
     types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
-    return csv.read_csv(
+    table = csv.read_csv(
         stream,
         read_options=csv.ReadOptions(block_size=_BLOCK_BYTES),
         parse_options=csv.ParseOptions(delimiter=separator, newlines_in_values=True),
         convert_options=csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
     )
+    return _standardised(table, header)
 
 
 def read_scores(path: PathLike) -> pa.Table:
@@ -100,9 +145,9 @@ def read_scores(path: PathLike) -> pa.Table:
         refuse_foreign(head, "table")
         try:
             if head.startswith(b"PAR1"):
-                return standardised(_read_parquet(pa.py_buffer(stream.read())))
+                return _read_parquet(pa.py_buffer(stream.read()))
             if head.startswith(b"ARROW1"):
-                return standardised(_read_feather(pa.py_buffer(stream.read())))
-            return standardised(_read_delimited(stream, head))
+                return _read_feather(pa.py_buffer(stream.read()))
+            return _read_delimited(stream, head)
         except (pa.ArrowException, OSError, UnicodeError, CsvError) as error:
             raise InputError(f"not a whole score table: {str(error)[:300]}") from None

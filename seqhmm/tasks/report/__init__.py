@@ -1,16 +1,14 @@
-"""One self-contained page, and summaries, from tables of scores or domains."""
+"""One self-contained page, and summaries, from tables of scores, domains or sites."""
 
 import hashlib
 import json
-import math
 import os
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
-from importlib import resources
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -20,44 +18,22 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike, stem
 from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
 from seqhmm.formats.output_formats import Content, choose_optional_output, choose_output
-from seqhmm.formats.tables.reader import read_scores, standardised
+from seqhmm.formats.tables.reader import Kind, read_scores, standardised
 from seqhmm.formats.tables.table import Rows
 from seqhmm.sequences.strings import DictionaryColumn, distinct_names
 from seqhmm.tasks.report import plots
-from seqhmm.tasks.report.summary import ModelSummary, SampleSummary
+from seqhmm.tasks.report.colours import Colours
+from seqhmm.tasks.report.comparison import compare
+from seqhmm.tasks.report.sections import Section, section_of
+from seqhmm.tasks.report.summary import PLOTTED_MODELS, ModelSummary, SampleSummary
 
 # These keep the page small and quick, whatever the tables.
 MOST_SECTIONS = 16
 MOST_SUMMARY_ROWS = 1000
-MOST_COMPARED = 48
+MOST_COMPARED = 200
 
 _SECTION_ID_DIGITS = 12
-_KIND_OF_TABLE = re.compile(r"\.(scores|domains)$")
-
-
-class _Section(NamedTuple):
-    """What the page shows of one sample."""
-
-    name: str
-    has_domains: bool
-    picture: str | None
-    models: int
-    plotted: int
-    best: list[dict]
-    worst: list[dict]
-
-    @classmethod
-    def of(cls, sample: SampleSummary) -> "_Section":
-        """Draw the sample, and keep nothing that holds its table."""
-        return cls(
-            name=sample.name,
-            has_domains=sample.has_domains,
-            picture=plots.domains_picture(sample) if sample.has_domains else plots.sample_picture(sample),
-            models=len(sample.models),
-            plotted=len(sample.plotted),
-            best=sample.extremes(best=True),
-            worst=sample.extremes(best=False),
-        )
+_KIND_OF_TABLE = re.compile(r"\.(scores|domains|sites)$")
 
 
 def _named(tables: tuple[Any, ...]) -> dict[str, PathLike | pa.Table]:
@@ -111,17 +87,22 @@ def _multiqc_json(totals: dict[str, dict[str, float]]) -> bytes:
     return json.dumps(content, indent=1).encode()
 
 
-def _page(by_sample: list[list[ModelSummary]], sections: list[_Section], comparison: str | None) -> bytes:
+def _page(
+    by_sample: list[list[ModelSummary]], sections: list[Section], colours: Colours, *, per_residue: bool
+) -> bytes:
     summaries = list(chain.from_iterable(by_sample))
-    shown = _highest(by_sample, MOST_SUMMARY_ROWS)
-    template = (resources.files(__name__) / "page.html").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    page = environment.from_string(template).render(
+    drawn_first = [sorted(own, key=lambda summary: summary.model not in colours) for own in by_sample]
+    shown = _highest(drawn_first, MOST_SUMMARY_ROWS)
+    compared = _highest(by_sample, min(MOST_COMPARED, PLOTTED_MODELS * len(by_sample))) if len(by_sample) > 1 else []
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__name__, ""), autoescape=True, trim_blocks=True)
+    page = environment.get_template("page.html").render(
         row_count=sum(summary.rows for summary in summaries),
         sample_count=len(by_sample),
         summaries=shown,
         summaries_left_out=len(summaries) - len(shown),
-        comparison=comparison,
+        per_residue=per_residue,
+        comparison=compare(compared, colours, per_residue=per_residue),
+        colours=colours,
         sections=sections,
     )
     return page.lstrip().encode(errors="backslashreplace")
@@ -134,11 +115,11 @@ def report(
     summary: Destination | None = None,
     multiqc: Destination | None = None,
 ) -> None:
-    """Write one HTML page on tables of scores or domains. Each is a sample, and is held in memory in its turn.
+    """Write one HTML page on tables of scores, domains or sites. Each is a sample, held in memory in its turn.
 
     Args:
-        tables: Files from `score` or of domains from `decode`, each named after its stem less `.scores` or
-            `.domains`; Arrow tables; or a mapping by name.
+        tables: Files from `score` or of domains or sites from `decode`, each named after its stem less `.scores`,
+            `.domains` or `.sites`; Arrow tables; or a mapping by name.
         format: The format of `output`, which can only be html.
         summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
         multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.
@@ -154,21 +135,24 @@ def report(
     summary_output = choose_optional_output(summary, Content.SUMMARY)
     multiqc_output = choose_optional_output(multiqc, Content.MULTIQC)
     by_sample: list[list[ModelSummary]] = []
-    sections: list[_Section] = []
+    sections: list[Section] = []
+    colours = Colours()
+    kinds: set[Kind] = set()
+    lengths: set[int] = set()
     totals: dict[str, dict[str, float]] = {}
     with plots.styled():
         for name, source in sources.items():
             sample = SampleSummary(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
             by_sample.append(sample.summaries or [ModelSummary(name, model="", rows=0, residues=0, impossible=0)])
+            kinds.add(sample.kind)
+            lengths |= sample.length_range
             if multiqc_output:
                 totals[name] = sample.totals()
             if len(sections) < MOST_SECTIONS:
-                sections.append(_Section.of(sample))
+                sections.append(section_of(sample, colours))
             del sample  # or it would stay in memory while the next one is read
-        compared = [summary for summary in _highest(by_sample, MOST_COMPARED) if not math.isnan(summary.max_bits)]
-        comparison = plots.comparison_picture(compared) if len(sources) > 1 and compared else None
 
-    page = _page(by_sample, sections, comparison)
+    page = _page(by_sample, sections, colours, per_residue=kinds == {Kind.SCORES} and len(lengths) > 1)
     with ExitStack() as stack:  # so that a failure of one leaves none
         stack.enter_context(page_output.stream()).write(page)
         if summary_output:

@@ -3,19 +3,21 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
 
-from seqhmm.tasks.report.architectures import Architecture
-from seqhmm.tasks.report.summary import ModelSummary, SampleSummary, Track
+from seqhmm.formats.tables.reader import Kind
+from seqhmm.tasks.report.colours import Colours
+from seqhmm.tasks.report.comparison import padded
+from seqhmm.tasks.report.summary import SampleSummary, Track, unit_name
 
 _STYLE: Any = {
     "text.parse_math": False,  # names are text
@@ -24,34 +26,36 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
-    "legend.frameon": False,
 }
 
-# In inches.
-_WIDTH = 10.5
-_PANEL_HEIGHT = 3
+# In inches. The narrow width fills a phone's screen with letters about as large as the page's own.
+_WIDE = 11.5
+_NARROW = 3.65
+_PANEL_HEIGHT = 2.7
 _TRACK_HEIGHT = 1.7
-_COMPARISON_MARGIN = 0.7
-_COMPARISON_ROW = 0.24
-_DOMAIN_ROW = 0.3
 
-_DPI = 110
-_PALETTE_COLOURS = 96
+_WIDE_DPI = 110
+_NARROW_DPI = 160
+_PALETTE_COLOURS = 128
+_WHITE = 255
 _LONGEST_NAME = 28
 _FEWEST_BINS = 10
-_MOST_BINS = 80
-_NEGLIGIBLE = 1e-6  # a range of scores, or a share of one
-_MOST_POINTS = 3000  # beyond these, densities are drawn
-_DENSITY_BINS = 70  # along each axis
+_MOST_BINS = 60
+_MOST_POINTS = 3000  # in one panel
+_DOT_AREAS = (8, 36)  # in square points
+_INK = 3000  # the area of all dots together, as far as those limits allow
+_FARTHEST_ROUNDED = 100  # the end of an axis, in its own lengths from 0
 _LOG_AXIS_RATIO = 50  # of the longest to the shortest sequence
+_MOST_INTERVALS = 5  # between the ticks of a narrow axis
 _TRACK_BINS = 900
 _WIDEST_GAP = 2.5  # windows that a line may bridge
-_MOST_BARS = 15
-_ARCHITECTURE_LETTERS = 80  # the width of their panel, in characters of its font
-_BOX_MARGIN = 2  # likewise
-_BOX_HEIGHT = 0.7  # of a row
-_BOX_COLOURS = [*mpl.colormaps["tab20"].colors[1::2], *mpl.colormaps["Set3"].colors]  # type: ignore[attr-defined]
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#c6dbef", "#08306b"])
+
+
+class Tracks(NamedTuple):
+    """One picture at two widths, as PNG in base 64."""
+
+    wide: str
+    narrow: str
 
 
 @contextmanager
@@ -67,101 +71,90 @@ def _short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
-def _encoded(figure: Figure) -> str:
+def _encoded(figure: Figure, dpi: int) -> str:
     """Render the figure as a PNG with a palette, in base 64."""
     full = io.BytesIO()
     small = io.BytesIO()
-    figure.savefig(full, format="png", dpi=_DPI)
-    Image.open(full).convert("RGB").quantize(_PALETTE_COLOURS, dither=Image.Dither.NONE).save(small, "png")
+    figure.savefig(full, format="png", dpi=dpi)
+    picture = Image.open(full).convert("RGB")
+    # The default method, median cut, gives a model with few pixels the colour of another.
+    picture = picture.quantize(_PALETTE_COLOURS, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    palette = np.array(picture.getpalette(), np.uint8).reshape(-1, 3)
+    palette[palette.sum(axis=1).argmax()] = _WHITE  # the background, which was averaged with its neighbours
+    picture.putpalette(palette.tobytes())
+    picture.save(small, "png")
     return base64.b64encode(small.getvalue()).decode()
 
 
-def _legend(axes: Axes, handles: list, sample: SampleSummary) -> None:
-    if len(handles) > 1:  # names are given apart, as a leading underscore would hide a label
-        axes.legend(handles, [_short(sample.models[model]) for model in sample.plotted], fontsize=8)
-
-
-def _distribution(axes: Axes, sample: SampleSummary) -> None:
-    summaries = [sample.summaries[model] for model in sample.plotted]
-    low = min(summary.min_bits for summary in summaries)
-    high = max(summary.max_bits for summary in summaries)
-    margin = _NEGLIGIBLE * abs(high)
-    if high - low < _NEGLIGIBLE:
-        margin = max(margin, 0.5)
-    rows = max(summary.rows for summary in summaries)
-    bins = int(np.clip(2 * rows**0.5, _FEWEST_BINS, _MOST_BINS))
-    limits = low - margin, high + margin
-    histograms = [np.histogram(sample.bits[sample.rows_by_model[model]], bins, limits) for model in sample.plotted]
-    handles = [
-        axes.stairs(counts, edges, fill=len(histograms) == 1, color=f"C{i}", linewidth=1.3)
-        for i, (counts, edges) in enumerate(histograms)
-    ]
-    axes.set(title="Distribution of scores", xlabel="bits", ylabel="rows")
-    _legend(axes, handles, sample)
-
-
-def _finite_rows(sample: SampleSummary, rows: np.ndarray) -> np.ndarray:
-    return rows[np.isfinite(sample.bits[rows])]
-
-
-def _binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each value's bin and the bins' edges. Bins are even, so this is quicker than `histogram2d`'s search."""
-    low = values.min() - 0.5
-    high = values.max() + 0.5
-    bins = ((values - low) * (_DENSITY_BINS / (high - low))).astype(np.int64)
-    return np.minimum(bins, _DENSITY_BINS - 1, out=bins), np.linspace(low, high, _DENSITY_BINS + 1)
-
-
-def _density(axes: Axes, x: np.ndarray, y: np.ndarray, *, in_logs: bool) -> None:
-    x_bins, x_edges = _binned(np.log(x) if in_logs else x)
-    cells, y_edges = _binned(y)
-    cells *= _DENSITY_BINS
-    cells += x_bins
-    counts = np.bincount(cells, minlength=_DENSITY_BINS**2).reshape(_DENSITY_BINS, _DENSITY_BINS)
-    mesh = axes.pcolormesh(np.exp(x_edges) if in_logs else x_edges, y_edges, counts, cmap=_DENSITY, norm=LogNorm(1))
-    axes.figure.colorbar(mesh, label="rows", format="{x:,.0f}").minorticks_off()
-
-
-def _against_length(axes: Axes, sample: SampleSummary) -> None:
-    lengths = sample.numbers("length")
-    rows_by_model = [_finite_rows(sample, sample.rows_by_model[model]) for model in sample.plotted]
-    x = lengths[np.concatenate(rows_by_model)]
-    y = sample.bits[np.concatenate(rows_by_model)]
-    in_logs = x.min() > 0 and x.max() > _LOG_AXIS_RATIO * x.min()
-    if len(x) <= _MOST_POINTS:
-        for i, rows in enumerate(rows_by_model):
-            axes.scatter(lengths[rows], sample.bits[rows], s=12, alpha=0.6, color=f"C{i}", linewidths=0)
-    else:
-        _density(axes, x, y, in_logs=in_logs)
-    axes.set(title="Score against length", xlabel="residues", ylabel="bits", xscale="log" if in_logs else "linear")
-    if in_logs:
+def _count_along(axes: Axes) -> None:
+    """Label the horizontal axis as 20k or 1.5M, which stay apart where whole numbers would collide."""
+    left, right = axes.get_xlim()
+    if right < _FARTHEST_ROUNDED * (right - left):
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    else:  # rounded labels would all read the same
+        axes.xaxis.set_major_locator(MaxNLocator(2, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
+
+
+def _distribution(axes: Axes, sample: SampleSummary, colours: Colours) -> None:
+    summaries = [sample.summaries[model] for model in sample.plotted]
+    spreads = [summary.spread(per_residue=sample.per_residue) for summary in summaries]
+    limits = padded(min(spread.lowest for spread in spreads), max(spread.highest for spread in spreads))
+    bins = int(np.clip(2 * max(summary.rows for summary in summaries) ** 0.5, _FEWEST_BINS, _MOST_BINS))
+    for model in sample.plotted:
+        counts, edges = np.histogram(sample.values(sample.drawable(sample.rows_by_model[model])), bins, limits)
+        axes.stairs(counts, edges, fill=len(summaries) == 1, color=colours[sample.models[model]], linewidth=1.3)
+    axes.set(xlabel=unit_name(per_residue=sample.per_residue), ylabel="rows")
+    axes.locator_params(axis="x", nbins=_MOST_INTERVALS)
+    axes.yaxis.set_major_locator(MaxNLocator(_MOST_INTERVALS, integer=True))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+
+
+def _thinned(sample: SampleSummary, rows: np.ndarray, most: int) -> np.ndarray:
+    """Choose about `most` of the rows, among them the extremes of length and score."""
+    if len(rows) <= most:
+        return rows
+    extremes = [find(of) for of in (sample.lengths[rows], sample.values(rows)) for find in (np.argmin, np.argmax)]
+    return rows[np.union1d(np.random.default_rng(0).choice(len(rows), most, replace=False), extremes)]
+
+
+def _against_length(axes: Axes, sample: SampleSummary, colours: Colours) -> None:
+    drawable = [sample.drawable(sample.rows_by_model[model]) for model in sample.plotted]
+    total = sum(map(len, drawable))
+    rows = np.concatenate([_thinned(sample, own, _MOST_POINTS * len(own) // total) for own in drawable])
+    np.random.default_rng(0).shuffle(rows)  # or the last model would hide the others
+    lengths = sample.lengths[rows]
+    dot_colours = [colours[sample.models[model]] for model in sample.numbers("model")[rows]]
+    area = np.clip(_INK / len(rows), *_DOT_AREAS)
+    axes.scatter(lengths, sample.values(rows), s=area, alpha=0.7, c=dot_colours, linewidths=0)
+    shown = f" ({len(rows):,} of {total:,} rows)" if len(rows) < total else ""
+    axes.set(xlabel=f"residues{shown}", ylabel=unit_name(per_residue=sample.per_residue))
+    if lengths.min() > 0 and lengths.max() > _LOG_AXIS_RATIO * lengths.min():
+        axes.set_xscale("log")
         axes.minorticks_off()
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(_MOST_INTERVALS, integer=True))
+    _count_along(axes)
 
 
-def _winners(axes: Axes, sample: SampleSummary) -> None:
-    wins = sample.wins()
-    most = np.argsort(-wins, kind="stable")[:_MOST_BARS]
-    colours = [f"C{sample.plotted.index(model)}" if model in sample.plotted else "0.7" for model in most]
-    axes.bar_label(axes.barh(range(len(most)), wins[most], color=colours), fmt="{:,.0f}", padding=2, fontsize=8)
-    axes.set_yticks(range(len(most)), [_short(sample.models[model]) for model in most])
-    axes.set(title="Winners per model", xlabel="sequences or windows", xticks=[])
-    axes.invert_yaxis()
-
-
-def _track(axes: Axes, sample: SampleSummary, track: Track) -> None:
+def _track(axes: Axes, sample: SampleSummary, track: Track, colours: Colours) -> None:
     """Draw each model's mean score along a record, in a band from the lowest to the highest of each bin."""
-    rows = _finite_rows(sample, track.rows)
+    axes.set(title=f"Along {_short(track.record_id)}", ylabel=unit_name(per_residue=sample.per_residue))
+    rows = sample.drawable(track.rows)
+    if not len(rows):
+        return
     starts = sample.numbers("start")[rows]
     ends = sample.numbers("end")[rows]
     models = sample.numbers("model")[rows]
     middles = (starts + ends) / 2
-    last_middle = middles.max(initial=0)
-    all_bins = (middles * (_TRACK_BINS / (last_middle + 1))).astype(np.int64)
-    for i, model in enumerate(sample.plotted):
+    offsets = middles - middles.min()
+    extent = offsets.max()
+    all_bins = (offsets * (_TRACK_BINS / (extent + 1))).astype(np.int64)
+    for model in sample.plotted:
+        colour = colours[sample.models[model]]
         windows = np.flatnonzero(models == model)
         bins = all_bins[windows]
-        bits = sample.bits[rows[windows]]
+        bits = sample.values(rows[windows])
         low = np.full(_TRACK_BINS, np.inf)
         high = np.full(_TRACK_BINS, -np.inf)
         np.minimum.at(low, bins, bits)
@@ -171,104 +164,38 @@ def _track(axes: Axes, sample: SampleSummary, track: Track) -> None:
         x = np.bincount(bins, middles[windows])[used] / counts[used]
         mean = np.bincount(bins, bits)[used] / counts[used]
         width = np.median(ends[windows] - starts[windows]) if len(windows) else 0
-        spacing = max(width, last_middle / _TRACK_BINS)
-        if len(x) < 2 or np.diff(x).max() > _WIDEST_GAP * spacing:  # a line would claim scores for the gaps
-            axes.plot(x, high[used], ".", color=f"C{i}", markersize=3)
+        spacing = max(width, extent / _TRACK_BINS)
+        has_gaps = len(x) < 2 or np.diff(x).max() > _WIDEST_GAP * spacing
+        if has_gaps or not sample.has_windows:  # a line would claim scores for what lies between
+            axes.plot(x, high[used], ".", color=colour, markersize=4)
         else:
-            axes.fill_between(x, low[used], high[used], color=f"C{i}", alpha=0.25, linewidth=0)
-            axes.plot(x, mean, color=f"C{i}", linewidth=0.9)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.set(title=f"Along {_short(track.record_id)}", ylabel="bits")
+            axes.fill_between(x, low[used], high[used], color=colour, alpha=0.25, linewidth=0)
+            axes.plot(x, mean, color=colour, linewidth=0.9)
+    _count_along(axes)
+    axes.margins(x=0.01)
 
 
-def sample_picture(sample: SampleSummary) -> str | None:
-    """Draw one sample's panels and tracks, as PNG in base 64; None if no score is finite."""
-    if not sample.plotted:
+def panels(sample: SampleSummary, colours: Colours) -> dict[str, str]:
+    """Draw the panels that suit a sample, by title, as PNG in base 64. The page holds their legend."""
+    drawers = {"Distribution of scores": _distribution}
+    if len(sample.length_range) > 1 and sample.kind != Kind.SITES:  # a site's length is only its motif's
+        drawers["Score against length"] = _against_length
+    pictures = {}
+    for title, draw in drawers.items():
+        figure = Figure((_NARROW, _PANEL_HEIGHT), layout="constrained")
+        draw(figure.subplots(), sample, colours)
+        pictures[title] = _encoded(figure, _NARROW_DPI)
+    return pictures
+
+
+def tracks(sample: SampleSummary, colours: Colours) -> Tracks | None:
+    """Draw the scores along the records with the most rows; None if no record has rows at several places."""
+    chosen = sample.tracks()
+    if not chosen:
         return None
-    panels = [_distribution]
-    if np.ptp(sample.numbers("length")) > 0:
-        panels.append(_against_length)
-    if len(sample.models) > 1:
-        panels.append(_winners)
-    tracks = sample.tracks()
-    heights: list[float] = [_PANEL_HEIGHT]
-    if tracks:
-        heights.append(_TRACK_HEIGHT * len(tracks))
-    figure = Figure((_WIDTH, sum(heights)), layout="constrained")
-    parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
-    for axes, panel in zip(np.ravel(parts[0].subplots(1, len(panels))), panels, strict=True):
-        panel(axes, sample)
-    if tracks:
-        for axes, track in zip(np.ravel(parts[1].subplots(len(tracks))), tracks, strict=True):
-            _track(axes, sample, track)
-    return _encoded(figure)
-
-
-def _architecture(axes: Axes, row: int, architecture: Architecture, sample: SampleSummary, colours: dict) -> None:
-    """Draw a box for each repeat, as far as they fit."""
-    left = 1
-    for shown, (model, copies) in enumerate(architecture.repeats):
-        label = _short(sample.models[model]) + (f" \N{MULTIPLICATION SIGN}{copies:,}" if copies > 1 else "")
-        width = len(label) + _BOX_MARGIN
-        if left + width > _ARCHITECTURE_LETTERS:
-            rest = sum(repeat.copies for repeat in architecture.repeats[shown:])
-            axes.text(left, row, f" +{rest:,}", va="center", fontsize=8)
-            break
-        colour = colours.setdefault(model, _BOX_COLOURS[len(colours) % len(_BOX_COLOURS)])
-        axes.barh(row, width, _BOX_HEIGHT, left, color=colour, edgecolor="0.4", linewidth=0.6)
-        axes.text(left + width / 2, row, label, ha="center", va="center", fontsize=8, family="monospace")
-        left += width + 1
-    axes.plot([0, left], [row, row], color="0.4", linewidth=1, zorder=0)
-
-
-def _architectures(axes: Axes, sample: SampleSummary, architectures: list[Architecture]) -> None:
-    colours: dict[int, Any] = {}
-    for row, architecture in enumerate(architectures):
-        _architecture(axes, row, architecture, sample, colours)
-    axes.set_yticks(range(len(architectures)), [f"{architecture.sequences:,}" for architecture in architectures])
-    axes.set(title="Commonest architectures", ylabel="sequences", xticks=[], xlim=(0, _ARCHITECTURE_LETTERS * 1.1))
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
-
-
-def _hits_per_profile(axes: Axes, sample: SampleSummary) -> None:
-    domains = np.array([summary.rows for summary in sample.summaries])
-    most = np.argsort(-domains, kind="stable")[:_MOST_BARS]
-    domains, sequences = domains[most], sample.sequences_by_model()[most]
-    rows = range(len(most))
-    labels = [f"{all_of_them:,} in {holders:,}" for all_of_them, holders in zip(domains, sequences, strict=True)]
-    axes.bar_label(axes.barh(rows, domains, _BOX_HEIGHT, color="#aec7e8"), labels, padding=2, fontsize=8)
-    axes.barh(rows, sequences, _BOX_HEIGHT, color="C0")
-    axes.set_yticks(rows, [_short(sample.models[model]) for model in most])
-    axes.set(title="Hits per profile", xlabel="domains, in sequences (dark)", xticks=[])
-    axes.margins(x=0.3)
-
-
-def domains_picture(sample: SampleSummary) -> str | None:
-    """Draw the commonest architectures and the hits per profile, as PNG in base 64; None without domains."""
-    if not sample.models:
-        return None
-    architectures = sample.architectures(_MOST_BARS)
-    rows = max(len(architectures), min(len(sample.models), _MOST_BARS))
-    figure = Figure((_WIDTH, _COMPARISON_MARGIN + _DOMAIN_ROW * rows), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[3, 1])
-    _architectures(left, sample, architectures)
-    _hits_per_profile(right, sample)
-    for axes in left, right:
-        axes.set_ylim(rows - 0.5, -0.5)
-    return _encoded(figure)
-
-
-def comparison_picture(summaries: Sequence[ModelSummary]) -> str:
-    """Draw a box plot for each sample and model, as PNG in base 64."""
-    figure = Figure((_WIDTH, _COMPARISON_MARGIN + _COMPARISON_ROW * len(summaries)), layout="constrained")
-    axes = figure.subplots()
-    for i, summary in enumerate(summaries):
-        axes.plot([summary.min_bits, summary.max_bits], [i, i], color="0.6", linewidth=1)
-        axes.plot([summary.q1_bits, summary.q3_bits], [i, i], color="C0", linewidth=7, solid_capstyle="butt")
-        axes.plot(summary.median_bits, i, "|", color="black", markersize=10)
-    axes.set_yticks(
-        range(len(summaries)), [f"{_short(summary.sample)} · {_short(summary.model)}" for summary in summaries]
-    )
-    axes.set(xlabel="bits: range, quartiles and median", ylim=(len(summaries) - 0.4, -0.6))
-    return _encoded(figure)
+    figure = Figure((_WIDE, _TRACK_HEIGHT * len(chosen)), layout="constrained")
+    for axes, track in zip(np.ravel(figure.subplots(len(chosen))), chosen, strict=True):
+        _track(axes, sample, track, colours)
+    wide = _encoded(figure, _WIDE_DPI)
+    figure.set_figwidth(_NARROW)
+    return Tracks(wide, _encoded(figure, _NARROW_DPI))

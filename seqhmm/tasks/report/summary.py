@@ -12,12 +12,34 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from seqhmm.formats.tables.reader import DOMAIN_COLUMN
+from seqhmm.formats.tables.reader import Kind, kind_of
 from seqhmm.tasks.report.architectures import Architecture, commonest_architectures
 
 EXTREMES = 10
 PLOTTED_MODELS = 8
 TRACKED_RECORDS = 3
+
+
+def unit_name(*, per_residue: bool) -> str:
+    """Name the unit of an axis of scores."""
+    return "bits per residue" if per_residue else "bits"
+
+
+class Spread(NamedTuple):
+    """The range, quartiles and median of finite values; NaN without any."""
+
+    lowest: float = math.nan
+    q1: float = math.nan
+    median: float = math.nan
+    q3: float = math.nan
+    highest: float = math.nan
+
+    @classmethod
+    def of(cls, finite: np.ndarray) -> "Spread":
+        """Measure the values, and leave them in another order."""
+        return (
+            cls(*np.percentile(finite, [0, 25, 50, 75, 100], overwrite_input=True).tolist()) if len(finite) else cls()
+        )
 
 
 class ModelSummary(NamedTuple):
@@ -34,10 +56,27 @@ class ModelSummary(NamedTuple):
     median_bits: float = math.nan
     q3_bits: float = math.nan
     max_bits: float = math.nan
+    min_per_residue: float = math.nan
+    q1_per_residue: float = math.nan
+    median_per_residue: float = math.nan
+    q3_per_residue: float = math.nan
+    max_per_residue: float = math.nan
+
+    def spread(self, *, per_residue: bool) -> Spread:
+        """Return the spread of the bits, or of the bits per residue."""
+        unit = "per_residue" if per_residue else "bits"
+        return Spread(*(getattr(self, f"{statistic}_{unit}") for statistic in ("min", "q1", "median", "q3", "max")))
+
+
+class Wins(NamedTuple):
+    """For each model, the sequences or windows at which it scores highest, and the sum of their lengths."""
+
+    targets: np.ndarray
+    residues: np.ndarray
 
 
 class Track(NamedTuple):
-    """The rows of one record's windows."""
+    """The rows of one record's windows or places."""
 
     record_id: str
     rows: np.ndarray
@@ -49,19 +88,40 @@ def _count_impossible(bits: np.ndarray) -> int:
 
 @dataclass
 class SampleSummary:
-    """The statistics of one table of scores or domains. Models go by their positions in `models`."""
+    """The statistics of one table of any kind. Models go by their positions in `models`."""
 
     name: str
     table: pa.Table
 
     @property
-    def has_domains(self) -> bool:
-        """Whether each row is a domain."""
-        return DOMAIN_COLUMN in self.table.column_names
+    def kind(self) -> Kind:
+        """What the rows are."""
+        return kind_of(self.table)
+
+    def has(self, column: str) -> bool:
+        """Return whether the table has this column."""
+        return column in self.table.column_names
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether the models score the same targets, and do not each find places of their own."""
+        if self.kind == Kind.HITS:
+            return self.has("frame") or not (self.has("start") and self.has("strand"))
+        return self.kind == Kind.SCORES
+
+    @cached_property
+    def length_range(self) -> set[int]:
+        """The lengths of the shortest and the longest row."""
+        return {int(self.lengths.min()), int(self.lengths.max())} if len(self.table) else set()
+
+    @property
+    def per_residue(self) -> bool:
+        """Whether pictures are in bits per residue. A hit's score is local, and does not grow with its sequence."""
+        return self.kind == Kind.SCORES and len(self.length_range) > 1
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column as an array: names as their numbers, and zeros if it is absent."""
-        if column not in self.table.column_names or not len(self.table):
+        if not self.has(column) or not len(self.table):
             return np.zeros(len(self.table), np.int64)
         values = self.table[column].combine_chunks()
         return (values.indices if pa.types.is_dictionary(values.type) else values).to_numpy()
@@ -70,6 +130,20 @@ class SampleSummary:
     def bits(self) -> np.ndarray:
         """The score of each row."""
         return self.numbers("bits")
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The residues of each row."""
+        return self.numbers("length")
+
+    def drawable(self, rows: np.ndarray) -> np.ndarray:
+        """Keep the rows that have a finite score in the pictures' unit."""
+        rows = rows[np.isfinite(self.bits[rows])]
+        return rows[self.lengths[rows] > 0] if self.per_residue else rows
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """Return the scores of drawable rows, in the pictures' unit."""
+        return self.bits[rows] / self.lengths[rows] if self.per_residue else self.bits[rows]
 
     @cached_property
     def models(self) -> list[str]:
@@ -87,27 +161,19 @@ class SampleSummary:
     @cached_property
     def summaries(self) -> list[ModelSummary]:
         """A summary for each model."""
-        lengths = self.numbers("end") - self.numbers("start") if self.has_domains else self.numbers("length")
-        return [
-            self._summary(model, rows, lengths) for model, rows in zip(self.models, self.rows_by_model, strict=True)
-        ]
+        return [self._summary(model, rows) for model, rows in zip(self.models, self.rows_by_model, strict=True)]
 
-    def _summary(self, model: str, rows: np.ndarray, lengths: np.ndarray) -> ModelSummary:
+    def _summary(self, model: str, rows: np.ndarray) -> ModelSummary:
         bits = self.bits[rows]
-        counts = ModelSummary(
-            self.name, model, rows=len(rows), residues=int(lengths[rows].sum()), impossible=_count_impossible(bits)
-        )
-        finite = bits[np.isfinite(bits)]
-        if not len(finite):
-            return counts
-        lowest, q1, median, q3, highest = np.percentile(finite, [0, 25, 50, 75, 100]).tolist()
-        return counts._replace(
-            mean_bits=float(finite.mean()),
-            min_bits=lowest,
-            q1_bits=q1,
-            median_bits=median,
-            q3_bits=q3,
-            max_bits=highest,
+        lengths = self.lengths[rows]
+        is_finite = np.isfinite(bits)
+        finite = bits[is_finite]
+        mean = float(finite.mean()) if len(finite) else math.nan
+        has_rate = is_finite & (lengths > 0) & (self.kind == Kind.SCORES)
+        rates = Spread.of(bits[has_rate] / lengths[has_rate])
+        residues = int(lengths.sum())
+        return ModelSummary(
+            self.name, model, len(rows), residues, _count_impossible(bits), mean, *Spread.of(finite), *rates
         )
 
     def totals(self) -> dict[str, float]:
@@ -121,20 +187,28 @@ class SampleSummary:
 
     @cached_property
     def plotted(self) -> list[int]:
-        """The models with the highest finite scores, in the table's order."""
-        tops = np.array([summary.max_bits for summary in self.summaries])
-        return sorted(i for i in np.argsort(-tops, kind="stable")[:PLOTTED_MODELS].tolist() if not np.isnan(tops[i]))
+        """The leading models, in the table's order: by wins, or by rows where none compete, and then by top score."""
+        tops = np.array([summary.spread(per_residue=self.per_residue).highest for summary in self.summaries])
+        candidates = np.flatnonzero(~np.isnan(tops))
+        if len(candidates) <= PLOTTED_MODELS:
+            return candidates.tolist()
+        counts = self.wins.targets if self.has_rivals else np.array([summary.rows for summary in self.summaries])
+        order = np.lexsort((-tops[candidates], -counts[candidates]))
+        return sorted(candidates[order[:PLOTTED_MODELS]].tolist())
 
     def extremes(self, *, best: bool) -> list[dict]:
-        """Return the best rows, or the worst, with the most extreme first."""
+        """Return the best rows, or the worst unless the best are all, with the most extreme first."""
         keys = -self.bits if best else self.bits
-        rows = np.argpartition(keys, EXTREMES)[:EXTREMES] if len(keys) > EXTREMES else np.arange(len(keys))
+        if len(keys) > EXTREMES:
+            rows = np.argpartition(keys, EXTREMES)[:EXTREMES]
+        else:
+            rows = np.arange(len(keys) if best else 0)
         return [self.table.slice(row, 1).to_pylist()[0] for row in rows[np.lexsort((rows, keys[rows]))]]
 
     def _grouped(self, *columns: str) -> np.ndarray:
         """Number the rows by their distinct values in these columns, and by id if there is no record number."""
-        keys = [self.numbers(column) for column in columns]
-        if "record" not in self.table.column_names:
+        keys = [self.numbers(column) for column in columns if self.has(column)]
+        if not self.has("record"):
             keys.append(self.table["id"].combine_chunks().dictionary_encode().indices.to_numpy())
         order = np.lexsort(keys[::-1])
         changes = np.zeros(len(order), bool)
@@ -144,17 +218,28 @@ class SampleSummary:
         groups[order] = np.cumsum(changes)
         return groups
 
-    def wins(self) -> np.ndarray:
-        """Count the sequences or windows at which each model scores highest; the first model takes a tie."""
-        places = self._grouped("file", "record", "start", "end")
+    @cached_property
+    def wins(self) -> Wins:
+        """The wins of each model. A tie goes to the better rank, and then to the first model."""
+        stretch = ("strand", "frame") if self.has("frame") else ()  # other targets are one on both strands
+        targets = self._grouped("file", "record", "start", "end", "name", *stretch)
         models = self.numbers("model")
         nobody = len(self.models)
-        best = np.full(places.max() + 1, -np.inf)
+        best = np.full(targets.max() + 1, -np.inf)
+        np.fmax.at(best, targets, self.bits)
+        leading = (self.bits == best[targets]) & (self.bits > -np.inf)
+        if self.has("rank"):
+            ranks = self.numbers("rank")
+            top_rank = np.full(len(best), ranks.max())
+            np.minimum.at(top_rank, targets[leading], ranks[leading])
+            leading &= ranks == top_rank[targets]
+        won = targets[leading]
         winner = np.full(len(best), nobody, models.dtype)
-        np.fmax.at(best, places, self.bits)
-        leading = (self.bits == best[places]) & (self.bits > -np.inf)
-        np.minimum.at(winner, places[leading], models[leading])
-        return np.bincount(winner, minlength=nobody + 1)[:nobody]
+        np.minimum.at(winner, won, models[leading])
+        lengths = np.zeros(len(best))
+        lengths[won] = self.lengths[leading]
+        residues = np.bincount(winner, lengths, minlength=nobody + 1).astype(np.int64)
+        return Wins(np.bincount(winner, minlength=nobody + 1)[:nobody], residues[:nobody])
 
     def sequences_by_model(self) -> np.ndarray:
         """Count the sequences in which each model has a row."""
@@ -162,16 +247,21 @@ class SampleSummary:
         return np.bincount(self.numbers("model")[first_rows], minlength=len(self.models))
 
     def architectures(self, most: int) -> list[Architecture]:
-        """Find the commonest orders of domains. Each strand of a record is read on its own, in its direction."""
-        places = self.numbers("start")
-        if "strand" in self.table.column_names:
-            is_minus = compute.is_in(self.table["strand"], pa.array(["-"])).to_numpy()
-            places = np.where(is_minus, -self.numbers("end"), places)
-        return commonest_architectures(self._grouped("file", "record", "strand"), places, self.numbers("model"), most)
+        """Find the commonest orders of domains in proteins. In DNA, no column tells the genes of a record apart."""
+        in_dna = self.has("strand") and compute.any(compute.is_in(self.table["strand"], pa.array(["+", "-"]))).as_py()
+        if self.kind != Kind.DOMAINS or in_dna:
+            return []
+        records = self._grouped("file", "record")
+        return commonest_architectures(records, self.numbers("start"), self.numbers("model"), most)
+
+    @property
+    def has_windows(self) -> bool:
+        """Whether the rows can be the samples of one curve along a record."""
+        return self.kind == Kind.SCORES and not self.has("frame") and not self.has("name")
 
     def tracks(self) -> list[Track]:
-        """Choose the records with the most windows."""
-        if "start" not in self.table.column_names or not len(self.table):
+        """Choose the records with the most rows."""
+        if not self.has("start") or not len(self.table):
             return []
         records = self._grouped("file", "record")
         longest = np.argsort(-np.bincount(records), kind="stable")[:TRACKED_RECORDS]
