@@ -128,3 +128,9 @@ seqhmm.score({str(FN3)!r}, ["MKVLW"], best=True)
 print([name for name in sys.modules if name.split(".")[0] in ("cuda", "numba_cuda") or "numba.cuda" in name])
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+@needs_card
+def test_a_second_process_compiles_nothing():
+    _, second = (run("score", FN3, DATA / "globins45.faa", "--best", "--device", "cuda") for _ in range(2))
+    assert (second.returncode, second.stderr) == (0, b"")

@@ -77,7 +77,7 @@ class KernelCache(NullCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, RuntimeError):  # RuntimeError: no writable folder
-            store, entry = self._entry(tuple(signature), compiled.codegen)
+            store, entry = self._entry(tuple(signature), compiled.library.codegen)
             entry.flush()
             entry.save("kernel", store.reduce(compiled))
             _prune(store.locator.get_cache_path())

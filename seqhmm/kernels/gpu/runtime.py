@@ -1,5 +1,6 @@
 """The one place where numba-cuda is set up: compiling, caching, finding a card and using its memory."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from seqhmm.kernels.compiler.cache import KernelCache
 OLDEST_CARD = 8, 0  # the compute capability that brought the instructions in `ptx`
 
 DeviceArray = Any
+
+_lock = threading.Lock()  # numba-cuda's records of kernels and of allocations are not safe for threads
 
 # A small job cannot fill the card, which is nothing that its user could mend.
 warnings.filterwarnings("ignore", r"(?s).*Grid size \d+ will likely result in GPU under-utilization")
@@ -55,22 +58,20 @@ def require_card() -> None:
         driver.find_driver()
     except error.CudaSupportError:
         raise DeviceError("--device cuda needs NVIDIA's driver, which this machine lacks") from None
-    try:
-        with reported_failures():
-            card = cuda.current_context().device
-    except error.CudaSupportError as failure:
-        raise DeviceError(f"--device cuda finds no NVIDIA GPU: {' '.join(str(failure).split())}") from None
     if not nvvm.is_available():
         raise DeviceError("--device cuda needs CUDA's compiler: pip install 'seqhmm[gpu]'")
-    if card.compute_capability < OLDEST_CARD:
-        raise DeviceError("--device cuda needs a GPU of compute capability 8.0 (Ampere) or later")
-    supported, _ = driver.driver.get_version()
+    try:
+        supported, _ = driver.driver.get_version()
+    except error.CudaSupportError as failure:
+        raise DeviceError(f"--device cuda finds no NVIDIA GPU: {' '.join(str(failure).split())}") from None
     installed, _ = cuda.runtime.get_version()
     if supported < installed:
         raise DeviceError(
             f"NVIDIA's driver here is too old for CUDA {installed}:"
             f" update it, or install 'numba-cuda[cu{supported}]' in place of the extra `gpu`"
         )
+    if cuda.current_context().device.compute_capability < OLDEST_CARD:
+        raise DeviceError("--device cuda needs a GPU of compute capability 8.0 (Ampere) or later")
 
 
 def free_bytes() -> float:
@@ -88,7 +89,8 @@ class Stream:
     def buffer(self, name: str, size: int, dtype: Any) -> DeviceArray:
         """Give the flat array of this name, with room for at least `size` items."""
         if name not in self._buffers or self._buffers[name].size < size:
-            self._buffers[name] = cuda.device_array(1 << size.bit_length(), dtype, stream=self._stream)
+            with _lock:
+                self._buffers[name] = cuda.device_array(1 << size.bit_length(), dtype, stream=self._stream)
         return self._buffers[name]
 
     def put(self, name: str, values: np.ndarray) -> DeviceArray:
@@ -108,11 +110,15 @@ class Stream:
 
     def upload(self, values: np.ndarray) -> DeviceArray:
         """Copy an array to memory of its own. Other streams may read it after `wait`."""
-        return cuda.to_device(values, stream=self._stream)
+        with _lock:
+            copy = cuda.device_array(values.shape, values.dtype, stream=self._stream)
+        copy.copy_to_device(values, stream=self._stream)
+        return copy
 
     def launch(self, function: Any, blocks: tuple[int, int], threads: int, *arguments: object) -> None:
         """Queue a kernel."""
-        function[blocks, threads, self._stream](*arguments)
+        with _lock:
+            function[blocks, threads, self._stream](*arguments)
 
     def wait(self) -> None:
         """Wait until all that is queued has run."""

@@ -81,9 +81,9 @@ class Card:
     """The GPU, for profiles that it `holds` and targets of at most MOST_RESIDUES. Several threads may use it."""
 
     def __init__(self) -> None:
-        runtime.require_card()
         self._idle = LifoQueue[Stream]()
         with runtime.reported_failures():
+            runtime.require_card()
             self._room = min(runtime.free_bytes() * _RESIDENT_SHARE, _MOST_RESIDENT_BYTES)
             for _ in range(_STREAMS):
                 self._idle.put(Stream())
