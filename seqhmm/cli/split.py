@@ -14,7 +14,9 @@ def split(
     sequences: parameters.Sequences,
     output: Annotated[str, Option("--output", "-o", metavar="FOLDER", help="Gets 0.shard, 1.shard, ...")],
     shards: Annotated[int, Option(metavar="N", help="How many.")],
-    regions: Annotated[str | None, Option(metavar="BED", help="Check that these are all in the input.")] = None,
+    regions: Annotated[str | None, Option(metavar="FILE", help="Check that these are all in the input.")] = None,
+    feature: parameters.Feature = None,
+    outside: parameters.Outside = False,
     strand: Annotated[
         str | None, Option(metavar="forward|both", help="Count the stretches of --translate on these.")
     ] = None,

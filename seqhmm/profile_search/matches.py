@@ -25,6 +25,7 @@ HIT = np.dtype(
         *_VERDICTS,
         ("record", np.int64),  # its row among the names
         ("part", np.int64),  # the record, window or region: `target`, unless that is a stretch within one
+        ("name", np.int64),  # its region's, as a position in their list
         ("minus", np.bool_),
         ("frame", np.int64),  # 0 unless the target was translated
         ("residues", np.int64),  # that the profile read from `start` to `end`

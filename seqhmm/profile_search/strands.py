@@ -46,6 +46,7 @@ class Strand:
         self._move(domains, own[domains["hit"]], "align_start", "align_end")
         hits["target"] = first_target + self.rows[own]
         hits["part"] = self.targets.parts[self.rows[own]] if isinstance(self.targets, Stretches) else hits["target"]
+        hits["name"] = self.targets.names_of(self.rows[own])
         hits["minus"], hits["frame"] = self._orientations(own)
         hits["ends_in_stop"] = self.ends_in_stop[own]
         hits["target_length"] = self.lengths[own]
@@ -57,12 +58,13 @@ class Strand:
         return self.targets.orientations(self.rows[own]) if isinstance(self.targets, Stretches) else self.orientation
 
     def _move(self, table: np.ndarray, own: np.ndarray, start: str, end: str) -> None:
-        table[start], table[end] = self._orientations(own).to_record(
+        span = self._orientations(own).to_record(
             table[start] - self.starts[own],
             table[end] - self.starts[own],
             target_start=self.targets.starts[self.rows[own]],
             target_end=self.targets.ends[self.rows[own]],
         )
+        table[start], table[end] = self.targets.strands.on_record(*span)
 
 
 def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Strand]:
@@ -82,7 +84,8 @@ def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Str
         starts = spans[:, START].copy()
         lengths = targets.lengths[rows]
         records = targets.records[rows]
-        ends_in_stop = batch.ends_in_stop[records] & (starts + lengths == batch.offsets[records + 1])
+        _, ends = targets.strands.on_record(targets.starts[rows], targets.ends[rows])
+        ends_in_stop = batch.ends_in_stop[records] & (ends == np.diff(batch.offsets)[records])
         if ends_in_stop.any():
             stops = np.unique((starts + lengths)[ends_in_stop])
             codes = np.insert(codes, stops, alphabet.stop)

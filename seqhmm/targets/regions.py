@@ -8,8 +8,15 @@ import numpy as np
 from seqhmm.errors import unknown
 from seqhmm.formats.tables.region_table import RegionTable
 from seqhmm.sequences.batch import Batch, place
+from seqhmm.support.arrays import ranges
 
 _NAMES_TO_SUGGEST = 1000
+_IDS_TO_SHOW = 3
+
+
+def _some(ids: list[str]) -> str:
+    shown = ", ".join(repr(identifier[:50]) for identifier in ids[:_IDS_TO_SHOW])
+    return f"{shown}, ..." if len(ids) > _IDS_TO_SHOW else shown or "none"
 
 
 class RegionFinder:
@@ -41,10 +48,25 @@ class RegionFinder:
         firsts = self._bounds[numbers[named]]
         counts = self._bounds[numbers[named] + 1] - firsts
         records = named.repeat(counts)
-        rank_in_record = np.arange(len(records)) - (np.cumsum(counts) - counts).repeat(counts)
-        rows = self._by_id[firsts.repeat(counts) + rank_in_record]
+        rows = self._by_id[ranges(firsts, counts)]
         self._check_fit(batch, records, rows)
         return records, rows
+
+    def uncovered(
+        self, batch: Batch, records: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the records, starts and ends of the runs of residues that none of the found regions covers."""
+        parts = self.regions.parts_of(rows)
+        origins = batch.offsets[records].repeat(self.regions.part_counts[rows])
+        covers = parts.ends > parts.starts
+        # An empty cover at each bound between records keeps the runs within them.
+        starts = np.concatenate([batch.offsets, (origins + parts.starts)[covers]])
+        ends = np.concatenate([batch.offsets, (origins + parts.ends)[covers]])
+        order = np.argsort(starts, kind="stable")
+        run_starts, run_ends = np.maximum.accumulate(ends[order])[:-1], starts[order][1:]
+        is_run = run_starts < run_ends
+        holders = np.searchsorted(batch.offsets, run_starts[is_run], "right") - 1
+        return holders, run_starts[is_run] - batch.offsets[holders], run_ends[is_run] - batch.offsets[holders]
 
     def _check_fit(self, batch: Batch, records: np.ndarray, rows: np.ndarray) -> None:
         lengths = np.diff(batch.offsets)[records]
@@ -69,4 +91,7 @@ class RegionFinder:
         if is_missing.any():
             row = int(is_missing.argmax())
             missing = unknown("id", self.regions.id_names[self.regions.ids[row]], self._seen)
+            if self._unseen.all():
+                kinds = f"the regions have {_some(self.regions.id_names)}; the input has {_some(self._seen)}"
+                missing += f" (no id matches: {kinds})"
             raise self.regions.error(row, f"not in the input: {missing}")

@@ -7,13 +7,14 @@ import numpy as np
 
 from seqhmm.errors import OptionError, check_number
 from seqhmm.formats.tables.bedgraph import sorted_for_track
-from seqhmm.formats.tables.region_table import MINUS, STRANDS
+from seqhmm.formats.tables.region_table import MINUS, STRANDS, RegionTable
 from seqhmm.formats.tables.regions import Regions, read_regions
 from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
-from seqhmm.sequences.batch import BATCH_RECORDS, Batch, Shard
-from seqhmm.support.arrays import offsets_from
+from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Shard
+from seqhmm.support.arrays import offsets_from, parts_by_size
 from seqhmm.targets.regions import RegionFinder
-from seqhmm.targets.targets import Strands, Targets
+from seqhmm.targets.splicing import Splice
+from seqhmm.targets.targets import Orientation, Strands, Targets
 from seqhmm.targets.translation import Translation
 
 MAX_WINDOW = 1 << 40
@@ -33,11 +34,31 @@ def _in_parts(count: int, at_once: int) -> Iterator[tuple[np.ndarray, bool]]:
         yield np.arange(first, stop), stop == count
 
 
+def _on_plus(strands: Strands, records: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Targets:
+    return Targets(strands, records, starts, ends, np.zeros(len(records), bool), is_last=True)
+
+
+def _regions(strands: Strands, records: np.ndarray, regions: RegionTable) -> Iterator[Targets]:
+    """Yield regions, each on the record beside it. If any has several parts they are copied, a batch's worth a time."""
+    minus = regions.strands == MINUS
+    if not ((regions.part_counts > 1) & (regions.lengths > 0)).any():
+        ends = regions.starts + regions.lengths
+        yield Targets(strands, records, regions.starts, ends, minus, is_last=True, names=regions.names)
+        return
+    for rows in parts_by_size(regions.lengths, BATCH_RESIDUES):
+        some = regions.take(rows)
+        splice = Splice.of(strands.batch, records[rows], some, strands.alphabet)
+        spliced = Strands(strands.batch, strands.alphabet, splice)
+        span = splice.region_starts, splice.region_starts + some.lengths
+        yield Targets(spliced, records[rows], *span, minus[rows], rows.stop == len(records), names=some.names)
+
+
 class Selection:
     """Turns the batches of one pass over an input into targets.
 
     Attributes:
         window: In residues, like `step`; 0 for whole records or regions.
+        names: Those of the regions, if they have any.
         named_strands: Which of "+" and "-" the regions name.
         takes_parts: Whether the targets are windows, regions or stretches.
         translation: If there is one, the targets are the stretches within the records, windows or regions.
@@ -49,6 +70,8 @@ class Selection:
         step: int | None = None,
         regions: Regions | None = None,
         *,
+        feature: str | None = None,
+        outside: bool = False,
         translation: Translation | None = None,
         track: bool = False,
         to_the_end: bool = False,
@@ -61,17 +84,21 @@ class Selection:
             check_number(name, value, 1, MAX_WINDOW, optional=True)
         if step and not window:
             raise OptionError("--step needs --window")
-        if window and regions is not None:
-            raise OptionError("--window and --regions exclude each other")
+        if regions is None and (feature or outside):
+            raise OptionError(f"--{'feature' if feature else 'outside'} needs --regions")
         self.window = window or 0
         self.step = step or self.window
         self._to_the_end = to_the_end
         self._finder: RegionFinder | None = None
         self.named_strands: set[str] = set()
+        self.names: list[str] = []
+        self._outside = outside
         if regions is not None:
-            table = read_regions(regions)
-            self._finder = RegionFinder(sorted_for_track(table) if track else table)
-            self.named_strands = {STRANDS[strand] for strand in np.unique(table.strands)} - {"."}
+            table = read_regions(regions, feature)
+            self._finder = RegionFinder(sorted_for_track(table) if track and not outside else table)
+            if not outside:
+                self.named_strands = {STRANDS[strand] for strand in np.unique(table.parts.strands)} - {"."}
+                self.names = table.name_list if any(table.name_list) else []
         self.translation = translation
         self.takes_parts = bool(window or self._finder or translation)
         strand = translation.strand if translation else None
@@ -84,12 +111,14 @@ class Selection:
     @property
     def key(self) -> str:
         """Text that tells a shard's reader whether the whole input was checked and counted for the same parts."""
-        parts = self._finder.key if self._finder else f"{self.window} {self.step}"
+        parts = f"{self.window} {self.step}"
+        if self._finder:
+            parts = f"{self._finder.key} {self._finder.regions.lengths.sum()} {self._outside} {parts}"
         return f"{parts} {self.translation.genetic_code} {self._translates_both}" if self.translation else parts
 
-    def _window_counts(self, batch: Batch) -> np.ndarray:
-        """Count each record's windows. A record that is shorter than a window gets one."""
-        after_the_first = np.maximum(np.diff(batch.offsets) - self.window, 0)
+    def _window_counts(self, lengths: np.ndarray) -> np.ndarray:
+        """Count the windows in records or regions of these lengths. One that is shorter than a window gets one."""
+        after_the_first = np.maximum(lengths - self.window, 0)
         rounding_up = self.step - 1 if self._to_the_end else 0
         return (after_the_first + rounding_up) // self.step + 1
 
@@ -104,16 +133,23 @@ class Selection:
             all_parts = self._parts(Strands(batch, DNA_TO_TRANSLATE), BATCH_RECORDS)
             counts = [Count(*self.translation.count(parts, self._translates_both)) for parts in all_parts]
             return Count(sum(count.targets for count in counts), sum(count.residues for count in counts))
-        if self._finder:
-            _, rows = self._found(self._finder, batch)
-            table = self._finder.regions
-            return Count(len(rows), int((table.ends[rows] - table.starts[rows]).sum()))
+        lengths = self._lengths(batch)
         if not self.window:
-            return Count(batch.records, len(batch.codes))
-        before_the_last = self._window_counts(batch) - 1
-        in_the_last = np.clip(np.diff(batch.offsets) - before_the_last * self.step, 0, self.window)
+            return Count(len(lengths), int(lengths.sum()))
+        before_the_last = self._window_counts(lengths) - 1
+        in_the_last = np.clip(lengths - before_the_last * self.step, 0, self.window)
         residues = before_the_last * self.window + in_the_last
-        return Count(int(before_the_last.sum()) + batch.records, int(residues.sum()))
+        return Count(int(before_the_last.sum()) + len(lengths), int(residues.sum()))
+
+    def _lengths(self, batch: Batch) -> np.ndarray:
+        """Measure the records or regions of a batch."""
+        if not self._finder:
+            return np.diff(batch.offsets)
+        records, rows = self._found(self._finder, batch)
+        if not self._outside:
+            return self._finder.regions.lengths[rows]
+        _, starts, ends = self._finder.uncovered(batch, records, rows)
+        return ends - starts
 
     def count_in_whole(self, shard: Shard) -> Count | None:
         """Count the targets in the input that a shard was cut from; None if these were not counted there."""
@@ -126,33 +162,40 @@ class Selection:
         if self._finder:
             self._finder.check_all_found()
 
-    def _records(self, strands: Strands, at_once: int) -> Iterator[Targets]:
-        lengths = np.diff(strands.batch.offsets)
-        for records, is_last in _in_parts(len(lengths), at_once):
-            starts = np.zeros_like(records)
-            yield Targets(strands, records, starts, lengths[records], np.zeros(len(records), bool), is_last)
+    def _wholes(self, strands: Strands) -> Iterator[Targets]:
+        """Yield the records or regions of a batch, before they are cut into windows."""
+        batch = strands.batch
+        if not self._finder:
+            records = np.arange(batch.records)
+            yield _on_plus(strands, records, np.zeros_like(records), np.diff(batch.offsets))
+            return
+        records, rows = self._found(self._finder, batch)
+        if self._outside:
+            yield _on_plus(strands, *self._finder.uncovered(batch, records, rows))
+        else:
+            yield from _regions(strands, records, self._finder.regions.take(rows))
 
-    def _windows(self, strands: Strands, at_once: int) -> Iterator[Targets]:
-        lengths = np.diff(strands.batch.offsets)
-        first_windows = offsets_from(self._window_counts(strands.batch))
+    def _windows(self, wholes: Targets, at_once: int) -> Iterator[Targets]:
+        """They slide from the 5' end of each record or region, but come in the record's order."""
+        lengths = wholes.lengths
+        first_windows = offsets_from(self._window_counts(lengths))
         for windows, is_last in _in_parts(first_windows[-1], at_once):
-            records = np.searchsorted(first_windows, windows, "right") - 1
-            starts = (windows - first_windows[records]) * self.step
-            ends = np.minimum(starts + self.window, lengths[records])
-            yield Targets(strands, records, starts, ends, np.zeros(len(records), bool), is_last)
-
-    def _regions(self, finder: RegionFinder, strands: Strands, at_once: int) -> Iterator[Targets]:
-        table = finder.regions
-        records, all_rows = self._found(finder, strands.batch)
-        for part, is_last in _in_parts(len(records), at_once):
-            rows = all_rows[part]
-            minus = table.strands[rows] == MINUS
-            yield Targets(strands, records[part], table.starts[rows], table.ends[rows], minus, is_last)
+            own = np.searchsorted(first_windows, windows, "right") - 1
+            minus = wholes.minus[own]
+            starts = np.where(minus, first_windows[own + 1] - 1 - windows, windows - first_windows[own]) * self.step
+            ends = np.minimum(starts + self.window, lengths[own])
+            span = Orientation(minus).to_record(
+                starts, ends, target_start=wholes.starts[own], target_end=wholes.ends[own]
+            )
+            yield wholes.cut(own, *span, is_last and wholes.is_last)
 
     def _parts(self, strands: Strands, at_once: int) -> Iterator[Targets]:
-        if self._finder:
-            return self._regions(self._finder, strands, at_once)
-        return self._windows(strands, at_once) if self.window else self._records(strands, at_once)
+        for wholes in self._wholes(strands):
+            if self.window:
+                yield from self._windows(wholes, at_once)
+                continue
+            for rows, is_last in _in_parts(len(wholes), at_once):
+                yield wholes.cut(rows, wholes.starts[rows], wholes.ends[rows], is_last and wholes.is_last)
 
     def _all_parts(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         for batch in batches:

@@ -1,7 +1,7 @@
 """Targets: the records, windows or regions of a batch that are scored, and how each is read."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from seqhmm.kernels.constants import CODON
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import whole
+from seqhmm.targets.splicing import Splice
 
 Position = int | np.ndarray
 
@@ -42,27 +43,37 @@ MINUS = Orientation(minus=True)
 
 
 class Strands:
-    """A batch and, once it is needed, its reverse complement."""
+    """The codes of a batch, or those that were spliced from it, and once it is needed their reverse complement."""
 
-    def __init__(self, batch: Batch, alphabet: Alphabet) -> None:
+    def __init__(self, batch: Batch, alphabet: Alphabet, splice: Splice | None = None) -> None:
         self.batch = batch
-        self._alphabet = alphabet
+        self.alphabet = alphabet
+        self.splice = splice
+        self._plus = splice.codes if splice else batch.codes
         self._minus: np.ndarray | None = None
         self._lock = threading.Lock()
 
     def codes(self, orientation: Orientation) -> np.ndarray:
-        """Give the codes of the whole batch, read in this orientation."""
+        """Give all the codes, read in this orientation."""
         if not orientation.minus:
-            return self.batch.codes
+            return self._plus
         with self._lock:
             if self._minus is None:
-                self._minus = reverse_complement(self.batch.codes, self._alphabet)
+                self._minus = reverse_complement(self._plus, self.alphabet)
             return self._minus
+
+    def origins(self, records: np.ndarray) -> np.ndarray:
+        """Give the places in the codes from which positions on these records count."""
+        return np.zeros_like(records) if self.splice else self.batch.offsets[records]
+
+    def on_record(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Turn the positions of targets, or of spans within them, into those that a table shows."""
+        return self.splice.on_record(starts, ends) if self.splice else (starts, ends)
 
 
 @dataclass(frozen=True)
 class Targets:
-    """Some targets of one batch. Positions count along the record as it was given."""
+    """Some targets of one batch. Positions count along the record as it was given, or else along spliced codes."""
 
     strands: Strands
     records: np.ndarray
@@ -70,6 +81,7 @@ class Targets:
     ends: np.ndarray
     minus: np.ndarray  # where a region names the minus strand
     is_last: bool  # of its batch, which can be freed once these are scored
+    names: np.ndarray | None = field(default=None, kw_only=True)  # of their regions, as positions in a list
 
     def __len__(self) -> int:
         return len(self.records)
@@ -79,12 +91,21 @@ class Targets:
         """The residues that a model reads of each."""
         return self.ends - self.starts
 
+    def names_of(self, chosen: np.ndarray) -> np.ndarray:
+        """Give the positions of the chosen targets' names; 0 where there are none."""
+        return np.zeros_like(chosen) if self.names is None else self.names[chosen]
+
+    def cut(self, chosen: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_last: bool) -> "Targets":
+        """Make a target of a span within each of the chosen, which may repeat."""
+        records, minus = self.records[chosen], self.minus[chosen]
+        return Targets(self.strands, records, starts, ends, minus, is_last, names=self.names_of(chosen))
+
     def oriented(
         self, orientation: Orientation, chosen: np.ndarray | slice = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give the codes and the spans that an engine takes, for the chosen targets read in this orientation."""
         codes = self.strands.codes(orientation)
-        origins = self.strands.batch.offsets[self.records[chosen]]
+        origins = self.strands.origins(self.records[chosen])
         starts = origins + self.starts[chosen]
         stops = origins + self.ends[chosen]
         if orientation.minus:  # the whole batch is reversed, so its last record comes first

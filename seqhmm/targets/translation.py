@@ -86,10 +86,12 @@ class Translation:
         batch = parts.strands.batch
         records = parts.records[found["span"]]
         minus = found["minus"].astype(bool)
-        starts = found["start"] - batch.offsets[records]
-        ends = found["stop"] - batch.offsets[records]
-        bases_before = np.where(minus, batch.offsets[records + 1] - found["stop"], starts)  # on its own strand
-        residues, offsets = translate(batch.codes, found, codon_table(self.genetic_code))
+        origins = parts.strands.origins(records)
+        starts = found["start"] - origins
+        ends = found["stop"] - origins
+        first, stop = parts.strands.on_record(starts, ends)
+        bases_before = np.where(minus, np.diff(batch.offsets)[records] - stop, first)  # on its own strand
+        residues, offsets = translate(parts.strands.codes(PLUS), found, codon_table(self.genetic_code))
         return Stretches(
             strands=parts.strands,
             records=records,
@@ -97,6 +99,7 @@ class Translation:
             ends=ends,
             minus=minus,
             is_last=is_last,
+            names=parts.names_of(found["span"]),
             frames=bases_before % CODON + 1,
             parts=first_part + found["span"],
             residues=residues,

@@ -86,6 +86,8 @@ def split(
     output: PathLike,
     shards: int,
     regions: Regions | None = None,
+    feature: str | None = None,
+    outside: bool = False,
     strand: str | None = None,
     window: int | None = None,
     step: int | None = None,
@@ -107,7 +109,9 @@ def split(
     alphabet = as_library(model).alphabet
     translation = choose_translation(alphabet, translate, genetic_code, strand)
     # Only a search needs the count, and its windows go to the end.
-    selection = Selection(window, step, regions, translation=translation, to_the_end=True)
+    selection = Selection(
+        window, step, regions, feature=feature, outside=outside, translation=translation, to_the_end=True
+    )
     alphabet = selection.input_alphabet(alphabet).verbatim
     paths = [Path(output, f"{number}.shard") for number in range(shards)]
     for path in paths:

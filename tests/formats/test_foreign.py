@@ -62,7 +62,7 @@ FOREIGN = {
     "zip": (zipped("a.fa"), "unzip", "unzip"),
     "Excel": (zipped("[Content_Types].xml"), "Excel", "Excel"),
     "twice": (gzip.compress(gzip.compress(FASTA)), "compressed twice", "compressed twice"),
-    "GFF": (b"##gff-version 3\n" + GFF_ROW + b"" + FASTA, "--regions", "GFF"),
+    "GFF": (b"##gff-version 3\n" + GFF_ROW, "--regions", "GFF"),
     "GTF": (b"#!genome-build x\n" + GFF_ROW, "--regions", "GTF"),
     "VCF": (b"##fileformat=VCFv4.2\n##contig=<ID=a>\n", "bcftools consensus", "VCF"),
     "BED": (b"chr1\t0\t5\n", "BED", "BED"),

@@ -20,6 +20,8 @@ properties:
   window: {type: integer, minimum: 1}
   step: {type: integer, minimum: 1}
   regions: {type: string}
+  feature: {type: string}
+  outside: {type: boolean}
   best: {type: boolean}
   min_bits: {type: [number, string], description: YAML reads 1e3 as text}
   p_values: {type: boolean}

@@ -21,7 +21,9 @@ def _track_line(name: str) -> bytes:
 
 
 def sorted_for_track(regions: RegionTable) -> RegionTable:
-    """Sort regions by id and start, and refuse any that overlap."""
+    """Sort regions by id and start, and refuse any that overlap or have several parts."""
+    if (is_joined := regions.part_counts > 1).any():
+        raise regions.error(int(is_joined.argmax()), "has several parts, which a bedGraph cannot show; write a table")
     regions = regions.take(np.lexsort((regions.starts, regions.ids)))
     drawn = regions.take(regions.ends > regions.starts)
     overlaps = (drawn.ids[1:] == drawn.ids[:-1]) & (drawn.starts[1:] < drawn.ends[:-1])
@@ -31,17 +33,17 @@ def sorted_for_track(regions: RegionTable) -> RegionTable:
     return regions
 
 
-def score_track(rows: Any, window: int, step: int) -> Rows:
+def score_track(rows: Any, window: int, step: int, to_the_end: bool = False) -> Rows:
     """Give the rows of a score table their places in a track.
 
     Browsers take no overlaps, so a window that overlaps the next keeps only its central `step` residues.
-    The shorter last window of a search runs from where the one before it ends.
+    If windows go `to_the_end`, the shorter last one runs from where the one before it ends.
     """
     length = rows["length"]
     start = rows.get("start", np.zeros_like(length))
     overlap = max(window - step, 0)
     is_whole = length == window
-    left_trim = np.where(is_whole | (start > 0), overlap // 2, 0)
+    left_trim = np.where(is_whole | ((start > 0) & to_the_end), overlap // 2, 0)
     right_trim = np.where(is_whole, overlap - overlap // 2, 0)
     track = rows | {"start": start + left_trim, "end": start + length - right_trim}
     return select_rows(track, length > 0)

@@ -53,7 +53,7 @@ class RegionTable:
     first_parts: np.ndarray
     part_counts: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "RegionTable":
+    def take(self, rows: np.ndarray | slice) -> "RegionTable":
         """Select rows."""
         return replace(self, **{key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)})
 

@@ -33,7 +33,10 @@ def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
         raise OptionError("a bedGraph holds one value per place, and hits in nucleotides can overlap: use `decode`")
     if job.strand == "both" or (len(job.library) > 1 and not job.options.best):
         raise OptionError("a bedGraph holds one value per place: use one model or --best, and not --strand both")
-    return job.run(lambda rows: bedgraph.score_track(rows, job.selection.window, job.selection.step))
+    selection = job.selection
+    if job.options.is_search and job.options.regions is not None and selection.step < selection.window:
+        raise OptionError("a bedGraph cannot place a search's overlapping windows within regions: write a table")
+    return job.run(lambda rows: bedgraph.score_track(rows, selection.window, selection.step, job.options.is_search))
 
 
 @documented(MEANINGS)
@@ -50,6 +53,8 @@ def score(
     window: int | None = None,
     step: int | None = None,
     regions: Regions | None = None,
+    feature: str | None = None,
+    outside: bool = False,
     best: bool = False,
     min_bits: float | None = None,
     p_values: bool = False,
@@ -74,7 +79,7 @@ def score(
         output: Stream to this path or binary file, and return nothing: TSV, or the format that the suffix names.
         format: The format of an output whose name says none: tsv, csv, parquet, feather, bedgraph or tblout.
 
-    `regions` is a file, or tuples of BED's columns. The scores do not depend on `threads`.
+    `regions` is a file, a table from `decode`, or tuples of BED's columns. The scores do not depend on `threads`.
 
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
@@ -110,6 +115,8 @@ def score_batches(
     window: int | None = None,
     step: int | None = None,
     regions: Regions | None = None,
+    feature: str | None = None,
+    outside: bool = False,
     best: bool = False,
     min_bits: float | None = None,
     p_values: bool = False,

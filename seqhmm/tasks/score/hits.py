@@ -47,7 +47,7 @@ class HitSearch:
         if not len(rows):
             return
         hits = matches.hits[rows]
-        columns = {name: hits[name] for name in ("record", "start", "frame", "score", "bias", "e_value")}
+        columns = {name: hits[name] for name in ("record", "name", "start", "frame", "score", "bias", "e_value")}
         columns |= {"model": hits["profile"], "strand": hits["minus"], "margin": margins}
         columns["end"] = hits["end"] - hits["ends_in_stop"]
         firsts = hits["first_residue"]

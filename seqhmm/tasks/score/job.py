@@ -52,6 +52,8 @@ class Job:
             options.window,
             options.step,
             options.regions,
+            feature=options.feature,
+            outside=options.outside,
             translation=translation,
             track=track,
             to_the_end=options.is_search,
@@ -73,12 +75,15 @@ class Job:
             When.ALWAYS: True,
             When.PARTS: self.selection.takes_parts or self.finds_places,
             When.STRANDS: self._shows_strands or options.translate,
+            When.NAMES: bool(self.selection.names),
             When.FRAMES: options.translate,
             When.BEST: options.best,
             When.P_VALUES: options.p_values,
             When.SEARCH: options.is_search,
         }
-        self.table = ScoreTable(self.library.names, [case for case, holds in cases.items() if holds])
+        self.table = ScoreTable(
+            self.library.names, [case for case, holds in cases.items() if holds], self.selection.names
+        )
 
     def run(self, convert: Callable[[Rows], Part]) -> Generator[Part, None, None]:
         """Read, select, score, rank and write: yield the table in order, in parts that `convert` has made.
@@ -158,8 +163,9 @@ class Job:
         """Add to the kept rows where their targets lie."""
         target_of_row = columns.pop("target")
         columns["record"] = targets.records[target_of_row]
-        columns["start"] = targets.starts[target_of_row]
-        columns["end"] = targets.ends[target_of_row]
+        span = targets.starts[target_of_row], targets.ends[target_of_row]
+        columns["start"], columns["end"] = targets.strands.on_record(*span)
+        columns["name"] = targets.names_of(target_of_row)
         columns["length"] = targets.lengths[target_of_row]
         if isinstance(targets, Stretches):
             columns["frame"] = targets.frames[target_of_row]
@@ -181,8 +187,10 @@ class Job:
     def _bytes_held(self, targets: Targets) -> int:
         """Estimate the memory that is freed once these targets are scored."""
         held = _BYTES_PER_SCORE * len(targets) * (1 if self._shortlist and self.options.best else len(self.library))
+        strands = 2 if self._shows_strands else 1
+        if targets.strands.splice:
+            held += strands * len(targets.strands.splice.codes)
         if targets.is_last:
-            strands = 2 if self._shows_strands else 1
             held += strands * len(targets.strands.batch.codes)
         return held
 

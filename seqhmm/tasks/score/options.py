@@ -29,6 +29,8 @@ class ScoreOptions:
     window: int | None = None
     step: int | None = None
     regions: Regions | None = None
+    feature: str | None = None
+    outside: bool = False
     best: bool = False
     min_bits: float | None = None
     p_values: bool = False

@@ -23,6 +23,7 @@ class When(Enum):
     ALWAYS = ""
     PARTS = "With windows, regions or translate, and in a search of nucleotides."
     STRANDS = "With strand both or best, regions that name strands, translate, or a search of nucleotides."
+    NAMES = "With regions that have names."
     FRAMES = "With translate."
     BEST = "With best."
     P_VALUES = "With p_values."
@@ -52,6 +53,7 @@ COLUMNS = (
     Column("end", int, "One past the last residue.", When.PARTS),
     Column("strand", str, "+ or -.", When.STRANDS),
     Column("frame", int, FRAME_MEANING, When.FRAMES),
+    Column("name", str, "The region's name.", When.NAMES),
     Column("margin", float, "Bits ahead of the runner-up; missing if there is none.", When.BEST),
     Column("p_value", float, "The chance that a null sequence of this length scores as high.", When.P_VALUES),
     Column("score", float, "HMMER's bit score, which thresholds and ranks go by.", When.SEARCH),
@@ -70,7 +72,8 @@ class Scores:
     Attributes:
         names: The records that the rows lie on.
         columns: By their names in `COLUMNS`, less `id`, `file` and `bits_per_residue`, which follow from
-            the others. `record`, `model` and `strand` are positions: in `names`, the library and "+-".
+            the others. `record`, `model`, `strand` and `name` are positions: in `names`, the library, "+-" and
+            the regions' names.
         evidence: What p-values need of the codes, if that was gathered.
     """
 
@@ -85,13 +88,15 @@ class Scores:
 class ScoreTable:
     """The table of one run: the columns that its options call for."""
 
-    def __init__(self, model_names: Sequence[str], cases: Collection[When]) -> None:
+    def __init__(self, model_names: Sequence[str], cases: Collection[When], region_names: Sequence[str] = ()) -> None:
+        self._region_names = StringArray.of(region_names)
         self._model_names = StringArray.of(model_names)
         self._names = [column.name for column in COLUMNS if column.when in cases]
 
     def in_slices(self, scores: Scores) -> Iterator[Scores]:
         """Cut scores into slices of a few MB as text."""
-        for rows in scores.names.parts(scores.columns["record"], self._model_names.sizes.max()):
+        other_text = self._model_names.sizes.max() + self._region_names.sizes.max(initial=0)
+        for rows in scores.names.parts(scores.columns["record"], other_text):
             yield Scores(scores.names, {name: column[rows] for name, column in scores.columns.items()})
 
     def rows(self, scores: Scores) -> Rows:
@@ -109,6 +114,8 @@ class ScoreTable:
             "bits_per_residue": bits_per_residue,
             "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64)),
         }
+        if "name" in self._names:  # compacted, or each part would pay for all the names of a genome
+            columns = {**columns, "name": DictionaryColumn(self._region_names, numbers["name"]).compacted()}
         return {name: columns[name] for name in self._names}
 
     def template(self) -> Rows:
