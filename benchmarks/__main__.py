@@ -12,6 +12,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads, so that peers ge
 
 from benchmarks import (
     aligning,
+    annotations,
     building,
     calls,
     commands,
@@ -52,6 +53,8 @@ SECTIONS = {
     "aligning": aligning.against_hmmalign,
     "decoding": decoding.against_hmmlearn,
     "recipes": recipes.accuracy,
+    "coding": annotations.coding,
+    "gtf": annotations.human_sized_gtf,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "growth": growth.tenfold,
@@ -82,6 +85,7 @@ def main() -> None:
     parser.add_argument("--bacteria", type=Path, nargs="+", default=[], help="whole genomes, for the second")
     parser.add_argument("--search", type=Path, nargs="+", default=[], help="real proteins to search with the library")
     parser.add_argument("--genes", type=Path, nargs="+", default=[], help="DNA profiles to search --bacteria with")
+    parser.add_argument("--annotated", type=Path, nargs="+", default=[], help="genomes as GenBank or GFF3 with FASTA")
     options = parser.parse_args()
     wrong = set(options.sections) - set(SECTIONS)
     if wrong:

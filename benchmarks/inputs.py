@@ -39,6 +39,7 @@ class Inputs:
         self._proteome = options.proteome
         self.islands = options.islands
         self.bacteria = options.bacteria
+        self.annotated = options.annotated
         profiles = options.profiles
         self.search = options.search
         self.genes = options.genes

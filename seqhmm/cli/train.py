@@ -34,6 +34,9 @@ def train(
     ] = None,
     labels: Annotated[str | None, Option(metavar="BED", help="Known labels; the rest is `background`.")] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="One label for all regions, not their names.")] = None,
+    regions: Annotated[str | None, Option(metavar="FILE", help="Train on these only, each on its strand.")] = None,
+    feature: parameters.Feature = None,
+    outside: parameters.Outside = False,
     order: Annotated[
         int | None, Option(metavar="K", help=f"Residues that an emission depends on. Default: {defaults.ORDER}.")
     ] = None,

@@ -112,7 +112,8 @@ def test_bad_regions(cli, write, bed, message):
     [
         ("cpg --step 5", "--step needs --window"),
         ("cpg --window 0", "--window must be"),
-        ("cpg --window 5 --regions x.bed", "exclude each other"),
+        ("cpg --feature CDS", "--feature needs --regions"),
+        ("cpg --outside", "--outside needs --regions"),
         ("cpg --strand boht", "did you mean 'both'"),
         ("membrane --strand both", "needs DNA or RNA"),
         ("cpg --min-bits nan", "must be a number"),

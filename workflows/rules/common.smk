@@ -34,7 +34,8 @@ SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WOR
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
 # A split counts the targets for E-values, and only those of `translate` depend on the strand.
-SPLIT_KEYS = ["shards", "regions", "feature", "outside", "window", "step", *(["strand"] if SETTINGS.get("translate") else [])]
+SPLIT_KEYS = ["shards", "regions", "feature", "outside", "window", "step"]
+SPLIT_KEYS += ["strand"] if SETTINGS.get("translate") else []
 
 
 def package_link():

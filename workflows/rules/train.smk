@@ -3,7 +3,7 @@ if TRAIN:
     rule train:
         input:
             sequences=lambda _: TRAIN.get("alignments") or TRAIN["sequences"],
-            others=files_among(TRAIN.get("from")) + as_named(TRAIN.get("labels")),
+            others=files_among(TRAIN.get("from")) + as_named(TRAIN.get("labels")) + as_named(TRAIN.get("regions")),
         output:
             TRAINED_MODEL,
         log:

@@ -51,6 +51,9 @@ properties:
       states: {type: [integer, string, object]}
       labels: {type: string}
       label: {type: string}
+      regions: {type: string}
+      feature: {type: string}
+      outside: {type: boolean}
       order: {type: integer, minimum: 0}
       period: {type: integer, minimum: 1}
       strand: {enum: [forward, both]}

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,8 @@ class RegionTable:
 
     def take(self, rows: np.ndarray | slice) -> "RegionTable":
         """Select rows."""
-        return replace(self, **{key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)})
+        taken: dict[str, Any] = {key: value[rows] for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **taken)
 
     def parts_of(self, rows: np.ndarray) -> Parts:
         """Give the parts of some regions, one region after another."""

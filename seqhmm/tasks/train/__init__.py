@@ -32,6 +32,9 @@ def train(
     states: int | Mapping[str, int] | None = None,
     labels: Regions | None = None,
     label: str | None = None,
+    regions: Regions | None = None,
+    feature: str | None = None,
+    outside: bool = False,
     order: int | None = None,
     period: int = defaults.PERIOD,
     strand: str = defaults.STRAND,
@@ -71,6 +74,9 @@ def train(
         states: Run Baum-Welch on so many new states: in all, or for each label, or as a count by label.
         labels: BED regions whose names label the residues; the rest is "background".
         label: One label for all those regions, in place of their names.
+        regions: Train on these only, each as a sequence of its own, read on its strand.
+        feature: Of `regions` or `labels`, take the features of this type, such as "CDS", with their parts joined.
+        outside: Train on what none of the `regions` covers.
         order: Residues that an emission depends on. Default: 0.
         period: For a Markov chain: a table for each of so many phases, counted from each record's start. The
             model starts in any phase.
@@ -103,6 +109,9 @@ def train(
         states=states,
         labels=labels,
         label=label,
+        regions=regions,
+        feature=feature,
+        outside=outside,
         order=order,
         period=period,
         strand=strand,
@@ -126,7 +135,7 @@ def train(
     if options.asks_for_profiles(output, format):
         profiles = list(train_profiles(*inputs, output=output, format=format, **vars(options)))
         return profiles[0] if len(profiles) == 1 else Library(profiles)
-    refuse_overwriting(output, [labels, *inputs])
+    refuse_overwriting(output, [labels, regions, *inputs])
     destination = choose_optional_output(output, Content.MODEL, name=format)
     with Workers(threads) as workers:
         trainer = Trainer(options, workers)

@@ -26,6 +26,9 @@ class TrainOptions:
     states: int | Mapping[str, int] | None = None
     labels: Regions | None = None
     label: str | None = None
+    regions: Regions | None = None
+    feature: str | None = None
+    outside: bool = False
     order: int | None = None
     period: int = defaults.PERIOD
     strand: str = defaults.STRAND
@@ -117,6 +120,12 @@ class TrainOptions:
             raise OptionError("--label needs --labels")
         if isinstance(self.states, Mapping) and self.labels is None:
             raise OptionError("--states by label needs --labels")
+        if self.regions is not None and (self.labels is not None or self.per_file):
+            raise OptionError(f"--regions and --{'per-file' if self.per_file else 'labels'} exclude each other")
+        if self.feature is not None and self.regions is None and self.labels is None:
+            raise OptionError("--feature needs --regions or --labels")
+        if self.outside and self.regions is None:
+            raise OptionError("--outside needs --regions")
         if self.per_file and self.name is not None:
             raise OptionError("--per-file names each model after its file, so takes no --name")
         if self.per_file and self.labels is not None:

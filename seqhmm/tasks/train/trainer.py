@@ -19,6 +19,8 @@ from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.support import training_defaults as defaults
 from seqhmm.support.parallel import Workers
+from seqhmm.targets.cutting import cut_out
+from seqhmm.targets.selection import Selection
 from seqhmm.tasks.train.arranging import arranged
 from seqhmm.tasks.train.baum_welch import baum_welch
 from seqhmm.tasks.train.counting import phase_rings, train_chain
@@ -80,7 +82,7 @@ class Trainer:
         self._alphabet = self.start.alphabet if self.start else as_alphabet(options.alphabet or defaults.ALPHABET)
         if options.both_strands and self._alphabet.complement is None:
             raise OptionError(f"--strand both needs DNA or RNA, not {self._alphabet}")
-        self._regions = None if options.labels is None else read_regions(options.labels)
+        self._regions = None if options.labels is None else read_regions(options.labels, options.feature)
         self._start_labels = self.start.labels[0] if self.start else None
         if self._regions is None:
             self._kinds = [ResidueKind(_UNLABELLED)]
@@ -114,6 +116,9 @@ class Trainer:
         options = self._options
         alphabet = self._alphabet
         batches = coalesced(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))
+        if options.regions is not None:
+            selection = Selection(regions=options.regions, feature=options.feature, outside=options.outside)
+            batches = cut_out(batches, selection, alphabet)
         if options.is_chain:
             strands = (strand.batch for batch in batches for strand in self._strands(Labelled(batch, None)))
             rings = phase_rings(options.period, options.both_strands)

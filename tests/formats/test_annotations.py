@@ -1,0 +1,119 @@
+"""Features from GFF3, GTF, GenBank, EMBL and BED12."""
+
+import numpy as np
+import pytest
+
+from seqhmm import InputError
+from seqhmm.formats.tables import gff_lines
+from seqhmm.formats.tables.region_table import STRANDS
+from seqhmm.formats.tables.regions import read_regions
+
+
+def gff(*lines):
+    """Lines of type, start, end, strand, phase and attributes, on the sequence `c`."""
+    rows = [line.split(maxsplit=5) for line in lines]
+    return "".join("\t".join(["c", "x", *row[:3], ".", *row[3:]]) + "\n" for row in rows)
+
+
+def features(source, feature):
+    table = read_regions(source, feature)
+    found = []
+    for row, name in enumerate(table.names):
+        parts = zip(*table.parts_of(np.array([row])), strict=True)
+        found.append(" ".join([table.name_list[name], *(f"{a}{STRANDS[strand]}{b}" for a, b, strand in parts)]))
+    return found
+
+
+CIRCLE = "region 1 100 + . ID=c:1..100;Is_circular=true"
+GENBANK = """LOCUS       c 100 bp DNA circular
+FEATURES             Location/Qualifiers
+     source          1..100
+     CDS             complement(join(<1..10,
+                     21..>30))
+                     /note="not a
+                     /locus_tag=x"
+                     /protein_id="p"
+                     /codon_start=2
+     CDS             91..5
+                     /gene="g"
+//
+"""
+EMBL = "ID   c; SV 1; linear; 100 BP.\nFT   CDS             join(1..10,21..30)\nFT                   /gene=g\nXX\n//\n"
+BED12 = "c\t0\t50\tt\t0\t-\t5\t25\t0\t3\t10,10,10,\t0,20,40,\nc\t0\t9\tn\t0\t+\t9\t9\t0\t1\t9\t0\n"
+CASES = {
+    "NCBI": (
+        gff("CDS 21 30 - 1 ID=a;Parent=r;Name=P%3B1", "CDS 1 10 - 0 ID=a;Parent=r;Name=P%3B1"),
+        ["P;1 20-29 0-10"],
+    ),
+    "Ensembl's order": (gff("CDS 1 10 - 0 ID=a;Parent=r", "CDS 21 30 - 2 ID=a;Parent=r"), ["a 20-28 0-10"]),
+    "an ID for each part": (gff("CDS 1 10 + 0 ID=a;Parent=r", "CDS 21 30 + 2 ID=b;Parent=r"), ["r 0+10 20+30"]),
+    "two proteins of a gene": (
+        gff("CDS 1 9 + 0 ID=a;Parent=g;protein_id=a", "CDS 1 30 + 0 ID=b;Parent=g;protein_id=b"),
+        ["a 0+9", "b 0+30"],
+    ),
+    "two parents": (gff("CDS 1 9 + 0 Parent=r,s", "CDS 21 29 + 0 Parent=s"), ["r 0+9", "s 0+9 20+29"]),
+    "no attributes": (gff("CDS 1 9 + 0", "CDS 21 29 + . ."), [" 0+9", " 20+29"]),
+    "a phase past the first part": (gff("CDS 1 1 + 2 ID=a", "CDS 11 20 + 1 ID=a"), ["a 1+1 11+20"]),
+    "past the origin": (gff(CIRCLE, "CDS 91 105 + 0 ID=a", "CDS 91 105 - 0 ID=b"), ["a 90+100 0+5", "b 0-5 90-100"]),
+    "an intron on the origin": (gff(CIRCLE, "CDS 81 90 + 0 ID=a", "CDS 111 120 + 0 ID=a"), ["a 80+90 10+20"]),
+    "cut at the origin": (gff(CIRCLE, "CDS 1 5 + 0 ID=a", "CDS 91 100 + 0 ID=a"), ["a 90+100 0+5"]),
+    "on both strands": (gff("CDS 51 60 - 0 ID=a", "CDS 71 80 + 0 ID=a"), ["a 50-60 70+80"]),
+    "trans-splicing": (gff("CDS 51 60 + 0 ID=a;exception=trans-splicing", "CDS 1 5 + 0 ID=a"), ["a 50+60 0+5"]),
+    "GTF": (
+        gff(*(f'CDS {i}1 {i}9 + 0 gene_id "{gene}"; transcript_id "t";' for i, gene in enumerate("ggh", 1))),
+        ["t 10+19 20+29", "t 30+39"],
+    ),
+    "Windows": ("\ufeff##gff-version 3\r\n" + gff("CDS 1 9 + 0 ID=a").replace("\n", "\r\n"), ["a 0+9"]),
+    "GenBank": (GENBANK, ["p 20-29 0-10", "g 90+100 0+5"]),
+    "EMBL": (EMBL, ["g 0+10 20+30"]),
+    "BED12": (BED12, ["t 20-25 5-10"]),
+    "BED, by name": ("c\t0\t5\tCDS\nc\t5\t9\tother\n", ["CDS 0.5"]),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), CASES.values(), ids=CASES)
+def test_coding_sequences(write, text, expected):
+    assert features(write(text), "CDS") == expected
+
+
+def test_exons_are_joined_by_their_transcript_but_transcripts_not_by_their_gene(write):
+    lines = "mRNA 1 30 + . ID=r;Parent=g", "mRNA 1 40 + . ID=s;Parent=g"
+    path = write(gff(*lines, "exon 1 9 + . ID=e;Parent=r", "exon 21 30 + . ID=f;Parent=r"))
+    assert features(path, "mRNA") == ["r 0+30", "s 0+40"]
+    assert features(path, "exon") == ["r 0+9 20+30"]
+    assert features(write(BED12), "exon") == ["t 40-50 20-30 0-10", "n 0+9"]
+    assert features(write(BED12), None) == ["t 0-50", "n 0+9"]
+
+
+@pytest.mark.parametrize("block_bytes", [1, 50, 1000])
+def test_blocks_change_neither_features_nor_lines(write, monkeypatch, block_bytes):
+    monkeypatch.setattr(gff_lines, "_BLOCK_BYTES", block_bytes)
+    text = "##gff-version 3\n" + gff("CDS 1 9 + 0 ID=a") + "\n###\n" + gff("CDS 11 19 + 0 ID=b", "CDS 21 29 + 0 ID=a")
+    path = write(text + "##FASTA\n>c\nACGT")
+    assert features(path, "CDS") == ["a 0+9 20+29", "b 10+19"]
+    assert read_regions(path, "CDS").lines.tolist() == [2, 5]
+
+
+def test_a_feature_on_another_record_is_left_out_with_a_warning(write, caplog):
+    assert features(write(GENBANK.replace("91..5", "join(X1.1:1..5,7..9)")), "CDS") == ["p 20-29 0-10"]
+    assert "the first on line 10" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (gff("cds 1 9 + 0 ."), "unknown feature 'CDS'; did you mean 'cds'"),
+        (gff("CDS 1 9 + 0 .", "CDS 1 9 + 3 ."), "line 2: the phase"),
+        (gff("CDS 1 9 + 0 .", "CDS 1 9 -1 0 ."), "line 2: the strand"),
+        (gff("CDS 1 9 + 0 .", "CDS 9 1 + 0 ."), "line 2: the end 1 lies before"),
+        (gff("CDS 1 9 + 0 .") + "c\tx\tCDS\t1", "line 2: expected the nine columns"),
+        (GENBANK.replace("91..5", "join(1..5"), "line 10: cannot read the location"),
+        (BED12.replace("0,20,40", "0,20"), "line 1: expected 3 blocks"),
+        (BED12.replace("0,20,40", "0,20,41"), "line 1: a block reaches past"),
+        ("c\t0\t5\n", "no region has the type or name 'CDS'"),
+        ("DEFINITION  seqnum=1;seqlen=9\n", "Prodigal with `-f gff`"),
+    ],
+)
+def test_annotations_that_are_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_regions(write(text), "CDS")
