@@ -1,5 +1,6 @@
 """Results as users hold them: matrices, paths, and the course of a training."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
@@ -7,12 +8,13 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seqhmm.errors import unknown
+from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.models import summary
 from seqhmm.models.general import State
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 _STATES_IN_REPR = 12
 
@@ -94,10 +96,35 @@ class Posterior(_Values):
 
     def of_label(self, label: str) -> np.ndarray:
         """Sum the posterior over the states with this label."""
+        return self.values[:, self._columns_of(label)].sum(axis=1)
+
+    def _columns_of(self, label: str) -> list[int]:
         labels = [state.label for state in self.emitting_states]
         if label not in labels:
             raise KeyError(unknown("label", label, labels))
-        return self.values[:, [own == label for own in labels]].sum(axis=1)
+        return [column for column, own in enumerate(labels) if own == label]
+
+    def plot(self, *labels: str, start: int = 0, end: int | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the posteriors of the labels along the sequence, stacked. A long sequence is averaged in 2,000 steps.
+
+        Args:
+            labels: Those to show, from the bottom up. Default: all, of which there may be 20.
+            start: The first residue to show, from 0.
+            end: One past the last. Default: the sequence's end.
+            ax: Matplotlib's axes to draw on. Default: those of a new figure.
+
+        Returns:
+            The axes; `.figure.savefig(path)` saves the picture.
+        """
+        from seqhmm.api.posterior_plot import plot_bands
+
+        check_number("start", start, least=0)
+        check_number("end", end, least=0, optional=True)
+        shown = self.values[start:end]
+        if not len(shown):
+            raise OptionError(f"nothing to plot: none of the {len(self):,} residues lies between start and end")
+        names = dict.fromkeys(labels or (state.label for state in self.emitting_states))
+        return plot_bands(shown, {label: self._columns_of(label) for label in names}, start, ax)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Convert to a data frame with the states' names. It needs pandas."""
@@ -150,9 +177,18 @@ class Training:
     """The course of a training.
 
     Attributes:
-        log_likelihoods: ln P of the data before each Baum-Welch update and after the last.
+        log_likelihoods: ln P of the data before each Baum-Welch update and after the last. A chain has one.
         converged: Whether that had stopped rising.
+        free_parameters: The probabilities that training could change, less one for each distribution.
+        residues: Those that the likelihood is of: the unambiguous ones, on each strand that was trained on.
     """
 
     log_likelihoods: tuple[float, ...]
     converged: bool
+    free_parameters: int
+    residues: int
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion, k ln n - 2 ln P. Among fits to the same data, the lowest is best."""
+        return self.free_parameters * math.log(self.residues) - 2 * self.log_likelihoods[-1]

@@ -28,6 +28,9 @@ def train(
     ],
     format: parameters.Format = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Run Baum-Welch from this model.")] = None,
+    fix: Annotated[
+        str | None, Option(metavar="PART", help="With --from: keep its transitions, or its emissions.")
+    ] = None,
     states: Annotated[
         str | None,
         Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1."),

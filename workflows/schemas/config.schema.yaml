@@ -62,6 +62,7 @@ properties:
       pseudocount: {type: [number, string], minimum: 0}
       iterations: {type: integer, minimum: 1}
       tolerance: {type: [number, string], description: YAML reads 1e-6 as text}
+      fix: {enum: [transitions, emissions]}
       restarts: {type: integer, minimum: 1}
       seed: {type: integer, minimum: 0}
       name: {type: string}

@@ -29,6 +29,7 @@ def train(
     output: Destination | None = None,
     format: str | None = None,
     start: HMM | PathLike | None = None,
+    fix: str | None = None,
     states: int | Mapping[str, int] | None = None,
     labels: Regions | None = None,
     label: str | None = None,
@@ -62,15 +63,16 @@ def train(
     >>> train(["AAAC"], pseudocount=0).states[0].emit
     array([[0.75, 0.25, 0.  , 0.  ]])
 
-    Baum-Welch holds the input in memory, reports each iteration through the logger "seqhmm", and leaves its
-    log-likelihoods, in nats, in `model.training`. The command has the same options, with `-` for `_` and `--from` for
-    `start`.
+    Baum-Welch holds the input in memory, and reports each iteration through the logger "seqhmm". A general model's
+    `training` has the log-likelihoods in nats, the free parameters and the BIC. The command has the same options, with
+    `-` for `_` and `--from` for `start`.
 
     Args:
         inputs: As for `score`. For profiles: files of alignments, Biopython's alignments, or dicts of rows.
         output: Also save the result here: TOML, or binary for `.npz`, which a library needs; `.hmm` for profiles.
         format: The format of an output whose name says none: toml, npz or hmm.
         start: Run Baum-Welch from this model, keeping its zeros.
+        fix: "transitions" or "emissions": keep that part of `start` as it is.
         states: Run Baum-Welch on so many new states: in all, or for each label, or as a count by label.
         labels: BED regions whose names label the residues; the rest is "background".
         label: One label for all those regions, in place of their names.
@@ -106,6 +108,7 @@ def train(
     """
     options = TrainOptions(
         start=start,
+        fix=fix,
         states=states,
         labels=labels,
         label=label,

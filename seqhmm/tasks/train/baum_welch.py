@@ -21,7 +21,7 @@ from seqhmm.sequences.spans import records
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.train.labels import Labelled
 from seqhmm.tasks.train.options import TrainOptions
-from seqhmm.tasks.train.updates import Prior, updated
+from seqhmm.tasks.train.updates import Prior, free_parameters, updated
 
 _log = logging.getLogger("seqhmm")
 
@@ -74,17 +74,22 @@ def baum_welch(
     centred = Prior.centred_on(start) if pseudocount is None else None
     model = previous = copy.copy(start)
     history: list[float] = []
+    residues = sum(int(np.count_nonzero(item.batch.codes < start.alphabet.size)) for item in data)
+
+    def course(converged: bool) -> Training:
+        return Training(tuple(history), converged, free_parameters(start, options.fix), residues)
+
     while True:
         counts = Counts.zero(model) if len(history) < options.iterations else None
         log_likelihood = _expectation_step(model, data, allowed, counts, workers)
         # Pseudocounts can outweigh what is left to gain. One that was asked for is still applied once.
         is_asked_for = len(history) == 1 and options.pseudocount is not None
         if history and log_likelihood < history[-1] and not is_asked_for:
-            return Fit(previous, Training(tuple(history), converged=True))
+            return Fit(previous, course(converged=True))
         converged = bool(history) and abs(log_likelihood - history[-1]) <= options.tolerance * abs(log_likelihood)
         _log.info("%siteration %d: log-likelihood %.6f", heading, len(history), log_likelihood)
         history.append(log_likelihood)
         if converged or not counts:
-            return Fit(model, Training(tuple(history), converged))
+            return Fit(model, course(converged))
         previous = model
-        model = updated(model, counts, centred or Prior.flat(model, pseudocount or 0))
+        model = updated(model, counts, centred or Prior.flat(model, pseudocount or 0), options.fix)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.api.results import Training
 from seqhmm.engines.general.counting import count_emissions, zero_counts
 from seqhmm.errors import InputError
 from seqhmm.models.emission_tables import rows_of_length
@@ -67,8 +68,18 @@ def train_chain(
     if not counts[0][:, rows_of_length(alphabet.size, order)].any():
         raise InputError(f"nothing to train {name!r} on: no run of {order + 1} unambiguous residues")
     states = {}
+    log_likelihood = 0.0
     for ring, ring_counts in zip(rings, counts, strict=True):
         for phase, state in enumerate(ring):
             table = estimate(pooled(ring_counts[phase], order), pseudocount, alphabet.background[: alphabet.size])
             states[state] = emit_keys(table, order) | {"next": {ring[(phase + 1) % len(ring)]: 1}}
-    return HMM(name=name, alphabet=alphabet, begin=dict.fromkeys(states, 1 / len(states)), states=states)
+            is_seen = ring_counts[phase] > 0
+            log_likelihood += float((ring_counts[phase][is_seen] * np.log(table[is_seen])).sum())
+    chain = HMM(name=name, alphabet=alphabet, begin=dict.fromkeys(states, 1 / len(states)), states=states)
+    chain.training = Training(
+        (log_likelihood,),
+        converged=True,
+        free_parameters=len(states) * alphabet.size**order * (alphabet.size - 1),
+        residues=int(sum(ring_counts.sum() for ring_counts in counts)),
+    )
+    return chain

@@ -13,6 +13,10 @@ from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
 
+TRANSITIONS = "transitions"
+EMISSIONS = "emissions"
+
+_FIXABLE = (TRANSITIONS, EMISSIONS)
 _STRANDS = ("forward", "both")
 _FOR_PROFILES = ("profile", "hand", "residue_fraction", "single_sequence", "input_format")
 _FOR_ANY_MODEL = ("alphabet", "name", "threads", "force_alphabet", "progress")
@@ -23,6 +27,7 @@ class TrainOptions:
     """The options of `train`, which describes them, once they are known to be in range and to fit together."""
 
     start: HMM | PathLike | None = None
+    fix: str | None = None
     states: int | Mapping[str, int] | None = None
     labels: Regions | None = None
     label: str | None = None
@@ -97,6 +102,8 @@ class TrainOptions:
         check_number("tolerance", self.tolerance, least=0, whole=False)
         if self.strand not in _STRANDS:
             raise OptionError(unknown("strand", self.strand, _STRANDS))
+        if self.fix is not None and self.fix not in _FIXABLE:
+            raise OptionError(f"--fix: {unknown('part', self.fix, _FIXABLE)}")
 
     def _check_profile(self) -> None:
         check_number("residue-fraction", self.residue_fraction, least=0, most=1, whole=False)
@@ -114,6 +121,8 @@ class TrainOptions:
             for name in "states", "order", "alphabet", "restarts":
                 if getattr(self, name) is not None:
                     raise OptionError(f"--{name} cannot change the model given with --from")
+        elif self.fix is not None:
+            raise OptionError("--fix needs --from, the model whose values are to be kept")
         if self.period > 1 and not self.is_chain:
             raise OptionError("--period is for Markov chains, without --from, --states or --labels")
         if self.label is not None and self.labels is None:

@@ -113,6 +113,13 @@ class Trainer:
 
     def train(self, inputs: tuple, name: str) -> HMM:
         """Read the inputs and fit a model to them."""
+        model = self._fitted(inputs, name)
+        if fit := model.training:
+            summary = f"{fit.free_parameters:,} free parameters, {fit.residues:,} residues"
+            _log.info("%s: %s, log-likelihood %.2f, BIC %.2f", name, summary, fit.log_likelihoods[-1], fit.bic)
+        return model
+
+    def _fitted(self, inputs: tuple, name: str) -> HMM:
         options = self._options
         alphabet = self._alphabet
         batches = coalesced(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))

@@ -8,6 +8,7 @@ from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.posterior.counts import Counts
 from seqhmm.models.general import refitted, shorter_emissions
 from seqhmm.tasks.train.counting import SMALLEST, estimate, kept_positive, pooled
+from seqhmm.tasks.train.options import EMISSIONS, TRANSITIONS
 
 _STEPS = 0.5 ** np.arange(8)  # shares of the way from the old rows of shorter contexts to the new
 _SPENDABLE = 0.5  # the share of an update's gain that those rows may cost
@@ -87,10 +88,25 @@ def _affordable_step(shorter: list[_ShorterRows], budget: float) -> float:
     return 0
 
 
-def updated(model: HMM, counts: Counts, prior: Prior) -> HMM:
-    """Refit the model to the counts. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
+def free_parameters(model: HMM, fixed: str | None) -> int:
+    """Count the probabilities that `updated` can change, less one for each distribution.
+
+    The rows of shorter contexts are not free, since they follow from the counts of the full ones.
+    """
+    sources = model.edges.sources
+    free = {
+        TRANSITIONS: len(sources) - len(np.unique(sources)),
+        EMISSIONS: sum(np.count_nonzero(table) - len(table) for table in model.emission_tables),
+    }
+    return int(sum(count for part, count in free.items() if part != fixed))
+
+
+def updated(model: HMM, counts: Counts, prior: Prior, fixed: str | None) -> HMM:
+    """Refit all but the `fixed` part. Zeros stay zeros, and a row without counts or pseudocounts stays as it was."""
     # A stationary start is fitted freely: tying it to the new transitions is no EM step, and can lower the likelihood.
-    weights = _new_weights(model, counts.edges, prior.edges)
+    weights = model.edges.weights if fixed == TRANSITIONS else _new_weights(model, counts.edges, prior.edges)
+    if fixed == EMISSIONS:
+        return refitted(model, weights, _all_rows(model))
     gain = _gains(counts.edges, model.edges.weights, weights).sum()
     tables = []
     shorter: dict[int, _ShorterRows] = {}
