@@ -17,6 +17,7 @@ from benchmarks import (
     calls,
     commands,
     decoding,
+    gene_finding,
     general,
     genomes,
     gpu,
@@ -55,6 +56,7 @@ SECTIONS = {
     "recipes": recipes.accuracy,
     "coding": annotations.coding,
     "gtf": annotations.human_sized_gtf,
+    "gene-finding": gene_finding.accuracy,
     "threads": general.threads,
     "commands": commands.whole_commands,
     "growth": growth.tenfold,
@@ -86,6 +88,7 @@ def main() -> None:
     parser.add_argument("--search", type=Path, nargs="+", default=[], help="real proteins to search with the library")
     parser.add_argument("--genes", type=Path, nargs="+", default=[], help="DNA profiles to search --bacteria with")
     parser.add_argument("--annotated", type=Path, nargs="+", default=[], help="genomes as GenBank or GFF3 with FASTA")
+    parser.add_argument("--annotated", type=Path, nargs=2, help="a bacterial chromosome and its genes, to find genes")
     options = parser.parse_args()
     wrong = set(options.sections) - set(SECTIONS)
     if wrong:

@@ -43,6 +43,7 @@ class Inputs:
         profiles = options.profiles
         self.search = options.search
         self.genes = options.genes
+        self.annotated = options.annotated
         singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
         if not profiles:
             (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)

@@ -1,7 +1,7 @@
 """Tables of labelled places as BED or GFF3."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 from urllib.parse import quote
@@ -13,6 +13,8 @@ from seqhmm.formats.tables.table import Heading, Sink, formatted, glued, lines_s
 from seqhmm.sequences.batch import place
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
+NO_PHASE = "."
+
 _MAX_BED_SCORE = 1000
 _BREAKS_A_LINE = "\t\n\r"
 # bedtools skips a line that starts so, in any case and anywhere in a file, without a word. The tab ends the id.
@@ -20,6 +22,8 @@ _HEADER_STARTS = "#", "!", ">", "track", "browser", "visibility", "chrom\t"
 
 _GFF_HEADER = b"##gff-version 3\n"
 _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
+_CODING_TYPE = "CDS"  # the one type that has a phase
+_CODING_PHASES = ("0", "1", "2")
 _DOMAIN_TYPE = "match"
 _NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record"
 # Few readers undo an escape, so only what would be misread gets one.
@@ -30,6 +34,14 @@ _RESERVED_IN_ID = re.compile(rf"{_RESERVED_IN_VALUE.pattern}| |^[#>]")
 def _changed(column: DictionaryColumn, change: Callable[[str], str]) -> DictionaryColumn:
     used, indexes = np.unique(column.indexes, return_inverse=True)
     return DictionaryColumn(StringArray.of(change(column.values[i]) for i in used), indexes)
+
+
+def _is_among(column: DictionaryColumn, texts: Container[str]) -> np.ndarray:
+    return np.array([text in texts for text in column.values], bool)[column.indexes]
+
+
+def _blanked(column: DictionaryColumn, where: np.ndarray, blank: str) -> DictionaryColumn:
+    return DictionaryColumn(StringArray.of([blank, *column.values]), np.where(where, 0, column.indexes + 1))
 
 
 def _escaped(column: DictionaryColumn, reserved: re.Pattern[str]) -> DictionaryColumn:
@@ -78,8 +90,16 @@ def refuse_header_ids(rows: Any) -> None:
             _refuse_records(rows, wrong, f"{problem}; rename it, or write a table such as .tsv")
 
 
+def _thick_part(rows: Any) -> dict[str, np.ndarray]:
+    """BED has no phase, so the thick part shows it: it starts at the first whole codon."""
+    phases = np.array([0 if text == NO_PHASE else int(text) for text in rows["phase"].values])
+    skipped = np.minimum(phases[rows["phase"].indexes], rows["end"] - rows["start"])
+    is_minus = _is_among(rows["strand"], ["-"])
+    return {"thick_start": rows["start"] + skipped * ~is_minus, "thick_end": rows["end"] - skipped * is_minus}
+
+
 def to_bed(rows: Any) -> memoryview:
-    """The lines of BED6, or of BED4 for labels without a strand. A score becomes a whole number in BED's range."""
+    """The lines of BED6, of BED4 without a strand, or of BED8 with a phase. A score is rounded into BED's range."""
     _require_ids(rows)
     refuse_broken_ids(rows)
     refuse_header_ids(rows)
@@ -90,6 +110,8 @@ def to_bed(rows: Any) -> memoryview:
         scores = rows["score"] if is_domain else np.zeros(len(rows["start"]))
         columns["score"] = np.clip(np.rint(scores), 0, _MAX_BED_SCORE).astype(np.int64)
         columns["strand"] = rows["strand"]
+    if "phase" in rows:
+        columns |= _thick_part(rows)
     return to_tsv(columns, quote=False)
 
 
@@ -124,20 +146,33 @@ def _domain_attributes(rows: Any) -> list[Any]:
     return pieces
 
 
+def _label_columns(rows: Any) -> tuple[DictionaryColumn | str, list[Any]]:
+    """The type, and the pieces from the score on. The label CDS is a type of its own if it has a codon's phase."""
+    kind: DictionaryColumn | str = _LABEL_TYPE
+    phase: DictionaryColumn | str = NO_PHASE
+    attributes = ["Name=", _escaped(rows["label"], _RESERVED_IN_VALUE)]
+    if "frame" in rows:
+        attributes += _attribute("frame", rows["frame"])
+    if "phase" in rows:
+        is_coding = _is_among(rows["label"], [_CODING_TYPE]) & _is_among(rows["phase"], _CODING_PHASES)
+        kind = DictionaryColumn(StringArray.of([_LABEL_TYPE, _CODING_TYPE]), is_coding.astype(np.int64))
+        phase = _blanked(rows["phase"], ~is_coding, NO_PHASE)
+        attributes += _attribute("phase", _blanked(rows["phase"], is_coding | _is_among(rows["phase"], [NO_PHASE]), ""))
+    return kind, [".\t", rows.get("strand", "."), "\t", phase, "\t", *attributes]
+
+
 def to_gff(rows: Any) -> bytes:
     """The lines of GFF3. A label is a feature's name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
     ids = _escaped(rows["id"], _RESERVED_IN_ID)
     refuse_header_ids(rows | {"id": ids})
+    kind: DictionaryColumn | str
     if "model" in rows:
         kind = _DOMAIN_TYPE
         rest = [rows["score"], "\t", rows["strand"], "\t.\t", *_domain_attributes(rows)]
     else:
-        kind = _LABEL_TYPE
-        rest = [".\t", rows.get("strand", "."), "\t.\tName=", _escaped(rows["label"], _RESERVED_IN_VALUE)]
-        if "frame" in rows:
-            rest += _attribute("frame", rows["frame"])
-    return glued(ids, f"\tseqhmm\t{kind}\t", rows["start"] + 1, "\t", rows["end"], "\t", *rest)
+        kind, rest = _label_columns(rows)
+    return glued(ids, "\tseqhmm\t", kind, "\t", rows["start"] + 1, "\t", rows["end"], "\t", *rest)
 
 
 def gff_sink(stream: BinaryIO, _: Heading) -> AbstractContextManager[Sink]:

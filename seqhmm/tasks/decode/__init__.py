@@ -35,7 +35,7 @@ _COLUMNS = {
     "posterior": "(float) In a track: the probability of the label, to three decimals.",
     "model": "(str) The profile's name. This and the following, up to `description`, are for profiles only.",
     "score": "(float) HMMER's score of the domain, in bits. `start` and `end` are its envelope.",
-    "strand": "(str) + or -, or . for a protein. With translate, labels have it too.",
+    "strand": "(str) + or -, or . for a protein. Labels have it too, with translate or from a model with rings.",
     "model_start": "(int) Where the alignment starts in the profile, in nodes from 0.",
     "model_end": "(int) One past its last node.",
     "e_value": "(float) The independent E-value: the number of such domains that chance would give.",
@@ -55,6 +55,7 @@ _COLUMNS = {
     "file": "(str) The input as it was named.",
     "record": "(int) The record's number in that input, from 1.",
     "frame": f"(int) With translate. {FRAME_MEANING}",
+    "phase": "(str) From a model with rings: the residues before the first whole codon, as in GFF3; else a dot.",
 }
 
 

@@ -20,6 +20,7 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import Stretches
+from seqhmm.tasks.decode.frames import Frames
 
 METHODS = ("viterbi", "posterior")
 _TRACK_STEPS = 1000
@@ -45,7 +46,7 @@ class _Decoded(NamedTuple):
     """A batch, decoded."""
 
     sequences: _Sequences
-    values: np.ndarray  # the number of each residue's label, or its posterior in _TRACK_STEPS
+    values: np.ndarray  # the number of each residue's label or frame, or its posterior in _TRACK_STEPS
     impossible: np.ndarray  # the records that the model forbids
 
 
@@ -93,21 +94,22 @@ class LabelDecoder:
     def __init__(
         self, model: HMM, selection: Selection, method: str, wanted: list[str] | None, track: bool, min_gap: int
     ) -> None:
-        names, label_of_state = model.labels
         if method not in METHODS:
             raise OptionError(unknown("method", method, METHODS))
         if track and selection.translation:
             raise OptionError("a track holds one value per place, and the frames of --translate overlap: write labels")
-        _check_labels(wanted, names, track)
+        _check_labels(wanted, model.labels[0], track)
         check_number("min-gap", min_gap, 1)
         self._model = model
         self._selection = selection
         self._find_labels = posterior_labels if method == "posterior" else viterbi_labels
         self._track = track
         self._min_gap = min_gap
+        self._frames = Frames(model, use_rings=not track and not selection.translation)
+        names = [kind.label for kind in self._frames.kinds]
         self._names = StringArray.of(names)
         self._is_kept = np.array([wanted is None or name in wanted for name in names])
-        self._kept_states = np.flatnonzero(self._is_kept[label_of_state])
+        self._kept_states = np.flatnonzero(self._is_kept[self._frames.kind_of_state])
         self._dtype = np.uint16 if track or len(names) > np.iinfo(np.uint8).max else np.uint8
         self._unlabelled = int(np.iinfo(self._dtype).max)
 
@@ -142,7 +144,9 @@ class LabelDecoder:
         if self._track:
             values, log_p = posterior_track(self._model, batch.codes, spans, self._kept_states, _TRACK_STEPS, workers)
         else:
-            values, log_p = self._find_labels(self._model, batch.codes, spans, self._dtype, workers)
+            kind_of_state = self._frames.kind_of_state
+            values, log_p = self._find_labels(self._model, kind_of_state, batch.codes, spans, self._dtype, workers)
+            self._frames.from_kinds(values)
             self._drop_unwanted(values)
         impossible = np.flatnonzero(log_p == -np.inf)
         for start, stop in chain(spans[impossible][:, [START, STOP]].tolist(), self._gaps(batch)):
@@ -175,7 +179,8 @@ class LabelDecoder:
     def _rows(self, batch: Batch, segments: Segments) -> Rows:
         if self._track:
             return to_rows(batch, segments, "posterior", scale=_TRACK_STEPS)
-        return to_rows(batch, segments, "label", self._names)
+        rows = to_rows(batch, segments, "label", self._names)
+        return {**rows, **self._frames.columns(segments, batch.offsets)} if self._frames.has_rings else rows
 
     def template(self) -> Rows:
         """Make a table without rows, which shows the columns."""

@@ -81,7 +81,8 @@ def train(
         outside: Train on what none of the `regions` covers.
         order: Residues that an emission depends on. Default: 0.
         period: For a Markov chain: a table for each of so many phases, counted from each record's start. The
-            model starts in any phase.
+            model starts in any phase. With `labels`: a ring of so many states for each label and strand, counted from
+            each region's 5' end.
         strand: "forward", or "both" to train on the reverse complements too.
         per_file: One model for each input file, named after it, as a library.
         alphabet: "dna", "rna", "protein", or the symbols. Default: that of `start`, else DNA; an alignment's

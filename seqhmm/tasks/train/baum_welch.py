@@ -14,6 +14,7 @@ from seqhmm.api.hmm import HMM
 from seqhmm.api.results import Training
 from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.emissions import Supervision
+from seqhmm.engines.general.labels import first_impossible
 from seqhmm.engines.general.posterior import PosteriorEngine
 from seqhmm.engines.general.posterior.counts import Counts, in_shares
 from seqhmm.errors import InputError
@@ -33,11 +34,16 @@ class Fit(NamedTuple):
     training: Training
 
 
-def _impossible(model: HMM, item: Labelled, i: int) -> InputError:
+def _impossible(model: HMM, item: Labelled, i: int, allowed: np.ndarray) -> InputError:
     """Make the error for the i-th record of a batch, which the model cannot emit."""
     record = item.batch.record_id(i)
+    own = slice(*item.batch.offsets[i : i + 2])
+    codes = item.batch.codes[own]
+    emitted = first_impossible(model, codes, None if item.labels is None else Supervision(item.labels[own], allowed))
+    position = len(codes) - emitted if item.batch.is_reversed else emitted + 1
+    failure = "reaches the end state" if emitted == len(codes) else f"emits residue {position:,}"
     no_path = "no path" if item.labels is None else "no path with its labels"
-    message = f"{item.batch.describe(i)} is impossible under {model.name!r}: {no_path} emits it"
+    message = f"{item.batch.describe(i)} is impossible under {model.name!r}: {no_path} {failure}"
     return InputError(message, path=record.file, record=record.number)
 
 
@@ -62,7 +68,7 @@ def _expectation_step(
     in_shares(run, len(data), model, counts, workers)
     for item, values in zip(data, log_p, strict=True):
         if np.isneginf(values).any():
-            raise _impossible(model, item, int(np.isneginf(values).argmax()))
+            raise _impossible(model, item, int(np.isneginf(values).argmax()), allowed)
     return math.fsum(values.sum() for values in log_p)
 
 

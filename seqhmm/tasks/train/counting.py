@@ -9,6 +9,7 @@ from seqhmm.api.results import Training
 from seqhmm.engines.general.counting import count_emissions, zero_counts
 from seqhmm.errors import InputError
 from seqhmm.models.emission_tables import rows_of_length
+from seqhmm.models.rings import MINUS_MARK
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 
@@ -54,7 +55,7 @@ def phase_rings(period: int, both_strands: bool) -> list[list[str]]:
     if period == 1:
         return [["chain"]]
     plus = [f"phase{phase}" for phase in range(1, period + 1)]
-    return [plus, [f"{name} (-)" for name in reversed(plus)]] if both_strands else [plus]
+    return [plus, [name + MINUS_MARK for name in reversed(plus)]] if both_strands else [plus]
 
 
 def train_chain(

@@ -5,12 +5,14 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.counting import count_emissions, zero_counts
 from seqhmm.engines.residues import count_codes
+from seqhmm.models.rings import ResidueKind
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import cut, lengths, records
 from seqhmm.sequences.strings import distinct_names
 from seqhmm.tasks.train.counting import emit_keys, pooled, to_probabilities
-from seqhmm.tasks.train.labels import Labelled, ResidueKind
+from seqhmm.tasks.train.labels import Labelled
+from seqhmm.tasks.train.periods import ring_transitions
 
 _SHORTEST_WINDOW = 10
 _LONGEST_WINDOW = 1000
@@ -84,17 +86,18 @@ def _binned_counts(
     all_compositions = np.concatenate(compositions)
     edges = [_bin_edges(all_compositions[all_kinds == kind], bins) for kind, bins in enumerate(sizes)]
 
-    emissions = zero_counts(states, alphabet, order)
-    transitions = np.zeros((states, states))
+    # One more state takes the residues of kinds without states, and is dropped.
+    emissions = zero_counts(states + 1, alphabet, order)
+    transitions = np.zeros((states + 1, states + 1))
     for item, composition, kinds in zip(data, compositions, labels, strict=True):
-        path = np.zeros(len(kinds), np.uint16)
+        path = np.full(len(kinds), states, np.uint16)
         window_lengths = lengths(_windows(item.batch, window))
         for kind in np.flatnonzero(sizes).tolist():
             window_states = (first_states[kind] + np.searchsorted(edges[kind], composition)).astype(np.uint16)
             np.copyto(path, np.repeat(window_states, window_lengths), where=kinds == kind)
         count_emissions(item.batch, order, emissions, path=path)
         _count_transitions(path, item.batch.offsets, transitions)
-    return np.array([pooled(state_counts, order) for state_counts in emissions]), transitions
+    return np.array([pooled(state_counts, order) for state_counts in emissions[:-1]]), transitions[:-1, :-1]
 
 
 def _random_weights(emissions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -108,7 +111,7 @@ def _random_weights(emissions: np.ndarray, rng: np.random.Generator) -> tuple[np
 
 def _state_names(sizes: dict[ResidueKind, int]) -> list[str]:
     def name(kind: ResidueKind, number: str) -> str:
-        return f"{kind.label}{number} (-)" if kind.minus else f"{kind.label}{number}"
+        return f"{kind.label}{number}{kind.suffix}"
 
     places = [(kind, k) for kind, count in sizes.items() for k in range(1, count + 1)]
     names = [name(kind, str(k) if sizes[kind] > 1 else "") for kind, k in places]
@@ -131,6 +134,7 @@ def starting_models(
     names = _state_names(sizes)
     is_supervised = data[0].labels is not None
     labels = [kind.label for kind, states in sizes.items() for _ in range(states)] if is_supervised else names
+    is_possible = ring_transitions(sizes, transition_counts)
     rng = np.random.default_rng(seed)
     models = []
     for attempt in range(count):
@@ -140,6 +144,7 @@ def starting_models(
         if attempt > 0:
             emissions, transitions = _random_weights(emissions, rng)
         emissions /= emissions.sum(axis=-1, keepdims=True)
+        transitions *= is_possible
         transitions /= transitions.sum(axis=-1, keepdims=True)
         states = {
             state: emit_keys(emissions[k], order) | {"next": transitions[k], "label": label}

@@ -2,24 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.errors import InputError, unknown
 from seqhmm.formats.tables.region_table import MINUS, RegionTable
+from seqhmm.models.rings import ResidueKind
 from seqhmm.sequences.batch import Batch
 from seqhmm.targets.regions import RegionFinder
 
 BACKGROUND = "background"
 MAX_LABELS = 100
-
-
-class ResidueKind(NamedTuple):
-    """What is known of a residue: its label, and whether its region lies on the minus strand."""
-
-    label: str
-    minus: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,9 +55,7 @@ def label_kinds(regions: RegionTable, names: list[str], label: str | None) -> li
 def opposite_kinds(kinds: list[ResidueKind]) -> np.ndarray:
     """Return the position of each kind as seen from the other strand. A label without strands stays as it is."""
     positions = {kind: i for i, kind in enumerate(kinds)}
-    return np.array(
-        [positions.get(ResidueKind(kind.label, not kind.minus), i) for i, kind in enumerate(kinds)], np.uint8
-    )
+    return np.array([positions.get(kind._replace(minus=not kind.minus), i) for i, kind in enumerate(kinds)], np.uint8)
 
 
 def _refuse_clashes(regions: RegionTable, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray) -> None:

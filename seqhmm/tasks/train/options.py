@@ -123,8 +123,8 @@ class TrainOptions:
                     raise OptionError(f"--{name} cannot change the model given with --from")
         elif self.fix is not None:
             raise OptionError("--fix needs --from, the model whose values are to be kept")
-        if self.period > 1 and not self.is_chain:
-            raise OptionError("--period is for Markov chains, without --from, --states or --labels")
+        if self.period > 1 and not self.is_chain and self.labels is None:
+            raise OptionError("--period is for Markov chains or --labels, and not for --from or --states alone")
         if self.label is not None and self.labels is None:
             raise OptionError("--label needs --labels")
         if isinstance(self.states, Mapping) and self.labels is None:

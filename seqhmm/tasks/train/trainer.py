@@ -15,6 +15,7 @@ from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.regions import read_regions
 from seqhmm.models.emission_tables import shorter_rows, table_size
 from seqhmm.models.general import MAX_EMISSIONS, emission_count
+from seqhmm.models.rings import ResidueKind, state_kinds
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.support import training_defaults as defaults
@@ -28,17 +29,17 @@ from seqhmm.tasks.train.initial import starting_models
 from seqhmm.tasks.train.labels import (
     BACKGROUND,
     Labelled,
-    ResidueKind,
     label_kinds,
     label_names,
     label_residues,
     opposite_kinds,
 )
 from seqhmm.tasks.train.options import TrainOptions
+from seqhmm.tasks.train.periods import UNLABELLED, label_positions, ring_kinds
 
 MAX_NEW_STATES = 1000
 
-_UNLABELLED = "state"  # the one kind of residue without regions, after which new states are named
+_NEW_STATE = "state"  # the one kind of residue without regions, after which new states are named
 
 _log = logging.getLogger("seqhmm")
 
@@ -57,13 +58,20 @@ def _reverse_complement(batch: Batch, alphabet: Alphabet) -> Batch:
 
 def _states_by_kind(states: int | Mapping[str, int] | None, kinds: list[ResidueKind]) -> dict[ResidueKind, int]:
     """Return how many new states each kind of residue gets."""
+    labels = list(dict.fromkeys(kind.label for kind in kinds if kind != UNLABELLED))
     if not isinstance(states, Mapping):
-        return dict.fromkeys(kinds, states or 1)
-    labels = [kind.label for kind in kinds if not kind.minus]
+        states = dict.fromkeys(labels, states or 1)
     strangers = states.keys() - labels
     if strangers:
         raise OptionError(f"--states: {unknown('label', min(strangers), labels)}")
-    return {kind: states.get(kind.label, 1) for kind in kinds}
+    return {kind: 0 if kind == UNLABELLED else states.get(kind.label, 1) for kind in kinds}
+
+
+def _may_emit(state: ResidueKind, residue: ResidueKind) -> bool:
+    """Tell whether a given model's state may emit a residue. Strand and position count if both have a period."""
+    if state.period > 1 and residue.period > 1:
+        return state == residue
+    return residue == UNLABELLED or state.label == residue.label
 
 
 class Trainer:
@@ -85,17 +93,20 @@ class Trainer:
         self._regions = None if options.labels is None else read_regions(options.labels, options.feature)
         self._start_labels = self.start.labels[0] if self.start else None
         if self._regions is None:
-            self._kinds = [ResidueKind(_UNLABELLED)]
+            self._kinds = [ResidueKind(_NEW_STATE)]
         else:
             labels = label_names(self._regions, options.label, self._start_labels)
-            self._kinds = label_kinds(self._regions, labels, options.label)
+            if options.period > 1:
+                self._kinds = ring_kinds(labels, options.period)
+            else:
+                self._kinds = label_kinds(self._regions, labels, options.label)
         self._sizes = _states_by_kind(options.states, self._kinds)
         new_emissions = self._checked_size()
         self.emission_count = emission_count(self.start) if self.start else new_emissions
 
     def _checked_size(self) -> int:
         """Return the number of emission probabilities of the new states, and refuse too many."""
-        period = self._options.period
+        period = self._options.period if self._options.is_chain else 1  # labels have a kind for each position
         rings = 2 if period > 1 and self._options.both_strands else 1
         states = sum(self._sizes.values()) * period * rings
         full = states * table_size(self._alphabet, self._order)
@@ -132,6 +143,8 @@ class Trainer:
             return train_chain(strands, alphabet, self._order, rings, options.flat_pseudocount or 0, name)
         if self._regions is None:
             as_read: Iterator[Labelled] = (Labelled(batch, None) for batch in batches)
+        elif options.period > 1:
+            as_read = label_positions(batches, self._regions, self._kinds, options.label, options.period)
         else:
             as_read = label_residues(batches, self._regions, self._kinds, options.label)
         data = list(arranged(as_read))
@@ -151,21 +164,26 @@ class Trainer:
             raise InputError(f"the regions leave residues out, and {start.name!r} has no label {BACKGROUND!r} for them")
         if start.null:
             _log.info("the null of %r is kept, and is not refitted", start.name)
-        allowed = [[state.label == kind.label for state in start.emitting_states] for kind in self._kinds]
+        of_states = state_kinds(start)
+        allowed = [[_may_emit(state, kind) for state in of_states] for kind in self._kinds]
         return _Starts([start], np.array(allowed, float))
 
     def _new_starts(self, data: list[Labelled], name: str) -> _Starts:
         sizes = dict(self._sizes)
         for kind in self._kinds:
             # No region may have asked for these, so they get states only if they are needed.
-            is_implied = kind.label == BACKGROUND or ResidueKind(kind.label, minus=True) in sizes
-            if is_implied and not self._occurs(kind, data):
+            is_implied = kind.label == BACKGROUND or kind._replace(minus=True) in sizes
+            # Between overlapping genes a path needs the background, to change its frame.
+            users = [kind, UNLABELLED] if kind.label == BACKGROUND and UNLABELLED in sizes else kind.ring
+            if is_implied and not any(self._occurs(user, data) for user in users):
                 sizes[kind] = 0
         restarts = self._options.restarts or (
             defaults.RESTARTS if self._regions is None else defaults.RESTARTS_WITH_LABELS
         )
         models = starting_models(data, self._alphabet, sizes, self._order, restarts, self._options.seed, name)
-        return _Starts(models, allowed=np.eye(len(sizes)).repeat(list(sizes.values()), axis=1))
+        allowed = np.eye(len(sizes)).repeat(list(sizes.values()), axis=1)
+        allowed[[kind == UNLABELLED for kind in sizes]] = 1
+        return _Starts(models, allowed)
 
     def _best_fit(self, starts: _Starts, data: list[Labelled], name: str) -> HMM:
         """Run Baum-Welch from each start, and keep the fit with the highest likelihood."""

@@ -33,7 +33,8 @@ def test_fit_and_bic_are_hmmlearns(fix, params):
     assert fitted.begin == approx(peer.startprob_)
     assert fitted.transitions == approx(peer.transmat_)
     assert np.asarray(fitted.emissions) == approx(peer.emissionprob_)
-    assert fitted.training.bic == approx(peer.bic(features))
+    held = {None: 0, "transitions": 3, "emissions": 10}[fix]  # which hmmlearn counts all the same
+    assert fitted.training.bic == approx(peer.bic(features) - held * np.log(len(ROLLS)))
 
 
 def test_zeros_are_not_free_and_the_figures_are_logged(caplog):

@@ -150,12 +150,12 @@ def test_one_input_gives_one_model(how, write, tmp_path, monkeypatch):
         assert fingerprint(seqhmm.train(inputs, iterations=4, threads=3, **options)) == expected
 
 
-def test_the_log_ends_with_the_start_that_was_kept(caplog):
+def test_the_log_names_the_start_that_was_kept(caplog):
     with caplog.at_level(logging.INFO, "seqhmm"):
         model = seqhmm.train(DATA / "hiv1.fa", states=2, iterations=3)
     reached = f"log-likelihood {model.training.log_likelihoods[-1]:.6f}"
-    (line,) = (line for line in caplog.messages[:-1] if line.endswith(reached))
-    assert caplog.messages[-1] == f"kept {line.partition(',')[0]}: {reached}"
+    (line,) = (line for line in caplog.messages[:-2] if line.endswith(reached))
+    assert caplog.messages[-2] == f"kept {line.partition(',')[0]}: {reached}"
 
 
 @pytest.mark.parametrize("strand", ["forward", "both"])

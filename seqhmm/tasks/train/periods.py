@@ -1,0 +1,109 @@
+"""Labels with a period: each residue's place in its gene's codons, and the transitions that keep the frame."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.errors import InputError, OptionError
+from seqhmm.formats.tables.bed import MINUS, RegionTable
+from seqhmm.models.rings import ResidueKind
+from seqhmm.sequences.batch import Batch
+from seqhmm.targets.regions import RegionFinder
+from seqhmm.tasks.train.labels import BACKGROUND, Labelled
+
+UNLABELLED = ResidueKind("")  # any state may emit it; no region can have this label
+
+_MAX_KINDS = np.iinfo(np.uint8).max + 1
+_STRANDS = (False, True)
+
+_log = logging.getLogger("seqhmm")
+
+
+class _Parts(NamedTuple):
+    """The parts of a batch's genes, such as exons, as columns."""
+
+    starts: np.ndarray  # in the batch
+    ends: np.ndarray
+    kinds: np.ndarray  # the position among the kinds of the residue at `starts`
+    is_broken: np.ndarray  # whether the gene's length is no multiple of the period
+
+
+def ring_kinds(labels: list[str], period: int) -> list[ResidueKind]:
+    """List BACKGROUND, then a ring for each other label on each strand, then UNLABELLED."""
+    rings = [ResidueKind(label, minus, period=period) for label in labels if label != BACKGROUND for minus in _STRANDS]
+    plain = [ResidueKind(BACKGROUND), UNLABELLED]
+    if len(rings) * period > _MAX_KINDS - len(plain):
+        limit = (_MAX_KINDS - len(plain)) // len(_STRANDS)
+        raise OptionError(f"--period times the number of labels passes the limit of {limit}; --label gives all one")
+    return [plain[0], *(kind for ring in rings for kind in ring.ring), UNLABELLED]
+
+
+def _paint(parts: _Parts, kinds: list[ResidueKind], offsets: np.ndarray, period: int) -> np.ndarray:
+    """Give each residue of a batch its kind: UNLABELLED in broken genes, and where genes disagree."""
+    numbers = {kind: number for number, kind in enumerate(kinds)}
+    cycles = np.array([[numbers[kind.after(step)] for step in range(period)] for kind in kinds], np.uint8)
+    labels = np.zeros(offsets[-1], np.uint8)
+    is_open = np.zeros(len(labels), bool)
+    for start, end, kind, is_broken in zip(*(column.tolist() for column in parts), strict=True):
+        own = np.tile(cycles[kind], (end - start) // period + 1)[: end - start]
+        earlier = labels[start:end]
+        is_open[start:end] |= is_broken or ((earlier != 0) & (earlier != own))
+        earlier[:] = own
+    # With room on both sides, a path can finish the one gene's codon and begin the other's.
+    places = np.flatnonzero(is_open)
+    records = np.searchsorted(offsets, places, side="right") - 1
+    for shift in range(1 - period, period):
+        labels[np.clip(places + shift, offsets[records], offsets[records + 1] - 1)] = numbers[UNLABELLED]
+    return labels
+
+
+def _parts(batch: Batch, finder: RegionFinder, first_kinds: np.ndarray, period: int) -> _Parts:
+    """Find the batch's genes. `first_kinds` has, for each of the regions' names, the kind that opens its plus ring."""
+    records, rows = finder.find(batch)
+    genes = finder.regions.take(rows)
+    origins = batch.offsets[records]
+    lengths = genes.ends - genes.starts
+    kinds = first_kinds[genes.names] + np.where(genes.strands == MINUS, period + (lengths - 1) % period, 0)
+    parts = _Parts(origins + genes.starts, origins + genes.ends, kinds, is_broken=lengths % period > 0)
+    return _Parts._make(column[first_kinds[genes.names] > 0] for column in parts)
+
+
+def label_positions(
+    batches: Iterable[Batch], regions: RegionTable, kinds: list[ResidueKind], label: str | None, period: int
+) -> Iterator[Labelled]:
+    """Give each residue of the batches its kind among `ring_kinds`."""
+    finder = RegionFinder(regions)
+    labels = [kind.label for kind in kinds]
+    first_kinds = np.array([labels.index(label or name) for name in regions.name_list])
+    unlabelled = 0
+    has_gene = False
+    for batch in batches:
+        painted = _paint(_parts(batch, finder, first_kinds, period), kinds, batch.offsets, period)
+        is_open = painted == kinds.index(UNLABELLED)
+        unlabelled += np.count_nonzero(is_open)
+        has_gene = has_gene or bool(painted.any(where=~is_open))
+        yield Labelled(batch, painted)
+    finder.check_all_found()
+    if not has_gene:
+        problem = f"each region overlaps another, or has a length that is no multiple of {period}"
+        raise InputError(f"--labels leaves nothing to learn a period from: {problem}", path=regions.path)
+    if unlabelled:
+        _log.info("%s residues are left unlabelled, where genes overlap or a frame is broken", f"{unlabelled:,}")
+
+
+def ring_transitions(sizes: dict[ResidueKind, int], counts: np.ndarray) -> np.ndarray:
+    """Tell which transitions new states get, given so many of each kind and the counts along a labelled path.
+
+    The k-th states of a ring's kinds follow one another. Between whole periods a path may go anywhere. Elsewhere it may
+    leave or enter a ring only where the labels do, as at an intron within a codon.
+    """
+    kinds = list(sizes)
+    members = np.eye(len(kinds), dtype=int).repeat(list(sizes.values()), axis=0)  # (states, kinds)
+    follows = np.array([[kind.after(1) == other for other in kinds] for kind in kinds])
+    is_between = np.outer([kind.after(1).opens_period for kind in kinds], [kind.opens_period for kind in kinds])
+    is_seen = members.T @ counts @ members > 0
+    ranks = np.concatenate([np.arange(size) for size in sizes.values()])
+    in_ring = (members @ follows @ members.T > 0) & (ranks[:, None] == ranks)
+    return in_ring | (members @ (is_between | (is_seen & ~follows)) @ members.T > 0)
