@@ -1,14 +1,14 @@
 """The accuracy of a gene finder that is trained on one half of a bacterial genome and decodes the other."""
 
 import logging
-import time
 
 import numpy as np
 
 import seqhmm
 from benchmarks.inputs import DATA, Inputs, read_fasta
 from benchmarks.measure import header, row
-from seqhmm.formats.tables.bed import STRANDS, read_regions
+from seqhmm.formats.tables.region_table import CDS, STRANDS
+from seqhmm.formats.tables.regions import read_regions
 
 _STAND_INS = DATA / "bacteria" / "train" / "ecoli.fa.gz", DATA / "genes" / "ecoli_train.gff3"
 _CODON = 3
@@ -36,19 +36,17 @@ def accuracy(inputs: Inputs) -> None:
     genome_path, annotation = inputs.annotated or _STAND_INS
     genome = read_fasta(genome_path)[0]
     half = len(genome) // 2
-    regions = read_regions(annotation)
+    regions = read_regions(annotation, CDS).parts
     genes = list(zip(regions.starts.tolist(), regions.ends.tolist(), np.take(STRANDS, regions.strands), strict=True))
-    labels = [("first", start, end, "CDS", 0, strand) for start, end, strand in genes if end <= half]
+    labels = [("first", start, end, CDS, 0, strand) for start, end, strand in genes if end <= half]
     unseen = [(start - half, end - half, strand) for start, end, strand in genes if end > half]
     known = _frames(unseen, len(genome) - half)
-    header("Order, states", "BIC", "Training, s", "Viterbi: bases right", "Posterior: bases right")
+    header("`--order`, `--states`", "BIC", "Viterbi: bases right", "Posterior: bases right")
     for order, states in _CHOICES:
-        began = time.perf_counter()
         model = seqhmm.train({"first": genome[:half]}, labels=labels, period=_CODON, order=order, states=states)
-        seconds = time.perf_counter() - began
         shares = []
         for method in "viterbi", "posterior":
-            segments = seqhmm.decode(model, genome[half:], method=method, label="CDS").to_pylist()
+            segments = seqhmm.decode(model, genome[half:], method=method, label=CDS).to_pylist()
             found = _frames(list(map(_whole_codons, segments)), len(known))
             shares.append(f"{((found == known) | (found & known > 0)).mean():.1%}")
-        row(f"{order}, {states}", model.training.bic, seconds, *shares)
+        row(f"{order}, {states}", model.training.bic, *shares)

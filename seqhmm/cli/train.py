@@ -43,7 +43,9 @@ def train(
     order: Annotated[
         int | None, Option(metavar="K", help=f"Residues that an emission depends on. Default: {defaults.ORDER}.")
     ] = None,
-    period: Annotated[int, Option(metavar="P", help="A ring of P states, for a chain or for each label and strand.")] = defaults.PERIOD,
+    period: Annotated[
+        int, Option(metavar="P", help="A ring of P states, for a chain or for each label and strand.")
+    ] = defaults.PERIOD,
     strand: Annotated[str, Option(metavar="forward|both", help="Which strands to learn from.")] = defaults.STRAND,
     per_file: Annotated[bool, Option("--per-file", help="A library with one model for each input file.")] = False,
     alphabet: Annotated[

@@ -64,7 +64,7 @@ def first_impossible(model: GeneralModel, codes: np.ndarray, supervision: Superv
     """Find the first residue of a sequence that no path emits; its length if there is none."""
     columns_so_far = 0
     for block in SparseForward(model, supervision).columns(codes):
-        is_dead = np.isneginf(block[:, emitting_positions(model)]).all(axis=1)
+        is_dead = block[:, emitting_positions(model)].max(axis=1) == -np.inf
         is_dead[0] &= columns_so_far > 0  # the first column comes before any residue
         if is_dead.any():
             return columns_so_far + int(is_dead.argmax()) - 1

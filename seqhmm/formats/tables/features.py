@@ -9,6 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from seqhmm.errors import InputError
+from seqhmm.formats.tables.region_table import CDS
 from seqhmm.formats.tables.table import Heading, Sink, formatted, glued, lines_sink, to_tsv
 from seqhmm.sequences.batch import place
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
@@ -22,7 +23,6 @@ _HEADER_STARTS = "#", "!", ">", "track", "browser", "visibility", "chrom\t"
 
 _GFF_HEADER = b"##gff-version 3\n"
 _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
-_CODING_TYPE = "CDS"  # the one type that has a phase
 _CODING_PHASES = ("0", "1", "2")
 _DOMAIN_TYPE = "match"
 _NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record"
@@ -154,8 +154,8 @@ def _label_columns(rows: Any) -> tuple[DictionaryColumn | str, list[Any]]:
     if "frame" in rows:
         attributes += _attribute("frame", rows["frame"])
     if "phase" in rows:
-        is_coding = _is_among(rows["label"], [_CODING_TYPE]) & _is_among(rows["phase"], _CODING_PHASES)
-        kind = DictionaryColumn(StringArray.of([_LABEL_TYPE, _CODING_TYPE]), is_coding.astype(np.int64))
+        is_coding = _is_among(rows["label"], [CDS]) & _is_among(rows["phase"], _CODING_PHASES)
+        kind = DictionaryColumn(StringArray.of([_LABEL_TYPE, CDS]), is_coding.astype(np.int64))
         phase = _blanked(rows["phase"], ~is_coding, NO_PHASE)
         attributes += _attribute("phase", _blanked(rows["phase"], is_coding | _is_among(rows["phase"], [NO_PHASE]), ""))
     return kind, [".\t", rows.get("strand", "."), "\t", phase, "\t", *attributes]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from seqhmm.formats.tables.bed import STRANDS
 from seqhmm.formats.tables.features import NO_PHASE
+from seqhmm.formats.tables.region_table import NO_STRAND, STRANDS
 from seqhmm.formats.tables.segments import Segments
 from seqhmm.formats.tables.table import Rows
 from seqhmm.models.general import GeneralModel
@@ -46,7 +46,7 @@ class Frames:
         origins = offsets[segments.records]
         first_position = np.where(minus, position - (origins + segments.ends - 1), position + origins + segments.starts)
         in_ring = period > 1
-        strands = np.where(in_ring & self._is_stranded, minus, STRANDS.index("."))
+        strands = np.where(in_ring & self._is_stranded, minus, NO_STRAND)
         phases = StringArray.of([NO_PHASE, *map(str, range(period.max(initial=0)))])
         return {
             "strand": DictionaryColumn(StringArray.of(STRANDS), strands),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.errors import InputError, OptionError
-from seqhmm.formats.tables.bed import MINUS, RegionTable
+from seqhmm.formats.tables.region_table import MINUS, RegionTable, residues_before
 from seqhmm.models.rings import ResidueKind
 from seqhmm.sequences.batch import Batch
 from seqhmm.targets.regions import RegionFinder
@@ -15,7 +15,7 @@ from seqhmm.tasks.train.labels import BACKGROUND, Labelled
 
 UNLABELLED = ResidueKind("")  # any state may emit it; no region can have this label
 
-_MAX_KINDS = np.iinfo(np.uint8).max + 1
+_MAX_POSITIONS = 127  # on each strand, so that a residue's kind fits a byte
 _STRANDS = (False, True)
 
 _log = logging.getLogger("seqhmm")
@@ -33,11 +33,9 @@ class _Parts(NamedTuple):
 def ring_kinds(labels: list[str], period: int) -> list[ResidueKind]:
     """List BACKGROUND, then a ring for each other label on each strand, then UNLABELLED."""
     rings = [ResidueKind(label, minus, period=period) for label in labels if label != BACKGROUND for minus in _STRANDS]
-    plain = [ResidueKind(BACKGROUND), UNLABELLED]
-    if len(rings) * period > _MAX_KINDS - len(plain):
-        limit = (_MAX_KINDS - len(plain)) // len(_STRANDS)
-        raise OptionError(f"--period times the number of labels passes the limit of {limit}; --label gives all one")
-    return [plain[0], *(kind for ring in rings for kind in ring.ring), UNLABELLED]
+    if len(rings) * period > _MAX_POSITIONS * len(_STRANDS):
+        raise OptionError(f"--period times the number of labels passes the limit of {_MAX_POSITIONS}")
+    return [ResidueKind(BACKGROUND), *(kind for ring in rings for kind in ring.ring), UNLABELLED]
 
 
 def _paint(parts: _Parts, kinds: list[ResidueKind], offsets: np.ndarray, period: int) -> np.ndarray:
@@ -63,11 +61,17 @@ def _parts(batch: Batch, finder: RegionFinder, first_kinds: np.ndarray, period: 
     """Find the batch's genes. `first_kinds` has, for each of the regions' names, the kind that opens its plus ring."""
     records, rows = finder.find(batch)
     genes = finder.regions.take(rows)
-    origins = batch.offsets[records]
-    lengths = genes.ends - genes.starts
-    kinds = first_kinds[genes.names] + np.where(genes.strands == MINUS, period + (lengths - 1) % period, 0)
-    parts = _Parts(origins + genes.starts, origins + genes.ends, kinds, is_broken=lengths % period > 0)
-    return _Parts._make(column[first_kinds[genes.names] > 0] for column in parts)
+    parts = finder.regions.parts_of(rows)
+    origins = batch.offsets[records].repeat(genes.part_counts)
+    rings = first_kinds[genes.names].repeat(genes.part_counts)
+    before = residues_before(parts, genes.part_counts)
+    # The minus ring follows the plus ring among the kinds, and a part on that strand starts with its 3' end.
+    within = np.where(
+        parts.strands == MINUS, period + (before + parts.ends - parts.starts - 1) % period, before % period
+    )
+    is_broken = (genes.lengths % period > 0).repeat(genes.part_counts)
+    found = _Parts(origins + parts.starts, origins + parts.ends, rings + within, is_broken)
+    return _Parts._make(column[rings > 0] for column in found)  # without the regions that are named BACKGROUND
 
 
 def label_positions(
@@ -82,7 +86,7 @@ def label_positions(
     for batch in batches:
         painted = _paint(_parts(batch, finder, first_kinds, period), kinds, batch.offsets, period)
         is_open = painted == kinds.index(UNLABELLED)
-        unlabelled += np.count_nonzero(is_open)
+        unlabelled += int(np.count_nonzero(is_open))
         has_gene = has_gene or bool(painted.any(where=~is_open))
         yield Labelled(batch, painted)
     finder.check_all_found()

@@ -55,7 +55,9 @@ def test_the_reverse_complement_trains_the_other_ring():
 
 def test_spliced_genes_keep_their_positions_across_introns(write):
     rows = [(3, 7, "+", 1, "a"), (10, 14, "+", 2, "a"), (17, 21, "-", 2, "b"), (24, 27, "-", 0, "b")]
-    lines = [f"r\t.\tCDS\t{start}\t{end}\t.\t{strand}\t{phase}\tID={name}\n" for start, end, strand, phase, name in rows]
+    lines = [
+        f"r\t.\tCDS\t{start}\t{end}\t.\t{strand}\t{phase}\tID={name}\n" for start, end, strand, phase, name in rows
+    ]
     labels = write("##gff-version 3\n" + "".join(lines), "genes.gff3")
     model = train("TTTACGATTCGACGTTGCAGCTTAGCAT", labels, feature="CDS")
     assert letters(model) == ONE_LETTER_EACH
