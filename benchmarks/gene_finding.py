@@ -10,7 +10,7 @@ from benchmarks.measure import header, row
 from seqhmm.formats.tables.region_table import CDS, STRANDS
 from seqhmm.formats.tables.regions import read_regions
 
-_STAND_INS = DATA / "bacteria" / "train" / "ecoli.fa.gz", DATA / "genes" / "ecoli_train.gff3"
+_STAND_INS = DATA / "bacteria" / "train" / "ecoli.fa.gz", DATA / "annotated" / "ecoli_train.gff3"
 _CODON = 3
 _CHOICES = [(2, 1), (4, 1), (5, 1), (4, 2)]  # order, and states for each label and position
 
@@ -33,7 +33,7 @@ def _whole_codons(segment: dict) -> Gene:
 def accuracy(inputs: Inputs) -> None:
     """A base is right if neither side has a gene there, or if a known gene has the decoded strand and frame."""
     logging.getLogger("seqhmm").setLevel(logging.ERROR)
-    genome_path, annotation = inputs.annotated or _STAND_INS
+    genome_path, annotation = inputs.finder or _STAND_INS
     genome = read_fasta(genome_path)[0]
     half = len(genome) // 2
     regions = read_regions(annotation, CDS).parts

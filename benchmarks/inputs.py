@@ -39,11 +39,11 @@ class Inputs:
         self._proteome = options.proteome
         self.islands = options.islands
         self.bacteria = options.bacteria
-        self.annotated = options.annotated
         profiles = options.profiles
         self.search = options.search
         self.genes = options.genes
         self.annotated = options.annotated
+        self.finder = options.finder
         singles = [DATA / "models" / "fn3.hmm", DATA / "models" / "Pkinase.hmm"]
         if not profiles:
             (folder / "library.hmm").write_bytes(b"".join(path.read_bytes() for path in singles) * 50)

@@ -35,7 +35,7 @@ def train(
         str | None,
         Option(metavar="N", help="Run Baum-Welch on N new states; with --labels, per label or as a=3,b=1."),
     ] = None,
-    labels: Annotated[str | None, Option(metavar="BED", help="Known labels; the rest is `background`.")] = None,
+    labels: Annotated[str | None, Option(metavar="FILE", help="Known labels; the rest is `background`.")] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="One label for all regions, not their names.")] = None,
     regions: Annotated[str | None, Option(metavar="FILE", help="Train on these only, each on its strand.")] = None,
     feature: parameters.Feature = None,

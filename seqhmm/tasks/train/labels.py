@@ -1,4 +1,4 @@
-"""The label of every residue, from BED regions."""
+"""The label of every residue, from regions."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -71,16 +71,17 @@ def _refuse_clashes(regions: RegionTable, starts: np.ndarray, ends: np.ndarray, 
 
 def _residue_kinds(batch: Batch, finder: RegionFinder, label_of_name: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     records, rows = finder.find(batch)
-    origins = batch.offsets[records]
-    found = finder.regions.take(rows)
-    order = np.argsort(origins + found.starts, kind="stable")
-    order = order[(found.ends > found.starts)[order]]  # empty regions label nothing
-    regions = found.take(order)
-    starts = origins[order] + regions.starts
-    ends = origins[order] + regions.ends
+    part_counts = finder.regions.part_counts[rows]
+    origins = batch.offsets[records].repeat(part_counts)
+    parts = finder.regions.parts_of(rows)
+    order = np.argsort(origins + parts.starts, kind="stable")
+    order = order[(parts.ends > parts.starts)[order]]  # empty regions label nothing
+    regions = finder.regions.take(rows.repeat(part_counts)[order])  # one for each part
+    starts = (origins + parts.starts)[order]
+    ends = (origins + parts.ends)[order]
     region_labels = label_of_name[regions.names]
     _refuse_clashes(regions, starts, ends, region_labels)
-    kinds = np.where(regions.strands == MINUS, opposite[region_labels], region_labels)
+    kinds = np.where(parts.strands[order] == MINUS, opposite[region_labels], region_labels)
     labels = np.zeros(len(batch.codes), np.uint8)
     for start, end, kind in zip(starts, ends, kinds, strict=True):
         labels[start:end] = kind

@@ -67,6 +67,11 @@ class TrainOptions:
         return self.pseudocount
 
     @property
+    def common_label(self) -> str | None:
+        """The label of all regions, or None if each has its name. A feature's own name is that of one gene."""
+        return self.label or self.feature
+
+    @property
     def both_strands(self) -> bool:
         """Whether the reverse complements are trained on too."""
         return self.strand == "both"

@@ -95,11 +95,11 @@ class Trainer:
         if self._regions is None:
             self._kinds = [ResidueKind(_NEW_STATE)]
         else:
-            labels = label_names(self._regions, options.label, self._start_labels)
+            labels = label_names(self._regions, options.common_label, self._start_labels)
             if options.period > 1:
                 self._kinds = ring_kinds(labels, options.period)
             else:
-                self._kinds = label_kinds(self._regions, labels, options.label)
+                self._kinds = label_kinds(self._regions, labels, options.common_label)
         self._sizes = _states_by_kind(options.states, self._kinds)
         new_emissions = self._checked_size()
         self.emission_count = emission_count(self.start) if self.start else new_emissions
@@ -144,9 +144,9 @@ class Trainer:
         if self._regions is None:
             as_read: Iterator[Labelled] = (Labelled(batch, None) for batch in batches)
         elif options.period > 1:
-            as_read = label_positions(batches, self._regions, self._kinds, options.label, options.period)
+            as_read = label_positions(batches, self._regions, self._kinds, options.common_label, options.period)
         else:
-            as_read = label_residues(batches, self._regions, self._kinds, options.label)
+            as_read = label_residues(batches, self._regions, self._kinds, options.common_label)
         data = list(arranged(as_read))
         if not any((item.batch.codes < alphabet.size).any() for item in data):
             raise InputError(f"nothing to train {name!r} on: no unambiguous residue")
