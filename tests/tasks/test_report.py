@@ -122,6 +122,7 @@ def test_the_page_stays_small_with_many_samples_and_models():
         ("", "no column 'id'"),
         ("id length model bits\n", "no column 'id'"),
         ("id,length,model,bits\na,4,m,1.5\nTotal,4,,1.5\n", "row 2: the column 'model' has an empty cell; .* totals"),
+        ("id,start,end,model,score,p_value\na,5,2,m,1,0.1\n", "row 1: the column 'end' has a place before"),
         ("ARROW1xxxx", "not a whole score table"),
         ("id\tlength\tmodel\tbits\na\t1\tm", "not a whole score table"),
         ("id\tlength\tmodel\tbits\na\t1\tm\t1,5\n", "1,5"),

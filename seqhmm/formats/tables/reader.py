@@ -92,6 +92,7 @@ def _standardised(table: pa.Table, header: list[str]) -> pa.Table:
     table = pa.table({name: column.cast(_TYPES[name]) for name, column in columns.items()})
     table.validate(full=True)  # Parquet's reader checks neither text nor a dictionary's indices
     if "length" not in columns:
+        _refuse_cells(compute.less(table["end"], table["start"]), "end", "a place before the start")
         table = table.append_column("length", compute.subtract(table["end"], table["start"]))
     if table["length"].null_count:  # a spreadsheet's empty rows
         has_id = compute.not_equal(table["id"], "").fill_null(False)
