@@ -22,7 +22,8 @@ Model = Annotated[
     str, Argument(metavar="MODEL", help="A built-in name (see `seqhmm show`), a model or HMMER3 file, or a folder.")
 ]
 Sequences = Annotated[
-    list[str], Argument(metavar="SEQS...", help="FASTA, FASTQ, GenBank or EMBL, compressed or not; - is stdin.")
+    list[str],
+    Argument(metavar="SEQS...", help="FASTA, FASTQ, GenBank or EMBL, compressed or not, or folders; - is stdin."),
 ]
 Format = Annotated[
     str | None, Option(metavar="NAME", help="The format of standard output, or of a file whose suffix names none.")

@@ -12,7 +12,12 @@ from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE
 def score(
     model: parameters.Model,
     sequences: parameters.Sequences,
-    output: Annotated[str, parameters.output("TSV; or .csv, .parquet, .feather, .bedgraph, .tblout.")] = "-",
+    output: Annotated[
+        str,
+        parameters.output(
+            "TSV; or .csv, .parquet, .feather, .bedgraph, .tblout; .fa or .fq for the records that pass."
+        ),
+    ] = "-",
     format: parameters.Format = None,
     null: Annotated[str | None, option("null", "NULL")] = None,
     threads: parameters.Threads = None,
@@ -25,6 +30,8 @@ def score(
     feature: parameters.Feature = None,
     outside: parameters.Outside = False,
     best: Annotated[bool, flag("best")] = False,
+    top: Annotated[int | None, option("top", "K")] = None,
+    per_file: Annotated[bool, flag("per_file")] = False,
     min_bits: parameters.MinBits = None,
     p_values: Annotated[bool, flag("p_values")] = False,
     max_evalue: parameters.MaxEvalue = None,

@@ -12,6 +12,10 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import (
     BGZF_SUFFIXES,
     COMPRESSION_SUFFIXES,
+    FASTA_SUFFIXES,
+    FASTQ_SUFFIXES,
+    NUCLEOTIDE_SUFFIXES,
+    PROTEIN_SUFFIXES,
     Destination,
     compression_suffix,
     format_suffix,
@@ -26,6 +30,7 @@ from seqhmm.models.general import GeneralModel
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.alphabet import PROTEIN, Alphabet
+from seqhmm.sequences.record_texts import RecordTexts
 
 
 class Content(Enum):
@@ -40,6 +45,7 @@ class Content(Enum):
     SUMMARY = "a summary table"
     MATRIX = "the table of --forward"
     SEQUENCES = "sequences"
+    RECORDS = "the records that pass"
     DOMAIN_SEQUENCES = "the sequences of domains"
     ALIGNMENT = "an alignment"
     ALIGNMENTS = "several alignments"
@@ -107,6 +113,17 @@ def _to_svg(model: GeneralModel | ProfileDefinition) -> bytes:
     return (logo.of_profile(model) if isinstance(model, ProfileDefinition) else diagram.to_svg(model)).encode()
 
 
+def _from_texts(writer: str) -> Callable[[RecordTexts], memoryview]:
+    """Give a function of `kept_records`, which is imported late so that loading a model needs no numba."""
+
+    def convert(records: RecordTexts) -> memoryview:
+        from seqhmm.formats.sequences import kept_records
+
+        return getattr(kept_records, writer)(records)
+
+    return convert
+
+
 def _alignment_sink(
     writer: Callable[[AlignedRows], Iterator[bytes]],
 ) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
@@ -123,9 +140,6 @@ def _alignment_sink(
     return sink
 
 
-_PROTEIN_SUFFIXES = ".faa", ".pep"
-_NUCLEOTIDE_SUFFIXES = ".fna", ".ffn", ".frn"
-_FASTA_SUFFIXES = ".fa", ".fasta", ".fas", ".fsa", ".mfa", *_PROTEIN_SUFFIXES, *_NUCLEOTIDE_SUFFIXES
 _TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
 _FEATURES = Content.LABELS, Content.DOMAINS
 
@@ -153,8 +167,10 @@ FORMATS = (
         default_for=(Content.TRACK,),
         indexable=True,
     ),
-    Format("fasta", _FASTA_SUFFIXES, (Content.SEQUENCES,), default_for=(Content.SEQUENCES,)),
-    Format("fasta", _FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink(aligned_writers.plain_fasta)),
+    Format("fasta", FASTA_SUFFIXES, (Content.SEQUENCES,), default_for=(Content.SEQUENCES,)),
+    Format("fasta", FASTA_SUFFIXES, (Content.RECORDS,), _from_texts("to_fasta")),
+    FASTQ := Format("fastq", FASTQ_SUFFIXES, (Content.RECORDS,), _from_texts("to_fastq")),
+    Format("fasta", FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink(aligned_writers.plain_fasta)),
     Format(
         "stockholm",
         (".sto", ".stk", ".sth", ".stockholm"),
@@ -164,9 +180,7 @@ FORMATS = (
     ),
     Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink(aligned_writers.pfam)),
     # After "fasta", which takes its suffixes where both are on offer.
-    Format(
-        "afa", (".afa", *_FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.aligned_fasta)
-    ),
+    Format("afa", (".afa", *FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.aligned_fasta)),
     Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.a2m)),
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
@@ -183,7 +197,7 @@ _ONE_ALIGNMENT_ONLY = [entry for entry in FORMATS if entry.holds == (Content.ALI
 _UNWRITTEN = {
     "tables": "arrows avro db dta duckdb fst h5 h5ad hdf hdf5 jsonl loom mat mtx nc ndjson npy numbers ods orc pickle"
     " pkl psv rda rdata rds sas7bdat sav sql sqlite sqlite3 xls xlsb xlsm xlsx xml yaml yml zarr biom",
-    "sequences": "2bit ab1 dna embl fai fast5 fastq fq gb gbff gbk genbank gp gpff nib pir pod5 qual sff shard sra",
+    "sequences": "2bit ab1 dna embl fai fast5 gb gbff gbk genbank gp gpff nib pir pod5 qual sff shard sra",
     "alignments": "a3m aln axt bai bam blast chain clustal clw crai cram delta gaf gfa m8 maf"
     " msa msf nex nexus nxs paf phy phylip psl sam selex xmfa",
     "trees and structures": "cif mmcif newick nwk pdb tre tree",
@@ -219,10 +233,10 @@ class Output:
     def check_alphabet(self, alphabet: Alphabet) -> None:
         """Refuse a suffix that promises nucleotides for protein, or the reverse."""
         suffix = format_suffix(self.destination)
-        if alphabet is PROTEIN and suffix in _NUCLEOTIDE_SUFFIXES:
-            promised, fitting = "nucleotides", _PROTEIN_SUFFIXES[0]
-        elif alphabet.complement is not None and suffix in _PROTEIN_SUFFIXES:
-            promised, fitting = "protein", _NUCLEOTIDE_SUFFIXES[0]
+        if alphabet is PROTEIN and suffix in NUCLEOTIDE_SUFFIXES:
+            promised, fitting = "nucleotides", PROTEIN_SUFFIXES[0]
+        elif alphabet.complement is not None and suffix in PROTEIN_SUFFIXES:
+            promised, fitting = "protein", NUCLEOTIDE_SUFFIXES[0]
         else:
             return
         raise OptionError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.sequences.record_texts import RecordTexts
 from seqhmm.sequences.strings import DictionaryColumn, StringArray, joined_offsets
 from seqhmm.support.arrays import parts_by_size
 
@@ -35,14 +36,20 @@ class RecordIds:
     files: DictionaryColumn
     numbers: np.ndarray  # in each file, from 1
     descriptions: StringArray | None = None  # each header's text after the id, if the reader was asked for it
+    texts: RecordTexts | None = None  # the records as they came, if the reader was asked for them
 
     @classmethod
     def of_file(
-        cls, ids: StringArray, file: str, first_record: int, descriptions: StringArray | None = None
+        cls,
+        ids: StringArray,
+        file: str,
+        first_record: int,
+        descriptions: StringArray | None = None,
+        texts: RecordTexts | None = None,
     ) -> "RecordIds":
         """Identify consecutive records of one file."""
         numbers = np.arange(first_record, first_record + len(ids))
-        return cls(ids, DictionaryColumn.constant(file, len(ids)), numbers, descriptions)
+        return cls(ids, DictionaryColumn.constant(file, len(ids)), numbers, descriptions, texts)
 
     @classmethod
     def of(cls, records: Sequence[tuple[str, str, int]]) -> "RecordIds":
@@ -56,11 +63,13 @@ class RecordIds:
         descriptions = None
         if any(part.descriptions is not None for part in parts):
             descriptions = StringArray.joined([part.descriptions or StringArray.blank(len(part.ids)) for part in parts])
+        texts = [part.texts for part in parts if part.texts]
         return cls(
             ids=StringArray.joined([part.ids for part in parts]),
             files=DictionaryColumn.joined([part.files for part in parts]),
             numbers=np.concatenate([part.numbers for part in parts]),
             descriptions=descriptions,
+            texts=RecordTexts.joined(texts) if texts else None,
         )
 
     def __getitem__(self, i: int) -> RecordId:
@@ -73,16 +82,18 @@ class RecordIds:
             files=self.files.take(slice(first, stop)),
             numbers=self.numbers[first:stop],
             descriptions=None if self.descriptions is None else self.descriptions.part(first, stop),
+            texts=None if self.texts is None else self.texts.take(slice(first, stop)),
         )
 
     def take(self, indices: np.ndarray | Sequence[int]) -> "RecordIds":
-        """Copy the records at `indices`, which count from 0 and may repeat. The copy keeps nothing else in memory."""
+        """Copy the records at `indices`, which count from 0 and may repeat. Only `texts` share their memory."""
         indices = np.asarray(indices, np.int64)
         return RecordIds(
             ids=self.ids.take(indices),
             files=self.files.take(indices).compacted(),
             numbers=self.numbers[indices],
             descriptions=None if self.descriptions is None else self.descriptions.take(indices),
+            texts=None if self.texts is None else self.texts.take(indices),
         )
 
     def parts(self, records: np.ndarray, other_text: int) -> list[slice]:

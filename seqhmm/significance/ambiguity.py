@@ -14,7 +14,7 @@ from seqhmm.engines.residues import masked
 
 WHOLE_RUNS = np.iinfo(np.int64).max
 
-_CHAIN_MEMORY = 32  # residues after which a Markov chain is taken to have forgotten its context
+CHAIN_MEMORY = 32  # residues after which a Markov chain is taken to have forgotten its context
 
 
 def is_independent(model: HMM) -> bool:
@@ -22,7 +22,7 @@ def is_independent(model: HMM) -> bool:
     return len(model.emitting_states) == 1 and not model.order
 
 
-def _is_markov_chain(model: HMM) -> bool:
+def is_markov_chain(model: HMM) -> bool:
     """Whether the model has one state, or one for each letter, which is a first-order chain by another name."""
     if len(model.emitting_states) == 1:
         return True
@@ -39,8 +39,8 @@ class StandIns:
         self._null = null
         # Drawn letters are noise. A chain does not count positions, so it can do without most of them.
         self._longest_run = WHOLE_RUNS
-        if _is_markov_chain(model) and _is_markov_chain(null):
-            self._longest_run = 0 if is_independent(null) else _CHAIN_MEMORY
+        if is_markov_chain(model) and is_markov_chain(null):
+            self._longest_run = 0 if is_independent(null) else CHAIN_MEMORY
 
     @cached_property
     def _filler(self) -> Filler:

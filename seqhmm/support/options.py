@@ -30,6 +30,8 @@ HELP = {
     "feature": "Take the features of this type, such as CDS, each with its parts joined.",
     "outside": "Take what no region covers.",
     "best": "Keep only the best model, with its margin over the next.",
+    "top": "Keep only so many of the best models, with their rank.",
+    "per_file": "Sum the records of each file into one row, named after the file.",
     "min_bits": "Keep only sequences that score at least this.",
     "p_values": "Add the chance that a null sequence of that length scores as high.",
     "max_evalue": "For profiles: only hits with at most this E-value.",

@@ -61,9 +61,12 @@ def test_the_fullest_table_follows_the_schema():
     options = {"window": 200, "best": True, "p_values": True, "max_evalue": 1, "translate": True}
     table = seqhmm.score(DATA / "models" / "fn3.hmm", ["ACGT" * 10], **options)
     types = {str: "string", int: "int64", float: "double"}
-    assert table.column_names == [column.name for column in COLUMNS]
+    assert table.column_names == [column.name for column in COLUMNS if column.name in table.column_names]
+    pooled = seqhmm.score("cpg", DATA / "hiv1.fa", per_file=True, top=1)
+    named = seqhmm.score("cpg", ["ACGT"], regions=[("1", 0, 2, "x")])
+    found = {field.name: field.type for each in (table, pooled, named) for field in each.schema}
     for column in COLUMNS:
-        assert types[column.type] in str(table[column.name].type)
+        assert types[column.type] in str(found[column.name])
         assert f"{column.name}: ({column.type.__name__})" in seqhmm.score.__doc__
 
 

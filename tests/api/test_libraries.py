@@ -16,7 +16,7 @@ from seqhmm import HMM, Library, ModelError
 from seqhmm.engines.general.by_model import forward_engine
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.sequences import batch
-from seqhmm.tasks.score import job, scorer
+from seqhmm.tasks.score import all_pairs, scorer
 from tests.support import reference
 from tests.support.command import parse, run
 from tests.support.models import one_state, random_model, random_sequence, toy
@@ -111,7 +111,7 @@ def mixed_library(rng, count):
 @pytest.mark.parametrize("count", [2, 7, 60])
 @pytest.mark.slow
 def test_each_model_of_a_library_scores_as_it_does_alone(count, monkeypatch):
-    monkeypatch.setattr(job, "_SCORES_AT_ONCE", 100)
+    monkeypatch.setattr(all_pairs, "_SCORES_AT_ONCE", 100)
     monkeypatch.setattr(batch, "_PART_BYTES", 5000)
     monkeypatch.setattr(scorer, "_KEPT_TABLES", 5)
     rng = np.random.default_rng(count)

@@ -61,7 +61,7 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "offered", "refused"),
     [
-        ("score cpg absent.fa -o", "csv (.csv)", "json jsonl fq fq.gz bed xlsx tsv.zip tsv.lz4 tar.gz tsv.gz.gz VCF"),
+        ("score cpg absent.fa -o", "csv (.csv)", "json jsonl gb gb.gz bed xlsx tsv.zip tsv.lz4 tar.gz tsv.gz.gz VCF"),
         ("decode cpg absent.fa -o", "gff3 (.gff3)", "fa gtf sto bw wig bam"),
         ("decode cpg absent.fa --track --label island -o", "bedgraph", "bed gff3"),
         ("train absent.fa -o", "toml (.toml), npz (.npz), hmm (.hmm)", "json tsv pkl"),

@@ -223,7 +223,7 @@ def test_ids_do_not_depend_on_the_locale(write):
 
 def test_files_that_cannot_be_opened(cli, tmp_path):
     assert "missing.fa: No such file" in cli.error("cpg", DATA / "lambda.fa", tmp_path / "missing.fa")
-    assert "Is a directory" in cli.error("cpg", tmp_path)
+    assert "the folder holds no file" in cli.error("cpg", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["genbank", "embl"])

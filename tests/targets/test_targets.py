@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqhmm
-from seqhmm.tasks.score import job
+from seqhmm.tasks.score import all_pairs
 from tests.support.models import one_state, random_model, random_sequence
 from tests.support.paths import DATA
 
@@ -39,7 +39,7 @@ def test_windows(sequences, window, step, composition):
     ]
     null = "composition" if composition else None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(job, "_SCORES_AT_ONCE", 1)
+        patch.setattr(all_pairs, "_SCORES_AT_ONCE", 1)
         table = seqhmm.score(MODELS, sequences, window=window, step=step, strand="both", null=null)
     check_targets(table, sequences, expected, null=null)
 

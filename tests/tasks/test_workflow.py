@@ -170,6 +170,8 @@ def test_lint():
     ("settings", "sheet", "message"),
     [
         ("model: cpg\nshrads: 2", "sample\tpath\na\tx\n", "'shrads' was unexpected"),
+        ("model: cpg\nshards: 2\nper_file: true", "sample\tpath\na\tx\n", "which `shards` would cut"),
+        ("model: cpg\nkeep: fq", "sample\tpath\na\tx\n", "`keep` needs one of"),
         ("model: cpg", "sample,path\na,x\n", "tab-separated columns"),
         ("model: cpg", "sample\tpath\na\tx\na\ty\n", "line 3: the sample 'a' is listed twice"),
         ("model: cpg", "sample\tpath\n../a\tx\n", "line 2: expected a name"),
@@ -248,3 +250,18 @@ def test_jobs_on_a_gpu_ask_for_one():
     configure({"a": DATA / "7LESS_DROME.faa"}, f"model: {FN3}\ndevice: cuda\ndecode: true")
     plan = snakemake(*WORKFLOW, "--dry-run", "--printshellcmds")
     assert plan.count("--device=cuda") == plan.count("gpu=1") == 2
+
+
+def test_reads_are_kept_beside_a_sharded_table(cli):
+    configure({"a": DATA / "reads.fq.gz"}, "model: cpg\nmin_bits: 1\nshards: 2\nkeep: fq")
+    snakemake(*WORKFLOW, "-c2", "results/a.kept.fq", "results/a.scores.tsv")
+    kept = Path("results/a.kept.fq").read_text()
+    assert kept == cli.text("score", "cpg", DATA / "reads.fq.gz", "--min-bits", 1, "--format", "fastq")
+    assert len(kept.splitlines()) == 4 * (len(table("a").splitlines()) - 1) > 0
+
+
+def test_a_folder_is_a_sample_of_pools(cli):
+    bins = DATA / "bacteria" / "test"
+    configure({"a": bins}, "model: cpg-plus,cpg-minus,cpg\n'null': background\nper_file: true\ntop: 2")
+    snakemake(*WORKFLOW, "-c2")
+    assert table("a") == cli.text("score", "cpg-plus,cpg-minus,cpg", bins, "--null=background", "--per-file", "--top=2")

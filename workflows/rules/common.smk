@@ -24,18 +24,25 @@ DEVICE_OPTION = {"device": SETTINGS.get("device")}
 GPU = {"gpu": 1} if SETTINGS.get("device") == "cuda" else {}
 TRAIN = SETTINGS.get("train")
 DECODE = {} if SETTINGS.get("decode") is True else SETTINGS.get("decode", False)
+KEEP = SETTINGS.get("keep")
 TRAINED_SUFFIX = "hmm" if TRAIN and "alignments" in TRAIN else "npz" if TRAIN and TRAIN.get("per_file") else "toml"
 TRAINED_MODEL = f"results/model.{TRAINED_SUFFIX}"
 
 HMMER_START = b"HMMER3"
 
-WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode"}
+WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode", "keep"}
 SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
 # A split counts the targets for E-values, and only those of `translate` depend on the strand.
 SPLIT_KEYS = ["shards", "regions", "feature", "outside", "window", "step"]
 SPLIT_KEYS += ["strand"] if SETTINGS.get("translate") else []
+FILTER_KEYS = {"min_bits", "max_evalue", "cutoff", "thresholds"}
+
+if SHARDS > 1 and SETTINGS.get("per_file"):
+    raise WorkflowError("`per_file` sums whole files, which `shards` would cut; list fewer files in each sample instead")
+if KEEP and (SETTINGS.get("per_file") or not FILTER_KEYS & SETTINGS.keys()):
+    raise WorkflowError(f"`keep` needs one of {', '.join(sorted(FILTER_KEYS))}, and does not go with `per_file`")
 
 
 def package_link():
@@ -174,7 +181,8 @@ def targets():
     decoded = [] if DECODE is False else expand("results/{sample}.bed", sample=SAMPLES)
     if decoded and has_profiles():
         decoded += expand("results/{sample}.domains.tsv", sample=SAMPLES)
-    return [*TABLES, *decoded, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
+    kept = expand("results/{sample}.kept.{suffix}", sample=SAMPLES, suffix=KEEP) if KEEP else []
+    return [*TABLES, *decoded, *kept, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
 
 
 MODEL_FILES = [TRAINED_MODEL] if TRAIN else files_among(SETTINGS["model"])

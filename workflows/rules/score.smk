@@ -22,6 +22,21 @@ rule score:
         "{params.seqhmm:q} score --threads {threads} -o {output:q} {params.arguments:q} {input.sequences:q} 2> {log:q}"
 
 
+if KEEP:
+
+    # From the sample itself, since shards hold neither qualities nor case.
+    use rule score as keep with:
+        output:
+            f"results/{{sample}}.kept.{KEEP}",
+        log:
+            "logs/keep/{sample}.log",
+        benchmark:
+            "logs/benchmarks/keep/{sample}.tsv"
+        params:
+            seqhmm=lambda _: SEQHMM,
+            arguments=lambda _, input: [*flags(SCORE_OPTIONS | {"p_values": False}), "--", model_argument(input)],
+
+
 rule decode:
     input:
         sequences=sample_path,

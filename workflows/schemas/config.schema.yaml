@@ -13,6 +13,7 @@ properties:
   threads: {type: integer, minimum: 1}
   mem_mb: {type: integer, minimum: 1}
   device: {enum: [cpu, cuda]}
+  keep: {type: string, pattern: '^(fa|fasta|fna|faa|fq|fastq)(\.(gz|bgz|bz2|xz|zst))?$', description: The suffix of the records that pass}
 
   "null": {type: string}
   mode: {enum: [local, unihit, glocal, glocal-unihit]}
@@ -23,6 +24,8 @@ properties:
   feature: {type: string}
   outside: {type: boolean}
   best: {type: boolean}
+  top: {type: integer, minimum: 1}
+  per_file: {type: boolean}
   min_bits: {type: [number, string], description: YAML reads 1e3 as text}
   p_values: {type: boolean}
   max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}

@@ -10,6 +10,11 @@ Destination = PathLike | BinaryIO
 BGZF_SUFFIXES = (".bgz", ".bgzf")
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", *BGZF_SUFFIXES)
 
+PROTEIN_SUFFIXES = ".faa", ".pep"
+NUCLEOTIDE_SUFFIXES = ".fna", ".ffn", ".frn"
+FASTA_SUFFIXES = ".fa", ".fasta", ".fas", ".fsa", ".mfa", *PROTEIN_SUFFIXES, *NUCLEOTIDE_SUFFIXES
+FASTQ_SUFFIXES = ".fq", ".fastq"
+
 
 def _name(path: Destination) -> Path:
     return Path(path if isinstance(path, str | os.PathLike) else "")

@@ -12,10 +12,11 @@ from typing import BinaryIO
 import numpy as np
 
 from seqhmm.errors import InputError
-from seqhmm.kernels.constants import FOREIGN, GAP
+from seqhmm.kernels.constants import FOREIGN, GAP, RECORD_END
 from seqhmm.kernels.text import fastx, scanning
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, RecordIds, place
+from seqhmm.sequences.record_texts import RecordTexts
 from seqhmm.sequences.strings import StringArray
 
 CHUNK = 1 << 18  # bytes read at a time; they and their codes stay in the cache
@@ -26,6 +27,7 @@ MAX_ID = 1 << 20
 _LONG_RECORD = 1 << 28
 _SLACK = 2 * scanning.WIDTH + scanning.MAX_UNREAD
 _BATCH_ROOM = BATCH_RESIDUES + 2 * (CHUNK + _SLACK)
+_BATCH_TEXT = 3 * BATCH_RESIDUES  # bytes; FASTQ has a quality for each residue, and its headers
 
 _ALIGNMENT_NAME = re.compile(r"\.(a2m|a3m|afa|aln)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
 _PIR_RECORD = re.compile(rb"^>(?:[PFD]1|[DR][LC]|N[13]|XX);.*\n(?P<title>[^>\n].*|)\n(?P<rest>[^>]+)(?P<next>>?)", re.M)
@@ -135,13 +137,45 @@ def _strings(data: np.ndarray, offsets: np.ndarray) -> StringArray:
     return strings if strings.data.isascii() else StringArray.of(strings)
 
 
+class _KeptText:
+    """What the tokenizer has read of a file since the last batch."""
+
+    def __init__(self) -> None:
+        self._text = np.empty(0, np.uint8)
+        self._first = 0  # the position in the file of the text's first byte
+        self.size = 0
+
+    def append(self, text: np.ndarray) -> None:
+        """Keep the next bytes of the file."""
+        size = self.size + len(text)
+        if size + _SLACK > len(self._text):
+            room = (
+                size if not self._first and not self.size else max(2 * size, _BATCH_TEXT + CHUNK)
+            )  # files can be tiny
+            self._text = _enlarged(self._text, self.size, room + _SLACK)
+        self._text[self.size : size] = text
+        self.size = size
+
+    def take(self, extents: np.ndarray, is_empty: np.ndarray) -> RecordTexts:
+        """Hand over the text of the finished records, and keep what follows them."""
+        end = int(extents[-1, RECORD_END]) - self._first
+        taken = RecordTexts(self._text[: end + _SLACK], extents - self._first, is_empty)
+        rest = self._text[end : self.size]
+        self._text = np.empty(0, np.uint8)
+        self._first += end
+        self.size = 0
+        self.append(rest)
+        return taken
+
+
 class _Reader:
     """The tokenizer's state and output, for one file."""
 
-    def __init__(self, alphabet: Alphabet, file: str, descriptions: bool) -> None:
+    def __init__(self, alphabet: Alphabet, file: str, descriptions: bool, texts: bool) -> None:
         self.alphabet = alphabet
         self.file = file
         self.keeps_descriptions = descriptions
+        self.kept_text = _KeptText() if texts else None
         self.letters = _letters(alphabet)
         if _ALIGNMENT_NAME.search(file):
             self.letters = self.letters._replace(dot=GAP)
@@ -159,6 +193,7 @@ class _Reader:
             description_offsets=np.empty(records if descriptions else 1, np.int64),
             gapped=np.empty(records, np.bool_),
             ends_in_stop=np.empty(records, np.bool_),
+            extents=np.empty((records, RECORD_END + 1), np.int64),
         )
         self.out.offsets[0] = self.out.id_offsets[0] = self.out.description_offsets[0] = 0
 
@@ -169,6 +204,8 @@ class _Reader:
         open_id_bytes = self.state["id_bytes"] - self.out.id_offsets[self.state["records"]]
         if self.state["outcome"] != fastx.FINE or open_id_bytes > MAX_ID:
             raise self._fault(ahead=text[reached : min(size, reached + _SHOWN_BYTES)].tobytes())
+        if self.kept_text:
+            self.kept_text.append(text[:reached])
         return reached
 
     def _make_room(self, more: int) -> None:
@@ -183,6 +220,8 @@ class _Reader:
     def is_full(self) -> bool:
         """Whether the output has reached the size of a batch."""
         size = max(self.state["residues"], self.state["id_bytes"], self.state["description_bytes"])
+        if self.kept_text and self.kept_text.size >= _BATCH_TEXT:
+            return True
         return size >= BATCH_RESIDUES or self.state["records"] >= BATCH_RECORDS
 
     def take_batch(self) -> Batch:
@@ -195,10 +234,14 @@ class _Reader:
         if self.keeps_descriptions:
             descriptions = _strings(out.descriptions, out.description_offsets[: records + 1])
             self._carry_over("description_bytes", out.description_offsets[records], out.descriptions, out.descriptions)
+        texts = None
+        if self.kept_text:
+            texts = self.kept_text.take(out.extents[:records], is_empty=np.diff(out.offsets[: records + 1]) == 0)
+            out.extents[0] = out.extents[records]
         batch = Batch(
             codes=out.codes[: out.offsets[records]],
             offsets=out.offsets[: records + 1].copy(),
-            names=RecordIds.of_file(ids, self.file, self.first_record, descriptions),
+            names=RecordIds.of_file(ids, self.file, self.first_record, descriptions, texts),
             gapped=out.gapped[:records].copy(),
             ends_in_stop=out.ends_in_stop[:records].copy(),
         )
@@ -258,10 +301,10 @@ class _Reader:
 
 
 def read_fastx(
-    stream: io.BufferedIOBase, alphabet: Alphabet, file: str, *, descriptions: bool = False
+    stream: io.BufferedIOBase, alphabet: Alphabet, file: str, *, descriptions: bool = False, texts: bool = False
 ) -> Iterator[Batch]:
     """Stream the records of a FASTA or FASTQ file. Memory is one batch, which is at least one whole record."""
-    reader = _Reader(alphabet, file, descriptions)
+    reader = _Reader(alphabet, file, descriptions, texts)
     content = _Unpadded(stream, alphabet)
     text = np.zeros(CHUNK + _SLACK, np.uint8)
     kept = 0  # bytes at the start of `text` that the tokenizer has left for its next call

@@ -14,7 +14,8 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from seqhmm.errors import InputError, located
+from seqhmm.errors import InputError, OptionError, located
+from seqhmm.formats.files.folders import without_folders
 from seqhmm.formats.files.foreign import GFF, recognised_kind, refuse_foreign
 from seqhmm.formats.files.reading import Progress, open_input
 from seqhmm.formats.sequences import shards
@@ -48,7 +49,12 @@ def _is_path(alphabet: Alphabet, item: object) -> bool:
         return False
     if _FILE_NAME.search(item) or (alphabet.name == PROTEIN.name and _PROTEIN_FILE_NAME.fullmatch(item)):
         return True
-    return os.path.isfile(item)
+    return os.path.isfile(item) or (os.path.isdir(item) and bool(item.strip(".")))  # dots alone are residues
+
+
+def _is_letters(path: object) -> bool:
+    """Whether what stands for a path is rather a sequence."""
+    return isinstance(path, str) and path.isalpha() and path.isupper() and not os.path.exists(path)
 
 
 def _refuse_nucleotides(batch: Batch) -> None:
@@ -76,13 +82,14 @@ class _Reading:
     force_alphabet: bool
     progress: Progress | None
     descriptions: bool
+    texts: bool
 
     def read(self, source: Any) -> Iterator[Batch]:
         """Read one input of any kind."""
         if isinstance(source, str | os.PathLike):
-            if isinstance(source, str) and source.isalpha() and source.isupper() and not os.path.exists(source):
+            if _is_letters(source):
                 advice = "in Python, to score a string itself, put it in a list"
-                raise InputError(f"{source[:50]}: no such file; {advice}", path=source)
+                raise InputError(f"{os.fspath(source)[:50]}: no such file; {advice}", path=os.fspath(source))
             return self._read_files([source])
         if is_one_sequence(source):
             return self._read_objects([(1, source)], own_ids=True)
@@ -99,15 +106,20 @@ class _Reading:
             if number > 0:
                 raise InputError("one list holds both file names and sequences; pass them as two arguments")
             if are_paths:
-                yield from self._read_files(shards.in_split_order(items))
+                yield from self._read_files(items)
             else:
                 yield from self._read_objects(enumerate(items, 1), own_ids=True)
 
     def _read_objects(self, records: Iterable[tuple[object, object]], *, own_ids: bool) -> Iterator[Batch]:
+        self._refuse_texts("sequences in Python")
         return self._checked(read_objects(records, self.alphabet, own_ids=own_ids, descriptions=self.descriptions))
 
+    def _refuse_texts(self, source: str) -> None:
+        if self.texts:
+            raise InputError(f"only records of FASTA or FASTQ files can be written as they came, not {source}")
+
     def _read_files(self, paths: Iterable[Any]) -> Iterator[Batch]:
-        for path in map(os.fspath, paths):
+        for path in shards.in_split_order(without_folders(paths)):
             with located("standard input" if path == "-" else path, path=path):
                 yield from self._checked(self._read_file(path))
 
@@ -116,15 +128,17 @@ class _Reading:
             head = stream.peek(1)
             refuse_foreign(head, "sequences")
             if head.startswith(shards.MAGIC):
+                self._refuse_texts("those of a shard")
                 yield from shards.read_shard(stream, self.alphabet, descriptions=self.descriptions)
             elif recognised_kind(head) is GFF:
                 _skip_annotation(stream)
-                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions)
+                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions, texts=self.texts)
             elif is_flatfile(head):
+                self._refuse_texts("those of GenBank or EMBL")
                 yield from read_objects(read_flatfile(stream), self.alphabet, path, descriptions=self.descriptions)
             else:
                 refuse_pir(head)
-                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions)
+                yield from read_fastx(stream, self.alphabet, path, descriptions=self.descriptions, texts=self.texts)
 
     def _checked(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Pass the batches on, unless the first shows nucleotides where protein is expected."""
@@ -145,14 +159,24 @@ def read_inputs(
     progress: Progress | None = None,
     *,
     descriptions: bool = False,
+    texts: bool = False,
 ) -> Iterator[Batch]:
     """Read each input: a path, a sequence object, a mapping from ids to sequences, or an iterable of either kind.
 
-    With `descriptions`, each batch's `names.descriptions` holds the text that follows each id.
+    A folder stands for its sequence files. With `descriptions`, each batch's `names.descriptions` holds the text that
+    follows each id; with `texts`, its `names.texts` holds the records as they came.
     """
-    reading = _Reading(alphabet, force_alphabet, progress, descriptions)
+    reading = _Reading(alphabet, force_alphabet, progress, descriptions, texts)
     for source in shards.in_split_order(inputs):
         yield from reading.read(source)
+
+
+def files_of(inputs: Iterable[object], asking: str) -> list[str]:
+    """List the files of inputs that must all be paths or lists of them. `asking` names the option, for the message."""
+    paths: list[Any] = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
+    if not all(isinstance(path, str | os.PathLike) and not _is_letters(path) for path in paths):
+        raise OptionError(f"{asking} needs files")
+    return list(without_folders(paths))
 
 
 def _is_small(batch: Batch, full_batches: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, put, signed
-from seqhmm.kernels.constants import BLANK, FOREIGN, GAP
+from seqhmm.kernels.constants import BLANK, FOREIGN, GAP, LETTERS_END, RECORD_END, RECORD_START
 from seqhmm.kernels.text.scanning import (
     AT,
     BEYOND_ASCII,
@@ -75,6 +75,8 @@ _STATE_FIELDS = (
     "keeps_descriptions",  # set by the caller
     "line_feeds",
     "returns",
+    "text_bytes",  # before the text of this call; the extents count from the same place
+    "after_line_break",  # the position that follows the last line break that ended a scan
     "dotted_records",  # in which a dot was taken for a residue
     # How much of the output is filled.
     "records",  # finished ones
@@ -113,6 +115,7 @@ class Output(NamedTuple):
     description_offsets: np.ndarray
     gapped: np.ndarray  # per record, whether gaps were dropped
     ends_in_stop: np.ndarray  # per record, whether a final stop was dropped
+    extents: np.ndarray  # per record, where it lies in the text, without the empty lines that follow it
 
 
 @inline
@@ -159,6 +162,7 @@ def _close_fasta_record(state: np.void, out: Output, stop: int, dot: int) -> Non
     ends_in_stop = state["residues"] > out.offsets[state["records"]] and out.codes[state["residues"] - 1] == stop
     if ends_in_stop:
         state["residues"] -= 1
+    out.extents[state["records"], LETTERS_END] = out.extents[state["records"], RECORD_END]
     _close_record(state, out, ends_in_stop)
     state["gaps"] = state["dashes"] = state["dots"] = 0
     state["last_letter"] = state["hash_line"] = state["hash_letter"] = 0
@@ -200,6 +204,16 @@ def _watch_wrapping(state: np.void, first: int) -> None:
         state["marks"] = _SEEN_AT
     elif state["marks"] == _SEEN_AT and first == PLUS:
         state["marks"] = _SEEN_AT_THEN_PLUS
+
+
+@inline
+def _extend_record(state: np.void, out: Output, text: np.ndarray, i: int) -> None:
+    """Let the open record reach past the line break at i, unless that ends an empty line after its letters."""
+    position = state["text_bytes"] + i
+    is_pair = get(text, i) == CR and get(text, i + 1) == LF
+    if position > state["after_line_break"]:
+        out.extents[state["records"], RECORD_END] = position + 1 + is_pair
+    state["after_line_break"] = position + 1
 
 
 @inline
@@ -278,8 +292,8 @@ def _start_comment(state: np.void, byte: int, i: int) -> int:
 def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: np.ndarray, out: Output) -> int:
     """Append the records in text[:size] to `out`, which must have room for all that so many bytes can hold.
 
-    Return the position reached: `size`, a fault (see the state's outcome), or a character or placeholder that is cut.
-    The `last` text must end with a line feed.
+    Return the position reached: `size`, a fault (see the state's outcome), or a character, line break or placeholder
+    that may be cut. The `last` text must end with a line feed.
     """
     state = states[0]
     text[size] = LF  # ends every scan
@@ -302,6 +316,9 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
                 state["mode"] = mode = REST_OF_LINE
 
         if byte == LF or byte == CR:  # noqa: SIM109
+            if byte == CR and i + 1 == size:
+                break
+            _extend_record(state, out, text, i)
             _end_line(state, out)
             if state["outcome"] == FINE:
                 state["line_feeds"] += byte == LF
@@ -328,10 +345,12 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
             elif mode == LINE_START and section != FASTQ and (byte == GREATER or (byte == AT and section == NO_RECORD)):
                 if section == FASTA:
                     _close_fasta_record(state, out, letters.stop, letters.dot)
+                out.extents[state["records"], RECORD_START] = state["text_bytes"] + i
                 state["mode"] = BEFORE_ID
                 state["section"] = FASTA if byte == GREATER else FASTQ
                 i += 1
             elif mode == LINE_START and section == FASTQ and byte == PLUS:
+                out.extents[state["records"], LETTERS_END] = out.extents[state["records"], RECORD_END]
                 state["mode"] = PLUS_ID
                 state["section"] = FASTQ_QUALITIES
                 i += 1
@@ -364,4 +383,5 @@ def tokenize(text: np.ndarray, size: int, last: bool, letters: Letters, states: 
             _close_fasta_record(state, out, letters.stop, letters.dot)
         elif state["section"] != NO_RECORD:
             state["outcome"] = CUT_SHORT
+    state["text_bytes"] += i
     return i

@@ -10,7 +10,7 @@ from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
-from seqhmm.formats.output_formats import BEDGRAPH, TBLOUT, Content, choose_optional_output
+from seqhmm.formats.output_formats import BEDGRAPH, FASTQ, TBLOUT, Content, Output, choose_optional_output
 from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.profile_search.hmmer_rows import refuse_translation
@@ -27,6 +27,8 @@ __all__ = ["ScoreOptions", "score", "score_batches"]
 
 
 def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
+    if job.options.per_file:
+        raise OptionError("a bedGraph holds one value per place, and --per-file has no places: write a table")
     if job.options.translate:
         raise OptionError("a bedGraph holds one value per place, and the frames of --translate overlap: write a table")
     if job.finds_places:
@@ -37,6 +39,19 @@ def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
     if job.options.is_search and job.options.regions is not None and selection.step < selection.window:
         raise OptionError("a bedGraph cannot place a search's overlapping windows within regions: write a table")
     return job.run(lambda rows: bedgraph.score_track(rows, selection.window, selection.step, job.options.is_search))
+
+
+def _record_parts(job: Job, destination: Output) -> Generator[memoryview, None, None]:
+    options = job.options
+    if options.per_file or options.p_values:
+        raise OptionError("--per-file and --p-values need a table, but the output is for the records that pass")
+    if options.min_bits is None and not options.is_search:
+        raise OptionError(
+            f"{destination.format.name} output holds the records that pass, and all would:"
+            " give --min-bits, or for profiles --max-evalue, --cutoff or --thresholds"
+        )
+    destination.check_alphabet(job.selection.input_alphabet(job.library.alphabet))
+    return job.records(destination.format.convert, needs_qualities=destination.format is FASTQ)
 
 
 @documented(MEANINGS)
@@ -56,6 +71,8 @@ def score(
     feature: str | None = None,
     outside: bool = False,
     best: bool = False,
+    top: int | None = None,
+    per_file: bool = False,
     min_bits: float | None = None,
     p_values: bool = False,
     max_evalue: float | None = None,
@@ -75,9 +92,12 @@ def score(
 
     Args:
         model: A model, a library, anything that `load` takes, or a list of these.
-        inputs: Paths; iterables of str, bytes, Seq, SeqRecord or token lists; or mappings from ids to those.
+        inputs: Paths of files or folders; iterables of str, bytes, Seq, SeqRecord or token lists; or mappings from ids
+            to those.
         output: Stream to this path or binary file, and return nothing: TSV, or the format that the suffix names.
-        format: The format of an output whose name says none: tsv, csv, parquet, feather, bedgraph or tblout.
+            FASTA or FASTQ gets the records that have a row, as they came.
+        format: The format of an output whose name says none: tsv, csv, parquet, feather, bedgraph, tblout,
+            fasta or fastq.
 
     `regions` is a file, a table from `decode`, or tuples of BED's columns. The scores do not depend on `threads`.
 
@@ -88,7 +108,7 @@ def score(
     if output is not None:
         refuse_overwriting(output, [*model_files(model, null), regions, thresholds, *inputs])
     contents = [Content.SCORES, Content.HITS] if options.is_search else [Content.SCORES]
-    destination = choose_optional_output(output, *contents, name=format)
+    destination = choose_optional_output(output, *contents, Content.RECORDS, name=format)
     is_track = destination is not None and destination.format is BEDGRAPH
     job = Job(model, inputs, options, track=is_track)
     if destination is None:
@@ -96,6 +116,8 @@ def score(
     if destination.format is TBLOUT:
         refuse_translation(translate)
         parts: Generator = job.hmmer_table()
+    elif Content.RECORDS in destination.format.holds:
+        parts = _record_parts(job, destination)
     else:
         parts = _track_parts(job) if is_track else job.run(destination.format.convert)
     name = job.library.names[0] if len(job.library) == 1 else "best model"
@@ -118,6 +140,8 @@ def score_batches(
     feature: str | None = None,
     outside: bool = False,
     best: bool = False,
+    top: int | None = None,
+    per_file: bool = False,
     min_bits: float | None = None,
     p_values: bool = False,
     max_evalue: float | None = None,

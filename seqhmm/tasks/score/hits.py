@@ -11,12 +11,12 @@ from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import log_null1
 from seqhmm.profile_search import hmmer_rows
 from seqhmm.profile_search.options import SearchOptions
-from seqhmm.sequences.batch import Batch
+from seqhmm.sequences.batch import Batch, RecordIds
 from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.tasks.score.options import ScoreOptions
-from seqhmm.tasks.score.ranking import Best, ranked_rows
+from seqhmm.tasks.score.ranking import ranked_rows, top_rows
 from seqhmm.tasks.score.schema import Scores
 
 if TYPE_CHECKING:
@@ -37,18 +37,30 @@ class HitSearch:
             no_filters=options.no_filters,
         ).search(library, both_strands=strand != "forward", keeps_residues=True, card=card)
 
-    def _ranked(self, hits: np.ndarray) -> Best:
-        return ranked_rows(hits, self._options.strand, self._options.best, self._options.min_bits)
+    def _ranked(self, hits: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Find the hits that the options keep, and the column that their ranking adds."""
+        options = self._options
+        if options.top:
+            rows, ranks = top_rows(hits, options.strand, options.top, options.min_bits)
+            return rows, {"rank": ranks}
+        rows, margins = ranked_rows(hits, options.strand, options.best, options.min_bits)
+        return rows, {"margin": margins}
+
+    def records(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> RecordIds:
+        """Find the records that have a kept hit."""
+        matches = self._search.run(batches, selection, workers).matches
+        rows, _ = self._ranked(matches.hits)
+        return matches.names.take(np.unique(matches.hits["record"][rows]))
 
     def scores(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Iterator[Scores]:
         """Yield the hits that the options keep, with their plain Forward scores, once the whole input is read."""
         matches = self._search.run(batches, selection, workers).matches
-        rows, margins = self._ranked(matches.hits)
+        rows, ranking = self._ranked(matches.hits)
         if not len(rows):
             return
         hits = matches.hits[rows]
         columns = {name: hits[name] for name in ("record", "name", "start", "frame", "score", "bias", "e_value")}
-        columns |= {"model": hits["profile"], "strand": hits["minus"], "margin": margins}
+        columns |= {"model": hits["profile"], "strand": hits["minus"], **ranking}
         columns["end"] = hits["end"] - hits["ends_in_stop"]
         firsts = hits["first_residue"]
         lengths = columns["length"] = hits["residues"] - hits["ends_in_stop"]
@@ -63,5 +75,6 @@ class HitSearch:
     def hmmer_table(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Iterator[bytes]:
         """Yield the same hits in the layout of HMMER's `--tblout`."""
         matches = self._search.run(batches, selection, workers).matches
-        yield from hmmer_rows.hit_table(self._search, matches, self._ranked(matches.hits).rows)
+        rows, _ = self._ranked(matches.hits)
+        yield from hmmer_rows.hit_table(self._search, matches, rows)
         yield hmmer_rows.FOOTER

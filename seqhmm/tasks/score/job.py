@@ -4,36 +4,30 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-
 from seqhmm.api.library import Models, as_library
-from seqhmm.api.profile import Profile
 from seqhmm.engines.devices import open_card
 from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables.table import Rows
-from seqhmm.sequences.batch import BATCH_RECORDS, Batch
+from seqhmm.sequences.batch import Batch
+from seqhmm.sequences.record_texts import RecordTexts
 from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import Targets
-from seqhmm.targets.translation import Stretches, choose_translation
+from seqhmm.targets.translation import choose_translation
+from seqhmm.tasks.score.all_pairs import AllPairs
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.p_values import PValues
-from seqhmm.tasks.score.ranking import kept_rows
+from seqhmm.tasks.score.pools import Pools, require_joinable
+from seqhmm.tasks.score.records import open_spool, records_with_rows, with_qualities
 from seqhmm.tasks.score.schema import Scores, ScoreTable, When
-from seqhmm.tasks.score.scorer import LogProbs, Scorer
+from seqhmm.tasks.score.scorer import Scorer
 
 if TYPE_CHECKING:
     from seqhmm.tasks.score.hits import HitSearch
-    from seqhmm.tasks.score.shortlist import Shortlist
 
 Part = TypeVar("Part")
 
-_SCORES_AT_ONCE = 1 << 20  # so that the whole matrix of targets by models is never held
-_FEWEST_TARGETS_AT_ONCE = 16
-_MOST_TARGETS_AT_ONCE = 2 * BATCH_RECORDS
-_BYTES_PER_SCORE = 16  # ln P under the model and under the null
 _BYTES_PER_ROW = 128
 
 
@@ -44,7 +38,6 @@ class Job:
         """With `track`, the rows are for a bedGraph."""
         if not inputs:
             raise TypeError("nothing to score: give a path or an iterable of sequences")
-        self._inputs = inputs
         self.options = options
         self.library = as_library(models)
         translation = choose_translation(self.library.alphabet, options.translate, options.genetic_code, options.strand)
@@ -60,24 +53,22 @@ class Job:
         )
         self.strand = self._choose_strand()
         self.finds_places = options.is_search and self.library.alphabet.complement is not None
-        self._shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
+        shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
         self._card = open_card(options.device)
-        self._search = self._new_search() if options.is_search else None
-        if not self._search:
-            nulls = self._scorer.nulls  # which checks them, and the mode
-            if options.best:
-                nulls.require_one()
-        elif options.null is not None or options.mode != DEFAULT_MODE:
-            self._scorer.require_p_values("a search")
-        self._shortlist = self._new_shortlist()
         self._p_values = PValues(self._scorer, best_strand=self.strand == "best") if options.p_values else None
+        self._pools = self._new_pools(inputs) if options.per_file else None
+        self._inputs = self._pools.files if self._pools else inputs
+        self._method = self._new_search() if options.is_search else self._new_all_pairs()
         cases = {
             When.ALWAYS: True,
-            When.PARTS: self.selection.takes_parts or self.finds_places,
-            When.STRANDS: self._shows_strands or options.translate,
-            When.NAMES: bool(self.selection.names),
+            When.PARTS: (self.selection.takes_parts or self.finds_places) and not options.per_file,
+            When.STRANDS: self.strand == "both" if options.per_file else shows_strands or options.translate,
+            When.NAMES: bool(self.selection.names) and not options.per_file,
             When.FRAMES: options.translate,
             When.BEST: options.best,
+            When.TOP: bool(options.top),
+            When.RECORDS: not options.per_file,
+            When.POOLS: options.per_file,
             When.P_VALUES: options.p_values,
             When.SEARCH: options.is_search,
         }
@@ -90,87 +81,61 @@ class Job:
 
         Each step is lazy, so the threads work on some batches while the next is read.
         """
-
-        def score_and_rank(targets: Targets) -> Scores:
-            if self._shortlist:
-                columns = self._shortlist.kept_rows(targets, self.strand, workers)
-            else:
-                columns = self._rank(targets, self._scorer.score(targets, self.strand != "forward", workers))
-            return self._placed(targets, columns, workers)
-
         with Workers(self.options.threads) as workers:
-            batches = self._read()
-            if self._search:
-                scores = self._search.scores(batches, self.selection, workers)
-            else:
-                selected = self._select(batches)
-                scores = workers.in_order(score_and_rank, selected, self._bytes_held, READ_AHEAD)
-            yield from self._write(scores, convert, workers)
+            yield from self._write(self._scores(self._read(), workers), convert, workers)
+
+    def records(self, convert: Callable[[RecordTexts], Part], *, needs_qualities: bool) -> Generator[Part, None, None]:
+        """Yield the records that have a row, in order, in parts that `convert` has made."""
+        batches = self._read(texts=True)
+        if needs_qualities:
+            batches = with_qualities(batches)
+        with Workers(self.options.threads) as workers:
+            if isinstance(self._method, AllPairs):
+                yield from map(convert, records_with_rows(self._scores(batches, workers)))
+                return
+            with open_spool() as spool:
+                found = self._method.records(coalesced(spool.taking_texts(batches)), self.selection, workers)
+                yield from map(convert, spool.records(found))
 
     def hmmer_table(self) -> Generator[bytes, None, None]:
         """Yield the rows of a search in the layout of HMMER's `--tblout`."""
-        assert self._search
+        assert not isinstance(self._method, AllPairs)
         with Workers(self.options.threads) as workers:
-            yield from self._search.hmmer_table(self._read(descriptions=True), self.selection, workers)
+            yield from self._method.hmmer_table(coalesced(self._read(descriptions=True)), self.selection, workers)
 
     def _new_search(self) -> "HitSearch":
         from seqhmm.tasks.score.hits import HitSearch  # late, so that plain scoring starts sooner
 
-        return HitSearch(self.library, self.options, self.strand, self._card)
+        search = HitSearch(self.library, self.options, self.strand, self._card)
+        if self.options.null is not None or self.options.mode != DEFAULT_MODE:
+            self._scorer.require_p_values("a search")
+        return search
 
-    def _new_shortlist(self) -> "Shortlist | None":
-        options = self.options
-        if not self._card or self._search or options.mode != DEFAULT_MODE or not options.drops_rows:
-            return None
-        profiles = [model for model in self.library if isinstance(model, Profile)]
-        if len(profiles) < len(self.library):
-            return None
-        from seqhmm.tasks.score.shortlist import Shortlist  # late, since it loads CUDA
+    def _new_all_pairs(self) -> AllPairs:
+        return AllPairs(
+            self._scorer, self.options, self.strand, card=self._card, p_values=self._p_values, pools=self._pools
+        )
 
-        return Shortlist(self._scorer, profiles, self._card, options.best, options.min_bits)
+    def _new_pools(self, inputs: Sequence[object]) -> Pools:
+        p_values = self.options.p_values
+        if p_values:
+            require_joinable(self._scorer)
+        return Pools(inputs, self.library.alphabet, best_strand=self.strand == "best", keeps_codes=p_values)
 
     @cached_property
     def _scorer(self) -> Scorer:
         """Made on demand, since a search of many profiles seldom needs it."""
         return Scorer(self.library, self.options.null, self.options.mode, self._card)
 
-    def _read(self, descriptions: bool = False) -> Iterator[Batch]:
+    def _read(self, *, descriptions: bool = False, texts: bool = False) -> Iterator[Batch]:
         options = self.options
         alphabet = self.selection.input_alphabet(self.library.alphabet)
-        return coalesced(
-            read_inputs(self._inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions)
+        return read_inputs(
+            self._inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions, texts=texts
         )
 
-    def _select(self, batches: Iterator[Batch]) -> Iterator[Targets]:
-        scores_at_once = 2 * _SCORES_AT_ONCE if self.options.drops_rows else _SCORES_AT_ONCE
-        if self._shortlist:
-            scores_at_once = self._shortlist.pairs_at_once
-        at_once = min(max(scores_at_once // len(self.library), _FEWEST_TARGETS_AT_ONCE), _MOST_TARGETS_AT_ONCE)
-        return self.selection.targets(batches, self.library.alphabet, at_once)
-
-    def _rank(self, targets: Targets, log_probs: LogProbs) -> dict[str, np.ndarray]:
-        bits = log_probs.bits()
-        target, strand, model = np.ix_(*map(np.arange, bits.shape))
-        if self.strand == "forward":  # one row each, on the strand that its region names
-            strand = targets.minus[:, None, None]
-        cells = {"target": target, "strand": strand, "model": model}
-        cells |= {"bits": bits, "log_p": log_probs.model, "log_p_null": log_probs.null}
-        return kept_rows(
-            cells, best_strand=self.strand == "best", best_model=self.options.best, min_bits=self.options.min_bits
-        )
-
-    def _placed(self, targets: Targets, columns: dict[str, np.ndarray], workers: Workers) -> Scores:
-        """Add to the kept rows where their targets lie."""
-        target_of_row = columns.pop("target")
-        columns["record"] = targets.records[target_of_row]
-        span = targets.starts[target_of_row], targets.ends[target_of_row]
-        columns["start"], columns["end"] = targets.strands.on_record(*span)
-        columns["name"] = targets.names_of(target_of_row)
-        columns["length"] = targets.lengths[target_of_row]
-        if isinstance(targets, Stretches):
-            columns["frame"] = targets.frames[target_of_row]
-        evidence = self._p_values.evidence(targets, target_of_row, columns, workers) if self._p_values else None
-        return Scores(targets.strands.batch.names, columns, evidence)
+    def _scores(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Scores]:
+        return self._method.scores(coalesced(batches), self.selection, workers)
 
     def _write(self, all_scores: Iterator[Scores], convert: Callable[[Rows], Part], workers: Workers) -> Iterator[Part]:
         def slices() -> Iterator[Scores]:
@@ -183,16 +148,6 @@ class Job:
             return convert(self.table.rows(scores))
 
         return workers.in_order(converted, slices(), lambda scores: _BYTES_PER_ROW * len(scores), READ_AHEAD)
-
-    def _bytes_held(self, targets: Targets) -> int:
-        """Estimate the memory that is freed once these targets are scored."""
-        held = _BYTES_PER_SCORE * len(targets) * (1 if self._shortlist and self.options.best else len(self.library))
-        strands = 2 if self._shows_strands else 1
-        if targets.strands.splice:
-            held += strands * len(targets.strands.splice.codes)
-        if targets.is_last:
-            held += strands * len(targets.strands.batch.codes)
-        return held
 
     def _choose_strand(self) -> str:
         alphabet = self.library.alphabet

@@ -56,11 +56,11 @@ class Nulls:
         null = self._nulls[column]
         return not isinstance(null, str) and null.has_end
 
-    def require_one(self) -> None:
-        """Refuse to compare models whose scores are against different nulls."""
+    def require_one(self, asking: str) -> None:
+        """Refuse to compare models whose scores are against different nulls. `asking` names the option."""
         if len(self._columns_by_null) > 1:
             first, second, *_ = (self._library.names[columns[0]] for columns in self._columns_by_null.values())
-            raise OptionError(f"--best needs one --null, since {first!r} and {second!r} bring different nulls")
+            raise OptionError(f"{asking} needs one --null, since {first!r} and {second!r} bring different nulls")
 
     def passes(self) -> list[Pass]:
         """Make a pass for each distinct null."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.profile import check_mode
-from seqhmm.errors import OptionError, unknown
+from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.tables.regions import Regions
@@ -32,6 +32,8 @@ class ScoreOptions:
     feature: str | None = None
     outside: bool = False
     best: bool = False
+    top: int | None = None
+    per_file: bool = False
     min_bits: float | None = None
     p_values: bool = False
     max_evalue: float | None = None
@@ -57,7 +59,7 @@ class ScoreOptions:
     @property
     def drops_rows(self) -> bool:
         """Whether only some of the models that a target is scored under get a row."""
-        return self.best or self.min_bits is not None
+        return self.best or self.top is not None or self.min_bits is not None
 
     def __post_init__(self) -> None:
         if (self.targets is not None or self.no_filters) and not self.is_search:
@@ -70,3 +72,16 @@ class ScoreOptions:
         check_bits("min-bits", self.min_bits)
         if self.p_values and self.null == COMPOSITION:
             raise OptionError("--p-values cannot be computed for --null composition, which differs for each sequence")
+        check_number("top", self.top, least=1, optional=True)
+        if self.top and self.best:
+            raise OptionError("--best and --top exclude each other")
+        if self.per_file:
+            self._check_sums()
+
+    def _check_sums(self) -> None:
+        if self.is_search:
+            raise OptionError("--per-file sums whole scores, but a search gives only hits; group its rows by `file`")
+        if self.window or self.translate:
+            raise OptionError("--per-file sums records or regions, not the parts of --window or --translate")
+        if self.p_values and (self.regions is not None or self.strand == "best"):
+            raise OptionError("--p-values with --per-file are for whole records, and not for --strand best")

@@ -45,7 +45,7 @@ class PValues:
         evidence = _blank_evidence(columns)
         if not self._minds_ambiguity:
             return evidence
-        lengths = columns["length"]
+        lengths = targets.lengths[target_of_row]  # of a pool, with the unknown residues between its records
         ambiguous = count_ambiguous(*targets.oriented(PLUS), self._scorer.library.alphabet)[target_of_row]
         evidence.is_ambiguous[:] = (ambiguous > 0) & np.isfinite(columns["bits"])
         testable = np.flatnonzero(evidence.is_ambiguous & (ambiguous < lengths))  # it takes a known letter

@@ -1,8 +1,10 @@
-"""Which scores become rows: `--strand best`, `--best` and `--min-bits`."""
+"""Which scores become rows: `--strand best`, `--best`, `--top` and `--min-bits`."""
 
 from typing import NamedTuple
 
 import numpy as np
+
+from seqhmm.support.arrays import ranks_in_runs
 
 _STRAND_AXIS = 1
 _MODEL_AXIS = 2
@@ -34,12 +36,24 @@ def _taken(cells: dict[str, np.ndarray], positions: np.ndarray, axis: int) -> di
     return {name: np.take_along_axis(values, positions, axis) for name, values in cells.items()}
 
 
+def _highest(bits: np.ndarray, count: int) -> np.ndarray:
+    """Find the positions of so many highest scores along the last axis: the best first, and the earlier on a tie."""
+    least = np.partition(bits, -count)[..., -count, None]  # since sorting a whole library would cost more than scoring
+    is_above = bits > least
+    is_tied = bits == least
+    places_left = count - is_above.sum(-1, keepdims=True)
+    is_chosen = is_above | (is_tied & (is_tied.cumsum(-1) <= places_left))
+    chosen = (np.flatnonzero(is_chosen) % bits.shape[-1]).reshape(*bits.shape[:-1], count)
+    order = np.argsort(-np.take_along_axis(bits, chosen, -1), kind="stable")
+    return np.take_along_axis(chosen, order, -1)
+
+
 def kept_rows(
-    cells: dict[str, np.ndarray], *, best_strand: bool, best_model: bool, min_bits: float | None
+    cells: dict[str, np.ndarray], *, best_strand: bool, best_model: bool, min_bits: float | None, top: int | None = None
 ) -> dict[str, np.ndarray]:
     """Turn arrays that broadcast to (targets, strands, models), `bits` among them, into the columns of the kept rows.
 
-    With `best_model`, a column `margin` is added.
+    With `best_model`, a column `margin` is added; with `top`, a column `rank`.
     """
     cells = dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))
     if best_strand:
@@ -51,15 +65,23 @@ def kept_rows(
         shape = *bits.shape[:_MODEL_AXIS], 1
         cells = _taken(cells, (best.rows - firsts).reshape(shape), _MODEL_AXIS)
         cells["margin"] = best.margins.reshape(shape)
+    if top:
+        ranks = np.arange(1, min(top, cells["bits"].shape[_MODEL_AXIS]) + 1)
+        cells = _taken(cells, _highest(cells["bits"], len(ranks)), _MODEL_AXIS)
+        cells["rank"] = np.broadcast_to(ranks, cells["bits"].shape)
     is_kept = slice(None) if min_bits is None else cells["bits"] >= min_bits
     return {name: values[is_kept].ravel() for name, values in cells.items()}
+
+
+def _firsts(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> np.ndarray:
+    """Find where among `rows` each run that agrees in the `keys` starts."""
+    return np.flatnonzero(np.diff([hits[key][rows] for key in keys], prepend=-1).any(axis=0))
 
 
 def _winners(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> Best:
     """Find among `rows` the highest score of each group that agrees in the `keys`, and give the groups in order."""
     rows = rows[np.lexsort([hits[key][rows] for key in reversed(keys)])]
-    firsts = np.flatnonzero(np.diff([hits[key][rows] for key in keys], prepend=-1).any(axis=0))
-    best = best_with_margin(hits["score"][rows], firsts)
+    best = best_with_margin(hits["score"][rows], _firsts(hits, rows, keys))
     return Best(rows[best.rows], best.margins)
 
 
@@ -70,12 +92,29 @@ def _on_the_better_strand(hits: np.ndarray) -> np.ndarray:
     return np.flatnonzero(hits["minus"] == hits["minus"][best][pair.ravel()])
 
 
+def _contest(strand: str | None) -> list[str]:
+    """Name the columns in which the hits of rival profiles agree."""
+    return ["target", "minus"] if strand == "both" else ["target"]
+
+
 def ranked_rows(hits: np.ndarray, strand: str | None, best: bool, min_bits: float | None) -> Best:
     """Find the kept rows of a table that has only some pairs, with the columns target, minus, profile and score."""
     rows = _on_the_better_strand(hits) if strand == "best" else np.arange(len(hits))
     margins = np.full(len(rows), np.nan)
     if best:
-        contest = ["target", "minus"] if strand == "both" else ["target"]
+        contest = _contest(strand)
         rows, margins = _winners(hits, _winners(hits, rows, [*contest, "profile"]).rows, contest)
     is_kept = slice(None) if min_bits is None else hits["score"][rows] >= min_bits
     return Best(rows[is_kept], margins[is_kept])
+
+
+def top_rows(hits: np.ndarray, strand: str | None, top: int, min_bits: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """Find in such a table the best hit of each of a target's `top` best profiles, and their ranks."""
+    contest = _contest(strand)
+    rows = _winners(hits, np.arange(len(hits)), [*contest, "profile"]).rows
+    rows = rows[np.lexsort([-hits["score"][rows], *(hits[key][rows] for key in reversed(contest))])]
+    ranks = ranks_in_runs(np.diff(_firsts(hits, rows, contest), append=len(rows))) + 1
+    is_kept = ranks <= top
+    if min_bits is not None:
+        is_kept &= hits["score"][rows] >= min_bits
+    return rows[is_kept], ranks[is_kept]

@@ -26,6 +26,9 @@ class When(Enum):
     NAMES = "With regions that have names."
     FRAMES = "With translate."
     BEST = "With best."
+    TOP = "With top."
+    RECORDS = "Without per_file."
+    POOLS = "With per_file."
     P_VALUES = "With p_values."
     SEARCH = "With max_evalue, cutoff or thresholds."
 
@@ -40,7 +43,7 @@ class Column(NamedTuple):
 
 
 COLUMNS = (
-    Column("id", str, "The header's first word."),
+    Column("id", str, "The header's first word; with per_file, the file's name less its suffixes."),
     Column("length", int, "Residues scored: with translate, amino acids."),
     Column("model", str, "The model's name."),
     Column("bits", float, "The log-odds score in bits, (log_p - log_p_null) / ln 2."),
@@ -48,13 +51,15 @@ COLUMNS = (
     Column("log_p", float, "ln P(sequence) under the model, in nats."),
     Column("log_p_null", float, "ln P(sequence) under the null, in nats."),
     Column("file", str, "The input as it was named."),
-    Column("record", int, "The record's number in that input, from 1."),
+    Column("record", int, "The record's number in that input, from 1.", When.RECORDS),
+    Column("records", int, "How many records or regions were summed.", When.POOLS),
     Column("start", int, "In residues from 0, along the record as it was given.", When.PARTS),
     Column("end", int, "One past the last residue.", When.PARTS),
     Column("strand", str, "+ or -.", When.STRANDS),
     Column("frame", int, FRAME_MEANING, When.FRAMES),
     Column("name", str, "The region's name.", When.NAMES),
     Column("margin", float, "Bits ahead of the runner-up; missing if there is none.", When.BEST),
+    Column("rank", int, "The model's place, from 1 for the best.", When.TOP),
     Column("p_value", float, "The chance that a null sequence of this length scores as high.", When.P_VALUES),
     Column("score", float, "HMMER's bit score, which thresholds and ranks go by.", When.SEARCH),
     Column("bias", float, "The bits that HMMER takes off for biased composition.", When.SEARCH),

@@ -13,6 +13,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.models import toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_optional_output
+from seqhmm.formats.sequences.inputs import files_of
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
@@ -150,19 +151,12 @@ def train(
         # Opened first, so that a place that cannot be written is known before the work.
         with nullcontext() if destination is None else destination.open() as save:
             if per_file:
-                models = [trainer.train((path,), stem(path)) for path in _files(inputs)]
+                models = [trainer.train((path,), stem(path)) for path in files_of(inputs, "--per-file")]
             else:
                 models = [trainer.train(inputs, name or _default_name(output, trainer.start))]
             if save:
                 save(models)
     return Library(models) if per_file else models[0]
-
-
-def _files(inputs: tuple) -> list[PathLike]:
-    paths = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise OptionError("--per-file needs files")
-    return paths
 
 
 def _default_name(output: Destination | None, start: HMM | None) -> str:

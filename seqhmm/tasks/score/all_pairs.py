@@ -1,0 +1,138 @@
+"""Scoring that is no search: every target under every model."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seqhmm.api.profile import Profile
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch
+from seqhmm.support.options import DEFAULT_MODE
+from seqhmm.support.parallel import READ_AHEAD, Workers
+from seqhmm.targets.selection import Selection
+from seqhmm.targets.targets import Targets
+from seqhmm.targets.translation import Stretches
+from seqhmm.tasks.score.options import ScoreOptions
+from seqhmm.tasks.score.p_values import PValues
+from seqhmm.tasks.score.pools import Pooled, Pools
+from seqhmm.tasks.score.ranking import kept_rows
+from seqhmm.tasks.score.schema import Scores
+from seqhmm.tasks.score.scorer import LogProbs, Scorer
+
+if TYPE_CHECKING:
+    from seqhmm.engines.profile.gpu.card import Card
+    from seqhmm.tasks.score.shortlist import Shortlist
+
+_SCORES_AT_ONCE = 1 << 20  # so that the whole matrix of targets by models is never held
+_FEWEST_TARGETS_AT_ONCE = 16
+_MOST_TARGETS_AT_ONCE = 2 * BATCH_RECORDS
+_BYTES_PER_SCORE = 16  # ln P under the model and under the null
+
+
+class AllPairs:
+    """Selects, scores, perhaps sums by file, and ranks."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        options: ScoreOptions,
+        strand: str,
+        *,
+        card: "Card | None",
+        p_values: PValues | None,
+        pools: Pools | None,
+    ) -> None:
+        if options.best or options.top:
+            scorer.nulls.require_one("--best" if options.best else "--top")
+        self._scorer = scorer
+        self._library = scorer.library
+        self._options = options
+        self._strand = strand
+        self._p_values = p_values
+        self._pools = pools
+        self._shortlist = self._new_shortlist(card)
+
+    def scores(self, batches: Iterator[Batch], selection: Selection, workers: Workers) -> Iterator[Scores]:
+        """Yield the rows that the options keep, in order."""
+
+        def score(targets: Targets) -> tuple[Targets, LogProbs]:
+            return targets, self._scorer.score(targets, self._strand != "forward", workers)
+
+        def score_and_rank(targets: Targets) -> Scores:
+            if self._shortlist:
+                columns = self._shortlist.kept_rows(targets, self._strand, workers)
+            else:
+                columns = self._rank(*score(targets))
+            return self._placed(targets, columns, workers)
+
+        def rank_sums(pooled: Pooled) -> Scores:
+            columns = self._rank(pooled.targets, pooled.log_probs)
+            scores = self._placed(pooled.targets, columns, workers, lengths=pooled.lengths)
+            scores.columns["records"] = pooled.records[scores.columns["record"]]
+            return scores
+
+        if self._pools:
+            selected = self._select(self._pools.whole_files(batches), selection)
+            return map(rank_sums, self._pools.sums(workers.in_order(score, selected, self._bytes_held, READ_AHEAD)))
+        return workers.in_order(score_and_rank, self._select(batches, selection), self._bytes_held, READ_AHEAD)
+
+    def _new_shortlist(self, card: "Card | None") -> "Shortlist | None":
+        options = self._options
+        if not card or options.mode != DEFAULT_MODE or not options.drops_rows:
+            return None
+        if options.top or options.per_file:  # these need scores that the card would drop
+            return None
+        profiles = [model for model in self._library if isinstance(model, Profile)]
+        if len(profiles) < len(self._library):
+            return None
+        from seqhmm.tasks.score.shortlist import Shortlist  # late, since it loads CUDA
+
+        return Shortlist(self._scorer, profiles, card, options.best, options.min_bits)
+
+    def _select(self, batches: Iterator[Batch], selection: Selection) -> Iterator[Targets]:
+        scores_at_once = 2 * _SCORES_AT_ONCE if self._options.drops_rows else _SCORES_AT_ONCE
+        if self._shortlist:
+            scores_at_once = self._shortlist.pairs_at_once
+        at_once = min(max(scores_at_once // len(self._library), _FEWEST_TARGETS_AT_ONCE), _MOST_TARGETS_AT_ONCE)
+        return selection.targets(batches, self._library.alphabet, at_once)
+
+    def _rank(self, targets: Targets, log_probs: LogProbs) -> dict[str, np.ndarray]:
+        bits = log_probs.bits()
+        target, strand, model = np.ix_(*map(np.arange, bits.shape))
+        if self._strand == "forward":  # one row each, on the strand that its region names
+            strand = targets.minus[:, None, None]
+        cells = {"target": target, "strand": strand, "model": model}
+        cells |= {"bits": bits, "log_p": log_probs.model, "log_p_null": log_probs.null}
+        return kept_rows(
+            cells,
+            best_strand=self._strand == "best",
+            best_model=self._options.best,
+            top=self._options.top,
+            min_bits=self._options.min_bits,
+        )
+
+    def _placed(
+        self, targets: Targets, columns: dict[str, np.ndarray], workers: Workers, lengths: np.ndarray | None = None
+    ) -> Scores:
+        """Add to the kept rows where their targets lie. `lengths` are the residues scored, if not the targets' own."""
+        target_of_row = columns.pop("target")
+        columns["record"] = targets.records[target_of_row]
+        span = targets.starts[target_of_row], targets.ends[target_of_row]
+        columns["start"], columns["end"] = targets.strands.on_record(*span)
+        columns["name"] = targets.names_of(target_of_row)
+        columns["length"] = (targets.lengths if lengths is None else lengths)[target_of_row]
+        if isinstance(targets, Stretches):
+            columns["frame"] = targets.frames[target_of_row]
+        evidence = self._p_values.evidence(targets, target_of_row, columns, workers) if self._p_values else None
+        return Scores(targets.strands.batch.names, columns, evidence)
+
+    def _bytes_held(self, targets: Targets) -> int:
+        """Estimate the memory that is freed once these targets are scored."""
+        held = _BYTES_PER_SCORE * len(targets) * (1 if self._shortlist and self._options.best else len(self._library))
+        strands = 2 if self._strand != "forward" or targets.minus.any() else 1
+        if targets.strands.splice:
+            held += strands * len(targets.strands.splice.codes)
+        if targets.is_last:
+            batch = targets.strands.batch
+            held += strands * len(batch.codes) + (len(batch.names.texts.text) if batch.names.texts else 0)
+        return held

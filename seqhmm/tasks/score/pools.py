@@ -1,0 +1,161 @@
+"""`--per-file`: the scores of each file's records, summed."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.errors import InputError, OptionError
+from seqhmm.formats.files.paths import stem
+from seqhmm.formats.sequences.inputs import files_of
+from seqhmm.sequences.alphabet import Alphabet
+from seqhmm.sequences.batch import Batch, RecordIds
+from seqhmm.sequences.strings import offsets_of
+from seqhmm.significance.ambiguity import CHAIN_MEMORY, is_markov_chain
+from seqhmm.targets.targets import Strands, Targets
+from seqhmm.tasks.score.scorer import LogProbs, Scorer
+
+MAX_JOINED = 1 << 28  # residues of a file that p-values hold in memory
+
+_log = logging.getLogger("seqhmm")
+
+
+@dataclass
+class _Pool:
+    """The sums of one file so far."""
+
+    file: str
+    log_probs: np.ndarray  # (model or null, strands, models)
+    records: int = 0
+    length: int = 0
+    codes: bytearray = field(default_factory=bytearray)  # for p-values
+
+
+class Pooled(NamedTuple):
+    """The sums of some whole files.
+
+    Attributes:
+        targets: One for each file. For p-values it holds the file's records, with unknown residues between them.
+        records: How many records or regions each has summed.
+        lengths: The residues of those.
+    """
+
+    targets: Targets
+    log_probs: LogProbs
+    records: np.ndarray
+    lengths: np.ndarray
+
+
+def require_joinable(scorer: Scorer) -> None:
+    """Refuse p-values unless a null's records, once joined, are one null sequence that the model can emit."""
+    for column, model in enumerate(scorer.library):
+        null = scorer.nulls[column]
+        if not isinstance(model, HMM) or model.has_end:
+            name = scorer.library.names[column]
+            raise OptionError(f"--p-values with --per-file need general models without an end state, unlike {name!r}")
+        if not isinstance(null, str) and (null.has_end or not is_markov_chain(null)):
+            raise OptionError(
+                f"--p-values with --per-file need a Markov chain without an end as null, not {null.name!r}"
+            )
+
+
+def _on_the_better_strand(log_probs: LogProbs) -> LogProbs:
+    better = log_probs.bits().argmax(axis=1, keepdims=True)
+    return LogProbs(*(np.take_along_axis(side, better, axis=1) for side in log_probs))
+
+
+class Pools:
+    """Sums scores by file, holding only those of the files in one batch.
+
+    Attributes:
+        files: The inputs, with each folder's files in its place.
+    """
+
+    def __init__(self, inputs: Sequence[object], alphabet: Alphabet, *, best_strand: bool, keeps_codes: bool) -> None:
+        """With `best_strand` each record counts on its own better strand, since contigs point either way."""
+        self.files = files_of(inputs, "--per-file")
+        for file, times in Counter(self.files).items():
+            if times > 1:
+                raise OptionError(f"{file}: --per-file gives a file one sum, but it is named {times} times")
+        self._alphabet = alphabet
+        self._best_strand = best_strand
+        self._keeps_codes = keeps_codes
+
+    @staticmethod
+    def whole_files(batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Pass the batches on, unless they are of a shard."""
+        for batch in batches:
+            if batch.shard:
+                raise InputError("--per-file needs whole files, and a shard holds parts; give the files themselves")
+            yield batch
+            del batch  # or it would stay in memory while the next one is read
+
+    def sums(self, scored: Iterable[tuple[Targets, LogProbs]]) -> Iterator[Pooled]:
+        """Yield the sums of the files in order, each as soon as the next has begun."""
+        pools: list[_Pool] = []
+        summed = set()
+        for targets, log_probs in scored:
+            terms = np.stack(_on_the_better_strand(log_probs) if self._best_strand else log_probs, axis=1)
+            files = targets.strands.batch.names.files.take(targets.records)
+            firsts = np.flatnonzero(np.diff(files.indexes, prepend=-1)).tolist()
+            for first, stop in pairwise([*firsts, len(targets)]):
+                file = files.at(first)
+                if not pools or pools[-1].file != file:
+                    pools.append(_Pool(file, np.zeros(terms.shape[1:])))
+                    summed.add(file)
+                self._add(pools[-1], targets, terms, slice(first, stop))
+            del targets  # or its batch would stay in memory while the next one is read
+            if len(pools) > 1:
+                yield self._pooled(pools[:-1])
+                del pools[:-1]
+        if pools:
+            yield self._pooled(pools)
+        if empty := len(self.files) - len(summed):
+            example = next(file for file in self.files if file not in summed)
+            _log.warning("warning: no row for %d of the files, with nothing to score; the first is %s", empty, example)
+
+    def _add(self, pool: _Pool, targets: Targets, terms: np.ndarray, rows: slice) -> None:
+        # One after another, so that the rounding does not depend on where batches end.
+        terms[rows.start] += pool.log_probs
+        pool.log_probs = np.cumsum(terms[rows], axis=0)[-1].copy()
+        pool.length += int((targets.ends[rows] - targets.starts[rows]).sum())
+        if self._keeps_codes:
+            self._join(pool, targets.strands.batch, targets.records[rows])
+        pool.records += rows.stop - rows.start
+
+    def _join(self, pool: _Pool, batch: Batch, records: np.ndarray) -> None:
+        """Append consecutive records to a pool's codes, so far apart that a chain forgets the one before."""
+        offsets = batch.offsets[records[0] : records[-1] + 2]
+        joints = (offsets[:-1] if pool.records else offsets[1:-1]) - offsets[0]
+        codes = batch.codes[offsets[0] : offsets[-1]]
+        if len(pool.codes) // codes.itemsize + len(codes) + CHAIN_MEMORY * len(joints) > MAX_JOINED:
+            raise InputError(f"{pool.file}: --p-values with --per-file take files of up to {MAX_JOINED:,} residues")
+        pool.codes.extend(np.insert(codes, joints.repeat(CHAIN_MEMORY), self._alphabet.any).data.cast("B"))
+
+    def _pooled(self, pools: list[_Pool]) -> Pooled:
+        all_codes = [pool.codes for pool in pools]
+        batch = Batch(
+            codes=np.frombuffer(bytearray().join(all_codes), self._alphabet.dtype),
+            offsets=offsets_of(all_codes) // self._alphabet.dtype.itemsize,
+            names=RecordIds.of([(stem(pool.file), pool.file, 1) for pool in pools]),
+            gapped=np.zeros(len(pools), bool),
+        )
+        targets = Targets(
+            Strands(batch, self._alphabet),
+            records=np.arange(len(pools)),
+            starts=np.zeros(len(pools), np.int64),
+            ends=np.diff(batch.offsets),
+            minus=np.zeros(len(pools), bool),
+            is_last=True,
+        )
+        return Pooled(
+            targets=targets,
+            log_probs=LogProbs(*np.stack([pool.log_probs for pool in pools], axis=1)),
+            records=np.array([pool.records for pool in pools]),
+            lengths=np.array([pool.length for pool in pools]),
+        )
