@@ -75,6 +75,18 @@ def test_training_regions_and_decoding(write, cli):
     assert len(seqhmm.load("results/model.toml").states) == 3
 
 
+def test_a_gene_finder_is_refitted_with_its_transitions_fixed(write, cli):
+    sequences = write(">a\nTT" + "ACG" * 20 + "TT\n")
+    write("##gff-version 3\na\t.\tCDS\t3\t62\t.\t+\t0\tID=x\n", "genes.gff3")
+    genes = "--labels", "genes.gff3", "--feature", "CDS", "--period", 3
+    cli.text("train", sequences, *genes, "-o", "model.toml")
+    options = "from: model.toml, fix: transitions, labels: genes.gff3, feature: CDS, period: 3"
+    configure({"s": sequences}, f"train: {{sequences: in.fa, {options}}}\ndecode: {{label: CDS}}")
+    snakemake(*WORKFLOW, "-c2")
+    assert "12 free parameters" in Path("logs/train.log").read_text()
+    assert Path("results/s.bed").read_text() == "a\t2\t62\tCDS\t0\t+\t2\t62\n"
+
+
 def test_profiles_are_built_from_alignments_and_searched_with(write, cli):
     proteins = write(protein_fasta())
     alignment = ROOT / "data" / "alignments" / "fn3.sto"
