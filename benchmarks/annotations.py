@@ -30,7 +30,7 @@ def _on(records: dict[str, str], genes: RegionTable) -> list[tuple]:
 def coding(inputs: Inputs) -> None:
     """Train on every second contig of each genome, and judge the genes and gaps of the others."""
     header("Genome (needs `--annotated`)", "Genes", "Gaps", "AUC of `bits`", "AUC of `bits_per_residue`")
-    letters = np.array(list(DNA.symbols + "N"))
+    letters = np.array([*DNA.symbols, "N"])
     for path in inputs.annotated:
         contigs = [
             (batch.names.ids[i], "".join(letters.take(batch.part(i, i + 1).codes, mode="clip")))
