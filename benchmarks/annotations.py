@@ -11,7 +11,7 @@ from seqhmm.formats.tables.regions import read_regions
 from seqhmm.sequences.alphabet import DNA
 
 _ORDER = 4
-_SHORTEST = 100  # bases of the genes and gaps that are judged
+_SHORTEST = 1, 200, 300  # bases of the genes and gaps that are judged
 _TRANSCRIPTS = 120_000
 _EXONS = 12
 _OTHER_ATTRIBUTES = ' tag "a filler as long as the attributes of GENCODE";' * 7
@@ -29,7 +29,7 @@ def _on(records: dict[str, str], genes: RegionTable) -> list[tuple]:
 
 def coding(inputs: Inputs) -> None:
     """Train on every second contig of each genome, and judge the genes and gaps of the others."""
-    header("Genome (needs `--annotated`)", "Genes", "Gaps", "AUC of `bits`", "AUC of `bits_per_residue`")
+    header("Genome (needs `--annotated`)", "Least length", "Genes", "Gaps", "AUC of `bits`")
     letters = np.array([*DNA.symbols, "N"])
     for path in inputs.annotated:
         contigs = [
@@ -42,9 +42,9 @@ def coding(inputs: Inputs) -> None:
         model = seqhmm.train(seen, regions=_on(seen, genes), order=_ORDER, period=3, name="coding")
         null = seqhmm.train(seen, regions=_on(seen, genes), outside=True, order=_ORDER, strand="both", name="rest")
         tables = [seqhmm.score(model, unseen, null=null, regions=_on(unseen, genes), outside=x) for x in (False, True)]
-        tables = [table.filter(table["length"].to_numpy() >= _SHORTEST) for table in tables]
-        aucs = (_auc(*(table[column].to_numpy() for table in tables)) for column in ("bits", "bits_per_residue"))
-        row(path.name, *(f"{len(table):,}" for table in tables), *(f"{auc:.4f}" for auc in aucs))
+        for shortest in _SHORTEST:
+            bits = [table["bits"].to_numpy()[table["length"].to_numpy() >= shortest] for table in tables]
+            row(path.name, str(shortest), *(f"{len(scores):,}" for scores in bits), f"{_auc(*bits):.3f}")
 
 
 def human_sized_gtf(inputs: Inputs) -> None:

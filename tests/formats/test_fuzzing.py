@@ -318,6 +318,21 @@ def test_damaged_bed(write):
         assert ((regions.starts >= 0) & (regions.starts <= regions.ends)).all()
 
 
+ANNOTATIONS = {
+    "GFF3": b"##gff-version 3\na\t.\tregion\t1\t30\t.\t+\t.\tIs_circular=true\n"
+    b"a\t.\tCDS\t2\t9\t.\t-\t1\tID=c;Parent=p,q\na\t.\tCDS\t25\t35\t.\t-\t2\tID=c;Parent=p\n##FASTA\n>a\nACGT\n",
+    "GenBank": b"LOCUS       a 30 bp circular\nFEATURES\n     CDS             complement(join(<1..9,12^13,25..3))\n"
+    b'                     /codon_start=2\n                     /gene="g"\n//\n',
+    "BED12": b"a\t0\t50\tt\t0\t-\t5\t25\t0\t3\t10,10,10,\t0,20,40,\n",
+}
+
+
+@pytest.mark.parametrize("content", ANNOTATIONS.values(), ids=ANNOTATIONS)
+def test_damaged_annotations(write, content):
+    for regions in survivors(write, content, lambda path: read_regions(path, "CDS")):
+        assert ((regions.parts.starts >= 0) & (regions.parts.starts <= regions.parts.ends)).all()
+
+
 def test_limits_that_keep_memory_small(write, monkeypatch):
     monkeypatch.setattr(bed, "MAX_LINE", 19)
     monkeypatch.setattr(npz, "MAX_MODELS", 2)

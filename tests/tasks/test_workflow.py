@@ -87,6 +87,18 @@ def test_a_gene_finder_is_refitted_with_its_transitions_fixed(write, cli):
     assert Path("results/s.bed").read_text() == "a\t2\t62\tCDS\t0\t+\t2\t62\n"
 
 
+def test_an_annotation_is_trained_on_and_scored_around(cli):
+    genome = ROOT / "data" / "annotated" / "leptospira_test.gbk.gz"
+    regions = f"regions: {genome}, feature: CDS"
+    settings = f"train: {{sequences: {genome}, {regions}, period: 3}}\noutside: true\nwindow: 100\nshards: 2\n"
+    configure({"s": genome}, settings + regions.replace(", ", "\n"))
+    snakemake(*WORKFLOW, "-c2", "results/s.scores.tsv")
+    options = "--regions", genome, "--feature", "CDS"
+    trained = cli.text("train", genome, *options, "--period", 3, "--name", "model", "-o", "-")
+    assert Path("results/model.toml").read_text() == trained
+    assert table("s") == cli.text("score", "results/model.toml", genome, *options, "--outside", "--window", 100)
+
+
 def test_profiles_are_built_from_alignments_and_searched_with(write, cli):
     proteins = write(protein_fasta())
     alignment = ROOT / "data" / "alignments" / "fn3.sto"
