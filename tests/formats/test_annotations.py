@@ -67,6 +67,7 @@ CASES = {
     "GenBank": (GENBANK, ["p 20-29 0-10", "g 90+100 0+5"]),
     "EMBL": (EMBL, ["g 0+10 20+30"]),
     "BED12": (BED12, ["t 20-25 5-10"]),
+    "a table from decode": ("id\tstart\tend\tlabel\tstrand\tphase\nc\t0\t11\tCDS\t-\t2\n", ["CDS 0-9"]),
     "BED, by name": ("c\t0\t5\tCDS\nc\t5\t9\tother\n", ["CDS 0.5"]),
 }
 

@@ -116,6 +116,13 @@ def test_a_search_finds_what_an_intron_cuts_in_two(write, tmp_path, strand, tran
     assert seqhmm.score(model, *shards, max_evalue=1e-5, **options).to_pylist() == [hit]
 
 
+def test_a_gene_across_the_origin_ends_before_it_starts(write):
+    lines = "c\t.\tregion\t1\t10\t.\t+\t.\tIs_circular=true\nc\t.\tCDS\t8\t13\t.\t-\t0\tID=g\n"
+    (row,) = seqhmm.score("cpg", {"c": "GCATTTTACC"}, regions=write(lines), feature="CDS").to_pylist()
+    assert (row["start"], row["end"]) == (7, 3)
+    assert row["bits"] == pytest.approx(seqhmm.score("cpg", [reverse_complement("ACCGCA")])["bits"][0].as_py())
+
+
 def test_a_table_from_decode_serves_as_regions():
     sequences = {"x": "AT" * 40 + "CG" * 40 + "AT" * 40}
     segments = seqhmm.decode("cpg", sequences)

@@ -35,6 +35,7 @@ _UCSC_PLACES = [
 _UCSC_NAMES = ("name", "repname", "qname")
 _OWN_PLACE = ("id", "start", "end")  # in the tables of `score` and `decode`
 _OWN_NAMES = ("name", "label", "model")
+_PHASES = {"1": 1, "2": 2, "1.0": 1, "2.0": 2}  # a data frame holds them as floats if some are missing
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 
 _THICK_START, _THICK_END, _, _BLOCK_COUNT, _BLOCK_SIZES, _BLOCK_STARTS = range(6, 12)
@@ -51,6 +52,7 @@ class _Columns(NamedTuple):
     name: int | None = 3
     strand: int | None = 5
     first_position: int = 0
+    phase: int | None = None
 
 
 _BED = _Columns()
@@ -141,7 +143,7 @@ def _columns_of_header(header: Iterable[object]) -> _Columns | None:
     if set(_OWN_PLACE) <= set(names) and names[0] == "id":
         identifier, start, end = map(names.index, _OWN_PLACE)
         name = next((names.index(name) for name in _OWN_NAMES if name in names), None)
-        return _Columns(identifier, start, end, name, strand)
+        return _Columns(identifier, start, end, name, strand, phase=names.index("phase") if "phase" in names else None)
     if len(names) > 2 and names[1].endswith("start") and names[2].endswith("end"):
         return _BED if strand is None else _Columns(strand=strand)
     for place in _UCSC_PLACES:
@@ -251,7 +253,8 @@ def _regions(rows: Iterator[_Row], path: str | None, feature: str | None) -> Reg
         except InputError as error:
             raise region_error(path, number, error) from None
         if parts:
-            regions.add(str(fields[columns.id]), name, number, parts)
+            phase = _PHASES.get(_cell(fields, columns.phase), 0) if feature == CDS else 0
+            regions.add(str(fields[columns.id]), name, number, parts, phase)
         if columns is _BED and len(fields) in (4, 5) and str(fields[-1]) in ("+", "-"):
             early_signs.add(fields[-1])
     if len(early_signs) > 1:
