@@ -14,6 +14,7 @@ import seqhmm
 from tests.support.command import parse
 from tests.support.manual import PAGES, blocks
 from tests.support.paths import ROOT
+from tests.support.profiles import PKINASE, consensus
 
 SELF_CONTAINED = "python", "toml", "console"
 
@@ -66,6 +67,7 @@ def test_every_other_block_has_a_test_of_its_own():
     others = Counter((page, kind) for page in PAGES for kind, _ in blocks(page) if kind not in SELF_CONTAINED)
     assert others == {
         ("README.md", "sh"): 1,
+        ("gpu.md", "sh"): 1,
         ("performance.md", "sh"): 1,
         ("tutorial.md", "sh"): 1,
         ("workflow.md", "yaml"): 1,
@@ -106,6 +108,14 @@ def test_the_recipe_for_cpg_human_gives_a_model_of_its_shape(cli, write):
         for name in ("cpg-human.toml", "cpg-human")
     )
     assert made == shipped
+
+
+@pytest.mark.usefixtures("gpu")
+def test_the_commands_for_a_gpu(cli, write):
+    write(PKINASE.read_bytes(), "library.hmm")
+    write(f">kinase\n{consensus(seqhmm.load(PKINASE))[115:145]}\n", "proteins.faa")
+    for _, *arguments in shell_commands("gpu.md"):
+        assert [row["model"] for row in parse(cli.text(*arguments))] == ["Pkinase"]
 
 
 def test_the_workflows_settings_plan_training_and_shards(write):
