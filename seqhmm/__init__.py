@@ -9,6 +9,7 @@ from seqhmm.errors import DeviceError, InputError, ModelError, OptionError, Seqh
 if TYPE_CHECKING:
     from seqhmm.api.hmm import HMM
     from seqhmm.api.library import Library, load
+    from seqhmm.api.motif import Motif
     from seqhmm.api.profile import Profile
     from seqhmm.api.results import Path, Posterior, StateMatrix
     from seqhmm.tasks.align import align
@@ -27,6 +28,7 @@ _MODULES = {
     "tasks.decode": ("decode",),
     "api.hmm": ("HMM",),
     "api.library": ("Library", "load"),
+    "api.motif": ("Motif",),
     "api.profile": ("Profile",),
     "tasks.report": ("report",),
     "api.results": ("Path", "Posterior", "StateMatrix"),

@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import cast, overload
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TypeVar, cast, overload
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.model_files import files_of
+from seqhmm.api.motif import Motif
 from seqhmm.api.profile import Profile
 from seqhmm.errors import ModelError, SeqhmmError, located, unknown
-from seqhmm.formats.files.foreign import HMMER3, recognised_kind, refuse_foreign, unknown_kind
+from seqhmm.formats.files.foreign import HMMER3, MOTIF_KINDS, recognised_kind, refuse_foreign, unknown_kind
 from seqhmm.formats.files.paths import PathLike, format_suffix, stem
 from seqhmm.formats.files.reading import open_input
-from seqhmm.formats.models import hmmer, npz, toml
+from seqhmm.formats.models import hmmer, motifs, npz, toml
 from seqhmm.formats.models.npz import MAX_MODELS
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.sequences.strings import distinct_names
@@ -23,7 +24,16 @@ _VERSION = re.compile(r"\.\d+$")
 _TOML_LINE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:\[states|[\w"'-][\w"'. \t-]*+=)""")
 
 
-Model = HMM | Profile
+Model = HMM | Profile | Motif
+Entry = TypeVar("Entry")
+
+
+def entry_for(model: object, by_class: Mapping[type, Entry]) -> Entry:
+    """Look up what a table has for a model's class, or for the nearest base class that it lists."""
+    for base in type(model).__mro__:
+        if base in by_class:
+            return by_class[base]
+    raise TypeError(f"{type(model).__name__} is no kind of model")
 
 
 def without_version(accession: str) -> str:
@@ -41,7 +51,7 @@ def _own_model(model: Model) -> Model:
 class Library(Sequence[Model], Memoized):
     """Models of one alphabet, in order, to be scored in one pass. Index it by position, name or accession.
 
-    An accession may lack its version, as `PF00041` does, if only one profile answers to it.
+    An accession may lack its version, as `PF00041` does, if only one profile or motif answers to it.
 
     Attributes:
         names: What the `model` column shows. A name's second holder is `name#2`, and so on.
@@ -63,7 +73,7 @@ class Library(Sequence[Model], Memoized):
         whole: dict[str, list[int]] = {}
         unversioned: dict[str, list[int]] = {}
         for position, model in enumerate(self._models):
-            if isinstance(model, Profile) and model.accession:
+            if isinstance(model, Profile | Motif) and model.accession:
                 whole.setdefault(model.accession, []).append(position)
                 unversioned.setdefault(without_version(model.accession), []).append(position)
         return unversioned | whole | {name: [position] for position, name in enumerate(self.names)}
@@ -119,7 +129,10 @@ def _read_file(path: PathLike) -> list[Model]:
         refuse_foreign(head, "model")
         if not head.strip():
             raise ModelError("the file is empty")
-        if recognised_kind(head) is HMMER3:
+        kind = recognised_kind(head)
+        if kind in MOTIF_KINDS:
+            return list(motifs.read_motifs(stream, kind, partial(Motif, name=stem(path))))
+        if kind is HMMER3:
             return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(npz.MAGIC):
             documents = npz.read_archive(npz.seekable(path, stream))
@@ -142,8 +155,8 @@ def _read_located(path: PathLike) -> list[Model]:
         raise ModelError(f"{path}: {error}", path=path, line=error.line, record=error.record) from None
 
 
-def load(source: PathLike) -> HMM | Profile | Library:
-    """Read a built-in model, a model file, a HMMER3 file, a folder of them, or several of these joined by commas.
+def load(source: PathLike) -> Model | Library:
+    """Read a built-in model, a file of models, profiles or motifs, a folder of them, or several joined by commas.
 
     One model comes back as it is; several, or a folder, as a `Library`.
 
@@ -173,8 +186,14 @@ def as_library(given: Models) -> Library:
     return Library(model for item in given for model in ([item] if isinstance(item, Model) else as_library(item)))
 
 
+def _refuse_to_save_motifs(library: Library) -> None:
+    if any(isinstance(model, Motif) for model in library):
+        raise ModelError("motifs are read, but cannot be saved")
+
+
 def general_models(library: Library) -> list[HMM]:
     """Give the models of a library that is to be saved as `.npz`, which holds no profiles."""
+    _refuse_to_save_motifs(library)
     general = [model for model in library if isinstance(model, HMM)]
     if len(general) < len(library):
         raise ModelError("profiles cannot be saved as .npz; save them as .hmm")
@@ -183,6 +202,7 @@ def general_models(library: Library) -> list[HMM]:
 
 def profiles_of(library: Library) -> list[Profile]:
     """Give the models of a library that is to be saved as HMMER3 text, which holds profiles only."""
+    _refuse_to_save_motifs(library)
     profiles = [model for model in library if isinstance(model, Profile)]
     if len(profiles) < len(library):
         raise ModelError("general models cannot be saved as HMMER3 text; save them as .toml or .npz")

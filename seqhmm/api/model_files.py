@@ -13,7 +13,7 @@ from seqhmm.formats.files.paths import COMPRESSION_SUFFIXES, PathLike, format_su
 from seqhmm.formats.files.reading import open_input
 from seqhmm.formats.models import toml
 
-SUFFIXES = (".toml", ".npz", ".hmm")
+SUFFIXES = (".toml", ".npz", ".hmm", ".jaspar", ".meme", ".transfac")
 _PRESSED_SUFFIXES = (".h3m", ".h3f", ".h3i", ".h3p")
 _BACKUP = re.compile(r"(~|\.bak|\.old|\.orig)$", re.IGNORECASE)
 _MOST_SKIPPED_NAMES = 10
@@ -65,7 +65,7 @@ def _folder_files(folder: PathLike, warn: bool) -> list[PathLike]:
         listed += f" and {len(skipped) - _MOST_SKIPPED_NAMES:,} more"
     if not files:
         remark = f"; skipped {listed}" if skipped else ""
-        raise ModelError(f"{folder}: the folder holds no file with a TOML, .npz or HMMER3 model{remark}")
+        raise ModelError(f"{folder}: the folder holds no file with a TOML, .npz or HMMER3 model, or motifs{remark}")
     if skipped and warn:
         _log.warning("warning: %s: no models were read from %s", folder, listed)
     return files

@@ -9,7 +9,7 @@ from seqhmm.cli.progress import ProgressBar
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MIN_GAP
 
 _FORMATS = (
-    "BED, or TSV for domains; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
+    "BED, or TSV for domains and sites; or .gff3, .bedgraph, .csv, .parquet, .feather, .tblout, .domtblout."
     " Domains aligned: .sto, .afa, .a2m; cut out: .faa, .fna, .fa."
 )
 
@@ -32,13 +32,15 @@ def decode(
     domain_evalue: Annotated[float | None, option("domain_evalue", "E")] = None,
     domain_bits: Annotated[float | None, option("domain_bits", "B")] = None,
     no_overlap: Annotated[bool, flag("no_overlap")] = False,
+    max_pvalue: Annotated[float | None, option("max_pvalue", "P")] = None,
+    null: Annotated[str | None, option("null", "NULL")] = None,
     threads: parameters.Threads = None,
     device: parameters.Device = DEFAULT_DEVICE,
     translate: parameters.Translate = False,
     genetic_code: parameters.GeneticCode = None,
     force_alphabet: parameters.ForceAlphabet = False,
 ) -> None:
-    """Say where in each sequence a model's labels, or a profile's domains, lie."""
+    """Say where in each sequence a model's labels, a profile's domains or a motif's sites lie."""
     options = parameters.keywords(locals())
     options["label"] = label or None
     with ProgressBar(sequences) as bar:

@@ -21,13 +21,12 @@ from seqhmm.formats.files.paths import (
     format_suffix,
 )
 from seqhmm.formats.files.writing import open_output
-from seqhmm.formats.models import diagram, hmmer, logo, npz, toml
+from seqhmm.formats.models import hmmer, npz, toml
 from seqhmm.formats.sequences import aligned_writers
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
 from seqhmm.models.general import GeneralModel
-from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.alphabet import PROTEIN, Alphabet
 from seqhmm.sequences.record_texts import RecordTexts
@@ -39,6 +38,7 @@ class Content(Enum):
     SCORES = "scores"
     LABELS = "labels"
     DOMAINS = "domains"
+    SITES = "sites"
     HITS = "hits"
     PROTEIN_DOMAINS = "domains of proteins"
     TRACK = "a track"
@@ -109,10 +109,6 @@ def _hmmer_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
     yield lambda profiles: hmmer.write_hmmer(profiles, stream)
 
 
-def _to_svg(model: GeneralModel | ProfileDefinition) -> bytes:
-    return (logo.of_profile(model) if isinstance(model, ProfileDefinition) else diagram.to_svg(model)).encode()
-
-
 def _from_texts(writer: str) -> Callable[[RecordTexts], memoryview]:
     """Give a function of `kept_records`, which is imported late so that loading a model needs no numba."""
 
@@ -140,8 +136,8 @@ def _alignment_sink(
     return sink
 
 
-_TABLES = Content.SCORES, Content.LABELS, Content.DOMAINS, Content.TRACK, Content.SUMMARY, Content.MATRIX
-_FEATURES = Content.LABELS, Content.DOMAINS
+_FEATURES = Content.LABELS, Content.DOMAINS, Content.SITES
+_TABLES = Content.SCORES, *_FEATURES, Content.TRACK, Content.SUMMARY, Content.MATRIX
 
 FORMATS = (
     Format(
@@ -150,7 +146,7 @@ FORMATS = (
         _TABLES,
         table.to_tsv,
         partial(table.delimited_sink, separator=table.TAB),
-        default_for=(Content.SCORES, Content.DOMAINS, Content.SUMMARY, Content.MATRIX),
+        default_for=(Content.SCORES, Content.DOMAINS, Content.SITES, Content.SUMMARY, Content.MATRIX),
     ),
     Format("csv", (".csv",), _TABLES, table.to_csv, partial(table.delimited_sink, separator=table.COMMA)),
     Format("parquet", (".parquet", ".pq"), _TABLES, table.to_arrow, table.parquet_sink, compressible=False),
@@ -185,8 +181,8 @@ FORMATS = (
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
     Format("hmm", (".hmm",), (Content.PROFILES,), sink=_hmmer_sink, default_for=(Content.PROFILES,)),
-    Format("svg", (".svg",), (Content.DIAGRAM, Content.LOGO), _to_svg),
-    Format("dot", (".dot", ".gv"), (Content.DIAGRAM,), lambda model: diagram.to_dot(model).encode()),
+    Format("svg", (".svg",), (Content.DIAGRAM, Content.LOGO), str.encode),
+    Format("dot", (".dot", ".gv"), (Content.DIAGRAM,), str.encode),
     Format("text", (), (Content.OVERVIEW,), str.encode, default_for=(Content.OVERVIEW,)),
     Format("html", (".html", ".htm"), (Content.PAGE,), default_for=(Content.PAGE,)),
     Format("json", (".json",), (Content.MULTIQC,), default_for=(Content.MULTIQC,)),

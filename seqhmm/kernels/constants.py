@@ -4,6 +4,7 @@ import math
 
 LN2 = math.log(2)
 
+NUCLEOTIDES = 4
 CODON = 3  # nucleotides
 
 ORIGIN, START, STOP = range(3)  # the columns of an array of spans; see `sequences.spans`

@@ -79,6 +79,10 @@ class ModelKind(ABC, Generic[Model]):
     def passes(self, models: Mapping[int, Model], mode: str) -> list[Pass]:
         """Group the models into the passes that give ln P(x) under each. The library keeps the result."""
 
+    def passes_within(self, null: Null, models: Mapping[int, Model]) -> list[Pass] | None:
+        """Give passes in their place if the null is a part of the models, as it is around a motif's site."""
+        return None
+
     def passes_on(self, card: "Card", models: Mapping[int, Model], mode: str) -> list[Pass] | None:
         """Give passes that run on a GPU in their place, or None if there are none."""
         return None

@@ -15,6 +15,7 @@ DEFAULT_MODE = "local"
 DEFAULT_DEVICE = "cpu"
 DEFAULT_METHOD = "viterbi"
 DEFAULT_MIN_GAP = 50
+DEFAULT_MAX_PVALUE = 1e-4
 DEFAULT_GENETIC_CODE = 1
 FEWEST_CODONS = 20  # of a stretch that is translated
 
@@ -41,6 +42,7 @@ HELP = {
     "no_filters": "Search without HMMER's filters, as its --max does: far slower, for a few more weak hits.",
     "domain_evalue": "For profiles: only domains with at most this conditional E-value. Default: 0.01.",
     "domain_bits": "For profiles: only domains that score at least this.",
+    "max_pvalue": f"For motifs: only sites with at most this p-value. Default: {DEFAULT_MAX_PVALUE:g}.",
     "no_overlap": "For profiles: keep only the best of domains that overlap.",
     "translate": f"Read DNA or RNA under protein models: each stretch of {FEWEST_CODONS} or more codons, in 6 frames.",
     "genetic_code": f"The number of NCBI's table to translate by. Default: {DEFAULT_GENETIC_CODE}, the standard code.",

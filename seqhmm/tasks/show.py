@@ -1,14 +1,19 @@
 """What `seqhmm show` shows."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, Model, Models, as_library, general_models, one_general_model, profiles_of
+from seqhmm.api.library import Library, Models, as_library, entry_for, general_models, one_general_model, profiles_of
 from seqhmm.api.model_files import model_files
+from seqhmm.api.motif import Motif
+from seqhmm.api.profile import Profile
 from seqhmm.errors import ModelError, OptionError, located
 from seqhmm.formats.files.paths import Destination
 from seqhmm.formats.files.writing import refuse_overwriting
-from seqhmm.formats.models import summary, toml
+from seqhmm.formats.models import diagram, logo, summary, toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_output
 from seqhmm.formats.tables.table import Rows
 from seqhmm.sequences.strings import DictionaryColumn
@@ -30,22 +35,34 @@ def _forward_table(model: HMM, sequence: object) -> Rows:
     return {"state": DictionaryColumn.of(matrix.rows), **{str(i): column for i, column in enumerate(positions)}}
 
 
-def _library_list(library: Library) -> str:
-    def row(name: str, model: Model) -> list[str]:
-        if isinstance(model, HMM):
-            return [name, f"states: {len(model.states):,}", f"order: {model.order}", ""]
-        return [name, f"nodes: {model.nodes:,}", model.accession, model.description]
+class _View(NamedTuple):
+    """How one class of model is shown."""
 
-    noun = "models" if len(library) > 1 else "model"
-    heading = f"{len(library):,} {noun} for {library.alphabet}\n\n"
-    return heading + summary.aligned(list(map(row, library.names, library)))
+    cells: Callable[[Any], list[str]]  # its line in the list of a library
+    svg: Callable[[Any], str]
+    text: Callable[[Any], str] | None = None  # in place of that list, if the model is alone
+
+
+_VIEWS: dict[type, _View] = {
+    HMM: _View(
+        lambda hmm: [f"states: {len(hmm.states):,}", f"order: {hmm.order}", ""], diagram.to_svg, summary.model_text
+    ),
+    Profile: _View(
+        lambda profile: [f"nodes: {profile.nodes:,}", profile.accession, profile.description], logo.of_profile
+    ),
+    Motif: _View(
+        lambda motif: [f"width: {motif.width}", motif.accession, motif.consensus], logo.of_motif, summary.motif_text
+    ),
+}
 
 
 def _overview(library: Library) -> str:
-    model = library[0]
-    if len(library) == 1 and isinstance(model, HMM):
-        return summary.model_text(model)
-    return _library_list(library)
+    text = entry_for(library[0], _VIEWS).text
+    if len(library) == 1 and text:
+        return text(library[0])
+    rows = [[name, *entry_for(model, _VIEWS).cells(model)] for name, model in zip(library.names, library, strict=True)]
+    noun = "models" if len(library) > 1 else "model"
+    return f"{len(library):,} {noun} for {library.alphabet}\n\n{summary.aligned(rows)}"
 
 
 def show(
@@ -53,8 +70,8 @@ def show(
 ) -> None:
     """Write the list of built-in models, a model's summary, or with `forward` its Forward matrix for that sequence.
 
-    An `output` that ends in `.svg` or `.dot` gets the state diagram, or `.svg` a profile's logo, and one in `.toml`,
-    `.npz` or `.hmm` the model itself. `format` names the format of an output whose name says none.
+    An `output` that ends in `.svg` or `.dot` gets the state diagram, or `.svg` the logo of a profile or motif, and one
+    in `.toml`, `.npz` or `.hmm` the model itself. `format` names the format of an output whose name says none.
     """
     refuse_overwriting(output, model_files(model))
     contents = (
@@ -76,7 +93,7 @@ def show(
         library = as_library(model)
         if len(library) > 1:
             raise ModelError(f"a .{destination.format.name} file needs one model, not {library!r}")
-        destination.write(library[0])
+        destination.write(entry_for(library[0], _VIEWS).svg(library[0]))
     else:
         single = one_general_model(model, f"a .{destination.format.name} file")
-        destination.write([single] if Content.MODEL in holds else single)
+        destination.write([single] if Content.MODEL in holds else diagram.to_dot(single))

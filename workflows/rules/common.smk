@@ -12,8 +12,15 @@ from snakemake.utils import min_version, validate
 
 min_version("9.0")
 
-# YAML reads the key `null` as no key at all.
-SETTINGS = {"null" if key is None else key: value for key, value in config.items()}
+
+def with_null_keys(settings):
+    """The settings with each key `null` restored, which YAML reads as no key at all."""
+    if not isinstance(settings, dict):
+        return settings
+    return {"null" if key is None else key: with_null_keys(value) for key, value in settings.items()}
+
+
+SETTINGS = with_null_keys(config)
 validate(SETTINGS, "../schemas/config.schema.yaml", set_default=False)
 
 # Defaults are set here, since some Snakemake releases drop a schema's defaults in cluster jobs.
@@ -188,4 +195,4 @@ def targets():
 MODEL_FILES = [TRAINED_MODEL] if TRAIN else files_among(SETTINGS["model"])
 REGION_FILES = as_named(SETTINGS.get("regions"))
 SCORE_FILES = [*REGION_FILES, *files_among(SETTINGS.get("null")), *as_named(SETTINGS.get("thresholds"))]
-DECODE_FILES = as_named((DECODE or {}).get("thresholds"))
+DECODE_FILES = [*as_named((DECODE or {}).get("thresholds")), *files_among((DECODE or {}).get("null"))]

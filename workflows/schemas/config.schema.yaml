@@ -85,4 +85,6 @@ properties:
       domain_evalue: {type: [number, string]}
       domain_bits: {type: [number, string]}
       no_overlap: {type: boolean}
+      max_pvalue: {type: [number, string], description: YAML reads 1e-5 as text}
+      "null": {type: string}
       min_gap: {type: integer, minimum: 1}

@@ -11,7 +11,7 @@ Wanted = Literal["sequences", "model", "regions", "table"]
 
 _EXPECTED = {
     "sequences": "expected sequences as FASTA, FASTQ, GenBank, EMBL or Swiss-Prot",
-    "model": "expected a model as TOML, .npz or HMMER3 text",
+    "model": "expected a model as TOML, .npz or HMMER3 text, or motifs as JASPAR, MEME or TRANSFAC",
     "regions": "expected regions as BED, GFF3, GTF, GenBank or EMBL",
     "table": "expected a table from `seqhmm score`",
 }
@@ -70,11 +70,6 @@ def _alignment(name: str, signature: bytes, is_read_by_train: bool = True) -> Fi
     )
 
 
-def _motifs(name: str, signature: bytes, suits: tuple[Wanted, ...] = ()) -> FileKind:
-    advice = "write the motif as a TOML model with a state for each column, or give its sites to `seqhmm train`"
-    return FileKind(f"a {name} motif file", signature, as_model=advice, suits=suits, holds_models=True)
-
-
 def _other_model(name: str, signature: bytes, advice: str) -> FileKind:
     return FileKind(name, signature, as_sequences=_MODEL_FIRST, as_model=advice, holds_models=True)
 
@@ -89,6 +84,17 @@ def _sequences(name: str, signature: bytes, suits: tuple[Wanted, ...] = ("sequen
 
 
 HMMER3 = _own_model("a HMMER3 model", _COMMENTS + rb"HMMER")
+MEME = _own_model("a MEME motif file", rb"(?:[^>@]*?[\r\n])?MEME version")
+MEME_XML = _own_model("MEME's XML output", rb"\s*<\?xml[^>]*+>(?:\s|<!--[^>]*+>)*+<(?:!DOCTYPE )?MEME\b")
+TRANSFAC = _own_model("a TRANSFAC motif file", rb"\s*+(?:[A-Z/]{2}" + _LINE + rb")*?P[0O]\s+A\s+C\s+G\s+[TU]")
+JASPAR = _own_model("a JASPAR motif file", _COMMENTS + rb"(?:>" + _LINE + rb")?A\s*[\[|]\s*\d")
+BARE_JASPAR = FileKind(
+    "a JASPAR matrix without letters",
+    rb"(?:>" + _LINE + rb"|(?=(?:" + _LINE + rb"){4}\Z))(?:(?:[ \t]*+[\d.]++){4,}+\s++){4}",
+    suits=("model", "sequences", "regions"),  # digits can be the symbols of a model's own alphabet, or ids
+    holds_models=True,
+)
+MOTIF_KINDS = MEME, MEME_XML, TRANSFAC, JASPAR, BARE_JASPAR
 GFF = FileKind(
     "a GFF or GTF annotation",
     rb"##gff-version|" + _COMMENTS + _BROWSER_LINES + _FIELD + rb"(?!\d+\t\d+\t)" + _FIELD * 2 + _GFF_PLACE,
@@ -128,6 +134,7 @@ _KINDS = [
         rb"(?i)\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)",
         "a download may have failed, so fetch the file again from its direct address",
     ),
+    MEME_XML,
     FileKind("an XML document, perhaps a server's error message", rb"\s*<(?:\?xml|[A-Za-z]+[ >])"),
     FileKind("a JSON document, perhaps a server's error message", rb'\s*(?:\[\s*)?\{\s*"'),
     FileKind("a PDF document", rb"%PDF-"),
@@ -173,11 +180,10 @@ _KINDS = [
     _other_model("a PSI-BLAST matrix", rb"\s*(?:PssmWithParameters|Last position-specific scoring)", _REBUILD),
     _other_model("a PROSITE entry", rb"(?:CC" + _LINE + rb"|//\s+)*ID   \w+; (?:MATRIX|PATTERN)\.", _REBUILD),
     HMMER3,
-    _motifs("MEME", rb"(?:[^>@]*?[\r\n])?MEME version"),
-    _motifs("TRANSFAC", rb"(?:[A-Z/]{2}" + _LINE + rb")*?P[0O]\s+A\s+C\s+G\s+[TU]"),
-    _motifs("JASPAR", rb"(?:>" + _LINE + rb")?A\s*[\[|]\s*\d"),
-    # Digits can be the symbols of a model's own alphabet.
-    _motifs("HOMER or JASPAR", rb">" + _LINE + rb"(?:(?:[ \t]*+[\d.]++){4,}+\s++){4}", suits=("sequences",)),
+    MEME,
+    TRANSFAC,
+    JASPAR,
+    BARE_JASPAR,
     _sequences("a sequence file", _COMMENTS + rb"[>@]"),
     _sequences(
         "a sequence file", _COMMENTS + rb"(?:LOCUS[ \t]|ID   )[^\r\n=]*\d (?i:bp|aa)\b", ("sequences", "regions")

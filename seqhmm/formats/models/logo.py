@@ -6,6 +6,7 @@ from html import escape
 
 import numpy as np
 
+from seqhmm.models.motif import MotifDefinition
 from seqhmm.models.profile import MAX_NODES, ProfileDefinition
 from seqhmm.sequences.alphabet import Alphabet
 
@@ -129,3 +130,9 @@ def of_profile(profile: ProfileDefinition, most_nodes: int = MAX_NODES) -> str:
     if profile.nodes > most_nodes:
         title = f"The first {most_nodes:,} of {profile.nodes:,} nodes of {title}"
     return to_svg(profile.match_emissions[:most_nodes], profile.alphabet, title)
+
+
+def of_motif(motif: MotifDefinition) -> str:
+    """Draw a motif, with its pseudocounts."""
+    title = motif.name if motif.accession in ("", motif.name) else f"{motif.name} ({motif.accession})"
+    return to_svg(motif.probabilities, motif.alphabet, title)

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.formats.models import diagram
+from seqhmm.formats.models import diagram, logo
+from seqhmm.kernels.constants import NUCLEOTIDES
 from seqhmm.models import stationary
 from seqhmm.models.general import GeneralModel, State, emitting_positions, graph_of
+from seqhmm.models.motif import MotifDefinition
 
 if TYPE_CHECKING:
     import jinja2
@@ -127,6 +129,24 @@ def aligned(rows: list[list[str]]) -> str:
 def model_text(model: GeneralModel) -> str:
     """Sum up a model for a terminal."""
     return "\n".join(map(aligned, _summary(model)))
+
+
+def motif_text(motif: MotifDefinition) -> str:
+    """Sum up a motif for a terminal."""
+    background = motif.alphabet.background[:NUCLEOTIDES]
+    information = logo.letter_heights(motif.probabilities, background).sum(axis=1)
+    facts = [
+        ["name", motif.name],
+        ["accession", motif.accession],
+        ["alphabet", str(motif.alphabet)],
+        ["consensus", motif.consensus],
+        ["information", f"{information.sum():.2f} bits"],
+        ["best score", f"{motif.log_odds(background).max(axis=1).sum():.2f} bits"],
+    ]
+    positions = [["position", *map(str, motif.alphabet.symbols), "bits"]]
+    for number, (row, bits) in enumerate(zip(motif.probabilities, information, strict=True), 1):
+        positions.append([str(number), *(f"{probability:.3f}" for probability in row), f"{bits:.2f}"])
+    return "\n".join([aligned([fact for fact in facts if fact[1]]), aligned(positions)])
 
 
 @cache

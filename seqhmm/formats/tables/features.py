@@ -25,6 +25,7 @@ _GFF_HEADER = b"##gff-version 3\n"
 _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, which a label need not be
 _CODING_PHASES = ("0", "1", "2")
 _DOMAIN_TYPE = "match"
+_SITE_TYPE = "nucleotide_motif"
 _NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record"
 # Few readers undo an escape, so only what would be misread gets one.
 _RESERVED_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
@@ -167,7 +168,11 @@ def to_gff(rows: Any) -> bytes:
     ids = _escaped(rows["id"], _RESERVED_IN_ID)
     refuse_header_ids(rows | {"id": ids})
     kind: DictionaryColumn | str
-    if "model" in rows:
+    if "p_value" in rows:
+        kind = _SITE_TYPE
+        rest = [rows["score"], "\t", rows["strand"], "\t.\tName=", _escaped(rows["model"], _RESERVED_IN_VALUE)]
+        rest += _attribute("p_value", rows["p_value"])
+    elif "model" in rows:
         kind = _DOMAIN_TYPE
         rest = [rows["score"], "\t", rows["strand"], "\t.\t", *_domain_attributes(rows)]
     else:

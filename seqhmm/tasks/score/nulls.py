@@ -1,32 +1,17 @@
 """The null of each model of a library."""
 
-import os
 from collections.abc import Hashable
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, load
+from seqhmm.api.library import Library
 from seqhmm.engines.iid import IndependentLetters, OwnComposition
-from seqhmm.errors import ModelError, OptionError, located, unknown
+from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import PathLike
-from seqhmm.formats.models.toml import builtin_models
 from seqhmm.kinds import kind_of
 from seqhmm.kinds.general import forward_pass
-from seqhmm.kinds.interface import BACKGROUND, COMPOSITION, Null, Pass
+from seqhmm.kinds.interface import BACKGROUND, Null, Pass
+from seqhmm.kinds.nulls import load_null
 from seqhmm.models.general import fingerprint
-
-_WORDS = (BACKGROUND, COMPOSITION)
-
-
-def _load_null(null: HMM | PathLike) -> Null:
-    if isinstance(null, str):
-        if null in _WORDS:
-            return null
-        if not os.path.exists(null) and null not in builtin_models():
-            raise ModelError(f"no such file, and {unknown('name', null, [*_WORDS, *builtin_models()])}")
-    loaded = load(null) if isinstance(null, str | os.PathLike) else null
-    if not isinstance(loaded, HMM):
-        raise ModelError(f"it must be one general model, not {loaded!r}")
-    return loaded
 
 
 class Nulls:
@@ -37,7 +22,7 @@ class Nulls:
         self._nulls: list[Null] = []
         self._columns_by_null: dict[Hashable, list[int]] = {}  # equal nulls are run once
         with located("null"):
-            for_all = None if named is None else _load_null(named)
+            for_all = None if named is None else load_null(named)
             for column, model in enumerate(library):
                 kind = kind_of(model)
                 null = for_all or kind.default_null(model)

@@ -1,7 +1,7 @@
 """Every model of a library, and its null, on the same targets."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -64,14 +64,15 @@ class Scorer:
 
     @cached_property
     def _model_passes(self) -> list[Pass]:
-        def make(card: "Card | None") -> list[Pass]:
-            passes = []
-            for kind, models in self._by_kind(range(len(self.library))).items():
-                passes += (card and kind.passes_on(card, models, self._mode)) or kind.passes(models, self._mode)
-            return passes
-
-        # The library keeps no passes on a card, or they would hold its memory.
-        return make(self._card) if self._card else cached(self.library, (Pass, self._mode), lambda: make(None))
+        passes = []
+        for kind, models in self._by_kind(range(len(self.library))).items():
+            # The library keeps no passes on a card, or they would hold its memory; nor any that depend on the null.
+            passes += (
+                (self._card and kind.passes_on(self._card, models, self._mode))
+                or kind.passes_within(self.nulls[min(models)], models)
+                or cached(self.library, (kind, self._mode), partial(kind.passes, models, self._mode))
+            )
+        return passes
 
     @cached_property
     def _null_passes(self) -> list[Pass]:

@@ -1,0 +1,118 @@
+"""JASPAR's vertebrate motifs over a chromosome, against lightmotif and MOODS."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import seqhmm
+from benchmarks.inputs import Inputs
+from benchmarks.measure import header, row
+from seqhmm.support.options import DEFAULT_MAX_PVALUE
+
+_UNIFORM = [0.25] * 4
+_COMPARED = 1_000_000  # bases, whose sites are compared one by one
+_PROMOTER = 1000
+_MOODS_WINDOW = 7
+
+
+def _jaspar_file(folder: Path) -> Path:
+    from Bio import motifs
+    from pyjaspar import jaspardb
+
+    found = jaspardb(release="JASPAR2024").fetch_motifs(collection="CORE", tax_group=["vertebrates"])
+    path = folder / "vertebrates.jaspar"
+    path.write_text(motifs.write(found, "jaspar"))
+    return path
+
+
+def _matrices(library: seqhmm.Library) -> list[np.ndarray]:
+    """Each motif's scores (letters, width), then those of its reverse complement."""
+    scores = [motif.log_odds(np.array(_UNIFORM)).T for motif in library]
+    return [matrix for rows in scores for matrix in (rows, rows[::-1, ::-1])]
+
+
+def _lightmotif(library: seqhmm.Library, score_all: bool) -> Callable[[str], list]:
+    """Make a scan that lists each matrix's starts: by its scanner, or by scoring all places."""
+    import lightmotif
+
+    matrices = [lightmotif.ScoringMatrix(dict(zip("ACGT", m.tolist(), strict=True))) for m in _matrices(library)]
+    thresholds = [matrix.score(DEFAULT_MAX_PVALUE) for matrix in matrices]
+
+    def scan(bases: str) -> list:
+        striped = lightmotif.stripe(bases)
+        pairs = zip(matrices, thresholds, strict=True)
+        if score_all:
+            return [matrix.calculate(striped).threshold(least) for matrix, least in pairs]
+        return [[hit.position for hit in lightmotif.scan(matrix, striped, threshold=least)] for matrix, least in pairs]
+
+    return scan
+
+
+def _moods(library: seqhmm.Library) -> Callable[[str], list]:
+    """Make a scan that lists each matrix's starts."""
+    import MOODS.scan
+    import MOODS.tools
+
+    matrices = [matrix.tolist() for matrix in _matrices(library)]
+    thresholds = [MOODS.tools.threshold_from_p(matrix, _UNIFORM, DEFAULT_MAX_PVALUE) for matrix in matrices]
+    scanner = MOODS.scan.Scanner(_MOODS_WINDOW)
+    scanner.set_motifs(matrices, _UNIFORM, thresholds)
+    return lambda bases: [[hit.pos for hit in hits] for hits in scanner.scan(bases)]
+
+
+def _cpu_seconds(run: Callable[[], object]) -> float:
+    start = time.process_time()
+    run()
+    return time.process_time() - start
+
+
+def _agreement(library: seqhmm.Library, bases: str, theirs: list) -> list[str]:
+    """Count the sites of both sides and of each alone, and the matrices where more than the threshold differs."""
+    sites = seqhmm.decode(library, [bases]).to_pydict()
+    numbers = {name: 2 * number for number, name in enumerate(library.names)}
+    ours: list[set[int]] = [set() for _ in theirs]
+    for name, strand, start in zip(sites["model"], sites["strand"], sites["start"], strict=True):
+        ours[numbers[name] + (strand == "-")].add(start)
+    codes = library.alphabet.codes(bases)
+    counts = np.zeros(4, int)
+    for matrix, own, listed in zip(_matrices(library), ours, theirs, strict=True):
+        positions = np.arange(matrix.shape[1])
+        other = {start for start in listed if start + len(positions) <= len(bases)}  # lightmotif pads the end
+        shared, apart = (
+            matrix[codes[np.array(list(starts), int)[:, None] + positions], positions].sum(axis=1)
+            for starts in (own & other, own ^ other)
+        )
+        is_otherwise = apart.max(initial=-np.inf) > shared.min(initial=np.inf) + 1e-4  # they add in float32
+        counts += len(shared), len(own - other), len(other - own), is_otherwise
+    return [f"{count:,}" for count in counts]
+
+
+def against_scanners(inputs: Inputs) -> None:
+    """Time one thread. seqhmm goes from the files to a table; the peers start with matrices and thresholds made."""
+    logging.getLogger("seqhmm").setLevel(logging.ERROR)  # some motifs are too short for the threshold
+    motifs = _jaspar_file(inputs.folder)
+    library = seqhmm.load(motifs)
+    bases = inputs.bases.decode()
+    path = inputs.fasta("for motifs.fa", [inputs.bases])
+    seqhmm.decode(library, [bases[:_PROMOTER]], output=inputs.folder / "sites.tsv")  # compiles
+    ours = _cpu_seconds(partial(seqhmm.decode, motifs, path, output=inputs.folder / "sites.tsv", threads=1))
+    header("Scanner", "CPU s", "Mb/s", "Ratio", "Shared sites", "Only seqhmm's", "Only its own", "Not by a threshold")
+    row("seqhmm", ours, len(bases) / ours / 1e6, *[""] * 5)
+    peers = {
+        "lightmotif, `scan`": _lightmotif(library, score_all=False),
+        "lightmotif, `calculate`": _lightmotif(library, score_all=True),
+        "MOODS": _moods(library),
+    }
+    for name, scan in peers.items():
+        seconds = _cpu_seconds(partial(scan, bases))
+        agreement = _agreement(library, bases[:_COMPARED], scan(bases[:_COMPARED]))
+        row(name, seconds, len(bases) / seconds / 1e6, f"{seconds / ours:.1f}x", *agreement)
+
+    promoters = [bases[start : start + _PROMOTER] for start in range(0, _COMPARED, _PROMOTER)]
+    seqhmm.score(library, promoters[:1])
+    seconds = _cpu_seconds(partial(seqhmm.score, library, promoters, threads=1))
+    print(f"\n`score` takes {len(promoters) / seconds:,.0f} promoters of {_PROMOTER:,} bases a second, on one strand.")

@@ -1,0 +1,1 @@
+"""Motifs prepared for the kernels."""

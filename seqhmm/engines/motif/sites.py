@@ -1,0 +1,113 @@
+"""Motifs prepared for the search for their sites."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.engines.motif.tails import tail_of
+from seqhmm.kernels.compiler.aligned import aligned_zeros
+from seqhmm.kernels.constants import NUCLEOTIDES
+from seqhmm.kernels.motif import sites as kernels
+from seqhmm.kernels.motif.sites import AMBIGUOUS, CREDIT, LANES, MATRIX_BITS, STRIDE, TABLE_ROWS, WORD, WORDS
+from seqhmm.models.motif import MAX_WIDTH, MotifDefinition
+from seqhmm.support.arrays import offsets_from
+from seqhmm.support.parallel import Workers
+
+_FAILS = -CREDIT - 1
+_LEAST_BUDGET = 1e-3  # bits
+_SITES_AT_ONCE = 1 << 14  # as many as chance would give
+_MOST_PLACES_AT_ONCE = 1 << 17
+_SPARE_ROOM = 8  # for candidates, over those that chance would give
+
+
+class Sites(NamedTuple):
+    """Sites as columns, by record, start, motif and strand."""
+
+    records: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    motifs: np.ndarray
+    minus: np.ndarray
+    scores: np.ndarray
+    p_values: np.ndarray
+
+
+def _group_tables(matrices: list[np.ndarray], budgets: np.ndarray) -> np.ndarray:
+    """Make the screen's tables for up to LANES matrices, whose sites have deficits below their `budgets`."""
+    widths = np.array([len(matrix) for matrix in matrices])
+    count = -(-widths.max() // WORD)
+    letters = np.zeros((count * WORD, NUCLEOTIDES, len(matrices)))
+    for lane, matrix in enumerate(matrices):
+        letters[: len(matrix), :, lane] = matrix * (CREDIT / max(budgets[lane], _LEAST_BUDGET))
+    words = letters[::WORD]
+    for position in range(1, WORD):
+        words = (words[:, :, None] + letters[position::WORD, None]).reshape(count, -1, len(matrices))
+    tables = np.full((count, TABLE_ROWS, LANES), _FAILS, np.int8)
+    tables[:, :WORDS, : len(matrices)] = np.maximum(-np.floor(words), _FAILS)
+    tables[:, AMBIGUOUS, : len(matrices)] = np.where(np.arange(count)[:, None] * WORD < widths, _FAILS, 0)
+    return tables
+
+
+def _screen(matrices: list[np.ndarray], budgets: np.ndarray) -> kernels.Screen:
+    """Group by width the matrices that have a budget."""
+    chosen = sorted(np.flatnonzero(budgets).tolist(), key=lambda number: len(matrices[number]), reverse=True)
+    groups = [chosen[first : first + LANES] for first in range(0, len(chosen), LANES)]
+    parts = [_group_tables([matrices[number] for number in group], budgets[group]) for group in groups]
+    bounds = offsets_from(np.array([len(part) for part in parts], np.int64))
+    tables = aligned_zeros((bounds[-1], TABLE_ROWS, LANES), np.int8)
+    if parts:
+        np.concatenate(parts, out=tables)
+    return kernels.Screen(tables, bounds, np.resize(np.array(chosen, np.int64), (len(groups), LANES)))
+
+
+class SiteFinder:
+    """Finds the sites on either strand whose p-value, for independent letters of these frequencies, is low enough.
+
+    Attributes:
+        unreachable: The positions of the motifs whose best site has too high a p-value.
+        places_at_once: How many places `find` should be given.
+    """
+
+    def __init__(
+        self, motifs: Sequence[MotifDefinition], frequencies: np.ndarray, max_p: float, workers: Workers
+    ) -> None:
+        frequencies = np.array(frequencies, float)
+        scores = [motif.log_odds(frequencies) for motif in motifs]
+        deficits = [rows.max(axis=1, keepdims=True) - rows for rows in scores]
+        tails = workers.map(lambda rows: tail_of(rows, frequencies, max_p), deficits)
+        matrices = [matrix for rows in deficits for matrix in (rows, rows[::-1, ::-1])]
+        self._widths = np.array([motif.width for motif in motifs])
+        self._best_scores = np.array([rows.max(axis=1).sum() for rows in scores])
+        self._screen = _screen(matrices, np.repeat([tail.deficits[-1] for tail in tails], 2))
+        self._matrices = kernels.Matrices(
+            letter_deficits=np.concatenate(matrices),
+            position_bounds=offsets_from(self._widths.repeat(2)),
+            deficits=np.concatenate([tail.deficits for tail in tails]),
+            p_values=np.concatenate([tail.p_values for tail in tails]),
+            tail_bounds=offsets_from(np.array([len(tail.deficits) for tail in tails])),
+        )
+        self.unreachable = [number for number, tail in enumerate(tails) if not tail.is_reachable]
+        self.places_at_once = int(min(_SITES_AT_ONCE / (len(matrices) * max_p), _MOST_PLACES_AT_ONCE)) + 1
+
+    def _candidates(self, codes: np.ndarray, places: int) -> np.ndarray:
+        words = np.empty(places + STRIDE + MAX_WIDTH + WORD, np.uint16)
+        candidates = np.empty(_SPARE_ROOM * _SITES_AT_ONCE, np.int64)
+        while (count := kernels.screen_places(self._screen, codes, places, words, candidates)) > len(candidates):
+            candidates = np.empty(count, np.int64)
+        candidates = np.sort(candidates[:count])
+        return candidates[: np.searchsorted(candidates, places << MATRIX_BITS)]
+
+    def find(self, codes: np.ndarray, offsets: np.ndarray, first: int) -> Sites:
+        """Find the sites of a batch that start in the `places_at_once` places from `first`."""
+        codes = codes[first:]
+        candidates = self._candidates(codes, min(self.places_at_once, len(codes)))
+        found = np.empty((3, len(candidates)), np.int64)
+        values = np.empty((2, len(candidates)))
+        count = kernels.rescore(self._matrices, codes, offsets[1:] - first, candidates, found, values)
+        records, places, matrices = found[:, :count]
+        deficits, p_values = values[:, :count].copy()
+        starts = places + first - offsets[records]
+        motifs = matrices >> 1
+        ends = starts + self._widths[motifs]
+        return Sites(records, starts, ends, motifs, matrices & 1, self._best_scores[motifs] - deficits, p_values)

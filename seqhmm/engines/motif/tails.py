@@ -1,0 +1,72 @@
+"""The p-value of every score of a motif that is high enough."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqhmm.kernels.motif.tails import TIE, best_deficits, spread_chances
+
+EXACT_SCORES = 1 << 15  # of each motif; to list all is exponential in the width
+_ROUGH_STEPS = 1 << 11
+_FINE_STEPS = 1 << 17
+_FINE_STEPS_KEPT = 4  # one in so many
+_ROUNDING = 1 + 1e-12  # so that a p-value which equals the threshold passes
+
+
+class Tail(NamedTuple):
+    """A step function of the bits by which a site falls short of the best one."""
+
+    deficits: np.ndarray  # rising from 0; from the last one on, sites fail
+    p_values: np.ndarray  # of the sites from each deficit up to the next
+
+    @property
+    def is_reachable(self) -> bool:
+        """Whether any site passes."""
+        return len(self.deficits) > 1
+
+
+def _listed(letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) -> Tail:
+    """List the best scores with their exact p-values, until one fails or EXACT_SCORES are listed."""
+    # With the most telling positions first, the lists stay short for longest.
+    rows = letter_deficits[np.argsort(-letter_deficits.sum(axis=1), kind="stable")]
+    chance_of_best = (rows == 0) @ frequencies
+    chance_of_best_rest = np.append(np.cumprod(chance_of_best[:0:-1])[::-1], 1)
+    deficits, chances = np.empty((2, 2, EXACT_SCORES + 1))
+    limits = max_p * _ROUNDING / chance_of_best_rest
+    count = best_deficits(rows, frequencies, limits, deficits, chances, np.empty(len(frequencies), np.int64))
+    final = len(rows) % 2
+    return Tail(deficits[final, :count].copy(), np.cumsum(chances[final, :count]))
+
+
+def _bounds(letter_deficits: np.ndarray, frequencies: np.ndarray, step: float, steps: int) -> np.ndarray:
+    """Give for each n below `steps` an upper bound on the chance of a deficit below n + 1 steps."""
+    chances = np.zeros(2 * steps)
+    chances[steps] = 1
+    spread_chances(np.minimum(letter_deficits / step, steps).astype(np.int64), frequencies, chances)
+    return np.cumsum(chances[steps:])
+
+
+def _continued(listed: Tail, letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) -> Tail:
+    """Go on from the listed scores in fine steps, which a rough pass confines to the scores that may pass."""
+    width = len(letter_deficits)
+    rough_step = letter_deficits.max(axis=1).sum() / _ROUGH_STEPS
+    rough = _bounds(letter_deficits, frequencies, rough_step, _ROUGH_STEPS)
+    reach = (np.searchsorted(rough, max_p) + width + 1) * rough_step  # each position was rounded by under a step
+    step = reach / _FINE_STEPS
+    p_values = _bounds(letter_deficits, frequencies, step, _FINE_STEPS)[_FINE_STEPS_KEPT - 1 :: _FINE_STEPS_KEPT]
+    deficits = np.arange(0, _FINE_STEPS, _FINE_STEPS_KEPT) * step
+    end_of_list = listed.deficits[-1] + 2 * TIE
+    first = np.searchsorted(deficits, end_of_list, side="right") - 1
+    deficits[first] = end_of_list
+    return Tail(np.append(listed.deficits, deficits[first:]), np.append(listed.p_values, p_values[first:]))
+
+
+def tail_of(letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) -> Tail:
+    """Find the p-values up to `max_p` for independent letters: exact for the best scores, then close upper bounds."""
+    tail = _listed(letter_deficits, frequencies, max_p)
+    if len(tail.deficits) == EXACT_SCORES and tail.p_values[-1] <= max_p * _ROUNDING:
+        tail = _continued(tail, letter_deficits, frequencies, max_p)
+    passing = np.searchsorted(tail.p_values, max_p * _ROUNDING, side="right")
+    deficits = np.append(tail.deficits, np.inf)[: passing + 1]
+    p_values = np.minimum(np.append(tail.p_values, 1)[: passing + 1], 1)
+    return Tail(deficits.copy(), p_values)

@@ -1,0 +1,89 @@
+"""The sites of motifs, with their p-values."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from seqhmm.api.hmm import HMM
+from seqhmm.api.library import Library
+from seqhmm.api.motif import Motif
+from seqhmm.engines.motif.sites import SiteFinder, Sites
+from seqhmm.errors import OptionError, located
+from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.table import Rows
+from seqhmm.kinds.interface import BACKGROUND
+from seqhmm.kinds.motif import letter_frequencies
+from seqhmm.kinds.nulls import load_null
+from seqhmm.sequences.batch import Batch
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
+from seqhmm.support.options import DEFAULT_MAX_PVALUE
+from seqhmm.support.parallel import READ_AHEAD, Workers
+
+_STRAND_NAMES = StringArray.of(STRANDS)
+_NAMED_IN_WARNINGS = 10
+_PART_BYTES = 1 << 21  # a guess at what one part's rows take
+
+_log = logging.getLogger("seqhmm")
+
+
+class SiteDecoder:
+    """Finds the sites of a library of motifs on both strands, and gives them by record and start."""
+
+    def __init__(self, library: Library, null: HMM | PathLike | None, max_pvalue: float | None) -> None:
+        self._max_p = DEFAULT_MAX_PVALUE if max_pvalue is None else max_pvalue
+        if not (isinstance(self._max_p, int | float | np.floating) and 0 < self._max_p <= 1):
+            raise OptionError(f"--max-pvalue must be a number above 0, and at most 1; found {max_pvalue!r}")
+        self._motifs = cast(list[Motif], list(library))
+        self._names = StringArray.of(library.names)
+        with located("null"):
+            frequencies = letter_frequencies(BACKGROUND if null is None else load_null(null), self._motifs[0])
+        if frequencies is None:
+            raise OptionError(
+                "p-values cannot be computed for --null composition, which differs for each sequence;"
+                " make one null for all with `seqhmm train SEQUENCES --order 0`"
+            )
+        self._frequencies = frequencies
+
+    def _warn_of_unreachable(self, motifs: list[int]) -> None:
+        if motifs:
+            listed = ", ".join(self._names[number] for number in motifs[:_NAMED_IN_WARNINGS])
+            if len(motifs) > _NAMED_IN_WARNINGS:
+                listed += f" and {len(motifs) - _NAMED_IN_WARNINGS:,} more"
+            _log.warning("warning: too short to reach --max-pvalue %g, and so without sites: %s", self._max_p, listed)
+
+    def _rows(self, batch: Batch, sites: Sites) -> Rows:
+        ids, file_and_record = batch.names.columns(sites.records)
+        return {
+            **ids,
+            "start": sites.starts,
+            "end": sites.ends,
+            "model": DictionaryColumn(self._names, sites.motifs),
+            "score": sites.scores,
+            "strand": DictionaryColumn(_STRAND_NAMES, sites.minus),
+            "p_value": sites.p_values,
+            **file_and_record,
+        }
+
+    def template(self) -> Rows:
+        """Give the table without rows."""
+        integers, floats = np.empty(0, np.int64), np.empty(0)
+        return self._rows(Batch.empty(), Sites(integers, integers, integers, integers, integers, floats, floats))
+
+    def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
+        """Yield the table in order, in parts that the threads have found and passed through `convert`."""
+
+        def converted(item: tuple[Batch, int]) -> list[Any]:
+            batch, first = item
+            sites = finder.find(batch.codes, batch.offsets, first)
+            parts = batch.names.parts(sites.records, self._names.sizes.max())
+            return [convert(self._rows(batch, Sites._make(column[part] for column in sites))) for part in parts]
+
+        with Workers(threads) as workers:
+            finder = SiteFinder(self._motifs, self._frequencies, self._max_p, workers)
+            self._warn_of_unreachable(finder.unreachable)
+            items = ((batch, first) for batch in batches for first in range(0, len(batch.codes), finder.places_at_once))
+            for parts in workers.in_order(converted, items, lambda _: _PART_BYTES, READ_AHEAD):
+                yield from parts
