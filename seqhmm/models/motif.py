@@ -59,12 +59,12 @@ class MotifDefinition:
             raise ModelError(f"a motif is for DNA or RNA, not {self.alphabet}")
         if not (isinstance(pseudocount, Real) and 0 < pseudocount < np.inf):
             raise ModelError(f"the pseudocount must be a number above 0; found {pseudocount!r}")
-        self.counts = _checked_counts(counts, self.alphabet)
+        self.counts: np.ndarray = _checked_counts(counts, self.alphabet)
         weights = self.counts + pseudocount
         if np.ptp(np.log2(weights), axis=1).sum() > MAX_SPREAD:
             raise ModelError(f"the best site is over {MAX_SPREAD:,} bits above the worst; the counts are too large")
         weights /= weights.max(axis=1, keepdims=True)  # so that no sum overflows
-        self.probabilities = weights / weights.sum(axis=1, keepdims=True)
+        self.probabilities: np.ndarray = weights / weights.sum(axis=1, keepdims=True)
         self.counts.flags.writeable = self.probabilities.flags.writeable = False
 
     @property
