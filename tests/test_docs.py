@@ -113,7 +113,7 @@ def test_the_recipe_for_cpg_human_gives_a_model_of_its_shape(cli, write):
 @pytest.mark.usefixtures("gpu")
 def test_the_commands_for_a_gpu(cli, write):
     write(PKINASE.read_bytes(), "library.hmm")
-    write(f">kinase\n{consensus(seqhmm.load(PKINASE))[115:145]}\n", "proteins.faa")
+    write(f">kinase\n{consensus(seqhmm.load(PKINASE))[115:160]}\n", "proteins.faa")
     for _, *arguments in shell_commands("gpu.md"):
         assert [row["model"] for row in parse(cli.text(*arguments))] == ["Pkinase"]
 
