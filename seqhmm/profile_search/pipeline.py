@@ -187,7 +187,9 @@ class Search:
 
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
         joined = _CARD_GROUPS if self.card else 1
-        groups = profile_groups(self.profiles, joined * pairs_at_once // len(strand.rows), joined * GROUP_NODES)
+        # A card keeps each group that it meets, so every batch must make the same ones.
+        targets = _CARD_BATCHES * BATCH_RECORDS if self.card else len(strand.rows)
+        groups = profile_groups(self.profiles, joined * pairs_at_once // targets, joined * GROUP_NODES)
         matches = Matches.joined([part for part in workers.map(search_group, groups) if part])
         hits = matches.hits
         records, hits["record"] = np.unique(strand.targets.records[strand.rows[hits["target"]]], return_inverse=True)

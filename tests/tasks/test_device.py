@@ -11,6 +11,7 @@ from pytest import approx
 
 import seqhmm
 from seqhmm.engines import devices
+from seqhmm.engines.profile.tables import make_pairs
 from seqhmm.sequences.alphabet import DNA
 from tests.support.card import HAS_CARD, needs_card
 from tests.support.command import run
@@ -87,6 +88,23 @@ def test_a_search_gives_the_very_same_domains(monkeypatch):
     assert set(expected["record"].to_pylist()) == {1, 3}
     assert seqhmm.decode([FN3, PKINASE], proteins, max_evalue=10, device="cuda") == expected
     assert passed[-1] == 1
+
+
+def test_the_card_meets_the_same_groups_however_many_targets_a_batch_has(monkeypatch):
+    from seqhmm.engines.profile.gpu import backend
+
+    def screen(_, profiles, *arguments):
+        groups.add(tuple(profile.name for profile in profiles))
+        return make_pairs(0, 0, np.empty(0, np.int64), np.empty(0, np.int64))
+
+    groups = set()
+    monkeypatch.setattr(backend.CudaBackend, "_screen", screen)
+    fn3 = seqhmm.load(FN3)
+    library = [replace(fn3, name=f"copy{number}") for number in range(400)]
+    seqhmm.score(library, ["MKVLW"], max_evalue=1, device="cuda")
+    of_one_target = set(groups)
+    seqhmm.score(library, ["MKVLW"] * 100_000, max_evalue=1, device="cuda")
+    assert groups == of_one_target
 
 
 @needs_card
