@@ -106,6 +106,17 @@ def test_input_and_library_stream_through_a_small_memory(monkeypatch):
     assert_forward_agrees(profiles, [rng.integers(0, 4, length) for length in (2, 1, 4, 3)])
 
 
+def test_a_launch_that_fails_is_an_expected_failure(monkeypatch):
+    from seqhmm.kernels.gpu import runtime
+
+    def fail(*_):
+        raise runtime.CUDAError("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES")
+
+    monkeypatch.setattr(runtime.Stream, "launch", fail)
+    with pytest.raises(seqhmm.DeviceError, match="the GPU failed: CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"):
+        seqhmm.score(ROOT / "data/models/fn3.hmm", ["MKVLW"], device="cuda")
+
+
 COMPILE = """
 from unittest.mock import Mock
 

@@ -60,12 +60,14 @@ def _shuffle_up(cuda, mask, value, distance):
 
 @cache
 def complete_simulator():
-    """Give the simulator shuffles, and Python twins of the instructions in `kernels.gpu.ptx`."""
+    """Give the simulator shuffles, the driver's error, and Python twins of the instructions in `kernels.gpu.ptx`."""
+    from numba.cuda.cudadrv import driver, error
     from numba.cuda.simulator.kernel import BlockManager
     from numba.cuda.simulator.kernelapi import FakeCUDAModule
 
     from seqhmm.kernels.gpu import ptx
 
+    error.CudaDriverError = driver.CudaAPIError
     BlockManager.run = _run_block
     FakeCUDAModule.shfl_sync = _shuffle
     FakeCUDAModule.shfl_up_sync = _shuffle_up

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from cuda.core._utils.cuda_utils import CUDAError  # older releases have no public name for it
 from numba import cuda
 from numba.cuda.core import config
 from numba.cuda.cudadrv import driver, error, nvvm
@@ -46,7 +47,7 @@ def reported_failures() -> Iterator[None]:
     """Turn what the driver reports, such as a lack of memory, into an expected failure."""
     try:
         yield
-    except driver.CudaAPIError as failure:
+    except (error.CudaDriverError, CUDAError) as failure:  # launches go through cuda.core, and the rest does not
         raise DeviceError(f"the GPU failed: {failure}") from failure
 
 
@@ -90,7 +91,7 @@ class Stream:
         """Give the flat array of this name, with room for at least `size` items."""
         if name not in self._buffers or self._buffers[name].size < size:
             with _lock:
-                self._buffers[name] = cuda.device_array(1 << size.bit_length(), dtype, stream=self._stream)
+                self._buffers[name] = cuda.device_array(1 << (size - 1).bit_length(), dtype, stream=self._stream)
         return self._buffers[name]
 
     def put(self, name: str, values: np.ndarray) -> DeviceArray:
