@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import seqhmm
-from benchmarks.inputs import Inputs
+from benchmarks.inputs import DATA, Inputs
 from benchmarks.measure import header, row
 from seqhmm.support.options import DEFAULT_MAX_PVALUE
 
@@ -35,8 +35,8 @@ def _matrices(library: seqhmm.Library) -> list[np.ndarray]:
     return [matrix for rows in scores for matrix in (rows, rows[::-1, ::-1])]
 
 
-def _lightmotif(library: seqhmm.Library, score_all: bool) -> Callable[[str], list]:
-    """Make a scan that lists each matrix's starts: by its scanner, or by scoring all places."""
+def _lightmotif(library: seqhmm.Library) -> Callable[[str], list]:
+    """Make a scan that lists each matrix's starts. Its scanner is quicker than its `calculate`."""
     import lightmotif
 
     matrices = [lightmotif.ScoringMatrix(dict(zip("ACGT", m.tolist(), strict=True))) for m in _matrices(library)]
@@ -45,8 +45,6 @@ def _lightmotif(library: seqhmm.Library, score_all: bool) -> Callable[[str], lis
     def scan(bases: str) -> list:
         striped = lightmotif.stripe(bases)
         pairs = zip(matrices, thresholds, strict=True)
-        if score_all:
-            return [matrix.calculate(striped).threshold(least) for matrix, least in pairs]
         return [[hit.position for hit in lightmotif.scan(matrix, striped, threshold=least)] for matrix, least in pairs]
 
     return scan
@@ -79,9 +77,8 @@ def _agreement(library: seqhmm.Library, bases: str, theirs: list) -> list[str]:
         ours[numbers[name] + (strand == "-")].add(start)
     codes = library.alphabet.codes(bases)
     counts = np.zeros(4, int)
-    for matrix, own, listed in zip(_matrices(library), ours, theirs, strict=True):
+    for matrix, own, other in zip(_matrices(library), ours, map(set, theirs), strict=True):
         positions = np.arange(matrix.shape[1])
-        other = {start for start in listed if start + len(positions) <= len(bases)}  # lightmotif pads the end
         shared, apart = (
             matrix[codes[np.array(list(starts), int)[:, None] + positions], positions].sum(axis=1)
             for starts in (own & other, own ^ other)
@@ -98,15 +95,12 @@ def against_scanners(inputs: Inputs) -> None:
     library = seqhmm.load(motifs)
     bases = inputs.bases.decode()
     path = inputs.fasta("for motifs.fa", [inputs.bases])
-    seqhmm.decode(library, [bases[:_PROMOTER]], output=inputs.folder / "sites.tsv")  # compiles
-    ours = _cpu_seconds(partial(seqhmm.decode, motifs, path, output=inputs.folder / "sites.tsv", threads=1))
+    decode = partial(seqhmm.decode, motifs, output=inputs.folder / "sites.tsv", threads=1)
+    decode(DATA / "lambda.fa")  # compiles
+    ours = _cpu_seconds(partial(decode, path))
     header("Scanner", "CPU s", "Mb/s", "Ratio", "Shared sites", "Only seqhmm's", "Only its own", "Not by a threshold")
     row("seqhmm", ours, len(bases) / ours / 1e6, *[""] * 5)
-    peers = {
-        "lightmotif, `scan`": _lightmotif(library, score_all=False),
-        "lightmotif, `calculate`": _lightmotif(library, score_all=True),
-        "MOODS": _moods(library),
-    }
+    peers = {"lightmotif": _lightmotif(library), "MOODS": _moods(library)}
     for name, scan in peers.items():
         seconds = _cpu_seconds(partial(scan, bases))
         agreement = _agreement(library, bases[:_COMPARED], scan(bases[:_COMPARED]))
