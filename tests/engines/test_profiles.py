@@ -72,6 +72,21 @@ def test_modes_that_need_the_wide_range(mode):
     assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=1e-9, atol=1e-5 * (mode == "unihit"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", MODES[1:])
+@pytest.mark.parametrize("deletion_bits", [600, 1390, 1450])
+def test_both_sides_of_the_limits_of_float64(mode, deletion_bits):
+    profile = random_profile(np.random.default_rng(3), 140, PROTEIN, 0)
+    extension = 2 ** (-deletion_bits / 140)
+    transitions = np.tile(np.float32([0.9, 0.05, 0.05, 0.5, 0.5, 1 - extension, extension]), (141, 1))
+    sharp = np.where(profile.match_emissions == profile.match_emissions.max(axis=1, keepdims=True), 1, 1e-30)
+    profile = dataclasses.replace(profile, transitions=transitions, match_emissions=sharp.astype(np.float32))
+    hit = consensus(profile)
+    sequences = ["W", hit[:3], hit[-3:], hit[:30] + hit[-30:], hit[:100] + "*" + hit, hit * 3]
+    expected = [reference.bits(profile, sequence, mode) for sequence in sequences]
+    assert_allclose(bits(profile, sequences, mode=mode), expected, rtol=1e-9, atol=1e-4 * (mode == "unihit"))
+
+
 def test_unihit_on_both_sides_of_the_ceiling_of_float32():
     profile = seqhmm.load(PKINASE)
     hit = consensus(profile)

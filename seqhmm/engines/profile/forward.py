@@ -1,24 +1,19 @@
-"""Forward for profiles, in any mode.
-
-| Mode | Kernel |
-|---|---|
-| `local` | Striped float32 |
-| `unihit` | The same, and extended floats again for the scores above its ceiling |
-| `glocal`, `glocal-unihit`; a profile with a zero for an inner M->M or M->D | Extended floats |
-"""
+"""Forward for profiles in any mode: striped in the floats that `precisions` lists, and else in extended ones."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from seqhmm.engines.iid import IndependentLetters
+from seqhmm.engines.profile.precisions import FLOAT_TYPES, StripedGroup, glocal_ends
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs, new_row, profile_groups
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.compiler.extended_float import ABSENT
-from seqhmm.kernels.constants import DD, DM, MD, MM, START
+from seqhmm.kernels.constants import START
 from seqhmm.kernels.profile import forward, forward_extended
 from seqhmm.kernels.profile.forward_extended import ExtendedProfile, ExtendedRow
-from seqhmm.kernels.profile.striping import SMALLEST_TRANSITION, WEIGHTS, W
+from seqhmm.kernels.profile.striping import WEIGHTS, StripedProfiles, W
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
@@ -28,6 +23,7 @@ _EXTENDED_SLOWDOWN = 10
 _PAIRS_AT_ONCE = 1 << 16
 _NEAREST_CACHE_BYTES = 44_000
 _VECTORS_PER_SLOT = 3  # the two of its row, and its odds
+_MOST_VECTORS_FOR_TWO_TEAMS = 40  # with more, the wait at the end of a row costs less than a second row in the cache
 _ALL_ROWS = 0, 1 << 62
 
 # Takes the codes, pairs, a range of rows and the array for the log-odds.
@@ -35,7 +31,7 @@ Kernel = Callable[[np.ndarray, np.ndarray, tuple[int, int], np.ndarray], None]
 
 
 def _slots(nodes: int, pairs: int) -> int:
-    """Choose the sequences in flight. More hide the wait at the end of a row, while the rows fit the nearest cache."""
+    """Choose the sequences in a team. More share each load of the weights, while the rows fit the nearest cache."""
     if pairs == 1:
         return 1
     if W <= 8:
@@ -46,12 +42,14 @@ def _slots(nodes: int, pairs: int) -> int:
     return next(fitting, 4)
 
 
-def _striped_kernel(tables: ProfileTables, is_multihit: bool, slots: int) -> Kernel:
-    width = forward.width(slots)
-    row = new_row(int(tables.vectors.max()), slots)
+def _striped_kernel(striped: StripedProfiles, is_multihit: bool, slots: int) -> Kernel:
+    width = forward.width(slots, striped.weights.shape[2])
+    vectors = int(np.diff(striped.first_vector).max()) - 1
+    teams = 2 if W <= 8 and vectors <= _MOST_VECTORS_FOR_TWO_TEAMS else 1
+    row = new_row(vectors, teams * slots, striped.weights.dtype.type)
 
     def run(codes: np.ndarray, pairs: np.ndarray, rows: tuple[int, int], log_odds: np.ndarray) -> None:
-        forward.forward_pairs(tables.striped, is_multihit, codes, pairs, rows, width, row, log_odds)
+        forward.forward_pairs(striped, is_multihit, codes, pairs, rows, width, row, log_odds)
 
     return run
 
@@ -61,11 +59,8 @@ def _extended_profile(tables: ProfileTables, number: int, mode: str) -> Extended
     is_local = "glocal" not in mode
     with np.errstate(divide="ignore"):
         log2_t = np.log2(profile.transitions, dtype=float)
-        if is_local:
-            entry = np.log2(tables.striped.entry[tables.first_node[number] : tables.first_node[number + 1]])
-        else:  # the leading deletions are folded into the entry
-            deletions = log2_t[0, MD] + np.cumsum([0, *log2_t[1:-2, DD]])[: profile.nodes - 1]
-            entry = np.append(np.log2(1 - float(profile.transitions[0, MD])), deletions + log2_t[1:-1, DM])
+        local_entry = np.log2(tables.striped.entry[tables.first_node[number] : tables.first_node[number + 1]])
+    entry = local_entry if is_local else glocal_ends(profile)[0]
     log2_t[[0, -1]] = -np.inf
     log2_weights = np.column_stack([log2_t, np.append(-np.inf, entry)])
     exponents = np.maximum(np.floor(log2_weights), ABSENT)
@@ -101,14 +96,22 @@ def _run(kernel: Kernel, nodes: int, codes: np.ndarray, pairs: np.ndarray, out: 
 
 
 def striped_log_odds(
-    tables: ProfileTables, is_multihit: bool, codes: np.ndarray, pairs: np.ndarray, workers: Workers
+    tables: ProfileTables,
+    is_multihit: bool,
+    codes: np.ndarray,
+    pairs: np.ndarray,
+    workers: Workers,
+    striped: StripedProfiles | None = None,
 ) -> np.ndarray:
-    """Compute ln P over the letters' background in float32, for pairs that are sorted by profile and length."""
+    """Compute ln P over the letters' background, for pairs that are sorted by profile and length.
+
+    Unless the profiles are given `striped` in another way, it is local and in float32.
+    """
     log_odds = np.empty(len(pairs))
 
     def run(task: slice) -> None:
         nodes = int(tables.nodes[pairs["profile"][task.start]])
-        kernel = _striped_kernel(tables, is_multihit, _slots(nodes, task.stop - task.start))
+        kernel = _striped_kernel(striped or tables.striped, is_multihit, _slots(nodes, task.stop - task.start))
         _run(kernel, nodes, codes, pairs[task], log_odds[task], workers)
 
     workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads)[::-1])
@@ -153,12 +156,6 @@ def _extended_log_odds(
     return log_odds
 
 
-def can_be_striped(profile: ProfileDefinition, mode: str) -> bool:
-    """Tell whether float32 serves this profile in this mode."""
-    inner = profile.transitions[1:-1]
-    return "glocal" not in mode and min(inner[:, MM].min(initial=1), inner[:, MD].min(initial=1)) >= SMALLEST_TRANSITION
-
-
 class _SinglePair:
     """A kernel with a table of one pair to use again, since making that takes longer than scoring a short sequence."""
 
@@ -184,27 +181,27 @@ class SingleSequenceScorer:
     """A profile that stays laid out, for sequences that come singly."""
 
     def __init__(self, profile: ProfileDefinition, mode: str) -> None:
-        self._nodes = profile.nodes
         self._letters = IndependentLetters(profile.alphabet.background)
         tables = ProfileTables([profile])
-        self._is_striped = can_be_striped(profile, mode)
-        self._has_ceiling = mode == "unihit"
-        self._striped = ScratchPool(lambda: _SinglePair(_striped_kernel(tables, mode == "local", 1), profile.nodes))
-        self._extended = ScratchPool(
-            lambda: _SinglePair(_extended_kernel(_extended_profile(tables, 0, mode)), profile.nodes)
-        )
+        self._ways: list[tuple[ScratchPool[_SinglePair], StripedGroup | None]] = []
 
-    def _log_odds(self, pool: ScratchPool[_SinglePair], codes: np.ndarray) -> float:
-        pair = pool.acquire()
-        log_odds = pair.log_odds(codes)
-        pool.release(pair)
-        return log_odds
+        def add(make_kernel: Callable[[], Kernel], group: StripedGroup | None) -> None:
+            self._ways.append((ScratchPool(lambda: _SinglePair(make_kernel(), profile.nodes)), group))
+
+        for dtype in FLOAT_TYPES[mode]:
+            group = StripedGroup(tables, mode, dtype)
+            if group.holds.item():
+                add(partial(_striped_kernel, group.profiles, "unihit" not in mode, 1), group)
+        add(lambda: _extended_kernel(_extended_profile(tables, 0, mode)), None)
 
     def log_prob(self, codes: np.ndarray) -> float:
         """Compute ln P(x)."""
-        log_odds = self._log_odds(self._striped if self._is_striped else self._extended, codes)
-        if self._is_striped and self._has_ceiling and not log_odds <= forward.unihit_ceiling(self._nodes, len(codes)):
-            log_odds = self._log_odds(self._extended, codes)
+        for pool, group in self._ways:
+            pair = pool.acquire()
+            log_odds = pair.log_odds(codes)
+            pool.release(pair)
+            if not group or log_odds <= group.ceiling(0, len(codes)):
+                break
         return log_odds + self._letters.log_prob(codes)
 
 
@@ -215,7 +212,6 @@ class ProfileGroup:
         self._profiles = profiles
         self._mode = mode
         self._letters = IndependentLetters(profiles[0].alphabet.background)
-        self._is_striped = np.array([can_be_striped(profile, mode) for profile in profiles])
 
     def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         """Compute ln P(x) as (spans, profiles)."""
@@ -234,27 +230,29 @@ class ProfileGroup:
             tables = ProfileTables(self._profiles[group])
             numbers = np.arange(len(tables.profiles))
             pairs = make_pairs(numbers[:, None], order, starts, sizes).reshape(len(numbers), -1)
-            log_odds[group, order] = self._of_pairs(tables, self._is_striped[group], codes, pairs, workers)
+            log_odds[group, order] = self._of_pairs(tables, codes, pairs, workers)
 
         if len(spans):
             workers.each(run, profile_groups(self._profiles, _PAIRS_AT_ONCE // len(spans)))
         return log_odds
 
-    def _of_pairs(
-        self, tables: ProfileTables, is_striped: np.ndarray, codes: np.ndarray, pairs: np.ndarray, workers: Workers
-    ) -> np.ndarray:
-        """Score pairs (profiles, spans), each by the kernel that suits it."""
-        log_odds = np.full(pairs.shape, np.nan)
-        striped_pairs = pairs.ravel() if is_striped.all() else pairs[is_striped].ravel()
-        found = striped_log_odds(tables, self._mode == "local", codes, striped_pairs, workers)
-        log_odds[is_striped] = found.reshape(-1, pairs.shape[1])
-        needs_extended = np.isnan(log_odds)
-        if self._mode == "unihit":
-            needs_extended |= log_odds > forward.unihit_ceiling(tables.nodes[:, None], pairs["length"])
+    def _of_pairs(self, tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers: Workers) -> np.ndarray:
+        """Score pairs (profiles, spans), each in the quickest way that is right for it."""
+        log_odds = np.empty(pairs.shape)
+        is_due = np.ones(pairs.shape, bool)
+        for dtype in FLOAT_TYPES[self._mode]:
+            if not is_due.any():
+                break
+            group = StripedGroup(tables, self._mode, dtype)
+            chosen = is_due & group.holds[:, None]
+            own = pairs.ravel() if chosen.all() else pairs[chosen]
+            found = striped_log_odds(tables, "unihit" not in self._mode, codes, own, workers, group.profiles)
+            log_odds[chosen] = found
+            is_due[chosen] = ~(found <= group.ceiling(own["profile"], own["length"]))
 
         def run(number: int) -> None:
-            chosen = needs_extended[number]
+            chosen = is_due[number]
             log_odds[number, chosen] = _extended_log_odds(tables, self._mode, codes, pairs[number, chosen], workers)
 
-        workers.each(run, np.flatnonzero(needs_extended.any(axis=1)).tolist())
+        workers.each(run, np.flatnonzero(is_due.any(axis=1)).tolist())
         return log_odds

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from seqhmm.kernels.compiler.aligned import aligned_zeros
+from seqhmm.kernels.compiler.simd import REGISTER_BYTES
 from seqhmm.kernels.profile import forward, striping
 from seqhmm.kernels.profile.null2 import LETTERS, Emissions
 from seqhmm.kernels.profile.records import PAIR
@@ -36,20 +37,27 @@ class ProfileTables:
         self.first_node = offsets_from(self.nodes)
         self._match_emissions = np.concatenate([profile.match_emissions for profile in profiles], dtype=np.float32)
         self.scores = match_scores(self.alphabet, self._match_emissions)
+        self._transitions = np.concatenate([profile.transitions for profile in profiles], dtype=np.float32)
+        self.striped = self.stripe(np.float32)
 
-        first_vector = offsets_from(self.vectors + 1)
+    def stripe(self, dtype: type, ends: tuple[np.ndarray, np.ndarray] | None = None) -> striping.StripedProfiles:
+        """Lay the profiles out for Forward. `ends` are the entries and exits of all nodes, or else local."""
+        lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+        first_vector = offsets_from((self.nodes + lanes - 1) // lanes + 1)
         vectors = first_vector.item(-1)
-        memory = aligned_zeros((vectors * (striping.WEIGHTS + len(self.scores)), W), np.float32)
-        self.striped = striping.StripedProfiles(
-            weights=memory[: vectors * striping.WEIGHTS].reshape(vectors, striping.WEIGHTS, W),
+        memory = aligned_zeros((vectors * (striping.WEIGHTS + len(self.scores)), lanes), dtype)
+        entry, exits = ends or np.empty((2, len(self._match_emissions)))
+        striped = striping.StripedProfiles(
+            weights=memory[: vectors * striping.WEIGHTS].reshape(vectors, striping.WEIGHTS, lanes),
             odds=memory[vectors * striping.WEIGHTS :].ravel(),
-            transitions=np.concatenate([profile.transitions for profile in profiles], dtype=np.float32),
-            entry=np.empty(len(self._match_emissions)),
-            exits=np.empty(len(self._match_emissions)),
+            transitions=self._transitions,
+            entry=entry,
+            exits=exits,
             first_node=self.first_node,
             first_vector=first_vector,
         )
-        striping.stripe(self.striped, np.exp(self.scores))
+        striping.stripe(striped, np.exp(self.scores), ends is not None)
+        return striped
 
     def emissions(self) -> Emissions:
         """Make the tables of null2."""
@@ -73,10 +81,10 @@ class ProfileTables:
         return [slice(*bounds) for bounds in pairwise([*sorted(cuts), len(pairs)])]
 
 
-def new_row(vectors: int, slots: int = 1) -> forward.Row:
-    """Make room for a row of Forward, for profiles of at most so many vectors."""
+def new_row(vectors: int, slots: int = 1, dtype: type = np.float32) -> forward.Row:
+    """Make room for a row of Forward for so many sequences, under profiles of at most so many vectors."""
     return forward.Row(
-        cells=aligned_zeros((vectors + 1) * 2 * slots * W, np.float32),
+        cells=aligned_zeros((vectors + 1) * 2 * slots * REGISTER_BYTES // np.dtype(dtype).itemsize, dtype),
         specials=np.zeros(forward.SPECIALS * slots),
         starts=np.empty(slots, np.int64),
     )

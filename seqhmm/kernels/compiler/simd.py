@@ -106,6 +106,8 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any
 def convert(context: Any, builder: Any, signature: Any, a: Any, array: Any) -> Any:
     """Floats, or unsigned integers, as the array's wider or narrower type of the same kind."""
     source, target = signature.args[0].dtype, signature.return_type.dtype
+    if source == target:
+        return a
     wider, narrower = (
         (builder.fpext, builder.fptrunc) if isinstance(source, types.Float) else (builder.zext, builder.trunc)
     )
@@ -206,7 +208,7 @@ def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
 
-@operation(lambda array, offsets, width: Vector(array.dtype, offsets.width * width.literal_value))
+@operation(lambda array, offsets, width: Vector(array.dtype, offsets.width * Vector(array.dtype, width).width))
 def gather(context: Any, builder: Any, signature: Any, array: Any, offsets: Any, width: Any) -> Any:
     """`width` values from each of a vector of offsets, end to end."""
     part = context.get_value_type(Vector(signature.args[0].dtype, signature.args[2]))
@@ -233,19 +235,18 @@ def tile(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
     return _shuffle(builder, a, a, [lane % a.type.count for lane in range(signature.return_type.width)])
 
 
-@operation(lambda a, times: Vector(a.dtype, a.width * times.literal_value))
+@operation(lambda a, times: Vector(a.dtype, a.width * Vector(a.dtype, times).width))
 def repeat(context: Any, builder: Any, signature: Any, a: Any, times: Any) -> Any:
     """a b c -> a a b b c c."""
-    return _shuffle(
-        builder, a, a, [lane // signature.args[1].literal_value for lane in range(signature.return_type.width)]
-    )
+    width = signature.return_type.width
+    return _shuffle(builder, a, a, [lane * a.type.count // width for lane in range(width)])
 
 
 @operation(lambda a, lanes, group: a)
 def shift(context: Any, builder: Any, signature: Any, a: Any, lanes: Any, group: Any) -> Any:
     """Move values up by a constant number of lanes within each group of lanes; zeros come in."""
     by = signature.args[1].literal_value
-    size = signature.args[2].literal_value
+    size = Vector(signature.args[0].dtype, signature.args[2]).width
     width = a.type.count
     return _shuffle(builder, a, ir.Constant(a.type, None), [i - by if i % size >= by else width for i in range(width)])
 
@@ -288,10 +289,10 @@ def _fold_groups(builder: Any, a: Any, size: int, combine: Callable[[Any, Any], 
     return a
 
 
-@operation(lambda a, group: Vector(a.dtype, a.width // group.literal_value))
+@operation(lambda a, group: Vector(a.dtype, a.width // Vector(a.dtype, group).width))
 def totals(context: Any, builder: Any, signature: Any, a: Any, group: Any) -> Any:
     """The sum of each group of lanes."""
-    return _fold_groups(builder, a, signature.args[1].literal_value, builder.fadd)
+    return _fold_groups(builder, a, a.type.count // signature.return_type.width, builder.fadd)
 
 
 @operation(lambda a: a.dtype)

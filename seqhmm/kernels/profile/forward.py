@@ -1,11 +1,10 @@
-"""Local profile Forward in scaled float32: one striped pass per residue, several sequences at once.
+"""Profile Forward in scaled floats: one striped pass per residue, several sequences at once.
 
 Source: Eddy 2011, PLoS Comput Biol 7:e1002195. Plain twin: `seqhmm.reference.profile.forward`. `striping` has the
-recurrence as it is run here.
+recurrence as it is run here; a mode differs only in its entries and exits, and in whether it has J.
 
-Scaling is safe in multihit mode, where every match state is entered afresh at each residue from N or J, and J keeps
-a share of everything that came before. So no cell that matters can fall far below the largest. Without J that holds
-only while the score is low; see `unihit_ceiling`.
+A team of sequences, one in each slot, shares each load of the weights. A row must wait for the sums that end the row
+before, so two teams take turns. `engines.profile.precisions` says when scaling is safe.
 """
 
 import math
@@ -15,7 +14,7 @@ import numpy as np
 
 from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel, subroutine
-from seqhmm.kernels.compiler.simd import convert, fma, gather, load, pick, repeat, select, shift, splat, store
+from seqhmm.kernels.compiler.simd import convert, fma, gather, load, repeat, select, shift, splat, store
 from seqhmm.kernels.profile import striping
 from seqhmm.kernels.profile.striping import (
     CARRY,
@@ -32,6 +31,7 @@ from seqhmm.kernels.profile.striping import (
 )
 
 RESCALE_ABOVE = 2.0**14
+FLOAT64_LIFT_BITS = 900  # in float64 the cells, E and C are stored so much higher, to use the exponent's whole range
 
 # The rows of `Row.specials`, and the first columns of `Matrix.specials`. In multihit mode C equals J.
 N_AND_J, C = range(2)
@@ -43,21 +43,22 @@ SPECIALS = 4
 class Width(NamedTuple):
     """How many sequences are in flight. Each is a tuple of that length, which numba knows as it compiles."""
 
-    slots: tuple
-    lanes: tuple  # W for each slot
+    slots: tuple  # of one team
+    stripe: tuple  # the lanes of one vector
+    lanes: tuple  # a stripe for each slot
 
 
-def width(slots: int) -> Width:
-    """Make the Width for so many sequences."""
-    return Width((0,) * slots, (0,) * (slots * W))
+def width(slots: int, stripe: int = W) -> Width:
+    """Make the Width for teams of so many sequences."""
+    return Width((0,) * slots, (0,) * stripe, (0,) * (slots * stripe))
 
 
 class Row(NamedTuple):
     """The state between two residues, from which a later call for the same sequences can go on."""
 
-    cells: np.ndarray  # (Q + 1, 2, lanes), flat: onward and the next i; last, what crosses between the lanes
-    specials: np.ndarray  # (SPECIALS, slots), flat. In float64, since in float32 1 - 3 / L is 1 on a chromosome.
-    starts: np.ndarray  # (slots,)
+    cells: np.ndarray  # (teams, Q + 1, 2, lanes), flat: onward and the next i; last, what crosses between the lanes
+    specials: np.ndarray  # (teams, SPECIALS, slots), flat. In float64, since float32 has 1 - 3 / L = 1 on a genome.
+    starts: np.ndarray  # (teams, slots), flat
 
 
 class Matrix(NamedTuple):
@@ -65,16 +66,6 @@ class Matrix(NamedTuple):
 
     cells: np.ndarray  # (rows, Q, 2, W), flat: m and i; empty if they are not wanted
     specials: np.ndarray  # (rows, SPECIALS): N + J and C before the row, its E, and the factor that then scales it
-
-
-def unihit_ceiling(nodes: np.ndarray | int, lengths: np.ndarray | int) -> np.ndarray:
-    """Compute the log-odds up to which a unihit result is right.
-
-    Let S be the odds without the two moves that enter and leave. A path through a deletion that was dropped weighs at
-    most S * NEGLIGIBLE * S over an entry of about 1 / M ** 2, which is 1e-7 of S at the ceiling. Nothing that matters
-    can underflow by then either.
-    """
-    return np.log(1e-7 / striping.NEGLIGIBLE / nodes**2) + 2 * np.log(2 / (lengths + 2))
 
 
 @inline
@@ -85,29 +76,123 @@ def move_probability(length: int, multihit: bool) -> float:
 
 
 @inline
-def _weight(weights: np.ndarray, v: int, which: int, slots: tuple) -> Any:
-    return simd.tile(load(weights, (v * WEIGHTS + which) * W, W), slots)
+def _weight(weights: np.ndarray, v: int, which: int, width: Width) -> Any:
+    return simd.tile(load(weights, (v * WEIGHTS + which) * len(width.stripe), width.stripe), width.slots)
 
 
 @inline
-def _carry_between_lanes(weights: np.ndarray, d: Any, slots: tuple) -> Any:
+def _carry_between_lanes(weights: np.ndarray, d: Any, width: Width) -> Any:
     """From each lane's own last d, find the d that enters each lane."""
     last = len(weights) - 1
-    d = fma(shift(d, 1, W), _weight(weights, last, striping.OVER_1_LANE, slots), d)
-    d = fma(shift(d, 2, W), _weight(weights, last, striping.OVER_2_LANES, slots), d)
-    d = fma(shift(d, 4, W), _weight(weights, last, striping.OVER_4_LANES, slots), d)
-    if W > 8:
-        d = fma(shift(d, 8, W), _weight(weights, last, striping.OVER_8_LANES, slots), d)
-    return shift(d, 1, W)
+    stripe = width.stripe
+    d = fma(shift(d, 1, stripe), _weight(weights, last, striping.OVER_1_LANE, width), d)
+    d = fma(shift(d, 2, stripe), _weight(weights, last, striping.OVER_2_LANES, width), d)
+    if len(stripe) > 4:
+        d = fma(shift(d, 4, stripe), _weight(weights, last, striping.OVER_4_LANES, width), d)
+    if len(stripe) > 8:
+        d = fma(shift(d, 8, stripe), _weight(weights, last, striping.OVER_8_LANES, width), d)
+    return shift(d, 1, stripe)
+
+
+@inline
+def _lift(width: Width) -> float:
+    return 1.0 if len(width.stripe) == W else 2.0**FLOAT64_LIFT_BITS
+
+
+@inline
+def _team(row: Row, team: int, vectors: int, width: Width) -> Row:
+    """Give one team's part of a row."""
+    slots = len(width.slots)
+    return Row(
+        simd.advanced(row.cells, team * (vectors + 1) * 2 * len(width.lanes)),
+        simd.advanced(row.specials, team * SPECIALS * slots),
+        simd.advanced(row.starts, team * slots),
+    )
+
+
+@inline
+def _zeros(row: Row, width: Width) -> Any:
+    return convert(splat(0.0, width.lanes), row.cells)
 
 
 @inline
 def _start(row: Row, vectors: int, width: Width) -> None:
     lanes = len(width.lanes)
     for cell in range(0, (vectors + 1) * 2 * lanes, lanes):
-        store(row.cells, cell, splat(np.float32(0), width.lanes))
+        store(row.cells, cell, _zeros(row, width))
     for special in N_AND_J, C, RESCALINGS:
         store(row.specials, special * len(width.slots), splat(1.0 if special == N_AND_J else 0.0, width.slots))
+
+
+@inline
+def _advance(
+    profile: StripedProfile,
+    multihit: bool,
+    codes: np.ndarray,
+    position: int,
+    width: Width,
+    row: Row,
+    matrix: Matrix | None,
+    matrix_row: int,
+) -> None:
+    """Take one team over one residue."""
+    slots, stripe, lanes = width.slots, width.stripe, width.lanes
+    n_slots, n_lanes = len(slots), len(lanes)
+    weights, cells = profile.weights, row.cells
+    vectors = len(weights) - 1
+    n_and_j = load(row.specials, N_AND_J * n_slots, slots)
+    c = load(row.specials, C * n_slots, slots)
+    move = load(row.specials, MOVE * n_slots, slots)
+    carry = load(cells, vectors * 2 * n_lanes, lanes)
+    incoming = load(cells, (vectors * 2 + 1) * n_lanes, lanes)
+
+    # Slots that have ended run on over whatever follows them.
+    places = simd.minimum(load(row.starts, 0, slots) + splat(position, slots), splat(len(codes) - 1, slots))
+    odds_rows = convert(gather(codes, places, 1), row.starts) * splat(vectors * len(stripe), slots)
+    begin = repeat(convert(n_and_j * move, cells), stripe)
+    d = end = _zeros(row, width)
+    for v in range(vectors):
+        incoming = fma(carry, _weight(weights, v, CARRY, width), incoming)
+        incoming = fma(begin, _weight(weights, v, ENTRY, width), incoming)
+        m = incoming * gather(simd.advanced(profile.odds, v * len(stripe)), odds_rows, stripe)
+        incoming = load(cells, v * 2 * n_lanes, lanes)
+        i = load(cells, (v * 2 + 1) * n_lanes, lanes)
+        onward = fma(d, _weight(weights, v, FROM_D, width), fma(i, _weight(weights, v, FROM_I, width), m))
+        store(cells, v * 2 * n_lanes, onward)
+        store(cells, (v * 2 + 1) * n_lanes, fma(i, _weight(weights, v, I_LOOP, width), m))
+        d = fma(d, _weight(weights, v, D_STEP, width), m)
+        end = end + m
+        if matrix is not None and len(matrix.cells):
+            kept = (matrix_row * vectors + v) * 2 * W
+            store(matrix.cells, kept, m)
+            store(matrix.cells, kept + W, i)
+    carry = _carry_between_lanes(weights, d, width)
+    last = load(cells, (vectors - 1) * 2 * n_lanes, lanes)
+    first = shift(fma(carry, _weight(weights, vectors, striping.LAST_CARRY, width), last), 1, stripe)
+    store(cells, vectors * 2 * n_lanes, carry)
+    store(cells, (vectors * 2 + 1) * n_lanes, first)
+
+    e = convert(simd.totals(end, stripe), row.specials)
+    is_large = e > splat(RESCALE_ABOVE * _lift(width), slots)
+    scale = select(is_large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))
+    if matrix is not None:
+        store(matrix.specials, matrix_row * SPECIALS + N_AND_J, n_and_j)
+        store(matrix.specials, matrix_row * SPECIALS + C, c)
+        store(matrix.specials, matrix_row * SPECIALS + E, e)
+        store(matrix.specials, matrix_row * SPECIALS + SCALE, scale)
+    loop = splat(1.0, slots) - move
+    e_to_j = 0.5 if multihit else 0.0
+    n_and_j = fma(e, splat(e_to_j / _lift(width), slots), n_and_j * loop)
+    c = fma(e, splat(1 - e_to_j, slots), c * loop)
+    if simd.lane_bits(is_large):
+        factor = repeat(convert(scale, cells), stripe)
+        for cell in range(0, (vectors + 1) * 2 * n_lanes, n_lanes):
+            store(cells, cell, load(cells, cell, lanes) * factor)
+        n_and_j, c = n_and_j * scale, c * scale
+        rescalings = load(row.specials, RESCALINGS * n_slots, slots)
+        store(row.specials, RESCALINGS * n_slots, rescalings + select(is_large, splat(1.0, slots), splat(0.0, slots)))
+    store(row.specials, N_AND_J * n_slots, n_and_j)
+    store(row.specials, C * n_slots, c)
 
 
 @inline
@@ -122,86 +207,35 @@ def forward(
     matrix: Matrix | None,
     log_odds: np.ndarray,
 ) -> None:
-    """Run a range of rows on at most one pair for each slot, by rising length.
+    """Run a range of rows on at most one pair for each slot of the row, by rising length.
 
     `log_odds` receives ln P over the letters' background, which is final for the pairs that end within the range.
     `matrix`, which needs a width of one, receives the range's rows.
     """
-    slots, lanes = width.slots, width.lanes
-    n_slots, n_lanes = len(slots), len(lanes)
-    weights, cells = profile.weights, row.cells
-    vectors = len(weights) - 1
-    if rows[0] == 0:
-        _start(row, vectors, width)
-    for slot in range(n_slots):
-        pair = pairs[min(slot, len(pairs) - 1)]
-        row.starts[slot] = pair.start
-        row.specials[MOVE * n_slots + slot] = move_probability(pair.model_length, multihit)
-    n_and_j = load(row.specials, N_AND_J * n_slots, slots)
-    c = load(row.specials, C * n_slots, slots)
-    rescalings = load(row.specials, RESCALINGS * n_slots, slots)
-    move = load(row.specials, MOVE * n_slots, slots)
-    loop = splat(1.0, slots) - move
-    e_to_j = splat(0.5 if multihit else 0.0, slots)
-    e_to_c = splat(1.0, slots) - e_to_j
-    carry = load(cells, vectors * 2 * n_lanes, lanes)
-    first = load(cells, (vectors * 2 + 1) * n_lanes, lanes)
+    slots = len(width.slots)
+    vectors = len(profile.weights) - 1
+    teams = 1 if matrix is not None else -(-len(pairs) // slots)
+    for team in range(teams):
+        own = _team(row, team, vectors, width)
+        if rows[0] == 0:
+            _start(own, vectors, width)
+        for slot in range(slots):
+            pair = pairs[min(team * slots + slot, len(pairs) - 1)]
+            own.starts[slot] = pair.start
+            own.specials[MOVE * slots + slot] = move_probability(pair.model_length, multihit)
 
     position = rows[0]
-    for slot in range(len(pairs)):
-        stop = min(pairs[slot].length, rows[1])
+    for number in range(len(pairs)):
+        first_team, slot = divmod(number, slots)
+        stop = min(pairs[number].length, rows[1])
         while position < stop:
-            # Slots that have ended run on over whatever follows them.
-            places = simd.minimum(load(row.starts, 0, slots) + splat(position, slots), splat(len(codes) - 1, slots))
-            odds_rows = convert(gather(codes, places, 1), row.starts) * splat(vectors * W, slots)
-            begin = repeat(convert(n_and_j * move, cells), W)
-            incoming = first
-            d = end = splat(np.float32(0), lanes)
-            for v in range(vectors):
-                incoming = fma(carry, _weight(weights, v, CARRY, slots), incoming)
-                incoming = fma(begin, _weight(weights, v, ENTRY, slots), incoming)
-                m = incoming * gather(simd.advanced(profile.odds, v * W), odds_rows, W)
-                incoming = load(cells, v * 2 * n_lanes, lanes)
-                i = load(cells, (v * 2 + 1) * n_lanes, lanes)
-                onward = fma(d, _weight(weights, v, FROM_D, slots), fma(i, _weight(weights, v, FROM_I, slots), m))
-                store(cells, v * 2 * n_lanes, onward)
-                store(cells, (v * 2 + 1) * n_lanes, fma(i, _weight(weights, v, I_LOOP, slots), m))
-                d = fma(d, _weight(weights, v, D_STEP, slots), m)
-                end = end + m
-                if matrix is not None and len(matrix.cells):
-                    kept = ((position - rows[0]) * vectors + v) * 2 * W
-                    store(matrix.cells, kept, m)
-                    store(matrix.cells, kept + W, i)
-            carry = _carry_between_lanes(weights, d, slots)
-            last = load(cells, (vectors - 1) * 2 * n_lanes, lanes)
-            first = shift(fma(carry, _weight(weights, vectors, striping.LAST_CARRY, slots), last), 1, W)
-
-            e = convert(simd.totals(end, W), row.specials)
-            is_large = e > splat(RESCALE_ABOVE, slots)
-            scale = select(is_large, splat(1 / RESCALE_ABOVE, slots), splat(1.0, slots))
-            if matrix is not None:
-                kept = (position - rows[0]) * SPECIALS
-                store(matrix.specials, kept + N_AND_J, n_and_j)
-                store(matrix.specials, kept + C, c)
-                store(matrix.specials, kept + E, e)
-                store(matrix.specials, kept + SCALE, scale)
-            n_and_j = fma(e, e_to_j, n_and_j * loop)
-            c = fma(e, e_to_c, c * loop)
-            if simd.lane_bits(is_large):
-                factor = repeat(convert(scale, cells), W)
-                for cell in range(0, vectors * 2 * n_lanes, n_lanes):
-                    store(cells, cell, load(cells, cell, lanes) * factor)
-                carry, first = carry * factor, first * factor
-                n_and_j, c = n_and_j * scale, c * scale
-                rescalings = rescalings + select(is_large, splat(1.0, slots), splat(0.0, slots))
+            for team in range(first_team, teams):
+                own = _team(row, team, vectors, width)
+                _advance(profile, multihit, codes, position, width, own, matrix, position - rows[0])
             position += 1
-        log_odds[slot] = math.log(pick(c, slot) * pick(move, slot)) + pick(rescalings, slot) * math.log(RESCALE_ABOVE)
-
-    store(cells, vectors * 2 * n_lanes, carry)
-    store(cells, (vectors * 2 + 1) * n_lanes, first)
-    store(row.specials, N_AND_J * n_slots, n_and_j)
-    store(row.specials, C * n_slots, c)
-    store(row.specials, RESCALINGS * n_slots, rescalings)
+        specials = _team(row, first_team, vectors, width).specials
+        log_scale = specials[RESCALINGS * slots + slot] * math.log(RESCALE_ABOVE) - math.log(_lift(width))
+        log_odds[number] = math.log(specials[C * slots + slot] * specials[MOVE * slots + slot]) + log_scale
 
 
 @kernel
@@ -219,7 +253,7 @@ def forward_pairs(
     stop = len(pairs)
     while stop:  # from the longest, so that the shortest are left with the idle slots
         first = stop - 1
-        while first and stop - first < len(width.slots) and pairs[first - 1].profile == pairs[first].profile:
+        while first and stop - first < len(row.starts) and pairs[first - 1].profile == pairs[first].profile:
             first -= 1
         profile = select_profile(group, pairs[first].profile)
         forward(profile, multihit, codes, pairs[first:stop], rows, width, row, None, log_odds[first:stop])

@@ -1,4 +1,4 @@
-"""Profiles laid out for the float32 vector kernels (Farrar 2007, Bioinformatics 23:156).
+"""Profiles laid out for the vector kernels of Forward (Farrar 2007, Bioinformatics 23:156).
 
 Of Q vectors, node k (from 0) sits in lane k // Q of vector k % Q, so only the first vector of a row needs values from
 another lane. Every state is stored times a constant of its own, chosen so that M->M, M->I, M->D and the exit cost no
@@ -17,12 +17,13 @@ added during the next row, through the products in CARRY.
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import REGISTER_BYTES, get, put
 from seqhmm.kernels.constants import DD, DM, II, IM, MD, MI, MM
 
-W = REGISTER_BYTES // 4  # lanes
+W = REGISTER_BYTES // 4  # lanes of float32
 
 # The vectors of weights for each of the Q positions in a stripe.
 CARRY, ENTRY, FROM_I, FROM_D, I_LOOP, D_STEP = range(6)
@@ -31,7 +32,8 @@ WEIGHTS = 6
 OVER_1_LANE, OVER_2_LANES, OVER_4_LANES, OVER_8_LANES, LAST_CARRY = range(5)
 
 SMALLEST_TRANSITION = 1e-12  # the layout divides by MM and MD, so it raises smaller ones to this
-NEGLIGIBLE = 1e-25  # a deletion this unlikely is far below leaving the profile and entering it again
+_NEGLIGIBLE_IN_FLOAT32 = 1e-25  # a deletion this unlikely is far below leaving the profile and entering it again
+_NEGLIGIBLE_IN_FLOAT64 = 1e-200
 
 
 class StripedProfile(NamedTuple):
@@ -54,6 +56,12 @@ class StripedProfiles(NamedTuple):
     exits: np.ndarray
     first_node: np.ndarray  # of each profile, and then the number of all nodes
     first_vector: np.ndarray  # likewise, in `weights`
+
+
+@register_jitable
+def negligible(float_bytes: int) -> float:
+    """Give the weight below which a run of deletions counts as impossible, so that no product is subnormal."""
+    return _NEGLIGIBLE_IN_FLOAT32 if float_bytes == 4 else _NEGLIGIBLE_IN_FLOAT64
 
 
 @inline
@@ -121,27 +129,32 @@ def _stripe_nodes(profile: StripedProfile, odds: np.ndarray, first_node: int, la
 def _multiply_deletions(weights: np.ndarray) -> None:
     """Fill in the products of D_STEP along each lane, and across lanes."""
     vectors = len(weights) - 1
+    smallest = negligible(weights.itemsize)
     for lane in range(weights.shape[2]):
         product = 1.0
         for v in range(vectors):
             weights[v + 1, CARRY if v + 1 < vectors else LAST_CARRY, lane] = product * weights[v, FROM_D, lane]
             product *= weights[v, D_STEP, lane]
-            if product <= NEGLIGIBLE:
+            if product <= smallest:
                 product = 0.0
         weights[vectors, OVER_1_LANE, lane] = product
         for level in range(OVER_2_LANES, OVER_8_LANES + 1):
             half = 1 << (level - 1)
             product *= weights[vectors, level - 1, lane - half] if lane >= half else 0.0
-            weights[vectors, level, lane] = product if product > NEGLIGIBLE else 0.0
+            weights[vectors, level, lane] = product if product > smallest else 0.0
 
 
 @kernel
-def stripe(group: StripedProfiles, odds: np.ndarray) -> None:
-    """Fill a group, whose weights and odds are zero, from its transitions and the match odds (codes, all nodes)."""
+def stripe(group: StripedProfiles, odds: np.ndarray, has_ends: bool) -> None:
+    """Fill a group, whose weights and odds are zero, from its transitions and the match odds (codes, all nodes).
+
+    Unless it `has_ends` already, its entries and exits become those of the local modes.
+    """
     for number in range(len(group.first_node) - 1):
         profile = select_profile(group, number)
-        _local_ends(profile)
-        _stripe_nodes(profile, odds, group.first_node[number], W)
+        if not has_ends:
+            _local_ends(profile)
+        _stripe_nodes(profile, odds, group.first_node[number], group.weights.shape[2])
         _multiply_deletions(profile.weights)
 
 

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.engines.profile.forward import can_be_striped
 from seqhmm.engines.profile.gpu.layout import MOST_NODES, lay_out
+from seqhmm.engines.profile.precisions import can_be_striped
 from seqhmm.engines.profile.tables import profile_groups
 from seqhmm.kernels.gpu import forward, runtime, selection, ssv
 from seqhmm.kernels.gpu.packs import WARP, Packs, Targets
 from seqhmm.kernels.gpu.runtime import DeviceArray, Stream
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.support.arrays import indices_by_key
-from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import Workers
 
 MOST_RESIDUES = 100_000  # of a target: one warp would be slow on a longer one, and float32 too coarse for its flanks
@@ -56,7 +55,7 @@ class _Launch(NamedTuple):
 
 def holds(profile: ProfileDefinition) -> bool:
     """Tell whether the kernels can run a profile."""
-    return profile.nodes <= MOST_NODES and can_be_striped(profile, DEFAULT_MODE)
+    return profile.nodes <= MOST_NODES and can_be_striped(profile)
 
 
 def _parts(starts: np.ndarray, lengths: np.ndarray, profiles: int) -> Iterator[np.ndarray]:
