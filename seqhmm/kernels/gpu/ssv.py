@@ -44,7 +44,10 @@ def _best_diagonals(packs: Packs, targets: Targets, is_wide: bool) -> np.uint32:
 def ssv(
     packs: Packs, targets: Targets, profile_floors: DeviceArray, target_floors: DeviceArray, passes: DeviceArray
 ) -> None:
-    """Note in passes (packs, targets) whether some profile's best diagonal reaches the sum of the two floors."""
+    """Note in passes (packs, targets) whether some profile's best diagonal reaches the sum of the two floors.
+
+    No target is empty.
+    """
     if cuda.blockDim.x > WARP:  # noqa: SIM108, so that each case is compiled by itself
         best = _best_diagonals(packs, targets, True)
     else:
