@@ -16,6 +16,7 @@ from seqhmm.formats.files.paths import (
     FASTQ_SUFFIXES,
     NUCLEOTIDE_SUFFIXES,
     PROTEIN_SUFFIXES,
+    STOCKHOLM_SUFFIXES,
     Destination,
     compression_suffix,
     format_suffix,
@@ -169,7 +170,7 @@ FORMATS = (
     Format("fasta", FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink(aligned_writers.plain_fasta)),
     Format(
         "stockholm",
-        (".sto", ".stk", ".sth", ".stockholm"),
+        STOCKHOLM_SUFFIXES,
         (Content.ALIGNMENT, Content.ALIGNMENTS),
         sink=_alignment_sink(aligned_writers.stockholm),
         default_for=(Content.ALIGNMENT,),

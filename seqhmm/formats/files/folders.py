@@ -1,18 +1,39 @@
-"""The sequence files that a folder stands for."""
+"""The sequences or alignments that a folder stands for."""
 
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from seqhmm.errors import InputError
-from seqhmm.formats.files.paths import FASTA_SUFFIXES, FASTQ_SUFFIXES, PathLike, format_suffix
+from seqhmm.formats.files.paths import FASTA_SUFFIXES, FASTQ_SUFFIXES, STOCKHOLM_SUFFIXES, PathLike, format_suffix
 
 _FLAT_FILE_SUFFIXES = ".gb", ".gbk", ".gbff", ".genbank", ".gp", ".gpff", ".embl"
-_SUFFIXES = frozenset([*FASTA_SUFFIXES, *FASTQ_SUFFIXES, *_FLAT_FILE_SUFFIXES, ".shard"])
+_OTHER_ALIGNMENT_SUFFIXES = ".afa", ".a2m", ".a3m", ".aln", ".clw", ".clustal", ".msa", ".phy", ".phylip"
 _INDEX_SUFFIXES = ".fai", ".gzi", ".ssi"  # left out without a word
 _MOST_SKIPPED_NAMES = 10
 
 _log = logging.getLogger("seqhmm")
+
+
+class FileKind(NamedTuple):
+    """The files that are read from a folder, and the words for them in messages."""
+
+    content: str
+    formats: str
+    suffixes: frozenset[str]
+
+
+SEQUENCE_FILES = FileKind(
+    "sequences",
+    "FASTA, FASTQ, GenBank or EMBL",
+    frozenset([*FASTA_SUFFIXES, *FASTQ_SUFFIXES, *_FLAT_FILE_SUFFIXES, ".shard"]),
+)
+ALIGNMENT_FILES = FileKind(
+    "alignments",
+    "Stockholm, FASTA, A2M, Clustal or PHYLIP",
+    frozenset([*STOCKHOLM_SUFFIXES, *FASTA_SUFFIXES, *_OTHER_ALIGNMENT_SUFFIXES]),
+)
 
 
 def _entries(folder: PathLike) -> list[str]:
@@ -23,35 +44,31 @@ def _entries(folder: PathLike) -> list[str]:
     return [os.path.join(folder, name) for name in names if not name.startswith(".")]
 
 
-def _is_sequence_file(path: str) -> bool:
-    return format_suffix(path) in _SUFFIXES and not os.path.isdir(path)
+def files_in(folder: PathLike, kind: FileKind) -> list[str]:
+    """List the files that their suffixes show to be of a kind, by name. Hidden files and subfolders are left out."""
+    return [path for path in _entries(folder) if format_suffix(path) in kind.suffixes and not os.path.isdir(path)]
 
 
-def sequence_files(folder: PathLike) -> list[str]:
-    """List the files that their suffixes show to hold sequences, by name. Hidden files and subfolders are left out."""
-    return list(filter(_is_sequence_file, _entries(folder)))
-
-
-def _report_skipped(folder: PathLike, files: list[str]) -> None:
+def _report_skipped(folder: PathLike, files: list[str], kind: FileKind) -> None:
     others = sorted(set(_entries(folder)) - set(files))
     skipped = [os.path.basename(path) for path in others if format_suffix(path) not in _INDEX_SUFFIXES]
     listed = ", ".join(skipped[:_MOST_SKIPPED_NAMES])
     if len(skipped) > _MOST_SKIPPED_NAMES:
         listed += f" and {len(skipped) - _MOST_SKIPPED_NAMES:,} more"
     if not files:
-        problem = "the folder holds no file that is named as FASTA, FASTQ, GenBank or EMBL"
+        problem = f"the folder holds no file that is named as {kind.formats}"
         raise InputError(f"{folder}: {problem}{f'; skipped {listed}' if skipped else ''}", path=os.fspath(folder))
     if skipped:
-        _log.warning("warning: %s: no sequences were read from %s", folder, listed)
+        _log.warning("warning: %s: no %s were read from %s", folder, kind.content, listed)
 
 
-def without_folders(paths: Iterable[PathLike]) -> Iterator[str]:
-    """Yield the paths, with each folder's sequence files in its place. Warn of what else a folder holds."""
+def without_folders(paths: Iterable[PathLike], kind: FileKind = SEQUENCE_FILES) -> Iterator[str]:
+    """Yield the paths, with each folder's files of this kind in its place. Warn of what else a folder holds."""
     for given in paths:
         path = os.fspath(given)
         if path != "-" and os.path.isdir(path):
-            files = sequence_files(path)
-            _report_skipped(path, files)
+            files = files_in(path, kind)
+            _report_skipped(path, files, kind)
             yield from files
         else:
             yield path

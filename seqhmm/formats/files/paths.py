@@ -14,6 +14,7 @@ PROTEIN_SUFFIXES = ".faa", ".pep"
 NUCLEOTIDE_SUFFIXES = ".fna", ".ffn", ".frn"
 FASTA_SUFFIXES = ".fa", ".fasta", ".fas", ".fsa", ".mfa", *PROTEIN_SUFFIXES, *NUCLEOTIDE_SUFFIXES
 FASTQ_SUFFIXES = ".fq", ".fastq"
+STOCKHOLM_SUFFIXES = ".sto", ".stk", ".sth", ".stockholm"
 
 
 def _name(path: Destination) -> Path:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, cast
 from xopen import xopen
 
 from seqhmm.errors import OptionError
-from seqhmm.formats.files.folders import sequence_files
+from seqhmm.formats.files.folders import ALIGNMENT_FILES, SEQUENCE_FILES, files_in
 from seqhmm.formats.files.paths import BGZF_SUFFIXES, Destination, PathLike, compression_suffix
 from seqhmm.formats.tables.tabix import as_bgzf
 
@@ -96,7 +96,7 @@ def refuse_overwriting(output: Destination | None, sources: Iterable[object]) ->
         for path in source if isinstance(source, list | tuple) else [source]:
             path = "/dev/stdin" if isinstance(path, str) and path == "-" else path
             if isinstance(path, str | os.PathLike) and os.path.isdir(path):
-                refuse_overwriting(output, sequence_files(path))
+                refuse_overwriting(output, [files_in(path, SEQUENCE_FILES), files_in(path, ALIGNMENT_FILES)])
             if isinstance(path, str | os.PathLike) and os.path.isfile(path) and os.path.samefile(path, output):
                 raise OptionError(f"{output}: the output would replace an input")
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from seqhmm.errors import InputError, located
+from seqhmm.formats.files.folders import ALIGNMENT_FILES, without_folders
 from seqhmm.formats.files.foreign import recognised_kind
 from seqhmm.formats.files.paths import format_suffix
 from seqhmm.formats.files.reading import Progress, open_input
@@ -115,7 +116,8 @@ def _from_biopython(alignment: Any) -> MultipleAlignment:
 
 def _read_source(source: Any, format: str | None, progress: Progress | None) -> Iterator[SourcedAlignment]:
     if isinstance(source, str | os.PathLike):
-        yield from _read_file(os.fspath(source), format, progress)
+        for path in without_folders([source], ALIGNMENT_FILES):
+            yield from _read_file(path, format, progress)
     elif isinstance(source, SourcedAlignment):  # read already
         yield source
     elif _is_biopython_alignment(source):
@@ -133,7 +135,7 @@ def read_alignments(
 ) -> Iterator[SourcedAlignment]:
     """Read each input: a path, one of Biopython's alignments, a dict from names to rows, or an iterable of these.
 
-    Records that follow one another are the rows of one alignment.
+    A folder stands for its alignment files. Records that follow one another are the rows of one alignment.
     `format` is a key of `PARSERS`; without it a file's content tells.
     """
     for are_rows, sources in groupby(inputs, _is_row):

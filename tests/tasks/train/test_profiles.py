@@ -127,3 +127,14 @@ def test_a_refusal_leaves_no_file(inputs, options, message, tmp_path):
     with pytest.raises(seqhmm.SeqhmmError, match=message):
         seqhmm.train(*inputs, output=tmp_path / "x.hmm", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_is_its_alignment_files_by_name(tmp_path, caplog):
+    (tmp_path / "b.afa").write_text(">x\nGAATTC\n>y\nGA-TTC\n>z\nGAATTC\n")
+    (tmp_path / "a.sto").write_text("# STOCKHOLM 1.0\nx GATC\ny GATC\n//\n")
+    (tmp_path / "notes.txt").write_text("no alignment")
+    library = seqhmm.train(tmp_path, profile=True, alphabet="dna")
+    assert list(map(repr, library)) == ["<Profile 'a': 4 nodes, DNA>", "<Profile 'b': 6 nodes, DNA>"]
+    assert "no alignments were read from notes.txt" in caplog.text
+    with pytest.raises(seqhmm.OptionError, match="would replace an input"):
+        seqhmm.train(tmp_path, profile=True, output=tmp_path / "a.sto", format="hmm")
