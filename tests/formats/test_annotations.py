@@ -47,6 +47,15 @@ CASES = {
     ),
     "Ensembl's order": (gff("CDS 1 10 - 0 ID=a;Parent=r", "CDS 21 30 - 2 ID=a;Parent=r"), ["a 20-28 0-10"]),
     "an ID for each part": (gff("CDS 1 10 + 0 ID=a;Parent=r", "CDS 21 30 + 2 ID=b;Parent=r"), ["r 0+10 20+30"]),
+    "one exon beside several": (
+        gff("CDS 1 9 + 0 ID=a;Parent=r", "CDS 21 29 + 0 ID=a;Parent=r", "CDS 41 49 + 0 ID=b;Parent=s"),
+        ["a 0+9 20+29", "b 40+49"],
+    ),
+    "one exon, with an ID for each part": (
+        gff("CDS 1 9 + 0 ID=a;Parent=r", "CDS 21 29 + 0 ID=b;Parent=r", "CDS 41 49 + 0 ID=c;Parent=s"),
+        ["r 0+9 20+29", "s 40+49"],
+    ),
+    "Prokka with genes": (gff("CDS 1 9 + 0 ID=X_1;Parent=X_1_gene;Name=thrL"), ["thrL 0+9"]),
     "two proteins of a gene": (
         gff("CDS 1 9 + 0 ID=a;Parent=g;protein_id=a", "CDS 1 30 + 0 ID=b;Parent=g;protein_id=b"),
         ["a 0+9", "b 0+30"],

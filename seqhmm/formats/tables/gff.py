@@ -110,6 +110,12 @@ def _numbered_text(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
     return list(distinct), np.array(numbers, np.int64)[encoded.indices.to_numpy()]
 
 
+def _has_an_id_for_each_part(parents: pa.ChunkedArray) -> bool:
+    """Whether any two of these CDS lines, which each have an ID of their own, share a parent, or one has two."""
+    each = pc.list_flatten(pc.split_pattern(parents, ","))
+    return len(each) > len(parents) or len(each.unique()) < len(each)
+
+
 def _joined(table: pa.Table, feature: str) -> tuple[pa.Table, np.ndarray]:
     """Give a row for each line and parent of it, under its feature's name, and that feature's number."""
     is_whole = _mask(table["parent"].is_null())  # whether the ID is the feature's, and not just this part's
@@ -117,6 +123,8 @@ def _joined(table: pa.Table, feature: str) -> tuple[pa.Table, np.ndarray]:
         own_ids = _encoded(table["own_id"]).indices.to_numpy()
         is_shared = np.bincount(own_ids)[own_ids] > 1
         is_whole = is_whole | (_mask(table["own_id"].is_valid()) & (is_shared | _mask(table["protein"].is_valid())))
+        if not _has_an_id_for_each_part(table["parent"].filter(~is_whole)):  # so one exon is named as several are
+            is_whole = is_whole | _mask(table["own_id"].is_valid())
     parents = pc.split_pattern(table["parent"].fill_null(_BLANK), ",")
     rows = pc.list_parent_indices(parents).to_numpy()
     table = table.take(rows)
