@@ -1,5 +1,6 @@
 """Which parts of each record are scored: the whole, windows or regions, or the stretches that those translate to."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from seqhmm.targets.targets import Orientation, Strands, Targets
 from seqhmm.targets.translation import Translation
 
 MAX_WINDOW = 1 << 40
+
+_log = logging.getLogger("seqhmm")
 
 
 class Count(NamedTuple):
@@ -93,6 +96,7 @@ class Selection:
         self.named_strands: set[str] = set()
         self.names: list[str] = []
         self._outside = outside
+        self._has_found_outside = False
         if regions is not None:
             table = read_regions(regions, feature)
             self._finder = RegionFinder(sorted_for_track(table) if track and not outside else table)
@@ -171,7 +175,9 @@ class Selection:
             return
         records, rows = self._found(self._finder, batch)
         if self._outside:
-            yield _on_plus(strands, *self._finder.uncovered(batch, records, rows))
+            uncovered = _on_plus(strands, *self._finder.uncovered(batch, records, rows))
+            self._has_found_outside |= len(uncovered) > 0 or bool(batch.shard)  # another shard may hold some
+            yield uncovered
         else:
             yield from _regions(strands, records, self._finder.regions.take(rows))
 
@@ -202,6 +208,11 @@ class Selection:
             yield from self._parts(Strands(batch, alphabet), at_once)
             del batch  # or it would stay in memory while the next one is read
         self.check_all_found()
+        if self._outside and not self._has_found_outside:
+            _log.warning(
+                "warning: nothing lies outside the regions; an annotation may have a line for each whole record,"
+                " so choose a type with --feature"
+            )
 
     def targets(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         """Yield the targets of all batches in order, at most `at_once` together, for models of this alphabet."""

@@ -145,3 +145,12 @@ def test_a_track_takes_windows_within_regions_but_no_spliced_gene(write, tmp_pat
     assert places == [["2", "5"], ["12", "14"], ["14", "16"], ["16", "18"]]
     with pytest.raises(seqhmm.InputError, match="several parts"):
         seqhmm.score("cpg", CHLOROPLAST, regions=CHLOROPLAST, feature="CDS", output=track)
+
+
+def test_a_warning_says_why_nothing_lies_outside(write, caplog):
+    path = write("c\tRefSeq\tregion\t1\t12\t.\t+\t.\tID=c\nc\tRefSeq\tCDS\t1\t9\t.\t+\t0\tID=a\n")
+    genome = {"c": "ATGAAATAACCC"}
+    assert seqhmm.score("cpg", genome, regions=path, feature="CDS", outside=True)["start"].to_pylist() == [9]
+    assert "--feature" not in caplog.text
+    assert len(seqhmm.score("cpg", genome, regions=path, outside=True)) == 0
+    assert "choose a type with --feature" in caplog.text
