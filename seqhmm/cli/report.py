@@ -18,6 +18,9 @@ def report(
     multiqc: Annotated[
         str | None, Option(metavar="FILE", help="Also write a table for MultiQC, as x_mqc.json.")
     ] = None,
+    whole_scores: Annotated[
+        bool, Option("--whole-scores", help="Never draw bits per residue. That suits profiles and motifs.")
+    ] = False,
 ) -> None:
     """Make one self-contained page from tables of scores, domains or sites."""
-    seqhmm.report(*tables, output=output, format=format, summary=summary, multiqc=multiqc)
+    seqhmm.report(*tables, output=output, format=format, summary=summary, multiqc=multiqc, whole_scores=whole_scores)

@@ -151,3 +151,23 @@ def test_a_track_far_along_a_chromosome_keeps_its_windows_and_its_labels_apart()
     plots._track(axes, sample, sample.tracks()[0], Colours())
     assert axes.lines[0].get_ydata().tolist() == list(range(50))
     assert [int(label.get_text().replace(",", "")) for label in axes.get_xticklabels()] == axes.get_xticks().tolist()
+
+
+def test_whole_scores_are_drawn_in_bits_although_lengths_differ():
+    table = scores([("a", 10, "motif", 5), ("b", 1000, "motif", 6)])
+    page = io.BytesIO()
+    seqhmm.report({"x": table, "y": table}, output=page, whole_scores=True)
+    assert b"median, in bits<" in page.getvalue()
+    assert b"per residue" not in page.getvalue()
+
+
+@pytest.mark.parametrize(("null", "is_warned"), [(None, True), ("cpg-minus", False)])
+def test_winners_among_different_nulls_come_with_a_warning(null, is_warned):
+    table = seqhmm.score("cpg,cpg-plus", ["CGCGCGCGCG", "GCGCCGCGGCGA"], null=null, strand="both")
+    assert ("The nulls differ" in page_of({"x": table})) == is_warned
+
+
+def test_isoforms_that_look_alike_are_not_taken_for_different_nulls():
+    rows = [("chr", 9, model, 1) for model in "abab"]
+    assert not sample_of(rows, log_p_null=[-5, -5, -7, -7]).has_different_nulls
+    assert not sample_of(rows, log_p_null=[-5, None, None, None]).has_different_nulls

@@ -37,7 +37,7 @@ TRAINED_MODEL = f"results/model.{TRAINED_SUFFIX}"
 
 HMMER_START = b"HMMER3"
 
-WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode", "keep"}
+WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode", "keep", "whole_scores"}
 SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}

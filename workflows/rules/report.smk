@@ -17,6 +17,7 @@ rule report:
         mem_mb=lambda _, input: 1000 + 2 * max(os.path.getsize(table) for table in input) // 10**6,
     params:
         seqhmm=lambda _: SEQHMM,
+        arguments=lambda _: [*flags({"whole_scores": SETTINGS.get("whole_scores", has_profiles())}), "--"],
     shell:
         "{params.seqhmm:q} report -o {output.page:q} --summary {output.summary:q} --multiqc {output.multiqc:q}"
-        " -- {input:q} 2> {log:q}"
+        " {params.arguments:q} {input:q} 2> {log:q}"

@@ -14,6 +14,7 @@ properties:
   mem_mb: {type: integer, minimum: 1}
   device: {enum: [cpu, cuda]}
   keep: {type: string, pattern: '^(fa|fasta|fna|faa|fq|fastq)(\.(gz|bgz|bz2|xz|zst))?$', description: The suffix of the records that pass}
+  whole_scores: {type: boolean, description: For the report}
 
   "null": {type: string}
   mode: {enum: [local, unihit, glocal, glocal-unihit]}

@@ -17,7 +17,7 @@ from seqhmm.formats.tables.table import COMMA, TAB
 _NAME = pa.dictionary(pa.int32(), pa.string())
 _REQUIRED = {"id": pa.string(), "length": pa.int64(), "model": _NAME, "bits": pa.float64()}
 _PLACES = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.int64(), "strand": _NAME}
-_OPTIONAL = _PLACES | {"frame": pa.int64(), "name": _NAME, "rank": pa.int64()}
+_OPTIONAL = _PLACES | {"frame": pa.int64(), "name": _NAME, "rank": pa.int64(), "log_p_null": pa.float64()}
 _TYPES = _REQUIRED | _OPTIONAL
 _BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
 _KIND_KEY = b"kind"  # in a standardised table's metadata
@@ -98,6 +98,8 @@ def _standardised(table: pa.Table, header: list[str]) -> pa.Table:
         has_id = compute.not_equal(table["id"], "").fill_null(False)
         table = table.filter(compute.or_(has_id, compute.or_(table["length"].is_valid(), table["bits"].is_valid())))
     for name, column in zip(table.column_names, table.columns, strict=True):
+        if name == "log_p_null":  # it only tells whether the models compare, so a gap in it does no harm
+            continue
         _refuse_cells(column.is_null(nan_is_null=True), name, "an empty cell or NaN")
         if column.type == pa.int64():
             _refuse_cells(compute.less(column, 0), name, "a negative number")

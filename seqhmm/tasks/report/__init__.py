@@ -114,6 +114,7 @@ def report(
     format: str | None = None,
     summary: Destination | None = None,
     multiqc: Destination | None = None,
+    whole_scores: bool = False,
 ) -> None:
     """Write one HTML page on tables of scores, domains or sites. Each is a sample, held in memory in its turn.
 
@@ -123,6 +124,7 @@ def report(
         format: The format of `output`, which can only be html.
         summary: Also write a table with a row for each sample and model: TSV, or the format that the suffix names.
         multiqc: Also write a table for MultiQC, which finds it if the name ends in `_mqc.json`.
+        whole_scores: Draw bits, and not bits per residue, even if lengths differ. That suits profiles and motifs.
     """
     sources = _named(tables)
     if not sources:
@@ -142,7 +144,8 @@ def report(
     totals: dict[str, dict[str, float]] = {}
     with plots.styled():
         for name, source in sources.items():
-            sample = SampleSummary(name, standardised(source) if isinstance(source, pa.Table) else read_scores(source))
+            table = standardised(source) if isinstance(source, pa.Table) else read_scores(source)
+            sample = SampleSummary(name, table, whole_scores)
             by_sample.append(sample.summaries or [ModelSummary(name, model="", rows=0, residues=0, impossible=0)])
             kinds.add(sample.kind)
             lengths |= sample.length_range
@@ -150,9 +153,10 @@ def report(
                 totals[name] = sample.totals()
             if len(sections) < MOST_SECTIONS:
                 sections.append(section_of(sample, colours))
-            del sample  # or it would stay in memory while the next one is read
+            del sample, table  # or they would stay in memory while the next one is read
 
-    page = _page(by_sample, sections, colours, per_residue=kinds == {Kind.SCORES} and len(lengths) > 1)
+    per_residue = kinds == {Kind.SCORES} and len(lengths) > 1 and not whole_scores
+    page = _page(by_sample, sections, colours, per_residue=per_residue)
     with ExitStack() as stack:  # so that a failure of one leaves none
         stack.enter_context(page_output.stream()).write(page)
         if summary_output:

@@ -51,6 +51,7 @@ class Section:
     per_residue: bool
     is_ranked: bool
     has_rivals: bool
+    has_different_nulls: bool
     models: int
     best: list[dict]
     worst: list[dict]
@@ -108,6 +109,7 @@ def section_of(sample: SampleSummary, colours: Colours) -> Section:
         per_residue=sample.per_residue,
         is_ranked=sample.has("rank"),
         has_rivals=sample.has_rivals,
+        has_different_nulls=sample.has_different_nulls,
         models=len(sample.models),
         best=sample.extremes(best=True),
         worst=sample.extremes(best=False),

@@ -18,6 +18,7 @@ from seqhmm.tasks.report.architectures import Architecture, commonest_architectu
 EXTREMES = 10
 PLOTTED_MODELS = 8
 TRACKED_RECORDS = 3
+_NULL_TOLERANCE = 1e-5  # as a share and in nats: wider than the rounding of engines and of text
 
 
 def unit_name(*, per_residue: bool) -> str:
@@ -92,6 +93,7 @@ class SampleSummary:
 
     name: str
     table: pa.Table
+    whole_scores: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -117,7 +119,24 @@ class SampleSummary:
     @property
     def per_residue(self) -> bool:
         """Whether pictures are in bits per residue. A hit's score is local, and does not grow with its sequence."""
-        return self.kind == Kind.SCORES and len(self.length_range) > 1
+        return self.kind == Kind.SCORES and len(self.length_range) > 1 and not self.whole_scores
+
+    @cached_property
+    def has_different_nulls(self) -> bool:
+        """Whether two models' nulls differ on some target, which may be by no more than an end state's P(length)."""
+        if self.kind != Kind.SCORES or not self.has("log_p_null") or len(self.models) <= 1:
+            return False
+        targets = self._grouped("file", "record", "start", "end", "length", "name", "strand", "frame")
+        nulls = self.table["log_p_null"].to_numpy()
+        highest = np.full(targets.max() + 1, np.nan)
+        np.fmax.at(highest, targets, nulls)
+        # One row of a model that agrees is enough, since isoforms of one name, span and length count as one target.
+        for rows in self.rows_by_model:
+            known = rows[~np.isnan(nulls[rows])]
+            agrees = np.isclose(nulls[known], highest[targets[known]], rtol=_NULL_TOLERANCE, atol=_NULL_TOLERANCE)
+            if not np.isin(targets[known[~agrees]], targets[known[agrees]]).all():
+                return True
+        return False
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column as an array: names as their numbers, and zeros if it is absent."""
