@@ -57,7 +57,8 @@ def searchable_profiles(library: Library) -> list[Profile]:
     profiles = []
     for model in library:
         if not isinstance(model, Profile):
-            raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; see --p-values")
+            advice = "see --p-values, or for motifs `seqhmm decode`"
+            raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; {advice}")
         for score in _FILTER_SCORES:
             model.calibration(score)
         profiles.append(model)
