@@ -1,6 +1,9 @@
 """Annotations: telling genes from the rest of a genome, and reading a GTF of a human's size."""
 
+from functools import partial
+
 import numpy as np
+import pyarrow as pa
 
 import seqhmm
 from benchmarks.inputs import Inputs
@@ -11,14 +14,24 @@ from seqhmm.formats.tables.regions import read_regions
 from seqhmm.sequences.alphabet import DNA
 
 _ORDER = 4
-_SHORTEST = 1, 200, 300  # bases of the genes and gaps that are judged
+_WINDOW = 200  # of one size, since length alone tells most whole genes from gaps
 _TRANSCRIPTS = 120_000
 _EXONS = 12
 _OTHER_ATTRIBUTES = ' tag "a filler as long as the attributes of GENCODE";' * 7
 
 
 def _auc(positives: np.ndarray, negatives: np.ndarray) -> float:
-    return float((positives[:, None] > negatives).mean())
+    return float(((positives[:, None] > negatives).mean() + (positives[:, None] >= negatives).mean()) / 2)
+
+
+def _whole_windows(table: pa.Table) -> np.ndarray:
+    return table["bits"].to_numpy()[table["length"].to_numpy() == _WINDOW]
+
+
+def _between_genes(gaps: pa.Table, records: dict[str, str]) -> list[tuple]:
+    """The gaps that touch no end of a contig, where a gene that is cut short may have no annotation."""
+    spans = [(gap["id"], gap["start"], gap["end"]) for gap in gaps.to_pylist()]
+    return [(record, start, end) for record, start, end in spans if start > 0 and end < len(records[record])]
 
 
 def _on(records: dict[str, str], genes: RegionTable) -> list[tuple]:
@@ -29,7 +42,7 @@ def _on(records: dict[str, str], genes: RegionTable) -> list[tuple]:
 
 def coding(inputs: Inputs) -> None:
     """Train on every second contig of each genome, and judge the genes and gaps of the others."""
-    header("Genome (needs `--annotated`)", "Least length", "Genes", "Gaps", "AUC of `bits`")
+    header("Genome (needs `--annotated`)", "Judged", "Of genes", "Of gaps", "AUC")
     letters = np.array([*DNA.symbols, "N"])
     for path in inputs.annotated:
         contigs = [
@@ -41,10 +54,20 @@ def coding(inputs: Inputs) -> None:
         seen, unseen = dict(contigs[::2]), dict(contigs[1::2])
         model = seqhmm.train(seen, regions=_on(seen, genes), order=_ORDER, period=3, name="coding")
         null = seqhmm.train(seen, regions=_on(seen, genes), outside=True, order=_ORDER, strand="both", name="rest")
-        tables = [seqhmm.score(model, unseen, null=null, regions=_on(unseen, genes), outside=x) for x in (False, True)]
-        for shortest in _SHORTEST:
-            bits = [table["bits"].to_numpy()[table["length"].to_numpy() >= shortest] for table in tables]
-            row(path.name, str(shortest), *(f"{len(scores):,}" for scores in bits), f"{_auc(*bits):.3f}")
+        score = partial(seqhmm.score, model, unseen, null=null)
+        known = _on(unseen, genes)
+        whole_genes, gaps = score(regions=known), score(regions=known, outside=True)
+        in_genes = _whole_windows(score(regions=known, window=_WINDOW))
+        in_gaps = _whole_windows(score(regions=known, outside=True, window=_WINDOW))
+        in_inner_gaps = _whole_windows(score(regions=_between_genes(gaps, unseen), window=_WINDOW))
+        judged = {
+            f"Windows of {_WINDOW}, gaps between genes": (in_genes, in_inner_gaps),
+            f"Windows of {_WINDOW}, all gaps": (in_genes, in_gaps),
+            "Whole genes and gaps": (whole_genes["bits"].to_numpy(), gaps["bits"].to_numpy()),
+            "Their lengths alone": (whole_genes["length"].to_numpy(), gaps["length"].to_numpy()),
+        }
+        for what, sides in judged.items():
+            row(path.name, what, *(f"{len(side):,}" for side in sides), f"{_auc(*sides):.3f}")
 
 
 def human_sized_gtf(inputs: Inputs) -> None:
