@@ -72,6 +72,10 @@ CASES = {
         gff(*(f'CDS {i}1 {i}9 + 0 gene_id "{gene}"; transcript_id "t";' for i, gene in enumerate("ggh", 1))),
         ["t 10+19 20+29", "t 30+39"],
     ),
+    "trans-splicing in GTF": (
+        gff(*(f'CDS {i}1 {i}9 - 0 gene_id "g"; transcript_id "t"; exception "trans-splicing";' for i in (1, 5))),
+        ["t 10-19 50-59"],
+    ),
     "Windows": ("\ufeff##gff-version 3\r\n" + gff("CDS 1 9 + 0 ID=a").replace("\n", "\r\n"), ["a 0+9"]),
     "GenBank": (GENBANK, ["p 20-29 0-10", "g 90+100 0+5"]),
     "EMBL": (EMBL, ["g 0+10 20+30"]),

@@ -86,7 +86,7 @@ def _chosen_lines(lines: Lines, types: pa.Array, feature: str | None) -> pa.Tabl
     if not feature:
         return pa.table(columns | {"name": names, "keeps_order": np.zeros(len(rows), bool)})
     attributes = lines.cells(ATTRIBUTES, rows)
-    columns["keeps_order"] = pc.match_substring_regex(attributes, "exception=[^;]*trans-splicing")
+    columns["keeps_order"] = pc.match_substring_regex(attributes, "exception[= ][^;]*trans-splicing")
     return pa.table(columns | _identities(attributes, feature))
 
 
