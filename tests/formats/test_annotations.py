@@ -131,3 +131,9 @@ def test_a_feature_on_another_record_is_left_out_with_a_warning(write, caplog):
 def test_annotations_that_are_refused(write, text, message):
     with pytest.raises(InputError, match=message):
         read_regions(write(text), "CDS")
+
+
+def test_sites_from_decode_go_by_their_motif(write):
+    path = write(gff("nucleotide_motif 1 8 + . Name=NFYA", "nucleotide_motif 11 22 - . Name=Nrf1"))
+    assert features(path, None) == ["NFYA 0+8", "Nrf1 10-22"]
+    assert features(path, "Nrf1") == ["Nrf1 10-22"]

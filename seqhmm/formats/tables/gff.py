@@ -22,7 +22,7 @@ from seqhmm.support.arrays import offsets_from, ranks_in_runs
 
 # Lines of these types, in either case, are joined by their transcript. Others are only if they share an ID.
 _OF_TRANSCRIPTS = (CDS.lower(), EXON, "five_prime_utr", "three_prime_utr", "5utr", "3utr", "start_codon", "stop_codon")
-_VAGUE_TYPES = ("biological_region", "match")  # as `decode` writes them, with the label in Name
+_VAGUE_TYPES = ("biological_region", "match", "nucleotide_motif")  # as `decode` writes them, with the label in Name
 _LANDMARKS = ("region", "chromosome", "contig", "plasmid", "source")  # the types that may say Is_circular
 _GTF_ATTRIBUTE = r"(?:^|; *)(?:gene|transcript)_id +[^=]"
 _LINES_TO_TELL_GTF = 100
