@@ -29,6 +29,7 @@ from benchmarks import (
     reading,
     recipes,
     search,
+    serial,
     shapes,
     translated_search,
 )
@@ -61,6 +62,7 @@ SECTIONS = {
     "gtf": annotations.human_sized_gtf,
     "gene-finding": gene_finding.accuracy,
     "threads": general.threads,
+    "serial": serial.serial_shares,
     "commands": commands.whole_commands,
     "pools": pools.hosts,
     "kept": pools.kept_reads,

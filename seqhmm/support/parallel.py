@@ -17,6 +17,10 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 READ_AHEAD = 1 << 26  # bytes that may wait for the threads while more are read
 _SMALL_SHARE = 1 / 1024  # of that or another room: an item so small is not worth starting a thread for
+_CROWD = 3  # waiting items that show all threads to be busy
+_SHARES_PER_THREAD = 8
+_SHORT_TASK = 1 / 4  # of the usual size
+_LONG_TASK = 6
 # Where SLURM, Grid Engine, PBS Pro, Torque and LSF state a job's cores.
 SCHEDULER_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
@@ -91,6 +95,17 @@ class Workers:
     def threads(self) -> int:
         """The most threads that work at once."""
         return self._asked or default_threads()
+
+    def task_size(self, total: float, usual: float) -> float:
+        """Choose the size of the tasks that some work is cut into. Each costs some Python, which holds the GIL.
+
+        They are long while no thread is idle, and else short enough for all threads to end together.
+        """
+        with self._lock:
+            waiting = sum(len(each.waiting) for each in self._rounds)
+        if self.threads == 1 or waiting >= _CROWD:
+            return _LONG_TASK * usual
+        return min(max(total / (_SHARES_PER_THREAD * self.threads), _SHORT_TASK * usual), _LONG_TASK * usual)
 
     def _submit(self, task: Callable[[], Result]) -> Future[Result]:
         # No lock is needed: until there is a pool, there is no other thread.

@@ -51,7 +51,7 @@ class _Shape:
 def _tasks(tables: ProfileTables, pairs: np.ndarray, block_cells: int, workers: Workers) -> list[slice]:
     """Divide pairs among threads. One that needs blocks is on its own, so that no other changes its blocks."""
     tasks = []
-    for task in tables.tasks(pairs, _TASK_CELLS, workers.threads):
+    for task in tables.tasks(pairs, _TASK_CELLS, workers):
         if _Shape(tables, pairs[task], block_cells).blocks == 1:
             tasks.append(task)
         else:
@@ -76,7 +76,7 @@ def regions(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers
         found["pair"][:count] += task.start
         return found[:count].copy()
 
-    found = workers.map(run, tables.tasks(pairs, _TASK_CELLS, workers.threads))
+    found = workers.map(run, tables.tasks(pairs, _TASK_CELLS, workers))
     return Regions(_joined(found, REGION), expected_domains)
 
 

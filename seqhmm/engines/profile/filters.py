@@ -91,7 +91,8 @@ def best_diagonals(
             ssv.ssv(packed, lane_floors, codes, starts[task] + done, sizes, target_floors[task], carries, best[:, task])
 
     row_cells = packed.scores[:, 0].size
-    workers.each(run, parts_by_size(lengths + _TARGET_ROWS, int(_SSV_CELLS / row_cells / workers.threads) + 1))
+    rows = lengths + _TARGET_ROWS
+    workers.each(run, parts_by_size(rows, int(workers.task_size(rows.sum(), _SSV_CELLS / row_cells)) + 1))
     profiles, targets = np.divmod(np.flatnonzero(best >= 0), len(starts))
     return make_pairs(profiles, targets, starts[targets], lengths[targets]), best[profiles, targets]
 
@@ -147,7 +148,7 @@ def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, worker
         cells = aligned_zeros(row_size, np.int16)
         msv.msv(tables.scores, tables.first_node, codes, pairs[task], costs[task], striped, cells, gains[task])
 
-    workers.each(run, tables.tasks(pairs, _MSV_CELLS, workers.threads))
+    workers.each(run, tables.tasks(pairs, _MSV_CELLS, workers))
     return gain_nats(gains, pairs["model_length"])
 
 
@@ -165,7 +166,7 @@ def bias_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, worke
     def run(task: slice) -> None:
         bias.bias(odds, tables.first_node, codes, pairs[task], nats[task])
 
-    workers.each(run, tables.tasks(pairs, _SSV_CELLS, workers.threads))
+    workers.each(run, tables.tasks(pairs, _SSV_CELLS, workers))
     return nats
 
 
@@ -186,5 +187,5 @@ def viterbi_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, wo
     def run(task: slice) -> None:
         viterbi.viterbi(tables.striped, tables.scores, codes, pairs[task], new_word_profile(tables), nats[task])
 
-    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads))
+    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers))
     return nats - FLANK_LOOP_NATS

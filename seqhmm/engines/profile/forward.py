@@ -114,7 +114,7 @@ def striped_log_odds(
         kernel = _striped_kernel(striped or tables.striped, is_multihit, _slots(nodes, task.stop - task.start))
         _run(kernel, nodes, codes, pairs[task], log_odds[task], workers)
 
-    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads)[::-1])
+    workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers)[::-1])
     return log_odds
 
 
@@ -151,8 +151,8 @@ def _extended_log_odds(
     def run(task: slice) -> None:
         _run(_extended_kernel(profile), len(profile.odds), codes, pairs[task], log_odds[task], workers)
 
-    task_cells = max(FORWARD_CELLS / _EXTENDED_SLOWDOWN, min(len(profile.odds) * _PAIRS_AT_ONCE, CALL_CELLS))
-    workers.each(run, tables.tasks(pairs, task_cells, workers.threads)[::-1])
+    task_cells = max(FORWARD_CELLS / _EXTENDED_SLOWDOWN, min(len(profile.odds) * _PAIRS_AT_ONCE, CALL_CELLS) / 4)
+    workers.each(run, tables.tasks(pairs, task_cells, workers)[::-1])
     return log_odds
 
 

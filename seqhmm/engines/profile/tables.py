@@ -17,13 +17,12 @@ from seqhmm.kernels.profile.striping import W
 from seqhmm.models.profile import ProfileDefinition, match_scores
 from seqhmm.sequences.spans import TASK_NANOSECONDS
 from seqhmm.support.arrays import offsets_from, parts_by_size
+from seqhmm.support.parallel import Workers
 
 GROUP_NODES = 1 << 13  # so that a group's tables take a few MB
 FORWARD_CELLS = 20 * TASK_NANOSECONDS  # in one task of Forward
 _ROW_CELLS = 50  # what a row costs besides its nodes
 _PAIR_ROWS = 10  # and a pair besides its residues
-_SHARES_PER_THREAD = 12  # a small job is cut finer, so that the threads end together
-_FINEST_CUT = 16
 
 
 class ProfileTables:
@@ -67,13 +66,11 @@ class ProfileTables:
         rows = np.append(self._match_emissions, np.zeros(LETTERS, np.float32))
         return Emissions(rows, self.alphabet.frequencies, members)
 
-    def tasks(self, pairs: np.ndarray, task_cells: float, threads: int) -> list[slice]:
-        """Divide pairs into runs of about so many cells. A pair of more is on its own."""
+    def tasks(self, pairs: np.ndarray, usual_cells: float, workers: Workers) -> list[slice]:
+        """Divide pairs into runs. A pair of more cells than a task is on its own."""
         cells = (pairs["length"] + _PAIR_ROWS) * (self.nodes[pairs["profile"]] + _ROW_CELLS)
         total = int(cells.sum())
-        if threads > 1:
-            share = total / (_SHARES_PER_THREAD * threads)
-            task_cells = min(task_cells, max(share, task_cells / _FINEST_CUT))
+        task_cells = workers.task_size(total, usual_cells)
         if total <= task_cells:
             return [slice(0, len(pairs))] if len(pairs) else []
         cuts = {part.start for part in parts_by_size(cells, int(task_cells))}

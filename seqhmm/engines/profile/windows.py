@@ -118,7 +118,7 @@ def seed_windows(
                 break
         return windows[:count].copy(), gains[:count].copy()
 
-    found = workers.map(run, tables.tasks(pairs, _SEED_CELLS, workers.threads))
+    found = workers.map(run, tables.tasks(pairs, _SEED_CELLS, workers))
     windows, gains = (np.concatenate(parts) for parts in zip(*found, strict=True))
     nats = gain_nats(gains, windows["length"])
     nats[np.isnan(gains)] = msv_nats(tables, codes, windows[np.isnan(gains)], workers)
@@ -196,7 +196,7 @@ def viterbi_windows(
                 break
         return windows[:count].copy()
 
-    return np.concatenate([pairs[:0], *workers.map(run, tables.tasks(pairs, FORWARD_CELLS, workers.threads))])
+    return np.concatenate([pairs[:0], *workers.map(run, tables.tasks(pairs, FORWARD_CELLS, workers))])
 
 
 def compositions(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
