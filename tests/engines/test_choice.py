@@ -22,7 +22,9 @@ from tests.support.models import random_model
         ({"states": 32, "shape": "band"}, Words),
         ({"states": 24, "alphabet": "protein"}, Words),
         ({"states": 25, "alphabet": "protein"}, Dense),
-        ({"states": 2, "order": 1}, Dense),
+        ({"states": 3, "order": 5}, Words),
+        ({"states": 3, "order": 6}, Dense),
+        ({"states": 3, "alphabet": "protein", "order": 1}, Words),
         ({"states": 33}, Dense),
     ],
 )

@@ -12,19 +12,26 @@ from seqhmm.sequences.strings import offsets_of
 _MOST_READY_CELLS = 1 << 17  # rows that are worked out beforehand should stay in the second-level cache
 
 
+def after_contexts(model: GeneralModel, length: int) -> np.ndarray:
+    """e_l of every code after each context that has just `length` letters, the oldest highest: (codes, contexts, N)."""
+    alphabet = model.alphabet
+    letters = alphabet.size
+    contexts = letters**length
+    first_shorter = sum(letters**n for n in range(length))
+    rows = np.empty((len(model.emitting_states), contexts, letters))
+    for row, state, table in zip(rows, model.emitting_states, model.emission_tables, strict=True):
+        if state.order <= length:
+            row.reshape(-1, *table.shape)[:] = table
+        elif state.shorter is not None:
+            row[:] = state.shorter[first_shorter : first_shorter + contexts]
+        else:
+            row[:] = alphabet.background[:letters]
+    return alphabet.sum_over_codes(rows.reshape(-1, letters)).reshape(len(rows), contexts, -1).T
+
+
 def without_context(model: GeneralModel) -> np.ndarray:
     """e_l of every code at the start of a sequence, which for order 0 is everywhere: (codes, N)."""
-    alphabet = model.alphabet
-    background = alphabet.background[: alphabet.size]
-    rows = []
-    for state, table in zip(model.emitting_states, model.emission_tables, strict=True):
-        if state.shorter is not None:
-            rows.append(state.shorter[0])
-        elif state.order:
-            rows.append(background)
-        else:
-            rows.append(table[0])
-    return alphabet.sum_over_codes(np.array(rows)).T
+    return after_contexts(model, 0)[:, 0]
 
 
 def smallest_emission(model: GeneralModel) -> float:

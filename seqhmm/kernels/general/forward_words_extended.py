@@ -12,7 +12,7 @@ from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import fma, get, load, maximum, minimum, power_of_two, select, signed, splat, store
 from seqhmm.kernels.constants import LN2, ORIGIN, START, STOP
 from seqhmm.kernels.general.forward import Ends
-from seqhmm.kernels.general.forward_words import WordTable, matrix_of, row_of
+from seqhmm.kernels.general.forward_words import WordTable, cells_before, row_of
 
 
 @inline
@@ -26,15 +26,15 @@ def _keep(f: ExtendedFloat, mantissas: np.ndarray, exponents: np.ndarray, lanes:
 def _step(table: WordTable, word: int, mantissas: np.ndarray, exponents: np.ndarray) -> None:
     lanes = table.lanes
     width = len(lanes)
-    matrix = matrix_of(word)
+    matrix = cells_before(table, word)
     # Each state takes the largest exponent among those that feed it. That term is at least the guard's FLOOR, as
     # words are made no longer than that allows, so whatever underflows beside it is beyond all precision.
     top = splat(ABSENT, lanes)
-    for k in range(width):
+    for k in range(table.states):
         feeds = load(table.matrices, matrix + k * width, lanes) > splat(0.0, lanes)
         top = maximum(top, select(feeds, splat(get(exponents, k), lanes), splat(ABSENT, lanes)))
     sums = splat(0.0, lanes)
-    for k in range(width):
+    for k in range(table.states):
         gap = maximum(minimum(splat(get(exponents, k), lanes) - top, splat(0, lanes)), splat(VANISHING, lanes))
         terms = splat(get(mantissas, k), lanes) * load(table.matrices, matrix + k * width, lanes)
         sums = fma(terms, power_of_two(gap), sums)

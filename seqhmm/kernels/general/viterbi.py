@@ -21,21 +21,21 @@ from seqhmm.kernels.constants import ORIGIN, START, STOP
 from seqhmm.kernels.general.emissions import Emissions, find_rows
 from seqhmm.kernels.general.forward import Ends
 from seqhmm.kernels.general.forward_sparse import BLOCK, SparseTransitions
+from seqhmm.kernels.general.forward_words import WordTable, matrix_of, row_of
 
 BEST_END = -1
 NO_TRACE = -2
 
 PACKED_STATES = 8  # the states within a word are kept in one int64, a byte each
 NARROWEST_STRIP = 4  # states
-_ROW_BITS = 8  # a step of a word table is its matrix's offset, followed by so many bits for its row
-_ROW_MASK = (1 << _ROW_BITS) - 1
+_BYTE_BITS = 8
 _WIDEST_UNROLLED = 16
 
 
 class WordPaths(NamedTuple):
     """The best paths within the words of a word table."""
 
-    states: np.ndarray  # like the matrices: the states of the path, one to a byte and the last on top
+    states: np.ndarray  # (matrices, from, to) the states of the path, one to a byte and the last on top
     sizes: np.ndarray  # the residues in each matrix's word
 
 
@@ -44,7 +44,7 @@ class WordScratch(NamedTuple):
 
     steps: np.ndarray
     pointers: np.ndarray  # (steps, width)
-    states: np.ndarray  # the path, after PACKED_STATES spare bytes
+    states: np.ndarray  # the path, with PACKED_STATES spare bytes on either side
 
 
 class DenseStrips(NamedTuple):
@@ -87,15 +87,30 @@ def _best_transitions(
 
 
 @inline
-def _word_step(table: Any, step: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool) -> None:
+def _word_step(
+    table: WordTable, step: int, column: np.ndarray, pointers: np.ndarray, row: int, pointing: bool, backwards: bool
+) -> None:
     """Take `column` across one word, and if `pointing` fill that row of the pointers."""
     lanes = table.lanes
     width = len(table.lanes)
     states = table.states if width > _WIDEST_UNROLLED else width
-    best, sources = _best_transitions(table.matrices, step >> _ROW_BITS, column, states, lanes, pointing)
+    log_e = load(table.rows, row_of(step) * width, lanes)
+    if backwards:
+        store(column, 0, load(column, 0, lanes) + log_e)
+    best, sources = _best_transitions(table.matrices, matrix_of(step) * width * width, column, states, lanes, pointing)
     if pointing:
         store(pointers, row * width, convert(sources, pointers))
-    store(column, 0, best + load(table.rows, (step & _ROW_MASK) * width, lanes))
+    store(column, 0, best if backwards else best + log_e)
+
+
+@inline
+def _word_steps(
+    table: WordTable, scratch: WordScratch, words: int, column: np.ndarray, pointing: bool, backwards: bool
+) -> None:
+    """Take `column` across the planned words."""
+    for i in range(words):
+        j = words - 1 - i if backwards else i
+        _word_step(table, get(scratch.steps, j), column, scratch.pointers, j, pointing, backwards)
 
 
 @inline
@@ -116,19 +131,35 @@ def _trace_words(within: WordPaths, scratch: WordScratch, width: int, words: int
     position = residues
     for j in range(words - 1, -1, -1):
         before = signed(get(scratch.pointers, j * width + state))
-        matrix = get(scratch.steps, j) >> _ROW_BITS
+        matrix = matrix_of(get(scratch.steps, j))
         # All the packed states are stored; the word before overwrites those that are not this word's.
-        store(scratch.states, position, get(within.states, matrix + before * width + state))
-        position -= get(within.sizes, signed(np.uint32(matrix) // np.uint32(width * width)))
+        store(scratch.states, position, get(within.states, (matrix * width + before) * width + state))
+        position -= get(within.sizes, matrix)
         state = before
+    return state
+
+
+@inline
+def _trace_words_onward(within: WordPaths, scratch: WordScratch, width: int, words: int, state: int) -> int:
+    """Follow a backward pass from `state`, before the first word, into `scratch.states`. Return the last state."""
+    position = PACKED_STATES
+    for j in range(words):
+        after = signed(get(scratch.pointers, j * width + state))
+        matrix = matrix_of(get(scratch.steps, j))
+        size = get(within.sizes, matrix)
+        packed = get(within.states, (matrix * width + state) * width + after)
+        store(scratch.states, position, packed >> _BYTE_BITS * (PACKED_STATES - size))
+        position += size
+        state = after
     return state
 
 
 @kernel
 def viterbi_words(
-    table: Any,
+    table: WordTable,
     ends: Ends,
     within: WordPaths,
+    backwards: bool,
     scratch: WordScratch,
     codes: np.ndarray,
     spans: np.ndarray,
@@ -137,8 +168,12 @@ def viterbi_words(
     path: np.ndarray,
     log_p: np.ndarray,
 ) -> int:
-    """Run Viterbi a word at a time. `table`, a `WordTable`, and `ends` hold the logarithms of best paths."""
-    steps, pointers, states = scratch
+    """Run Viterbi a word at a time. `table` and `ends` hold the logarithms of best paths.
+
+    Going backwards takes the same words, last first, and needs the matrices transposed. `column` is then the best way
+    on from each state of the residue before, and so is `last` a state of the residue before the block.
+    """
+    steps, _, states = scratch
     width = len(table.lanes)
     state = last
     for i in range(len(spans)):
@@ -152,18 +187,23 @@ def viterbi_words(
         words = 0
         while position < stop:
             count, position = table.plan(codes, origin, position, stop, steps, words)
-            for j in range(words, words + count):
-                if last == NO_TRACE:  # a constant lets each case be optimised apart
-                    _word_step(table, get(steps, j), column, pointers, j, pointing=False)
-                else:
-                    _word_step(table, get(steps, j), column, pointers, j, pointing=True)
             words += count
+        # Constants let each case be optimised apart.
         if last == NO_TRACE:
+            if backwards:
+                _word_steps(table, scratch, words, column, pointing=False, backwards=True)
+            else:
+                _word_steps(table, scratch, words, column, pointing=False, backwards=False)
             continue
         state = last
-        if last == BEST_END:
-            state, log_p[i] = _best_end(column, ends.end)
-        state = _trace_words(within, scratch, width, words, stop - start, state)
+        if backwards:
+            _word_steps(table, scratch, words, column, pointing=True, backwards=True)
+            state = _trace_words_onward(within, scratch, width, words, state)
+        else:
+            _word_steps(table, scratch, words, column, pointing=True, backwards=False)
+            if last == BEST_END:
+                state, log_p[i] = _best_end(column, ends.end)
+            state = _trace_words(within, scratch, width, words, stop - start, state)
         if start == origin:
             states[PACKED_STATES] = state
         for j in range(stop - start):

@@ -6,7 +6,7 @@ one state of a higher order, no end       MarkovChains           ln P is a sum o
 one state of order 0, no end              IndependentLetters     ln P is a sum over letters
 many states with few transitions each     SparseForward          a matrix would be mostly zeros
 a step so improbable that it is unsafe    SparseForward          it cannot underflow
-few states, all of order 0                ScaledForward, Words   one product takes several residues
+few states, of a low order                ScaledForward, Words   one product takes several residues
 any other                                 ScaledForward, Dense   several sequences share each load of the matrix
 
 A sequence on which ScaledForward would underflow is run again by an engine that cannot: ExtendedWordForward after
@@ -18,7 +18,8 @@ from seqhmm.engines.general.emissions import smallest_emission, without_context
 from seqhmm.engines.general.forward.markov import MarkovChains, is_chain
 from seqhmm.engines.general.forward.scaled import ScaledForward
 from seqhmm.engines.general.forward.sparse import SparseForward, sparse_cost
-from seqhmm.engines.general.forward.steps import WIDTHS, Dense, Words, dense_cost, longest_word, safe_steps, word_width
+from seqhmm.engines.general.forward.steps import WIDTHS, Dense, Words, dense_cost, safe_steps, word_width
+from seqhmm.engines.general.words import longest_word
 from seqhmm.engines.iid import IndependentLetters
 from seqhmm.models.general import MAX_TRANSITIONS, GeneralModel, graph_of
 
@@ -56,6 +57,6 @@ def _word_length(model: GeneralModel, safe: int) -> int:
     states = len(model.emitting_states)
     if states > WIDTHS[-1]:
         return 0
-    length = longest_word(model, word_width(states), limit=safe)
+    length = longest_word(model, states * word_width(states), limit=safe)
     shortest_that_pays = 2 if states <= _MOST_STATES_FOR_PAIRS else 3
     return length if length >= shortest_that_pays else 0

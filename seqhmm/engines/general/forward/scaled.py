@@ -60,7 +60,7 @@ class ScaledForward(Engine):
 
     @cached_property
     def _fallback(self) -> ExtendedForward:
-        if isinstance(self.steps, Words):
+        if isinstance(self.steps, Words) and not self._model.order:
             return ExtendedWordForward(self._model, self._log_a, self.steps)
         return SparseForward(self._model)
 

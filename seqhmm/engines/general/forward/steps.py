@@ -9,26 +9,14 @@ import math
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, without_context
+from seqhmm.engines.general.words import WordLayout
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import forward
-from seqhmm.kernels.general.emissions import FIRST_ROW
 from seqhmm.kernels.general.forward_dense import STRIP, DenseMatrix
-from seqhmm.kernels.general.forward_words import (
-    BYTE_BITS,
-    FIRST_PREFIX,
-    IDENTITY,
-    MAX_LETTERS,
-    MAX_NUMBER,
-    MAX_PREFIX,
-    NUMBER_SHIFT,
-    UNKNOWN_RUN,
-    WordTable,
-)
+from seqhmm.kernels.general.forward_words import FIRST_PREFIX, IDENTITY, UNKNOWN_RUN, WordTable
 from seqhmm.models.general import GeneralModel
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
-TABLE_BYTES = 600_000  # a word table should stay in the second-level cache
-TABLE_MATRICES = 8000  # and take less than a millisecond to build
 _LARGEST_PRODUCT = 1 << 16  # multiplications; more could start BLAS's threads, whose number can change the rounding
 
 
@@ -52,74 +40,41 @@ def word_width(states: int) -> int:
     return min(width for width in WIDTHS if width >= states)
 
 
-def longest_word(model: GeneralModel, width: int, limit: int = MAX_PREFIX + 1) -> int:
-    """The most residues, up to `limit`, that one step of a word table can take; 0 if the model cannot have one."""
-    letters = model.alphabet.size
-    if model.order or letters > MAX_LETTERS:
-        return 0
-    matrix_bytes = width**2 * np.dtype(np.float64).itemsize
-    most_matrices = max(min(TABLE_BYTES // matrix_bytes, TABLE_MATRICES), 1)
-
-    def fits(prefix: int) -> bool:
-        in_whole_pairs = prefix + prefix % 2
-        return letters**prefix <= most_matrices and letters**in_whole_pairs <= MAX_NUMBER
-
-    return 1 + max(filter(fits, range(min(MAX_PREFIX + 1, limit))))
-
-
-def prefix_bounds(letters: int, length: int) -> np.ndarray:
-    """Where the matrices for prefixes of 0 to length - 1 letters start in a word table, and where it ends."""
-    return np.cumsum([FIRST_PREFIX, *(letters**n for n in range(length))])
-
-
-def word_table(matrices: np.ndarray, rows: np.ndarray, states: int, letters: int, length: int) -> WordTable:
-    """Make the kernels' table for words of up to `length` residues, from matrices laid out by `prefix_bounds`."""
-    pair_weights = sum(letters**digit << (NUMBER_SHIFT - BYTE_BITS * digit) for digit in range(0, length - 1, 2))
-    return WordTable(
-        matrices=matrices,
-        rows=rows,
-        first=prefix_bounds(letters, length)[:-1],
-        letters=letters,
-        pair_weights=pair_weights,
-        states=states,
-        lanes=(0,) * rows.shape[1],
-    )
-
-
 class Words:
     """Steps of up to `length` residues. The table is made when it is first needed."""
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, length: int) -> None:
-        self._states = states = len(log_a) - 1
-        self._letters = model.alphabet.size
+        states = len(log_a) - 1
+        self._model = model
         self.width = width = word_width(states)
         self.residues_per_step = length
         self.cost = (2 + width**2 / 20) / length
         self.ends = _ends(model, log_a, width)
         self._a = np.zeros((width, width))
         self._a[:states, :states] = np.exp(log_a[:-1, :-1])
-        self._rows = Lookup(model, width).new_rows()
         self._table: WordTable | None = None
 
     def _new_table(self) -> WordTable:
         a = self._a
         width = self.width
-        letters = self._letters
-        first = prefix_bounds(letters, self.residues_per_step).tolist()
-        matrices = aligned_zeros((first[-1], width, width))
-        matrices[IDENTITY] = np.eye(width)
-        matrices[UNKNOWN_RUN] = matrices[FIRST_PREFIX] = a
-        e = self._rows[FIRST_ROW : FIRST_ROW + letters]
-        emit_then_move = (e[:, :, None] * a)[:, None]  # E(x) A for each letter x
+        states = len(self._model.emitting_states)
+        layout = WordLayout(self._model, width, self.residues_per_step)
+        letters, contexts, _ = layout.by_kmer.shape
+        first = layout.bounds.tolist()
+        matrices = aligned_zeros((first[-1], states, width))
+        matrices[IDENTITY] = np.eye(states, width)
+        matrices[UNKNOWN_RUN] = matrices[FIRST_PREFIX] = a[:states]
+        emit_then_move = (layout.by_kmer[..., None] * a)[:, :, None]  # E(x) A for each letter x and context
+        shorter = matrices[FIRST_PREFIX]
         stacked = 1  # matrices that go into one product, one above the other
         for n in range(1, self.residues_per_step):
-            shorter = matrices[first[n - 1] : first[n]].reshape(-1, stacked * width, width)
-            longer = matrices[first[n] : first[n + 1]].reshape(letters, *shorter.shape)
-            np.matmul(shorter, emit_then_move, out=longer)
+            longer = matrices[first[n] : first[n + 1]]
+            np.matmul(shorter, emit_then_move, out=longer.reshape(letters, contexts, -1, stacked * states, width))
             matrices[UNKNOWN_RUN] = matrices[UNKNOWN_RUN] @ a
             if stacked * letters * width**3 <= _LARGEST_PRODUCT:
                 stacked *= letters
-        return word_table(matrices, self._rows, self._states, letters, self.residues_per_step)
+            shorter = longer.reshape(contexts, -1, stacked * states, width)
+        return layout.table(matrices, layout.rows)
 
     def for_kernel(self) -> WordTable:
         """The table, which threads may share."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from seqhmm.engines.general.forward.sparse import sparse_cost
-from seqhmm.engines.general.forward.steps import longest_word
 from seqhmm.engines.general.viterbi.passes import STRIP, Pass, SparsePass, WordPass
+from seqhmm.engines.general.words import longest_word
 from seqhmm.kernels.constants import START, STOP
 from seqhmm.kernels.general.viterbi import BEST_END, NARROWEST_STRIP, NO_TRACE
 from seqhmm.models.general import GeneralModel, best_path_graph
@@ -23,8 +23,8 @@ _BYTE_STATES = 256  # the most that a byte can number
 _DENSE_CELLS_PER_NANOSECOND = 20
 
 
-def _choose_pass(model: GeneralModel, graph: Graph, *, backwards: bool) -> Pass:
-    """Choose the fastest way to run Viterbi. The choice is the same in both directions."""
+def _choose_pass(model: GeneralModel, graph: Graph) -> Pass:
+    """Choose the fastest way to run Viterbi."""
     states = graph.emitting
     width = 1 << max(states - 1, 1).bit_length()  # LLVM compares other widths lane by lane
     if width <= STRIP:
@@ -35,12 +35,10 @@ def _choose_pass(model: GeneralModel, graph: Graph, *, backwards: bool) -> Pass:
         is_dense = dense_width**2 / _DENSE_CELLS_PER_NANOSECOND < sparse_cost(graph)
     has_silent = graph.end > states
     widest_words = _BYTE_STATES if has_silent else 2 * STRIP  # strips do better beyond, but take no silent states
-    word_length = longest_word(model, width) if is_dense and width <= widest_words else 0
-    if backwards:
-        graph = graph.reversed()
+    word_length = longest_word(model, width**2) if is_dense and width <= widest_words else 0
     if word_length:
-        return WordPass(model, graph, width, word_length, backwards=backwards)
-    return SparsePass(model, graph, dense_width if is_dense and not has_silent else None, backwards=backwards)
+        return WordPass(model, graph, width, word_length)
+    return SparsePass(model, graph, dense_width if is_dense and not has_silent else None)
 
 
 class _Half:
@@ -74,16 +72,15 @@ class Viterbi:
     """Finds the most probable paths under one general model."""
 
     def __init__(self, model: GeneralModel) -> None:
-        self._model = model
-        self._graph = best_path_graph(model)
-        self._forward = _choose_pass(model, self._graph, backwards=False)
-        states = self._graph.emitting
+        graph = best_path_graph(model)
+        self._forward = _choose_pass(model, graph)
+        states = graph.emitting
         self._dtype = np.uint8 if states <= _BYTE_STATES else np.uint16
         self._block = max(int(min(_POINTERS // states, _BLOCK_NANOSECONDS / self._forward.cost)), _SHORTEST_BLOCK)
 
     @cached_property
     def _backward(self) -> Pass:
-        return _choose_pass(self._model, self._graph, backwards=True)
+        return self._forward.reversed()
 
     def path(self, codes: np.ndarray) -> tuple[np.ndarray, float]:
         """Do as `paths` does for one sequence, in this thread."""
@@ -121,9 +118,6 @@ class Viterbi:
         left = _Half(self._forward, codes, blocks(start, middle), path)
         right = _Half(self._backward, codes, blocks(middle, stop)[::-1], path)
         workers.each(lambda half: half.go_in(workers), [left, right])
-        entering, sources = self._forward.entering(left.inner_column)
-        through = entering + self._backward.emitted(right.inner_column)
-        right.inner_state = int(through.argmax())
-        left.inner_state = int(sources[right.inner_state])
+        log_p, left.inner_state, right.inner_state = self._forward.meet(left.inner_column, right.inner_column)
         workers.each(lambda half: half.trace_out(workers), [left, right])
-        return through.max()
+        return log_p

@@ -1,17 +1,17 @@
 """The two ways to take Viterbi across residues in one direction: a word at a time, or along the model's edges."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from seqhmm.engines.general.emissions import Lookup
+from seqhmm.engines.general.emissions import Lookup, without_context
 from seqhmm.engines.general.forward.sparse import Layout, sparse_cost
-from seqhmm.engines.general.forward.steps import prefix_bounds, word_table
+from seqhmm.engines.general.words import WordLayout
 from seqhmm.kernels.compiler.aligned import aligned_zeros
-from seqhmm.kernels.constants import START, STOP
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
-from seqhmm.kernels.general.viterbi import NO_TRACE, PACKED_STATES, SparseColumn
+from seqhmm.kernels.general.viterbi import PACKED_STATES, SparseColumn
 from seqhmm.models.general import GeneralModel
 from seqhmm.models.graph import Graph
 from seqhmm.sequences.spans import lengths
@@ -24,8 +24,16 @@ _TOP_BYTE = (PACKED_STATES - 1) * _BYTE
 Column = TypeVar("Column")
 
 
+class Meeting(NamedTuple):
+    """Where the best path crosses from a forward pass to a backward one."""
+
+    log_p: float
+    forward_state: int  # the `last` for each pass
+    backward_state: int
+
+
 class Pass(ABC, Generic[Column]):
-    """Viterbi in one direction. Going backwards it is given the reversed graph."""
+    """Viterbi in one direction."""
 
     cost: float  # a rough guess at the nanoseconds per residue
 
@@ -39,12 +47,12 @@ class Pass(ABC, Generic[Column]):
         """
 
     @abstractmethod
-    def emitted(self, column: Column) -> np.ndarray:
-        """Give v_k of the emitting states."""
+    def reversed(self) -> "Pass[Column]":
+        """Make the backward pass that goes with this forward one."""
 
     @abstractmethod
-    def entering(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """Give the best value with which the next residue can enter each state, and the state that it comes from."""
+    def meet(self, column: Column, backward_column: Column) -> Meeting:
+        """Join this forward pass with the backward one, which has taken all the residues after it."""
 
 
 def _dense_cost(states: int, width: int) -> float:
@@ -65,13 +73,19 @@ class _Prefixes(NamedTuple):
     states: np.ndarray  # those within the prefix, packed below the top byte
 
 
+def _logs(probabilities: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities, out=aligned_zeros(probabilities.shape))
+
+
 def _extend(
     prefixes: _Prefixes, shorter: slice, longer: slice, log_a: np.ndarray, log_e: np.ndarray, states: int
 ) -> None:
-    """Fill the `longer` prefixes by putting each row of emissions after each of the `shorter`."""
-    log_p, within = prefixes.log_p[shorter], prefixes.states[shorter]
-    onward = log_e[:, None, None, :, None] + log_a
-    best = np.full((len(log_e), *log_p.shape), -np.inf)
+    """Fill the `longer` prefixes by putting each letter after each of the `shorter`. `log_e` is like `by_kmer`."""
+    contexts = min(log_e.shape[1], shorter.stop - shorter.start)  # the empty prefix has one matrix for them all
+    log_p, within = (cells[shorter].reshape(contexts, -1, *log_a.shape) for cells in prefixes)
+    onward = log_e[:, :, None, None, :, None] + log_a
+    best = np.full((*log_e.shape[:2], *log_p.shape[1:]), -np.inf)
     via = np.zeros(best.shape, np.int64)
     for k in range(states):
         candidates = log_p[..., k, None] + onward[..., k, :]
@@ -81,75 +95,72 @@ def _extend(
     prefixes.states[longer] = via.reshape(-1, *log_a.shape)
 
 
-def _best_prefixes(log_a: np.ndarray, rows: np.ndarray, states: int, letters: int, length: int) -> _Prefixes:
-    """Work out the matrices of a word table whose words have up to `length` residues."""
-    first = prefix_bounds(letters, length)
+def _best_prefixes(log_a: np.ndarray, layout: WordLayout, states: int) -> _Prefixes:
+    """Work out the matrices of a word table."""
+    first = layout.bounds
     shape = first[-1], *log_a.shape
     prefixes = _Prefixes(log_p=aligned_zeros(shape), states=np.zeros(shape, np.int64))
     prefixes.log_p[: first[1]] = log_a
     unknown = slice(forward_words.UNKNOWN_RUN, forward_words.UNKNOWN_RUN + 1)
-    for n in range(1, length):
+    log_e = _logs(layout.by_kmer)
+    for n in range(1, len(first) - 1):
         shorter = slice(first[n - 1], first[n])
         longer = slice(first[n], first[n + 1])
-        _extend(prefixes, unknown, unknown, log_a, rows[:1], states)
-        _extend(prefixes, shorter, longer, log_a, rows[1 : letters + 1], states)
+        _extend(prefixes, unknown, unknown, log_a, np.zeros((1, 1, len(log_a))), states)
+        _extend(prefixes, shorter, longer, log_a, log_e, states)
     return prefixes
 
 
 class WordPass(Pass[np.ndarray]):
-    """Viterbi for few states of order 0, with a table of the best paths across words of up to `length` residues."""
+    """Viterbi for few states, with a table of the best paths across words of up to `length` residues."""
 
-    def __init__(self, model: GeneralModel, graph: Graph, width: int, length: int, *, backwards: bool) -> None:
-        self._backwards = backwards
+    def __init__(self, model: GeneralModel, graph: Graph, width: int, length: int) -> None:
+        self._backwards = False
         self._width = width
         self.cost = _dense_cost(width, width) / length
-        letters = model.alphabet.size
         log_a = graph.without_silent_states()
-        self._log_a = _padded(log_a[:-1, :-1], width)
-        rows = Lookup(model, width, in_logs=True).new_rows()
-        prefixes = _best_prefixes(self._log_a, rows, graph.emitting, letters, length)
-        self._table = word_table(prefixes.log_p, rows, graph.emitting, letters, length)
+        layout = WordLayout(model, width, length)
+        prefixes = _best_prefixes(_padded(log_a[:-1, :-1], width), layout, graph.emitting)
+        self._table = layout.table(prefixes.log_p, _logs(layout.rows))
+        first_emissions = np.pad(without_context(model), [(0, 0), (0, width - graph.emitting)])
         self._ends = forward.Ends(
-            first=_padded(log_a[-1, :-1], width) + rows[1:],
+            first=_padded(log_a[-1, :-1], width) + _logs(first_emissions),
             end=_padded(log_a[:-1, -1], width),
             log_empty=float(log_a[-1, -1]),
         )
         self._within = viterbi.WordPaths(
             states=prefixes.states | (np.arange(width) << _TOP_BYTE),
-            sizes=np.repeat([length, *range(1, length + 1)], np.diff([0, *prefix_bounds(letters, length)])),
+            sizes=np.repeat([length, *range(1, length + 1)], np.diff([0, *layout.bounds])).astype(np.int8),
         )
 
     def run(
         self, codes: np.ndarray, spans: np.ndarray, column: np.ndarray | None, last: int, path: np.ndarray
     ) -> tuple[int, np.ndarray, np.ndarray]:
-        if self._backwards:  # the kernel reads words forwards, so it gets a reversed copy of the block
-            block = slice(spans[0, START], spans[0, STOP])
-            block_path = path[block]
-            codes = codes[block][::-1].copy()
-            path = np.empty(len(codes), path.dtype)
-            origin = 0 if column is None else -1  # anything before the block says that the sequence goes on
-            spans = np.array([[origin, 0, len(codes)]])
         room = lengths(spans).max() + forward.SLOTS
         scratch = viterbi.WordScratch(
             steps=np.empty(room, np.int32),
             pointers=np.empty((room, self._width), np.uint8),
             states=np.empty(room, np.uint8),
         )
-        column = np.empty(self._width) if column is None else column.copy()
+        column = (self._ends.end if column is None else column).copy()  # only a backward pass starts from it
         log_p = np.empty(len(spans))
         state = viterbi.viterbi_words(
-            self._table, self._ends, self._within, scratch, codes, spans, column, last, path, log_p
+            self._table, self._ends, self._within, self._backwards, scratch, codes, spans, column, last, path, log_p
         )
-        if self._backwards and last != NO_TRACE:
-            block_path[:] = path[::-1]
         return state, column, log_p
 
-    def emitted(self, column: np.ndarray) -> np.ndarray:
-        return column
+    def reversed(self) -> "WordPass":
+        transposed = aligned_zeros(self._table.matrices.shape)
+        transposed[:] = self._table.matrices.swapaxes(1, 2)
+        backward = copy(self)
+        backward._backwards = True
+        backward._table = self._table._replace(matrices=transposed)
+        return backward
 
-    def entering(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        candidates = column[:, None] + self._log_a
-        return candidates.max(axis=0), candidates.argmax(axis=0)
+    def meet(self, column: np.ndarray, backward_column: np.ndarray) -> Meeting:
+        through = column + backward_column
+        state = int(through.argmax())
+        return Meeting(through[state], state, state)
 
 
 def _in_strips(graph: Graph, width: int) -> viterbi.DenseStrips:
@@ -163,9 +174,12 @@ def _in_strips(graph: Graph, width: int) -> viterbi.DenseStrips:
 class SparsePass(Pass[SparseColumn]):
     """Viterbi for any model, along its edges. With a `dense_width`, they are taken as a matrix of that size."""
 
-    def __init__(self, model: GeneralModel, graph: Graph, dense_width: int | None, *, backwards: bool) -> None:
+    def __init__(self, model: GeneralModel, graph: Graph, dense_width: int | None, *, backwards: bool = False) -> None:
+        """Going backwards, `graph` is the reversed one."""
+        self._model = model
+        self._graph = graph
+        self._dense_width = dense_width
         self._backwards = backwards
-        self._states = graph.emitting
         self._layout = Layout(graph)
         self.cost = _dense_cost(graph.emitting, dense_width) if dense_width else sparse_cost(graph)
         self._dense = _in_strips(graph, dense_width) if dense_width else None
@@ -207,8 +221,11 @@ class SparsePass(Pass[SparseColumn]):
         self._rows.release(scratch.rows)
         return state, column, log_p
 
-    def emitted(self, column: SparseColumn) -> np.ndarray:
-        return column.values[: self._states]
+    def reversed(self) -> "SparsePass":
+        return SparsePass(self._model, self._graph.reversed(), self._dense_width, backwards=True)
 
-    def entering(self, column: SparseColumn) -> tuple[np.ndarray, np.ndarray]:
-        return column.values[self._layout.inflow], column.sources[self._layout.inflow]
+    def meet(self, column: SparseColumn, backward_column: SparseColumn) -> Meeting:
+        inflow = self._layout.inflow
+        through = column.values[inflow] + backward_column.values[: self._graph.emitting]
+        state = int(through.argmax())
+        return Meeting(through[state], int(column.sources[inflow][state]), state)
