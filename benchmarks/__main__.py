@@ -48,6 +48,7 @@ SECTIONS = {
     "profiles": profiles.forward,
     "libraries": profiles.libraries,
     "search": search.against_hmmer,
+    "hmmscan": search.binary_library,
     "agreement": search.agreement,
     "gpu": gpu.against_the_cores,
     "nhmmer": nucleotide_search.against_nhmmer,

@@ -1,6 +1,7 @@
 """Protein search against hmmsearch and pyhmmer: its speed as whole commands, and its agreement domain by domain."""
 
 import shutil
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,8 @@ from benchmarks.inputs import DATA, Inputs, read_fasta
 from benchmarks.measure import fastest, header, row
 
 _COPIES_FOR_PFAM = 130
+_PFAM_PROFILES = 20_000
+_TYPICAL_LENGTHS = range(300, 400)
 _FEW_PROTEINS = 300
 _FAMILY_MEMBERS = 5000
 _SCORE_TOLERANCE = 0.1  # bits
@@ -98,6 +101,35 @@ def against_hmmer(inputs: Inputs) -> None:
         time(f"The library {_COPIES_FOR_PFAM} times, {_FEW_PROTEINS} proteins", large, few, GATHERING, 1)
     kinase = DATA / "models" / "Pkinase.hmm"
     time(f"Pkinase, {_FAMILY_MEMBERS:,} of its members", kinase, _family(inputs, kinase), LOOSE, 1)
+
+
+def _renamed_copies(library: Path, folder: Path) -> Path:
+    """Write a library over and over until it is as large as Pfam, under distinct names, which hmmpress needs."""
+    text = unpacked(library, folder).read_bytes()
+    path = folder / "large.hmm"
+    with path.open("wb") as file:
+        for copy in range(-(-_PFAM_PROFILES // text.count(b"\nNAME "))):
+            file.write(text.replace(b"\nNAME  ", b"\nNAME  %d." % copy).replace(b"\nACC   ", b"\nACC   %d." % copy))
+    return path
+
+
+def binary_library(inputs: Inputs) -> None:
+    """Time a few proteins against a library of Pfam's size that was saved, or pressed, once."""
+    text = _renamed_copies(inputs.library, inputs.folder)
+    binary = text.with_suffix(".npz")
+    with subprocess.Popen(["hmmpress", text], stdout=subprocess.DEVNULL):
+        seqhmm.load(text).save(binary)
+    header(f"{len(seqhmm.load(binary)):,} profiles, one thread", "seqhmm in Python, s", "hmmscan, s", "Ratio")
+    typical = [protein for protein in inputs.proteins if len(protein) in _TYPICAL_LENGTHS]
+    table = inputs.folder / "found.domtblout"
+    for name, count in ("One protein", 1), ("Ten proteins", 10):
+        proteins = inputs.fasta(f"{count} typical.faa", typical[:count])
+        ours, theirs = fastest(
+            partial(seqhmm.decode, binary, proteins, threads=1, output=table, **LOOSE.ours),
+            partial(run, "hmmscan", "--cpu", 0, "--noali", "--domtblout", table, text, proteins),
+            rounds=2,
+        )
+        row(name, ours, theirs, f"{theirs / ours:.1f}x")
 
 
 def their_domains(library: Path, proteins: Path, threshold: Threshold) -> dict[tuple, float]:

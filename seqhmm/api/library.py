@@ -17,6 +17,7 @@ from seqhmm.formats.files.reading import open_input
 from seqhmm.formats.models import hmmer, motifs, npz, toml
 from seqhmm.formats.models.npz import MAX_MODELS
 from seqhmm.formats.output_formats import Content, choose_output
+from seqhmm.models.profile_set import ProfileSet
 from seqhmm.sequences.strings import distinct_names
 from seqhmm.support.memo import Memoized
 
@@ -58,24 +59,40 @@ class Library(Sequence[Model], Memoized):
     """
 
     def __init__(self, models: Iterable[Model]) -> None:
-        self._models = tuple(map(_own_model, models))
+        self._models: Sequence[Model] = models if isinstance(models, ProfileSet) else tuple(map(_own_model, models))
         if not 1 <= len(self._models) <= MAX_MODELS:
             raise ModelError(f"a library holds from 1 to {MAX_MODELS:,} models, not {len(self._models):,}")
         first = self._models[0]
         self.alphabet = first.alphabet
-        for model in self._models:
-            model.alphabet.check_same(model.name, self.alphabet, first.name)
-        self.names = tuple(distinct_names([model.name for model in self._models]))
+        if isinstance(self._models, ProfileSet):  # whose profiles are made only when they are needed
+            names = self._models.names
+        else:
+            for model in self._models:
+                model.alphabet.check_same(model.name, self.alphabet, first.name)
+            names = [model.name for model in self._models]
+        self.names = tuple(distinct_names(names))
+
+    @cached_property
+    def profiles(self) -> ProfileSet[Profile] | None:
+        """The models, if all of them are profiles."""
+        if isinstance(self._models, ProfileSet) or all(isinstance(model, Profile) for model in self._models):
+            return ProfileSet.of(cast(Sequence[Profile], self._models))
+        return None
+
+    def _accessions(self) -> list[str]:
+        if self.profiles:
+            return self.profiles.accessions
+        return [model.accession if isinstance(model, Profile | Motif) else "" for model in self._models]
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         """The models that answer to each key. A name goes before an accession, and that before one cut short."""
         whole: dict[str, list[int]] = {}
         unversioned: dict[str, list[int]] = {}
-        for position, model in enumerate(self._models):
-            if isinstance(model, Profile | Motif) and model.accession:
-                whole.setdefault(model.accession, []).append(position)
-                unversioned.setdefault(without_version(model.accession), []).append(position)
+        for position, accession in enumerate(self._accessions()):
+            if accession:
+                whole.setdefault(accession, []).append(position)
+                unversioned.setdefault(without_version(accession), []).append(position)
         return unversioned | whole | {name: [position] for position, name in enumerate(self.names)}
 
     def _position_of(self, key: str) -> int:
@@ -111,9 +128,9 @@ class Library(Sequence[Model], Memoized):
         return f"<Library of {len(self):,} {noun}, {self.alphabet}>"
 
     def save(self, path: PathLike) -> None:
-        """Write all the models to one file: profiles as HMMER3/f text, general models to a name ending in `.npz`."""
+        """Write all the models to one file: binary for a name ending in `.npz`, or else profiles as HMMER3/f text."""
         if format_suffix(path) == ".npz":
-            choose_output(path, Content.MODEL).write(general_models(self))
+            choose_output(path, Content.MODEL).write(of_one_kind(self))
         elif all(isinstance(model, HMM) for model in self):
             raise ModelError(f"{path}: a library is saved as .npz")
         else:
@@ -123,7 +140,7 @@ class Library(Sequence[Model], Memoized):
 Models = Model | Library | PathLike | Iterable[Model | Library | PathLike]
 
 
-def _read_file(path: PathLike) -> list[Model]:
+def _read_file(path: PathLike) -> Sequence[Model]:
     with open_input(path) as stream:
         head = stream.peek(1)
         refuse_foreign(head, "model")
@@ -135,7 +152,9 @@ def _read_file(path: PathLike) -> list[Model]:
         if kind is HMMER3:
             return [Profile(**arguments) for arguments in hmmer.read_hmmer(stream)]
         if head.startswith(npz.MAGIC):
-            documents = npz.read_archive(npz.seekable(path, stream))
+            documents = npz.read_archive(path, stream, Profile)
+            if isinstance(documents, ProfileSet):
+                return documents
         else:
             text = stream.read(toml.MAX_BYTES + 1)
             if not _TOML_LINE.search(text):
@@ -148,7 +167,7 @@ def _read_file(path: PathLike) -> list[Model]:
     return models
 
 
-def _read_located(path: PathLike) -> list[Model]:
+def _read_located(path: PathLike) -> Sequence[Model]:
     try:
         return _read_file(path)
     except SeqhmmError as error:  # also what opening any file can raise
@@ -165,7 +184,8 @@ def load(source: PathLike) -> Model | Library:
     >>> load("cpg-plus,cpg-minus").names
     ('cpg-plus', 'cpg-minus')
     """
-    models = [model for file in files_of(source, warn=True) for model in _read_located(file)]
+    by_file = [_read_located(file) for file in files_of(source, warn=True)]
+    models = by_file[0] if len(by_file) == 1 else [model for part in by_file for model in part]
     is_folder = os.path.isdir(source) and source not in toml.builtin_models()
     with located(source):
         return models[0] if len(models) == 1 and not is_folder else Library(models)
@@ -191,13 +211,12 @@ def _refuse_to_save_motifs(library: Library) -> None:
         raise ModelError("motifs are read, but cannot be saved")
 
 
-def general_models(library: Library) -> list[HMM]:
-    """Give the models of a library that is to be saved as `.npz`, which holds no profiles."""
+def of_one_kind(library: Library) -> Sequence[Model]:
+    """Give the models of a library that is to be saved as `.npz`, which holds general models or else profiles."""
     _refuse_to_save_motifs(library)
-    general = [model for model in library if isinstance(model, HMM)]
-    if len(general) < len(library):
-        raise ModelError("profiles cannot be saved as .npz; save them as .hmm")
-    return general
+    if not library.profiles and not all(isinstance(model, HMM) for model in library):
+        raise ModelError("profiles and general models cannot be saved in one file")
+    return library.profiles or library
 
 
 def profiles_of(library: Library) -> list[Profile]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqhmm.errors import ModelError, OptionError, unknown
-from seqhmm.formats.files.paths import PathLike
+from seqhmm.formats.files.paths import PathLike, format_suffix
 from seqhmm.formats.models import logo
 from seqhmm.formats.output_formats import Content, choose_output
 from seqhmm.models.profile import MODES, ProfileDefinition, forward_p_values
@@ -67,8 +67,8 @@ class Profile(ProfileDefinition, Memoized):
         return to_biopython(rows)
 
     def save(self, path: PathLike) -> None:
-        """Write the profile as HMMER3/f text, compressed if the name says so."""
-        choose_output(path, Content.PROFILES).write([self])
+        """Write the profile as HMMER3/f text, compressed if the name says so, or binary for `.npz`."""
+        choose_output(path, Content.MODEL if format_suffix(path) == ".npz" else Content.PROFILES).write([self])
 
     def calibration(self, score: str = "FORWARD") -> tuple[float, float]:
         """Give the location and the slope of the tail of null scores."""

@@ -3,6 +3,7 @@
 import math
 
 LN2 = math.log(2)
+MSV_UNITS_PER_NAT = 3 / LN2  # the first filters count in thirds of a bit
 
 NUCLEOTIDES = 4
 CODON = 3  # nucleotides

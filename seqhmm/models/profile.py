@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqhmm.kernels.constants import MSV_UNITS_PER_NAT
 from seqhmm.sequences.alphabet import Alphabet
 
 MAX_NODES = 100_000
 MODES = ("local", "unihit", "glocal", "glocal-unihit")
+FILTER_SCORES = ("MSV", "VITERBI", "FORWARD")
+CUTOFF_NAMES = ("ga", "tc", "nc")
 
 _FLANKS = 3  # N, J and C, which emit the residues outside the matches
+_BYTE_RANGE = -128, 127
 _LOG_ZERO = -1e9  # stands for ln 0 in a weighted mean, where 0 * -inf would be NaN
 
 
@@ -107,6 +111,11 @@ class ProfileDefinition:
         """(M, codes): the match emissions over the background."""
         return np.ascontiguousarray(np.exp(match_scores(self.alphabet, self.match_emissions)).T)
 
+    def shared_inserts(self) -> SharedRows | None:
+        """Give the insert emissions, if there are any, without spelling out the rows that are stored once."""
+        table = vars(self)["_insert_emissions"]
+        return table if table is None or isinstance(table, SharedRows) else SharedRows(table, np.arange(len(table)))
+
     def inserts_or_background(self) -> np.ndarray:
         """Give the insert emissions (M + 1, K), which are the background's if the profile has none."""
         inserts = self.insert_emissions
@@ -133,6 +142,19 @@ def match_scores(alphabet: Alphabet, emissions: np.ndarray) -> np.ndarray:
     if alphabet.stop >= 0:
         scores[alphabet.stop] = _LOG_ZERO
     return scores
+
+
+def in_msv_units(scores: np.ndarray) -> np.ndarray:
+    """Round match scores in nats and float32 as the kernels' `in_units` does."""
+    units = np.float32(MSV_UNITS_PER_NAT) * scores
+    units += np.copysign(np.float32(0.5), units)
+    return np.trunc(units, out=units)
+
+
+def byte_scores(scores: np.ndarray) -> np.ndarray:
+    """Round match scores in nats to the signed bytes of the first filter."""
+    units = in_msv_units(scores)
+    return units.clip(*_BYTE_RANGE, out=units).astype(np.int8)
 
 
 def log_null1(lengths: np.ndarray) -> np.ndarray:

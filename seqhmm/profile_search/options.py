@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -15,6 +15,8 @@ from seqhmm.api.profile import Profile
 from seqhmm.errors import OptionError, check_number, unknown
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.tables.thresholds import ListedThreshold, read_thresholds
+from seqhmm.models.profile import CUTOFF_NAMES
+from seqhmm.models.profile_set import ProfileSet
 from seqhmm.profile_search.thresholds import (
     CUTOFF,
     INCLUDED_EVALUE,
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
     from seqhmm.engines.profile.gpu.card import Card
     from seqhmm.profile_search.pipeline import Search
 
-CUTOFFS = ("ga", "tc", "nc")
 MAX_TARGETS = 10**18
 
 ProfileThresholds = PathLike | Mapping[str, float]
@@ -43,7 +44,7 @@ def check_bits(option: str, bits: object) -> None:
         raise OptionError(f"--{option} must be a number")
 
 
-def _listed_cutoffs(profiles: Sequence[Profile], given: ProfileThresholds) -> np.ndarray:
+def _listed_cutoffs(profiles: ProfileSet[Profile], given: ProfileThresholds) -> np.ndarray:
     """Look each profile up by its name, its accession, or that without its version."""
     if isinstance(given, str | os.PathLike):
         listed = read_thresholds(given)
@@ -52,12 +53,10 @@ def _listed_cutoffs(profiles: Sequence[Profile], given: ProfileThresholds) -> np
     else:
         raise OptionError("--thresholds must be a file, or a mapping from names or accessions to bit scores")
     rows = []
-    for profile in profiles:
-        row = (
-            listed.get(profile.name) or listed.get(profile.accession) or listed.get(without_version(profile.accession))
-        )
+    for name, accession in zip(profiles.names, profiles.accessions, strict=True):
+        row = listed.get(name) or listed.get(accession) or listed.get(without_version(accession))
         if row is None:
-            raise OptionError(f"--thresholds has no row for profile {profile.name!r}; `-` stands for no hits")
+            raise OptionError(f"--thresholds has no row for profile {name!r}; `-` stands for no hits")
         rows.append(row)
     bits, is_of_domain = map(np.array, zip(*rows, strict=True))
     if unreachable := np.count_nonzero(bits == np.inf):
@@ -92,8 +91,8 @@ class SearchOptions:
         check_number("targets", self.targets, 1, MAX_TARGETS, optional=True)
         check_bits("min-bits", self.min_bits)
         check_bits("domain-bits", self.domain_bits)
-        if self.cutoff is not None and self.cutoff not in CUTOFFS:
-            raise OptionError(unknown("cutoff", self.cutoff, CUTOFFS))
+        if self.cutoff is not None and self.cutoff not in CUTOFF_NAMES:
+            raise OptionError(unknown("cutoff", self.cutoff, CUTOFF_NAMES))
         if sum(test is not None for test in (self.max_evalue, self.cutoff, self.thresholds)) > 1:
             raise OptionError("--max-evalue, --cutoff and --thresholds exclude each other")
 

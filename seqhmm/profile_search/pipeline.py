@@ -9,19 +9,21 @@ import numpy as np
 
 from seqhmm.api.library import Library
 from seqhmm.api.profile import Profile
-from seqhmm.engines.profile.backend import Backend, profile_groups
+from seqhmm.engines.profile.backend import Backend
 from seqhmm.engines.profile.cpu import CpuBackend
+from seqhmm.engines.profile.filters import promising_profiles
 from seqhmm.engines.profile.forward import local_log_odds
-from seqhmm.engines.profile.tables import GROUP_NODES
+from seqhmm.engines.profile.tables import GROUP_NODES, groups_of_sizes
 from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced
-from seqhmm.models.profile import log_forward_p_values
+from seqhmm.models.profile import FILTER_SCORES, log_forward_p_values
+from seqhmm.models.profile_set import ProfileSet
 from seqhmm.profile_search.counting import InputCount
 from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
 from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
 from seqhmm.profile_search.proteins import search_proteins
 from seqhmm.profile_search.results import Found
-from seqhmm.profile_search.settings import Settings
+from seqhmm.profile_search.settings import Settings, least_bits
 from seqhmm.profile_search.strands import Strand, strands_of
 from seqhmm.profile_search.thresholds import Thresholds
 from seqhmm.sequences.alphabet import Alphabet
@@ -39,7 +41,7 @@ _CARD_GROUPS = 8
 _FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the prefilter takes a few bytes for each
 _UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
 _WORTH_THREADS = 1 << 20  # cells: residues times nodes
-_FILTER_SCORES = "MSV", "VITERBI", "FORWARD"
+_WORTH_SCREENING = 0.5  # targets that are expected to pass a profile's first filter by chance
 _NO_NAMES = RecordIds.of([])
 
 
@@ -52,16 +54,17 @@ class SearchResult(NamedTuple):
     significant: np.ndarray  # for each hit, HMMER's domZ; NaN if it is not known since shards were left out
 
 
-def searchable_profiles(library: Library) -> list[Profile]:
+def searchable_profiles(library: Library) -> ProfileSet[Profile]:
     """Give the models of a library, which must all be calibrated profiles."""
-    profiles = []
-    for model in library:
-        if not isinstance(model, Profile):
-            advice = "see --p-values, or for motifs `seqhmm decode`"
-            raise OptionError(f"a search needs HMMER3 profiles, and {model.name!r} is none; {advice}")
-        for score in _FILTER_SCORES:
-            model.calibration(score)
-        profiles.append(model)
+    profiles = library.profiles
+    if profiles is None:
+        other = next(model for model in library if not isinstance(model, Profile))
+        advice = "see --p-values, or for motifs `seqhmm decode`"
+        raise OptionError(f"a search needs HMMER3 profiles, and {other.name!r} is none; {advice}")
+    for score in FILTER_SCORES:
+        _, slopes = profiles.tails(score)
+        if not (slopes > 0).all():
+            profiles[int(np.argmin(slopes > 0))].calibration(score)  # which refuses
     return profiles
 
 
@@ -97,7 +100,7 @@ class Search:
         card: A GPU for the first filters, if the targets are whole.
     """
 
-    profiles: Sequence[Profile]
+    profiles: ProfileSet[Profile]
     settings: Settings
     thresholds: Thresholds
     both_strands: bool = True
@@ -111,14 +114,13 @@ class Search:
     card: "Card | None" = None
 
     def __post_init__(self) -> None:
-        self._alphabet = self.profiles[0].alphabet
+        self._alphabet = self.profiles.alphabet
         self.is_nucleotide = self._alphabet.complement is not None and not self.whole_targets
         self.both_strands &= self.is_nucleotide and not self.minus_only
         if self.is_nucleotide or self.settings.forward_p >= 1:
             self.card = None
-        self._nodes = sum(profile.nodes for profile in self.profiles)
-        self._locations = np.array([profile.statistics["FORWARD"][0] for profile in self.profiles])
-        self._slopes = np.array([profile.statistics["FORWARD"][1] for profile in self.profiles])
+        self._nodes = int(self.profiles.nodes.sum())
+        self._locations, self._slopes = self.profiles.tails("FORWARD")
         if self.is_nucleotide:
             self._window_lengths = np.array([window_length(profile, self.settings) for profile in self.profiles])
 
@@ -172,25 +174,34 @@ class Search:
     def _workers_for(self, lengths: np.ndarray, workers: Workers) -> Workers:
         return workers.only_if(int(lengths.sum()) * self._nodes >= _WORTH_THREADS)
 
+    def _candidates(self, codes: np.ndarray, strand: Strand, workers: Workers) -> np.ndarray:
+        """Give the numbers of the profiles to search with. Few targets leave most of them without need of tables."""
+        msv_p = self.settings.msv_p
+        if self.is_nucleotide or self.card or self._nodes <= GROUP_NODES or len(strand.rows) * msv_p > _WORTH_SCREENING:
+            return np.arange(len(self.profiles))
+        least = least_bits(self.profiles, "MSV", msv_p)
+        return promising_profiles(self.profiles, codes, strand.starts, strand.lengths, least, workers)
+
     def _search_strand(self, strand: Strand, first_target: int, count: InputCount, workers: Workers) -> Matches:
         codes = self._alphabet.from_verbatim(strand.codes)
+        numbers = self._candidates(codes, strand, workers)
 
         def search_group(group: slice) -> Matches | None:
-            profiles = self.profiles[group]
+            profiles = ProfileSet(self.profiles.take(numbers[group]))
             backend = self._new_backend(profiles, codes, workers)
             arguments = backend, profiles, strand.starts, strand.lengths, self.settings
             if self.is_nucleotide:
                 found = search_nucleotides(*arguments, is_minus=bool(strand.orientation.minus))
             else:
                 found = search_proteins(*arguments)
-            found.hits["profile"] += group.start
+            found.hits["profile"] = numbers[group][found.hits["profile"]]
             return self._reportable(found, strand, count)
 
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
         joined = _CARD_GROUPS if self.card else 1
         # A card keeps each group that it meets, so every batch must make the same ones.
         targets = _CARD_BATCHES * BATCH_RECORDS if self.card else len(strand.rows)
-        groups = profile_groups(self.profiles, joined * pairs_at_once // targets, joined * GROUP_NODES)
+        groups = groups_of_sizes(self.profiles.nodes[numbers], joined * pairs_at_once // targets, joined * GROUP_NODES)
         matches = Matches.joined([part for part in workers.map(search_group, groups) if part])
         hits = matches.hits
         records, hits["record"] = np.unique(strand.targets.records[strand.rows[hits["target"]]], return_inverse=True)

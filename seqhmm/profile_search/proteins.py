@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqhmm.engines.profile.backend import LEAST_BIAS_NATS, Backend
+from seqhmm.engines.profile.backend import LEAST_BIAS_NATS, STEP, Backend
 from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import ProfileDefinition, log_flank_loop, log_null1
 from seqhmm.profile_search.envelopes import Envelopes, find_envelopes
@@ -19,6 +19,8 @@ def search_proteins(
 ) -> Found:
     """Search the back end's profiles against targets, none of them empty: filter, find envelopes, align, score."""
     pairs, forward = _filter(backend, profiles, starts, lengths, settings)
+    if not len(pairs):
+        return Found(np.empty(0, HIT), np.empty(0, DOMAIN), np.empty(0, STEP))
     found = find_envelopes(backend, pairs, settings)
     alignments, steps = backend.alignments(found.envelopes)
     hits, domains = _score(pairs, forward, found, alignments, settings)

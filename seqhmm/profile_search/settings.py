@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile_set import ProfileSet
 
 DEFAULT_SEED = 42
 
@@ -39,7 +40,7 @@ def first_random_state(seed: int) -> int:
 
 def least_bits(profiles: Sequence[ProfileDefinition], score: str, p_value: float) -> np.ndarray:
     """Compute for each profile the "MSV", "VITERBI" or "FORWARD" score that has this p-value."""
-    location, slope = np.array([profile.statistics[score] for profile in profiles]).T
+    location, slope = ProfileSet.of(profiles).tails(score)
     if p_value >= 1:
         return np.full(len(profiles), -np.inf)
     with np.errstate(divide="ignore"):

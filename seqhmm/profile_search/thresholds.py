@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.errors import ModelError
-from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile import CUTOFF_NAMES, ProfileDefinition
+from seqhmm.models.profile_set import ProfileSet
 
 REPORTED_EVALUE = 10.0
 INCLUDED_EVALUE = 0.01
@@ -62,12 +63,12 @@ def _within(scores: np.ndarray, min_bits: float | None, e_values: np.ndarray, ma
 
 def curated_cutoffs(profiles: Sequence[ProfileDefinition], name: str) -> np.ndarray:
     """Collect the profiles' "ga", "tc" or "nc" lines. For nucleotides only the first number counts, as in nhmmer."""
-    for profile in profiles:
-        if name not in profile.cutoffs:
-            raise ModelError(f"profile {profile.name!r} has no {name.upper()} line")
-    sequence, domain = zip(*(profile.cutoffs[name] for profile in profiles), strict=True)
+    profiles = ProfileSet.of(profiles)
+    sequence, domain = profiles.cutoffs[:, CUTOFF_NAMES.index(name)].T
+    if np.isnan(sequence).any():
+        raise ModelError(f"profile {profiles.names[np.isnan(sequence).argmax()]!r} has no {name.upper()} line")
     cutoffs = np.empty(len(profiles), CUTOFF)
     cutoffs["sequence"] = sequence
     cutoffs["best_domain"] = -np.inf
-    cutoffs["domain"] = domain if profiles[0].alphabet.complement is None else sequence
+    cutoffs["domain"] = domain if profiles.alphabet.complement is None else sequence
     return cutoffs

@@ -28,6 +28,9 @@ def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
 def distinct_names(names: list[str]) -> Iterator[str]:
     """Yield the names, with the second holder of one as `name#2`, and so on."""
     taken = set(names)
+    if len(taken) == len(names):
+        yield from names
+        return
     holders = Counter[str]()
     for name in names:
         holders[name] += 1

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.api.hmm import HMM
-from seqhmm.api.library import Library, Models, as_library, entry_for, general_models, one_general_model, profiles_of
+from seqhmm.api.library import Library, Models, as_library, entry_for, of_one_kind, one_general_model, profiles_of
 from seqhmm.api.model_files import model_files
 from seqhmm.api.motif import Motif
 from seqhmm.api.profile import Profile
@@ -88,7 +88,7 @@ def show(
     elif Content.PROFILES in holds:
         destination.write(profiles_of(as_library(model)))
     elif destination.format is NPZ:
-        destination.write(general_models(as_library(model)))
+        destination.write(of_one_kind(as_library(model)))
     elif Content.LOGO in holds:
         library = as_library(model)
         if len(library) > 1:

@@ -195,7 +195,7 @@ def test_bad_binary_files(tmp_path, cli, write):
         assert "damaged" in cli.error(write(damaged, "bad.npz"), DATA / "hiv1.fa")
     parts = dict(np.load(tmp_path / "m.npz"))
     for changed, message in [
-        (parts | {"format": 3}, "format 3 is not known"),
+        (parts | {"format": 4}, "format 4 is not known"),
         (parts | {"emissions": parts["emissions"] * 2}, "sum to 2"),
         (parts | {"emissions": parts["emissions"].astype(object)}, "damaged"),
         ({"x": 1}, "not a seqhmm model"),

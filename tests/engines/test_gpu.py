@@ -16,7 +16,7 @@ from seqhmm.engines.profile import filters
 from seqhmm.engines.profile.forward import ProfileGroup
 from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.kernels.constants import DD, DM, MD, MI, MM
-from seqhmm.models.profile import forward_tolerance
+from seqhmm.models.profile import byte_scores, forward_tolerance
 from seqhmm.sequences.alphabet import DNA, PROTEIN
 from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import SERIAL
@@ -87,7 +87,7 @@ def test_ssv_passes_a_pair_at_its_diagonal_and_not_above(sizes, end):
     target = np.append(best_letters(profiles[-1])[-4:], best_letters(profiles[0])[end - 14 : end])
     codes, starts, lengths = packed([target, target])
     tables = ProfileTables(profiles)
-    blocks = filters.pack_profiles(tables.scores, tables.first_node)
+    blocks = filters.pack_profiles(byte_scores(tables.scores), tables.first_node)
     _, best = filters.best_diagonals(blocks, np.zeros(len(sizes)), codes, starts, lengths, np.zeros(2), SERIAL)
     assert 30 < best[0] < 255
     diagonals = Floors(np.array([best[0], *[1000] * (len(sizes) - 1)]), np.array([0, 1]))

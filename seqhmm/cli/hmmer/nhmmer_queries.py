@@ -52,7 +52,7 @@ def _profiles(path: str, options: Namespace) -> list[Profile]:
     with located(options.profiles, path=path), open_input(path) as stream:
         head = stream.peek(1)
     if options.qformat == "hmm" or (options.qformat is None and recognised_kind(head) is HMMER3):
-        return read_profiles(path)
+        return list(read_profiles(path))
     if options.qformat == "fasta" or (options.qformat is None and head.lstrip().startswith(b">")):
         return list(_of_sequences(path, options))
     return list(

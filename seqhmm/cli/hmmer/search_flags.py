@@ -117,6 +117,7 @@ def _thresholds(options: Namespace, profiles: Sequence["Profile"], has_domains: 
 def search_of(options: Namespace, profiles: Sequence["Profile"], *, whole_targets: bool) -> "Search":
     """Make the search that the shared flags ask for."""
     # Late, so that `-h` does not wait for numba.
+    from seqhmm.models.profile_set import ProfileSet
     from seqhmm.profile_search.pipeline import Search, default_settings
     from seqhmm.sequences.alphabet import PROTEIN
 
@@ -128,7 +129,7 @@ def search_of(options: Namespace, profiles: Sequence["Profile"], *, whole_target
         changes["bias_filter"] = False
     aligns = not options.noali or options.A is not None
     return Search(
-        profiles,
+        ProfileSet.of(profiles),
         replace(settings, null2=not options.nonull2, **changes),
         _thresholds(options, profiles, has_domains=whole_targets),
         targets=options.Z,

@@ -21,6 +21,7 @@ from seqhmm.formats.sequences.aligned_text import stockholm
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import hmmer_report, hmmer_tables
 from seqhmm.formats.tables.hmmer_report import Count, Entry, Program, Report
+from seqhmm.models.profile_set import ProfileSet
 from seqhmm.profile_search import hmmer_rows
 from seqhmm.profile_search.domain_rows import aligned_domains
 from seqhmm.profile_search.matches import Matches
@@ -38,7 +39,7 @@ _FILE_LABELS = {
 _LABEL_WIDTH = 32
 
 
-def read_profiles(path: str) -> list[Profile]:
+def read_profiles(path: str) -> ProfileSet[Profile]:
     """Read a file of calibrated profiles."""
     return searchable_profiles(as_library(path))
 
@@ -108,7 +109,7 @@ class SearchRun:
 
     @cached_property
     def _nodes(self) -> int:
-        return sum(profile.nodes for profile in self.search.profiles)
+        return int(self.search.profiles.nodes.sum())
 
     @property
     def _query_and_target_files(self) -> tuple[str, str]:
@@ -120,7 +121,7 @@ class SearchRun:
         return " ".join(" ".join([self.program, *self.arguments]).splitlines())
 
     def _find(self) -> Matches:
-        alphabet = self.search.profiles[0].alphabet.verbatim
+        alphabet = self.search.profiles.alphabet.verbatim
         batches = coalesced(read_inputs([self.options.sequences], alphabet, force_alphabet=True, descriptions=True))
         with Workers(thread_count(self.options.cpu)) as workers:
             matches = self.search.run(self._input.noted(batches), Selection(), workers).matches

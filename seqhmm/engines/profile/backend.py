@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from seqhmm.engines.profile.tables import make_pairs, profile_groups
+from seqhmm.engines.profile.tables import make_pairs
 from seqhmm.kernels.profile.records import ALIGNMENT, CLUSTER, PAIR, REGION, STEP
 
 __all__ = [
@@ -24,7 +24,6 @@ __all__ = [
     "Regions",
     "Scored",
     "make_pairs",
-    "profile_groups",
 ]
 
 LEAST_BIAS_NATS = -1.01  # a path may stay at the background throughout, which costs about one nat

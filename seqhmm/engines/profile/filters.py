@@ -5,29 +5,25 @@ import numpy as np
 from seqhmm.engines.profile.backend import Scored
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs
 from seqhmm.kernels.compiler.aligned import aligned_zeros
-from seqhmm.kernels.constants import LN2
+from seqhmm.kernels.constants import LN2, MSV_UNITS_PER_NAT
 from seqhmm.kernels.profile import bias, msv, ssv, viterbi
-from seqhmm.models.profile import flank_move, log_null1
+from seqhmm.models.profile import byte_scores, flank_move, log_null1
 from seqhmm.models.profile_annotation import mean_composition
-from seqhmm.support.arrays import parts_by_size
-from seqhmm.support.parallel import Workers
+from seqhmm.models.profile_set import ProfileSet
+from seqhmm.support.arrays import offsets_from, parts_by_size
+from seqhmm.support.parallel import SERIAL, Workers
 
 FLANK_LOOP_NATS = 3  # what the loops of N, J and C cost in all, which the integer filters leave out
 _SSV_CELLS = 25 * FORWARD_CELLS
 _MSV_CELLS = 4 * FORWARD_CELLS
 _TARGET_ROWS = 10  # what a target costs SSV besides its residues
 _SSV_ROWS = 1 << 18  # of a target at once: each takes a vector, and a translated gap in an assembly has millions
+_SCREENED_NODES = 1 << 15  # at once, so that their bytes stay in the cache
 _FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the limits in `diagonal_floors` lie close
 
 
 def _cost(log_probabilities: np.ndarray) -> np.ndarray:
-    return np.floor(0.5 - msv.UNITS_PER_NAT * log_probabilities).astype(np.int64)
-
-
-def in_msv_units(scores: np.ndarray) -> np.ndarray:
-    """Round match scores in nats and float32 as the kernels' `in_units` does."""
-    units = np.float32(msv.UNITS_PER_NAT) * scores
-    return np.trunc(units + np.copysign(np.float32(0.5), units))
+    return np.floor(0.5 - MSV_UNITS_PER_NAT * log_probabilities).astype(np.int64)
 
 
 def entry_cost(nodes: np.ndarray) -> np.ndarray:
@@ -42,11 +38,11 @@ def move_cost(lengths: np.ndarray) -> np.ndarray:
 
 def gain_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Convert what C has gained over N into a score."""
-    return (gains - move_cost(lengths)) / msv.UNITS_PER_NAT - FLANK_LOOP_NATS
+    return (gains - move_cost(lengths)) / MSV_UNITS_PER_NAT - FLANK_LOOP_NATS
 
 
 def pack_profiles(scores: np.ndarray, first_node: np.ndarray) -> ssv.PackedProfiles:
-    """Lay out profiles for SSV, in as few blocks as possible and then as few registers."""
+    """Lay out `byte_scores` for SSV, in as few blocks as possible and then as few registers."""
     nodes = np.diff(first_node) + ssv.SEPARATORS
 
     def blocks(registers: int) -> int:
@@ -103,9 +99,9 @@ def diagonal_floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarr
     A diagonal matters if it passes by itself, or if it lifts J above N, so that others may add to it.
     """
     to_reach_j = entry_cost(nodes) + msv.E_TO_J_COST
-    to_pass = to_reach_j + (least_bits * LN2 + FLANK_LOOP_NATS) * msv.UNITS_PER_NAT - _FLOOR_SHIFT
+    to_pass = to_reach_j + (least_bits * LN2 + FLANK_LOOP_NATS) * MSV_UNITS_PER_NAT - _FLOOR_SHIFT
     move = move_cost(lengths)
-    length_to_pass = 2 * move + log_null1(lengths) * msv.UNITS_PER_NAT + _FLOOR_SHIFT
+    length_to_pass = 2 * move + log_null1(lengths) * MSV_UNITS_PER_NAT + _FLOOR_SHIFT
     return np.floor(np.minimum(to_pass, to_reach_j + 1)), np.floor(np.minimum(length_to_pass, move))
 
 
@@ -118,13 +114,32 @@ def prefilter(
     workers: Workers,
 ) -> Scored:
     """Run SSV on all pairs, and MSV on the few where it may give more."""
-    packed = pack_profiles(tables.scores, tables.first_node)
+    packed = pack_profiles(byte_scores(tables.scores), tables.first_node)
     profile_floors, target_floors = diagonal_floors(tables.nodes, least_bits, lengths)
     pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
     gains = diagonals - msv.E_TO_J_COST - entry_cost(tables.nodes)[pairs["profile"]] - move_cost(pairs["length"])
     nats = gain_nats(gains, pairs["length"])
     nats[gains > 0] = msv_nats(tables, codes, pairs[gains > 0], workers)
     return passing_msv(pairs, nats, least_bits)
+
+
+def promising_profiles(
+    profiles: ProfileSet,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    least_bits: np.ndarray,
+    workers: Workers,
+) -> np.ndarray:
+    """Find by SSV alone, which needs no other table, the numbers of the profiles that `prefilter` may keep."""
+    profile_floors, target_floors = diagonal_floors(profiles.nodes, least_bits, lengths)
+
+    def run(group: slice) -> np.ndarray:
+        packed = pack_profiles(profiles.byte_scores(group), offsets_from(profiles.nodes[group]))
+        pairs, _ = best_diagonals(packed, profile_floors[group], codes, starts, lengths, target_floors, SERIAL)
+        return pairs["profile"] + group.start
+
+    return np.unique(np.concatenate(workers.map(run, parts_by_size(profiles.nodes, _SCREENED_NODES))))
 
 
 def passing_msv(pairs: np.ndarray, nats: np.ndarray, least_bits: np.ndarray) -> Scored:

@@ -15,6 +15,7 @@ from seqhmm.kernels.profile.null2 import LETTERS, Emissions
 from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.striping import W
 from seqhmm.models.profile import ProfileDefinition, match_scores
+from seqhmm.models.profile_set import ProfileSet
 from seqhmm.sequences.spans import TASK_NANOSECONDS
 from seqhmm.support.arrays import offsets_from, parts_by_size
 from seqhmm.support.parallel import Workers
@@ -103,5 +104,9 @@ def profile_groups(
     profiles: Sequence[ProfileDefinition], most_profiles: int = GROUP_NODES, nodes: int = GROUP_NODES
 ) -> list[slice]:
     """Divide profiles into groups of about so many nodes, and at most so many profiles."""
-    sizes = np.array([profile.nodes for profile in profiles])
+    return groups_of_sizes(ProfileSet.of(profiles).nodes, most_profiles, nodes)
+
+
+def groups_of_sizes(sizes: np.ndarray, most_profiles: int, nodes: int) -> list[slice]:
+    """Do the same, given each profile's nodes."""
     return parts_by_size(np.maximum(sizes, nodes // max(most_profiles, 1)), nodes)

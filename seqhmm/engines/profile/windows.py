@@ -10,7 +10,6 @@ from seqhmm.engines.profile.filters import (
     FLANK_LOOP_NATS,
     entry_cost,
     gain_nats,
-    in_msv_units,
     move_cost,
     msv_nats,
     new_word_profile,
@@ -19,12 +18,12 @@ from seqhmm.engines.profile.max_length import TAIL_MASS
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables
 from seqhmm.engines.residues import count_codes
 from seqhmm.kernels.compiler.aligned import aligned_empty, aligned_zeros
-from seqhmm.kernels.constants import II, MI
+from seqhmm.kernels.constants import II, MI, MSV_UNITS_PER_NAT
 from seqhmm.kernels.profile import diagonals, duplicates, msv, seeds, viterbi, viterbi_screen, viterbi_seeds
 from seqhmm.kernels.profile.diagonals import ENTRIES, LETTERS
 from seqhmm.kernels.profile.records import PAIR
 from seqhmm.kernels.profile.windows import FULL, Reaches
-from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile import ProfileDefinition, in_msv_units
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 
@@ -107,7 +106,7 @@ def seed_windows(
         entry_cost=entry_cost(tables.nodes),
     )
     costs = profiles.entry_cost[pairs["profile"]] + 2 * move_cost(pairs["model_length"]) + msv.E_TO_J_COST
-    least = np.ceil((least_nats + FLANK_LOOP_NATS) * msv.UNITS_PER_NAT + costs).clip(1, msv.CEILING).astype(np.int64)
+    least = np.ceil((least_nats + FLANK_LOOP_NATS) * MSV_UNITS_PER_NAT + costs).clip(1, msv.CEILING).astype(np.int64)
 
     def run(task: slice) -> tuple[np.ndarray, np.ndarray]:
         work = _seeding(int(tables.nodes.max()), int(pairs["length"][task].max()))

@@ -2,34 +2,45 @@
 
 It holds `format`; `models`, UTF-8 JSON with one model file's worth of keys per model; and `emissions`, the emission
 tables end to end. In the JSON each `emit` is the offset at which its table starts. In format 2, a state
-with `shorter` set has a table that starts with the rows of all its shorter contexts.
+with `shorter` set has a table that starts with the rows of all its shorter contexts. Format 3 holds profiles in
+their place, as `stored_profiles` lays them out.
 """
 
 import io
 import json
 import math
+import mmap
 import os
+import struct
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
+from isal.isal_zlib import crc32
 from numpy.lib import format as npy
 
 from seqhmm.errors import ModelError, SeqhmmError
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.writing import open_output
-from seqhmm.formats.models.toml import FIRST_FORMAT, check_document, check_format, describe, format_for
+from seqhmm.formats.models.stored_profiles import StoredProfiles, damaged, profile_arrays
+from seqhmm.formats.models.toml import FIRST_FORMAT, FORMATS, check_document, check_format, describe, format_for
 from seqhmm.models.emission_tables import shorter_rows, split_table, table_size
 from seqhmm.models.general import GeneralModel
+from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile_set import Member
 from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 
 MAGIC = b"PK\x03\x04"
+PROFILES_FORMAT = 3
 MAX_BYTES = 1 << 33
 MAX_MODELS = 1_000_000
 
 _EMISSION_BYTES = 8
-_HEADER_BYTES = 1024  # more than those of all members
+_HEADER_BYTES = 256  # more than those of an array
+_ZIP_HEADER = struct.Struct("<26xHH")  # which ends in the sizes of the name and the extra field that follow it
 _CHUNK = 1 << 20
 
 
@@ -53,8 +64,7 @@ def _check_size(size: int) -> None:
         raise ModelError(f"the models take {size:,} bytes; the limit for one file is {MAX_BYTES:,}")
 
 
-def write_archive(models: Sequence[GeneralModel], path: Destination) -> None:
-    """Write models into one archive."""
+def _general_arrays(models: Sequence[GeneralModel]) -> dict[str, np.ndarray]:
     documents = [describe(model) for model in models]
     tables = []
     offset = 0
@@ -67,27 +77,47 @@ def write_archive(models: Sequence[GeneralModel], path: Destination) -> None:
             state["emit"] = offset
             offset += len(tables[-1])
     text = np.frombuffer(json.dumps(documents).encode(), np.uint8)
-    _check_size(_EMISSION_BYTES * offset + len(text) + _HEADER_BYTES)
+    _check_size(_EMISSION_BYTES * offset)
+    return {"format": np.array(format_for(models)), "models": text, "emissions": np.concatenate(tables)}
+
+
+def write_archive(models: Sequence[Any], path: Destination) -> None:
+    """Write general models, or else profiles, into one archive."""
+    arrays: dict[str, Any]
+    if isinstance(models[0], ProfileDefinition):
+        arrays = {"format": np.array(PROFILES_FORMAT), **profile_arrays(models)}
+    else:
+        arrays = _general_arrays(models)
+    _check_size(sum(array.nbytes + _HEADER_BYTES for array in arrays.values()))
     with open_output(path) as stream:
-        np.savez(_Onward(stream), format=format_for(models), models=text, emissions=np.concatenate(tables))
+        np.savez(_Onward(stream), **arrays)
 
 
-def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """Read an array whose header agrees with its size.
+def _member_bytes(archive: zipfile.ZipFile, content: memoryview, member: zipfile.ZipInfo) -> memoryview:
+    """Give a member whose checksum is right: where it lies in the archive's `content`, unless it is compressed."""
+    if member.compress_type != zipfile.ZIP_STORED:
+        return memoryview(archive.read(member))
+    start = member.header_offset + _ZIP_HEADER.size + sum(_ZIP_HEADER.unpack_from(content, member.header_offset))
+    data = content[start : start + member.file_size]
+    if len(data) != member.file_size or crc32(data) != member.CRC:
+        raise ValueError(f"the checksum of {member.filename!r} is wrong")
+    return data
 
-    NumPy would allocate whatever a header declares, and stop before the checksum if that is too little.
-    """
+
+def _read_member(archive: zipfile.ZipFile, content: memoryview, name: str) -> np.ndarray:
+    """Give an array whose header agrees with its size, as a view. NumPy would allocate whatever a header declares."""
     member = archive.getinfo(f"{name}.npy")
     with archive.open(member) as stream:
         is_first_version = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, _, dtype = read_header(stream)
-        declared = math.prod(shape) * dtype.itemsize
-        held = member.file_size - stream.tell()
-        if declared != held:
-            raise ValueError(f"{name!r} declares {declared:,} bytes, but holds {held:,}")
-        stream.seek(0)
-        return npy.read_array(stream, allow_pickle=False)
+        shape, is_fortran, dtype = read_header(stream)
+        start = stream.tell()
+    declared = math.prod(shape) * dtype.itemsize
+    held = member.file_size - start
+    if declared != held:
+        raise ValueError(f"{name!r} declares {declared:,} bytes, but holds {held:,}")
+    values = np.frombuffer(_member_bytes(archive, content, member)[start:], dtype)
+    return values.reshape(shape, order="F" if is_fortran else "C")
 
 
 def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
@@ -118,30 +148,47 @@ def _attach_tables(documents: Any, emissions: np.ndarray) -> None:
     _check_size(_EMISSION_BYTES * total)  # states may share a table here, but each gets a copy
 
 
-def seekable(path: PathLike, stream: BinaryIO) -> PathLike | BinaryIO:
-    """The file itself if it is a plain archive; else its content, from a pipe or a decompressor."""
+def _mapped(file: BinaryIO) -> memoryview | None:
+    """Map a file into memory, if it is a plain archive and its file system can."""
+    if file.read(len(MAGIC)) == MAGIC:
+        with suppress(OSError):
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return None
+
+
+@contextmanager
+def _opened(path: PathLike, stream: BinaryIO) -> Iterator[tuple[BinaryIO, memoryview]]:
+    """Give an archive as a file that can seek, and as bytes. One from a pipe or a decompressor is read whole."""
     if os.path.isfile(path):
         with open(path, "rb") as file:
-            if file.read(len(MAGIC)) == MAGIC:
-                return path
-    content = io.BytesIO()
-    while content.write(stream.read(_CHUNK)):
-        _check_size(content.tell())
-    return content
+            if content := _mapped(file):
+                yield file, content
+                return
+    copy = io.BytesIO()
+    while copy.write(stream.read(_CHUNK)):
+        _check_size(copy.tell())
+    yield copy, memoryview(copy.getvalue())
 
 
-def read_archive(file: PathLike | BinaryIO) -> list[dict[str, Any]]:
-    """Read the arguments of each model in the file."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
-            if "format.npy" not in archive.namelist():
-                raise ModelError("this archive is not a seqhmm model file")
-            check_format(_read_member(archive, "format").tolist())
-            documents = json.loads(_read_member(archive, "models").tobytes())
-            _attach_tables(documents, _read_member(archive, "emissions"))
-    except (SeqhmmError, MemoryError):
-        raise
-    except Exception as error:  # zipfile, its decompressors and NumPy's header parser have no common base
-        raise ModelError(f"the binary model file is damaged or truncated ({error})") from None
+def read_archive(
+    path: PathLike, stream: BinaryIO, make_profile: Callable[..., Member]
+) -> list[dict[str, Any]] | StoredProfiles[Member]:
+    """Read the arguments of each general model in a file, which is open as `stream`, or else its profiles."""
+    with _opened(path, stream) as (file, content):
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _check_size(sum(member.file_size for member in archive.infolist()))
+                if "format.npy" not in archive.namelist():
+                    raise ModelError("this archive is not a seqhmm model file")
+                read = partial(_read_member, archive, content)
+                version = read("format").tolist()
+                check_format(version, (*FORMATS, PROFILES_FORMAT))
+                if version == PROFILES_FORMAT:
+                    return StoredProfiles(read, make_profile, os.fspath(path))
+                documents = json.loads(read("models").tobytes())
+                _attach_tables(documents, read("emissions").copy())
+        except (SeqhmmError, MemoryError):
+            raise
+        except Exception as error:  # zipfile, its decompressors and NumPy's header parser have no common base
+            raise ModelError(damaged(error)) from None
     return documents

@@ -59,12 +59,12 @@ def parse_toml(data: bytes) -> dict[str, Any]:
     return document
 
 
-def check_format(version: object) -> None:
+def check_format(version: object, known: tuple[int, ...] = FORMATS) -> None:
     """Refuse a format that this release does not read."""
     if type(version) is not int:
         raise ModelError(f"the format must be a whole number without quotes, such as `format = 1`, not {version!r}")
-    if version not in FORMATS:
-        raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {FORMATS[-1]}")
+    if version not in known:
+        raise ModelError(f"format {version!r} is not known; this version of seqhmm reads up to format {known[-1]}")
 
 
 def format_for(models: Iterable[GeneralModel]) -> int:

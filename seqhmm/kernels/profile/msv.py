@@ -11,9 +11,8 @@ import numpy as np
 from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, load, maximum, put, signed, splat, store
-from seqhmm.kernels.constants import LN2
+from seqhmm.kernels.constants import MSV_UNITS_PER_NAT
 
-UNITS_PER_NAT = 3 / LN2
 BASE = 190  # the score of N
 CEILING = 255
 E_TO_J_COST = 3  # one bit, as is E to C
@@ -98,7 +97,7 @@ def msv(
         pair = pairs[number]
         nodes = first_node[pair.profile + 1] - first_node[pair.profile]
         if pair.profile != laid_out:
-            highest = stripe_scores(scores, first_node[pair.profile], nodes, UNITS_PER_NAT, striped)
+            highest = stripe_scores(scores, first_node[pair.profile], nodes, MSV_UNITS_PER_NAT, striped)
             laid_out = pair.profile
         residues = codes[pair.start : pair.start + pair.length]
         j = _best_j(striped, -(-nodes // LANES), residues, costs[number], CEILING - highest, cells)

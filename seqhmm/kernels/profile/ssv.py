@@ -14,7 +14,6 @@ import numpy as np
 from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel
 from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add, signed, splat, store
-from seqhmm.kernels.profile.msv import UNITS_PER_NAT, in_units
 
 LANES = simd.REGISTER_BYTES
 MOST_REGISTERS = 10  # of the 16 that AVX2 has; with more, LLVM spills some
@@ -33,8 +32,9 @@ class PackedProfiles(NamedTuple):
 
 @kernel
 def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> None:
-    """Fill the blocks, which hold ZERO and -1, from the match scores (codes, all nodes) in nats."""
-    _, codes, registers, _ = packed.scores.shape
+    """Fill the blocks, which hold ZERO and -1, from the match scores (codes, all nodes) as signed bytes."""
+    codes, nodes = scores.shape
+    registers = len(packed.registers)
     lanes_used = 0
     for profile in range(len(first_node) - 1):
         stop = first_node[profile + 1]
@@ -44,9 +44,9 @@ def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> 
             lanes_used += 1
             for code in range(codes):
                 first_cell = (block * codes + code) * registers * LANES + lane
-                for q in range(min(registers, stop - node)):
-                    score = in_units(get(scores, code * scores.shape[1] + node + q), UNITS_PER_NAT, ZERO)
-                    put(packed.scores, first_cell + q * LANES, score)
+                for q in range(registers):  # a constant number, so that the loop is unrolled
+                    if node + q < stop:
+                        put(packed.scores, first_cell + q * LANES, get(scores, code * nodes + node + q))
 
 
 @inline

@@ -57,8 +57,8 @@ class DomainDecoder:
         self._no_overlap = no_overlap
         self._format = format
         self._names = StringArray.of(library.names)
-        self._accessions = StringArray.of(profile.accession for profile in self._search.profiles)
-        self._nodes = np.array([profile.nodes for profile in self._search.profiles])
+        self._accessions = StringArray.of(self._search.profiles.accessions)
+        self._nodes = self._search.profiles.nodes
 
     def template(self) -> Rows:
         """Give the table without rows."""

@@ -11,7 +11,7 @@ from seqhmm.engines.profile.gpu.card import Card, Floors
 from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.errors import DeviceError
 from seqhmm.kernels.gpu.packs import NODES, WARP
-from seqhmm.models.profile import ProfileDefinition, forward_tolerance
+from seqhmm.models.profile import ProfileDefinition, byte_scores, forward_tolerance
 from seqhmm.support.parallel import SERIAL
 
 _RESIDUES = 12  # so few that their diagonal cannot saturate the processor's bytes
@@ -41,7 +41,7 @@ def _ssv_agrees(card: Card, profile: ProfileDefinition) -> bool:
     codes, starts, lengths = _fragments(profile)
     starts, lengths = starts[[-1, -1]], lengths[[-1, -1]]
     tables = ProfileTables([profile])
-    packed = filters.pack_profiles(tables.scores, tables.first_node)
+    packed = filters.pack_profiles(byte_scores(tables.scores), tables.first_node)
     _, (diagonal, _) = filters.best_diagonals(packed, np.zeros(1), codes, starts, lengths, np.zeros(2), SERIAL)
     diagonals = Floors(np.array([diagonal]), np.array([0, 1]))
     any_finite = Floors(np.zeros(1), np.full(2, np.finfo(float).min))

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqhmm.engines.profile.filters import in_msv_units
 from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.kernels.gpu.packs import MOST_WARPS, NO_PROFILE, NODES, WARP, Packs
 from seqhmm.kernels.gpu.ptx import QUAD
 from seqhmm.kernels.profile import ssv, striping
-from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile import ProfileDefinition, in_msv_units
 from seqhmm.support.arrays import indices_by_key, ranges, ranks_in_runs
 
 MOST_NODES = MOST_WARPS * WARP * NODES

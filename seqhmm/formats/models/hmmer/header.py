@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from seqhmm.errors import ModelError
-from seqhmm.models.profile import MAX_NODES, Cutoff, ProfileDefinition, Tail
+from seqhmm.models.profile import CUTOFF_NAMES, FILTER_SCORES, MAX_NODES, Cutoff, ProfileDefinition, Tail
 from seqhmm.sequences.alphabet import DNA, PROTEIN, RNA, Alphabet
 
 # The field of a profile for each one-character annotation, in the order of format 3/f's columns.
@@ -14,9 +14,8 @@ LETTER_FIELDS = {"CONS": "consensus", "RF": "reference", "MM": "mask", "CS": "st
 
 _ALPHABET_NAMES = {PROTEIN: "amino", DNA: "DNA", RNA: "RNA"}
 _ALPHABETS = {name.lower(): alphabet for alphabet, name in _ALPHABET_NAMES.items()}
-_CUTOFF_TAGS = ("GA", "TC", "NC")
-_SCORES = ("MSV", "VITERBI", "FORWARD")
-_ALL_SCORES = frozenset(_SCORES)
+_CUTOFF_TAGS = tuple(map(str.upper, CUTOFF_NAMES))
+_ALL_SCORES = frozenset(FILTER_SCORES)
 _OLD_STATISTICS = frozenset(["VLAMBDA", "VMU", "FTAU"])  # of format 3/a, one number each
 _ONE_NUMBER_TAGS = _OLD_STATISTICS.union(_CUTOFF_TAGS)
 _TEXT_TAGS = frozenset(["DESC", "DATE"])  # in whose values `#` starts no comment
@@ -194,7 +193,7 @@ def header_text(profile: ProfileDefinition) -> str:
     lines = [f"{tag:<5} {value}" for tag, value in _tagged_values(profile) if value not in (None, "")]
     lines += map(_one_line, profile.other_header_lines)
     if profile.statistics.keys() >= _ALL_SCORES:  # HMMER takes all or none
-        for score in _SCORES:
+        for score in FILTER_SCORES:
             location, slope = profile.statistics[score]
             lines.append(f"STATS LOCAL {score:<8} {location:8.4f} {slope:8.5f}")
     return "\n".join(lines) + "\n"
