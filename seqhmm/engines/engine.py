@@ -44,7 +44,7 @@ class Engine(ABC):
         """ln P of each span, which must be a whole sequence, as an array (spans, *shape)."""
         log_p = np.empty((len(spans), *self.shape))
         is_long = lengths(spans) > self.longest_uncut
-        if is_long.any():
+        if np.count_nonzero(is_long):
             log_p[is_long] = self._cut(codes, spans[is_long], workers)
             log_p[~is_long] = self.log_probs(codes, spans[~is_long], workers)
             return log_p

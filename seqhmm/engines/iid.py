@@ -1,5 +1,7 @@
 """Models whose letters are independent: one state of order 0, the background, and a sequence's own composition."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from seqhmm.engines.engine import Engine
@@ -29,6 +31,12 @@ class IndependentLetters(Engine):
         log_p = np.empty(len(spans))
         sum_letters(codes, spans, self._log_e, self._alike, log_p)
         return log_p
+
+
+@lru_cache(maxsize=8)
+def background_letters(alphabet: Alphabet) -> IndependentLetters:
+    """Give the engine of an alphabet's background."""
+    return IndependentLetters(alphabet.background)
 
 
 class OwnComposition(Engine):

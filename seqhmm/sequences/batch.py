@@ -101,8 +101,8 @@ class RecordIds:
 
         `other_text` is the most bytes that a row's model or label can take.
         """
-        rest_of_row = _NUMBER_BYTES + other_text + self.files.values.sizes.max(initial=0)
-        longest_id = self.ids.sizes.max(initial=0)
+        rest_of_row = _NUMBER_BYTES + other_text + self.files.values.longest
+        longest_id = self.ids.longest
         if longest_id <= rest_of_row:  # then the rows are so alike that they need only be counted
             at_once = int(_PART_BYTES // (longest_id + rest_of_row)) + 1
             return [slice(first, min(first + at_once, len(records))) for first in range(0, len(records), at_once)]

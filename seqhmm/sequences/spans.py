@@ -17,7 +17,11 @@ _SPAN_OVERHEAD = 32  # what starting a span costs, in residues
 
 def from_columns(origins: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Make spans that may start inside their sequences."""
-    return np.stack([origins, starts, stops], axis=1)
+    spans = np.empty((len(starts), 3), np.int64)
+    spans[:, ORIGIN] = origins
+    spans[:, START] = starts
+    spans[:, STOP] = stops
+    return spans
 
 
 def whole(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

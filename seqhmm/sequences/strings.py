@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.support.arrays import offsets_from
+from seqhmm.support.arrays import offsets_from, sizes_from
 
 
 def joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -22,7 +22,7 @@ def joined_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 def offsets_of(parts: Sequence[Sized]) -> np.ndarray:
     """Return where each part starts when they are put end to end, and then their total size."""
-    return offsets_from(np.fromiter(map(len, parts), np.int64, len(parts)))
+    return np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
 
 
 def distinct_names(names: list[str]) -> Iterator[str]:
@@ -82,7 +82,12 @@ class StringArray:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The bytes of each string."""
-        return np.diff(self.offsets)
+        return sizes_from(self.offsets)
+
+    @property
+    def longest(self) -> int:
+        """The bytes of the longest string; 0 without any."""
+        return int(self.sizes.max()) if len(self) > 1 else len(self.data)
 
     def part(self, first: int, stop: int) -> "StringArray":
         """Copy the strings from `first` up to `stop`."""

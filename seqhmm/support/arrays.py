@@ -28,8 +28,13 @@ def ranks_in_runs(counts: np.ndarray) -> np.ndarray:
 def offsets_from(sizes: np.ndarray) -> np.ndarray:
     """Give where each part of these sizes starts when they are put end to end, and then their total size."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def sizes_from(offsets: np.ndarray) -> np.ndarray:
+    """Undo `offsets_from`. On few values `np.diff` takes five times as long."""
+    return offsets[1:] - offsets[:-1]
 
 
 def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

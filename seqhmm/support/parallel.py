@@ -88,7 +88,6 @@ class Workers:
         self._closed = False
         # Taken directly, since Ctrl-C within a Condition's `__enter__` can leave its lock held.
         self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
         self._rounds: list[_Round] = []  # those with items waiting
 
     @cached_property
@@ -106,6 +105,11 @@ class Workers:
         if self.threads == 1 or waiting >= _CROWD:
             return _LONG_TASK * usual
         return min(max(total / (_SHARES_PER_THREAD * self.threads), _SHORT_TASK * usual), _LONG_TASK * usual)
+
+    @cached_property
+    def _changed(self) -> threading.Condition:
+        """Asked for only under the lock, so that just one is made."""
+        return threading.Condition(self._lock)
 
     def _submit(self, task: Callable[[], Result]) -> Future[Result]:
         # No lock is needed: until there is a pool, there is no other thread.

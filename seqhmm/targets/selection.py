@@ -12,7 +12,7 @@ from seqhmm.formats.tables.region_table import MINUS, STRANDS, RegionTable
 from seqhmm.formats.tables.regions import Regions, read_regions
 from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Shard
-from seqhmm.support.arrays import offsets_from, parts_by_size
+from seqhmm.support.arrays import offsets_from, parts_by_size, sizes_from
 from seqhmm.targets.regions import RegionFinder
 from seqhmm.targets.splicing import Splice
 from seqhmm.targets.targets import Orientation, Strands, Targets
@@ -171,7 +171,7 @@ class Selection:
         batch = strands.batch
         if not self._finder:
             records = np.arange(batch.records)
-            yield _on_plus(strands, records, np.zeros_like(records), np.diff(batch.offsets))
+            yield _on_plus(strands, records, np.zeros(batch.records, np.int64), sizes_from(batch.offsets))
             return
         records, rows = self._found(self._finder, batch)
         if self._outside:
@@ -199,9 +199,11 @@ class Selection:
         for wholes in self._wholes(strands):
             if self.window:
                 yield from self._windows(wholes, at_once)
-                continue
-            for rows, is_last in _in_parts(len(wholes), at_once):
-                yield wholes.cut(rows, wholes.starts[rows], wholes.ends[rows], is_last and wholes.is_last)
+            elif 0 < len(wholes) <= at_once:
+                yield wholes
+            else:
+                for rows, is_last in _in_parts(len(wholes), at_once):
+                    yield wholes.cut(rows, wholes.starts[rows], wholes.ends[rows], is_last and wholes.is_last)
 
     def _all_parts(self, batches: Iterable[Batch], alphabet: Alphabet, at_once: int) -> Iterator[Targets]:
         for batch in batches:

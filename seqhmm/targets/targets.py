@@ -93,7 +93,7 @@ class Targets:
 
     def names_of(self, chosen: np.ndarray) -> np.ndarray:
         """Give the positions of the chosen targets' names; 0 where there are none."""
-        return np.zeros_like(chosen) if self.names is None else self.names[chosen]
+        return np.zeros(len(chosen), np.int64) if self.names is None else self.names[chosen]
 
     def cut(self, chosen: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_last: bool) -> "Targets":
         """Make a target of a span within each of the chosen, which may repeat."""

@@ -14,6 +14,8 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from seqhmm.errors import InputError, OptionError, located
 from seqhmm.formats.files.folders import without_folders
 from seqhmm.formats.files.foreign import GFF, recognised_kind, refuse_foreign
@@ -184,6 +186,11 @@ def _is_small(batch: Batch, full_batches: int) -> bool:
     return len(batch.codes) < share * BATCH_RESIDUES and batch.records < share * BATCH_RECORDS and not batch.shard
 
 
+def _without_spare_room(batch: Batch) -> Batch:
+    """Copy codes that are a part of a reader's larger array."""
+    return replace(batch, codes=batch.codes.copy()) if isinstance(batch.codes.base, np.ndarray) else batch
+
+
 def coalesced(batches: Iterable[Batch], full_batches: int = 1) -> Iterator[Batch]:
     """Join small batches up to the size of so many full ones, since every model pays some Python for every batch."""
     waiting: list[Batch] = []
@@ -191,7 +198,7 @@ def coalesced(batches: Iterable[Batch], full_batches: int = 1) -> Iterator[Batch
     for batch in batches:
         is_small = _is_small(batch, full_batches)
         if is_small:
-            waiting.append(replace(batch, codes=batch.codes.copy()))  # without the reader's spare room
+            waiting.append(_without_spare_room(batch))
             residues += len(batch.codes)
             records += batch.records
         is_full = residues >= full_batches * BATCH_RESIDUES or records >= full_batches * BATCH_RECORDS

@@ -198,6 +198,9 @@ def in_split_order(inputs: Iterable[Any]) -> list[Any]:
 
     A shell sorts 10.shard before 2.shard. Shards that are named twice stand for their input named twice.
     """
+    inputs = list(inputs)
+    if len(inputs) < 2:
+        return inputs
     times_named = Counter[Shard]()
     first_places: dict[tuple[str, int], int] = {}
     ranked = []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ COMMA = ","
 _GLUE = "\0"  # a separator that is taken out again
 _ROW_GROUP = 1 << 18
 _ROW_GROUP_BYTES = 1 << 26
+_MOST_ARROW_TEXT = np.iinfo(np.int32).max  # bytes in one array of strings
 _ALWAYS_QUOTED = '"\n\r'
 _NEEDS_QUOTES = {separator: re.compile(f"[{separator}{_ALWAYS_QUOTED}]") for separator in (TAB, COMMA)}
 
@@ -133,45 +135,72 @@ def _to_lines(rows: Rows, separator: str, quote: bool) -> memoryview:
     return out[:written].data
 
 
-def _arrow_numbers(values: np.ndarray) -> "pa.Array":
+def _arrow_numbers(values: np.ndarray, kind: "pa.DataType") -> "pa.Array":
     import pyarrow as pa
 
     valid = None
-    if values.dtype == np.float64:
+    if values.dtype.kind == "f":
         is_empty = np.isnan(values)
-        if is_empty.any():
+        if np.count_nonzero(is_empty):
             valid = pa.py_buffer(np.packbits(~is_empty, bitorder="little"))
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+    return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(np.ascontiguousarray(values))])
 
 
-def _arrow_strings(column: DictionaryColumn) -> "pa.Array":
-    import pyarrow as pa
-
+def _gathered(column: DictionaryColumn) -> tuple[np.ndarray, np.ndarray | bytes]:
+    """Put the strings of a column's rows end to end, and give their offsets and bytes."""
+    values = column.values
+    if len(values) == 1:
+        size = len(values.data)
+        _check_arrow_size(size * len(column.indexes))
+        offsets = np.arange(len(column.indexes) + 1, dtype=np.int32)
+        return offsets * size, values.data * len(column.indexes)
     from seqhmm.kernels.text import tsv
 
-    text = np.frombuffer(bytearray(column.values.data) + bytes(tsv.SLACK), np.uint8)
-    offsets = column.values.offsets
+    text = np.frombuffer(bytearray(values.data) + bytes(tsv.SLACK), np.uint8)
     indexes = np.ascontiguousarray(column.indexes)
     bounds = np.zeros(len(indexes) + 1, np.int32)
     no_room = np.empty(0, np.uint8)
-    size = tsv.gather_strings(text, offsets, indexes, no_room, bounds)
-    if size > np.iinfo(bounds.dtype).max:
-        raise InputError("the ids are too long to be repeated on so many rows")
+    size = tsv.gather_strings(text, values.offsets, indexes, no_room, bounds)
+    _check_arrow_size(size)
     data = np.empty(size + tsv.SLACK, np.uint8)
-    tsv.gather_strings(text, offsets, indexes, data, bounds)
-    return pa.StringArray.from_buffers(len(indexes), pa.py_buffer(bounds), pa.py_buffer(data))
+    tsv.gather_strings(text, values.offsets, indexes, data, bounds)
+    return bounds, data
+
+
+def _check_arrow_size(size: int) -> None:
+    if size > _MOST_ARROW_TEXT:
+        raise InputError("the ids are too long to be repeated on so many rows")
+
+
+def _arrow_strings(column: DictionaryColumn, kind: "pa.DataType") -> "pa.Array":
+    import pyarrow as pa
+
+    offsets, data = _gathered(column)
+    return pa.Array.from_buffers(kind, len(column.indexes), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+@lru_cache(maxsize=16)
+def _arrow_schema(
+    names: tuple[str, ...], dtypes: tuple[np.dtype | None, ...]
+) -> tuple["pa.Schema", list["pa.DataType"]]:
+    """Make a schema, and list its types. None stands for text."""
+    import pyarrow as pa
+
+    types = [pa.string() if dtype is None else pa.from_numpy_dtype(dtype) for dtype in dtypes]
+    return pa.schema(zip(names, types, strict=True)), types
 
 
 def to_arrow(rows: Rows) -> "pa.RecordBatch":
     """Convert rows to Arrow. They go by way of buffers, because `pa.array` imports pandas."""
     import pyarrow as pa
 
+    dtypes = [None if isinstance(column, DictionaryColumn) else column.dtype for column in rows.values()]
+    schema, types = _arrow_schema(tuple(rows), tuple(dtypes))
     columns = [
-        _arrow_strings(column) if isinstance(column, DictionaryColumn) else _arrow_numbers(column)
-        for column in rows.values()
+        _arrow_strings(column, kind) if isinstance(column, DictionaryColumn) else _arrow_numbers(column, kind)
+        for column, kind in zip(rows.values(), types, strict=True)
     ]
-    return pa.RecordBatch.from_arrays(columns, names=list(rows))
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def to_table(template: Callable[[], Rows], parts: Iterable["pa.RecordBatch"]) -> "pa.Table":

@@ -98,10 +98,10 @@ class AllPairs:
 
     def _rank(self, targets: Targets, log_probs: LogProbs) -> dict[str, np.ndarray]:
         bits = log_probs.bits()
-        target, strand, model = np.ix_(*map(np.arange, bits.shape))
-        if self._strand == "forward":  # one row each, on the strand that its region names
-            strand = targets.minus[:, None, None]
-        cells = {"target": target, "strand": strand, "model": model}
+        count, strands, models = bits.shape
+        # Read forward, a target has one row, on the strand that its region names.
+        strand = targets.minus[:, None, None] if self._strand == "forward" else np.arange(strands)[:, None]
+        cells = {"target": np.arange(count)[:, None, None], "strand": strand, "model": np.arange(models)[None, None]}
         cells |= {"bits": bits, "log_p": log_probs.model, "log_p_null": log_probs.null}
         return kept_rows(
             cells,
@@ -129,7 +129,7 @@ class AllPairs:
     def _bytes_held(self, targets: Targets) -> int:
         """Estimate the memory that is freed once these targets are scored."""
         held = _BYTES_PER_SCORE * len(targets) * (1 if self._shortlist and self._options.best else len(self._library))
-        strands = 2 if self._strand != "forward" or targets.minus.any() else 1
+        strands = 2 if self._strand != "forward" or np.count_nonzero(targets.minus) else 1
         if targets.strands.splice:
             held += strands * len(targets.strands.splice.codes)
         if targets.is_last:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library
-from seqhmm.engines.iid import IndependentLetters, OwnComposition
+from seqhmm.engines.iid import OwnComposition, background_letters
 from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.kinds import kind_of
@@ -57,5 +57,5 @@ class Nulls:
         if not isinstance(null, str):
             return forward_pass(null, columns)
         if null == BACKGROUND:
-            return Pass(columns, IndependentLetters(alphabet.background).log_probs)
+            return Pass(columns, background_letters(alphabet).log_probs)
         return Pass(columns, OwnComposition(alphabet).log_probs)

@@ -51,11 +51,12 @@ def _highest(bits: np.ndarray, count: int) -> np.ndarray:
 def kept_rows(
     cells: dict[str, np.ndarray], *, best_strand: bool, best_model: bool, min_bits: float | None, top: int | None = None
 ) -> dict[str, np.ndarray]:
-    """Turn arrays that broadcast to (targets, strands, models), `bits` among them, into the columns of the kept rows.
+    """Turn `bits` (targets, strands, models) and arrays that broadcast to it into the columns of the kept rows.
 
     With `best_model`, a column `margin` is added; with `top`, a column `rank`.
     """
-    cells = dict(zip(cells, np.broadcast_arrays(*cells.values()), strict=True))
+    whole = cells["bits"].shape
+    cells = {name: each if each.shape == whole else np.broadcast_to(each, whole) for name, each in cells.items()}
     if best_strand:
         cells = _taken(cells, cells["bits"].argmax(_STRAND_AXIS, keepdims=True), _STRAND_AXIS)
     if best_model:
@@ -69,8 +70,10 @@ def kept_rows(
         ranks = np.arange(1, min(top, cells["bits"].shape[_MODEL_AXIS]) + 1)
         cells = _taken(cells, _highest(cells["bits"], len(ranks)), _MODEL_AXIS)
         cells["rank"] = np.broadcast_to(ranks, cells["bits"].shape)
-    is_kept = slice(None) if min_bits is None else cells["bits"] >= min_bits
-    return {name: values[is_kept].ravel() for name, values in cells.items()}
+    if min_bits is None:
+        return {name: values.ravel() for name, values in cells.items()}
+    is_kept = cells["bits"] >= min_bits
+    return {name: values[is_kept] for name, values in cells.items()}
 
 
 def _firsts(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> np.ndarray:

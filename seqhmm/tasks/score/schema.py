@@ -14,6 +14,7 @@ from seqhmm.sequences.batch import RecordIds
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.options import FRAME_MEANING
 
+_NO_NAMES = StringArray.of([])
 _STRAND_NAMES = StringArray.of(STRANDS)
 
 
@@ -94,22 +95,23 @@ class ScoreTable:
     """The table of one run: the columns that its options call for."""
 
     def __init__(self, model_names: Sequence[str], cases: Collection[When], region_names: Sequence[str] = ()) -> None:
-        self._region_names = StringArray.of(region_names)
+        self._region_names = StringArray.of(region_names) if region_names else _NO_NAMES
         self._model_names = StringArray.of(model_names)
         self._names = [column.name for column in COLUMNS if column.when in cases]
 
     def in_slices(self, scores: Scores) -> Iterator[Scores]:
         """Cut scores into slices of a few MB as text."""
-        other_text = self._model_names.sizes.max() + self._region_names.sizes.max(initial=0)
-        for rows in scores.names.parts(scores.columns["record"], other_text):
-            yield Scores(scores.names, {name: column[rows] for name, column in scores.columns.items()})
+        other_text = self._model_names.longest + self._region_names.longest
+        parts = scores.names.parts(scores.columns["record"], other_text)
+        for rows in parts:
+            columns = scores.columns if len(parts) == 1 else {name: each[rows] for name, each in scores.columns.items()}
+            yield Scores(scores.names, columns)
 
     def rows(self, scores: Scores) -> Rows:
         """Give the columns as they are written."""
         numbers = scores.columns
         lengths = numbers["length"]
-        with np.errstate(all="ignore"):
-            bits_per_residue = np.where(lengths > 0, numbers["bits"] / lengths, np.nan)
+        bits_per_residue = numbers["bits"] / np.where(lengths, lengths, np.nan)
         ids, file_and_record = scores.names.columns(numbers["record"])
         columns: Rows = {
             **numbers,
@@ -117,7 +119,7 @@ class ScoreTable:
             **file_and_record,
             "model": DictionaryColumn(self._model_names, numbers["model"]),
             "bits_per_residue": bits_per_residue,
-            "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64)),
+            "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64, copy=False)),
         }
         if "name" in self._names:  # compacted, or each part would pay for all the names of a genome
             columns = {**columns, "name": DictionaryColumn(self._region_names, numbers["name"]).compacted()}

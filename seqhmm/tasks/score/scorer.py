@@ -35,8 +35,7 @@ class LogProbs(NamedTuple):
 
     def bits(self) -> np.ndarray:
         """Give the log-odds scores. What the model forbids gets -inf, even if the null forbids it too."""
-        with np.errstate(invalid="ignore"):
-            return np.where(self.model > -np.inf, (self.model - self.null) / LN2, -np.inf)
+        return (self.model - np.where(self.model > -np.inf, self.null, 0)) / LN2
 
 
 def _release_if_late(done: Pass) -> None:
@@ -95,7 +94,8 @@ class Scorer:
 
         items = [(each, under_model) for each in self._model_passes]
         items += [(each, under_null) for each in self._null_passes]
-        workers.only_if(lengths(spans).sum() * len(self.library) >= _WORTH_THREADS).each(run, items)
+        residues = np.add.reduce(lengths(spans))
+        workers.only_if(residues * len(self.library) >= _WORTH_THREADS).each(run, items)
         for current in self._length_passes:
             under_null[current.columns] += current.log_probs(codes, spans, workers).T
             _release_if_late(current)
@@ -107,7 +107,7 @@ class Scorer:
         if both_strands:
             for orientation, of_strand in zip((PLUS, MINUS), log_p, strict=True):
                 self._fill(*targets.oriented(orientation), of_strand, workers)
-        elif not targets.minus.any():
+        elif not np.count_nonzero(targets.minus):
             self._fill(*targets.oriented(PLUS), log_p[0], workers)
         else:
             for orientation in PLUS, MINUS:
