@@ -11,7 +11,7 @@ from seqhmm.models.profile import byte_scores, flank_move, log_null1
 from seqhmm.models.profile_annotation import mean_composition
 from seqhmm.models.profile_set import ProfileSet
 from seqhmm.support.arrays import offsets_from, parts_by_size
-from seqhmm.support.parallel import SERIAL, Workers
+from seqhmm.support.parallel import Workers
 
 FLANK_LOOP_NATS = 3  # what the loops of N, J and C cost in all, which the integer filters leave out
 _SSV_CELLS = 25 * FORWARD_CELLS
@@ -136,7 +136,7 @@ def promising_profiles(
 
     def run(group: slice) -> np.ndarray:
         packed = pack_profiles(profiles.byte_scores(group), offsets_from(profiles.nodes[group]))
-        pairs, _ = best_diagonals(packed, profile_floors[group], codes, starts, lengths, target_floors, SERIAL)
+        pairs, _ = best_diagonals(packed, profile_floors[group], codes, starts, lengths, target_floors, workers)
         return pairs["profile"] + group.start
 
     return np.unique(np.concatenate(workers.map(run, parts_by_size(profiles.nodes, _SCREENED_NODES))))
