@@ -37,6 +37,7 @@ from benchmarks.inputs import Inputs
 
 SECTIONS = {
     "hmmlearn": general.against_hmmlearn,
+    "dense": general.dense,
     "sparse": general.sparse,
     "shapes": shapes.against_hmmlearn,
     "reading": reading.floors,
@@ -57,6 +58,7 @@ SECTIONS = {
     "building": building.against_pyhmmer,
     "aligning": aligning.against_hmmalign,
     "decoding": decoding.against_hmmlearn,
+    "dense-posteriors": decoding.dense,
     "motifs": motifs.against_scanners,
     "recipes": recipes.accuracy,
     "coding": annotations.coding,

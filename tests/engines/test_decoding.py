@@ -12,8 +12,14 @@ from pytest import approx
 
 import seqhmm
 from seqhmm import HMM
+from seqhmm.engines.general import posterior as posterior_engines
+from seqhmm.engines.general.posterior.counts import Counts
+from seqhmm.engines.general.posterior.wide import WidePosterior
 from seqhmm.models.general import emitting_positions
 from seqhmm.models.matrices import full_transition_matrix
+from seqhmm.sequences.spans import records
+from seqhmm.support.arrays import offsets_from
+from seqhmm.support.parallel import SERIAL
 from tests.support import reference
 from tests.support.models import SHAPES, TOY_STATES, never_switching, random_model, random_sequence, small_blocks, toy
 from tests.support.paths import DATA
@@ -77,7 +83,7 @@ def test_any_topology(seed, states, end, zeros, shape, silent, order, in_blocks)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("states", "order"), [(33, 1), (261, 0)])
+@pytest.mark.parametrize(("states", "order"), [(33, 1), (50, 0), (261, 0)])
 def test_many_dense_states(states, order):
     rng = np.random.default_rng(states)
     model = random_model(rng, states, end=True, order=order, shape="left-to-right" if order else "any")
@@ -93,6 +99,46 @@ def test_many_dense_states(states, order):
         assert (path.log_p, reference.path_log_prob(model, sequence, path)) == approx((best, best), rel=1e-10)
         assert_allclose(posterior, expected_posterior, rtol=1e-8, atol=1e-200)
         assert_allclose(full_transition_matrix(fitted)[:states], uses / uses.sum(axis=1, keepdims=True), rtol=1e-8)
+
+
+@pytest.mark.slow
+@given(seeds, st.integers(33, 70), st.sampled_from(SHAPES), st.sampled_from([0, 0, 2, 6]), st.booleans())
+def test_blocks_side_by_side_agree_with_the_edges(seed, states, shape, order, end):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, states, end=end, shape=shape, order=order)
+    lengths = rng.choice([0, 1, 2, 19, 20, 21, 41, 90, 400], 12)
+    codes = model.alphabet.codes(random_sequence(rng, lengths.sum(), ambiguous=0.02))
+    whole = records(offsets_from(lengths))
+    with small_blocks(True), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(posterior_engines, "_SPARSE_HANDICAP", np.inf)
+        engine = posterior_engines.PosteriorEngine(model, counting=True)
+        on_edges = posterior_engines.PosteriorEngine(model, counting=True)
+    assert isinstance(engine._scaled, WidePosterior)
+    on_edges._scaled = None
+
+    def run(engine, spans):
+        values, counts = np.zeros((len(codes), engine.width)), Counts.zero(model)
+        return engine.run(codes, spans, values, counts, SERIAL), values, counts.edges, counts.emissions
+
+    found, expected = run(engine, whole), run(on_edges, whole)
+    assert_allclose(found[0], expected[0], rtol=1e-10, atol=1e-12)
+    if np.isfinite(expected[0]).all():  # an impossible sequence has only its ln P
+        for ours, theirs in zip(found[1:], expected[1:], strict=True):
+            assert_allclose(ours, theirs, rtol=1e-8, atol=1e-200)
+    log_p, values, *_ = run(engine, whole[-1:])
+    assert log_p == found[0][-1]
+    assert np.array_equal(values[whole[-1, 0] :], found[1][whole[-1, 0] :])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_many_states_of_which_half_underflow_and_are_needed_later(in_blocks):
+    transitions = np.kron(np.eye(2), np.full((20, 20), 1 / 20))
+    emissions = np.repeat([[0.9, 0.1], [0.1, 0.9]], 20, axis=0)
+    model = HMM(alphabet=["0", "1"], begin=np.full(40, 1 / 40), transitions=transitions, emissions=emissions)
+    with small_blocks(in_blocks):
+        assert_allclose(model.posterior("0" * 400 + "1" * 401), [np.repeat([0.1, 0.9], 20) / 20] * 801)
+    assert model.log_prob("0" * 800 + "1" * 801) == approx(800 * math.log(0.09) + math.log(0.5))
 
 
 @pytest.mark.slow

@@ -44,6 +44,17 @@ def test_dense_models(states, alphabet):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("states", [33, 64, 75])
+def test_pairs_do_not_depend_on_the_other_streams(states):
+    rng = np.random.default_rng(states)
+    model = random_model(rng, states, end=True)
+    assert forward_engine(model).steps.residues_per_step == 2
+    sequences = [random_sequence(rng, n, ambiguous=0.05) + "N" * (n % 7) for n in rng.integers(600, size=80)]
+    assert log_probs(model, sequences).tolist() == [model.log_prob(sequence) for sequence in sequences]
+    check_prefixes(model, "NNNAC" * 20, list(range(101)))
+
+
+@pytest.mark.slow
 @given(
     seeds,
     st.sampled_from([1, 2, 3, 7, 40]),

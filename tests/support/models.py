@@ -7,7 +7,7 @@ import pytest
 
 from seqhmm import HMM
 from seqhmm.engines.general import viterbi
-from seqhmm.engines.general.posterior import scaled, sparse
+from seqhmm.engines.general.posterior import narrow, sparse, wide
 from seqhmm.sequences.alphabet import as_alphabet
 
 SHAPES = ["any", "left-to-right", "periodic", "sticky", "band"]
@@ -24,8 +24,8 @@ def small_blocks(wanted):
         if wanted:
             patch.setattr(viterbi, "_POINTERS", 0)
             patch.setattr(sparse, "BLOCK_CELLS", 0)
-            patch.setattr(scaled, "BLOCK_CELLS", 0)
-            patch.setattr(scaled, "_SHORTEST_BLOCK", 130)
+            patch.setattr(narrow, "_block_size", lambda width: 130)
+            patch.setattr(wide, "_BLOCK", 20)
         yield
 
 

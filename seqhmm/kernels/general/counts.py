@@ -17,11 +17,12 @@ BLOCK = 1024  # residues indexed at a time; `kmers` needs room for as many, and 
 
 @kernel
 def count_by_code(codes: np.ndarray, posterior: np.ndarray, lanes: tuple, counts: np.ndarray) -> None:
-    """Add each residue's posterior to its code's row of counts (codes, width). `lanes` has an item for each column."""
-    width = len(lanes)
-    for i in range(len(codes)):
-        row = get(codes, i) * width
-        store(counts, row, load(counts, row, lanes) + load(posterior, i * width, lanes))
+    """Add each residue's posterior to its code's row of counts (codes, width), len(lanes) columns at a time."""
+    width = posterior.shape[1]
+    for l in range(0, width, len(lanes)):
+        for i in range(len(codes)):
+            cell = get(codes, i) * width + l
+            store(counts, cell, load(counts, cell, lanes) + load(posterior, i * width + l, lanes))
 
 
 @inline

@@ -2,7 +2,7 @@
 
 Plain twin: `seqhmm.reference.general.forward`.
 
-One recurrence waits on its own last result, so STREAMS of them take turns. How a step is taken is left to the model:
+One recurrence waits on its own last result, so several streams take turns. How a step is taken is left to the model:
 `WordTable` and `DenseMatrix` each bring the methods `width`, `plan` and `step`.
 
 The guard: after each rescaling every f_k is 0 or at least FLOOR, or the span is marked unsafe. The caller chooses
@@ -22,7 +22,6 @@ from seqhmm.kernels.compiler.simd import float_bits, fma, get, lane_bits, load, 
 from seqhmm.kernels.constants import LN2, ORIGIN, START, STOP
 from seqhmm.kernels.general.emissions import IDLE, SLACK
 
-STREAMS = 8
 BLOCK = 256  # steps planned at a time for one stream; a multiple of every period
 SLOTS = BLOCK + SLACK  # a plan may write a vector past its last step
 FLOOR = 2.0**-500
@@ -65,7 +64,7 @@ def _step(self: Any, f: Any, active: Any, steps: Any, cursors: Any, offset: Any)
 
 
 @inline
-def _rescale(f: np.ndarray, row: int, width: int, lanes: tuple) -> tuple[int, int]:
+def rescale(f: np.ndarray, row: int, width: int, lanes: tuple, floor: float) -> tuple[int, int]:
     """Bring a row's sum into [1, 2) by a power of two, which is exact. Return the power, and non-zero if unsafe."""
     sums = load(f, row, lanes)
     for l in range(len(lanes), width, len(lanes)):
@@ -76,7 +75,7 @@ def _rescale(f: np.ndarray, row: int, width: int, lanes: tuple) -> tuple[int, in
     for l in range(0, width, len(lanes)):
         values = load(f, row + l, lanes) * factor
         store(f, row + l, values)
-        unsafe |= lane_bits((values > splat(0.0, lanes)) & (values < splat(FLOOR, lanes)))
+        unsafe |= lane_bits((values > splat(0.0, lanes)) & (values < splat(floor, lanes)))
     return exponent, unsafe
 
 
@@ -121,14 +120,14 @@ def _take_steps(
 ) -> None:
     """Take `count` planned steps in each active stream, and rescale after every period."""
     width = model.width()
-    cursors = streams[CURSOR]
+    cursors, exponents, tripped = streams[CURSOR], streams[EXPONENT], streams[UNSAFE]
     for done in range(0, count, period):
         for offset in range(done, done + period):
             model.step(f, active, steps, cursors, offset)
         for s in range(active):
-            exponent, unsafe = _rescale(f, s * width, width, model.lanes)
-            put(streams, EXPONENT * STREAMS + s, get(streams, EXPONENT * STREAMS + s) + exponent)
-            put(streams, UNSAFE * STREAMS + s, get(streams, UNSAFE * STREAMS + s) | unsafe)
+            exponent, unsafe = rescale(f, s * width, width, model.lanes, FLOOR)
+            put(exponents, s, get(exponents, s) + exponent)
+            put(tripped, s, get(tripped, s) | unsafe)
     for s in range(active):
         cursors[s] += count
 
@@ -154,13 +153,14 @@ def forward(
     log_p     (spans,)              receives ln P as if the sequence ended with the span; NaN where the guard tripped
     vectors   (spans, width)        f before a span that starts inside its sequence; receives f / 2 ** exponent after it
     exponents (spans,)              receives that exponent; both may have no rows if every span is a whole sequence
-    f         (2 * STREAMS, width)  scratch, zeroed at first
-    steps     (STREAMS * SLOTS,)    scratch
-    streams (STREAM_ROWS, STREAMS)  scratch
+    f         (2 * streams, width)  scratch, zeroed at first
+    steps     (streams * SLOTS,)    scratch
+    streams (STREAM_ROWS, streams)  scratch
     """
     lanes = model.lanes
     width = model.width()
-    for s in range(STREAMS):
+    most_active = streams.shape[1]
+    for s in range(most_active):
         streams[SLOT, s] = s * SLOTS
     active = 0  # the streams before this one have a span
     waiting = 0  # the first span that no stream has taken
@@ -169,7 +169,7 @@ def forward(
         # Give every stream steps to take: more of its span, or else a new span.
         s = 0
         ready = BLOCK  # steps that every stream has planned
-        while s < active or (active < STREAMS and waiting < len(spans)):
+        while s < active or (active < most_active and waiting < len(spans)):
             if s == active:  # open a stream
                 origin, start, stop = spans[waiting, ORIGIN], spans[waiting, START], spans[waiting, STOP]
                 if origin == stop:
@@ -183,7 +183,7 @@ def forward(
                 streams[SPAN, s] = waiting
                 streams[POSITION, s] = max(start, origin + 1)
                 streams[CURSOR, s] = streams[PLANNED, s] = 0
-                streams[EXPONENT, s], streams[UNSAFE, s] = _rescale(f, s * width, width, lanes)
+                streams[EXPONENT, s], streams[UNSAFE, s] = rescale(f, s * width, width, lanes, FLOOR)
                 active += 1
                 waiting += 1
 

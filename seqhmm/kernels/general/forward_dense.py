@@ -1,26 +1,31 @@
 """Steps of scaled Forward (Durbin et al., section 3.2) for many states or higher orders.
 
-The streams share each load of the transition matrix. Plain twin: `seqhmm.reference.general.forward`.
+The streams whose steps need the same matrix share each load of it. Plain twin: `seqhmm.reference.general.forward`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.compiler.simd import REGISTER_BYTES, fma, get, load, splat, store
-from seqhmm.kernels.general.emissions import IDLE, Emissions, find_rows
-from seqhmm.kernels.general.forward import BLOCK, STREAMS
+from seqhmm.kernels.compiler.jit import inline
+from seqhmm.kernels.compiler.simd import get, load, put, signed, store
+from seqhmm.kernels.general.emissions import FIRST_ROW, IDLE, Emissions, find_rows
+from seqhmm.kernels.general.forward import BLOCK
+from seqhmm.kernels.general.strips import STRIP, multiply
 
-_FLOAT_BYTES = 8
-STRIP = 2 * REGISTER_BYTES // _FLOAT_BYTES  # columns in two registers; for four streams that keeps eight sums in flight
+SINGLE = 0  # the matrix for one residue
+FIRST_PAIR = 1  # that for a pair whose first code is 0
+_MATRIX_BITS = 3  # the low bits of a step; the others are the row for its last residue
+_MATRIX_MASK = (1 << _MATRIX_BITS) - 1
 
 
 class DenseMatrix(NamedTuple):
-    """A model for `forward.forward` whose step takes one residue."""
+    """A model for `forward.forward` whose step takes a residue y, or a pair x y: f to f A E(y), or f A E(x) A E(y)."""
 
-    strips: np.ndarray  # (width / STRIP, N, STRIP): a_kl in strips of columns
+    strips: np.ndarray  # (matrices, width / STRIP, N, STRIP): A, and then A E(x) A for the first few codes x, or none
     emissions: Emissions | None
     rows: np.ndarray  # (any, width), as `find_rows` wants them
+    group: np.ndarray  # (streams,) scratch
     lanes: tuple  # of length STRIP
 
     def width(self) -> int:
@@ -30,32 +35,48 @@ class DenseMatrix(NamedTuple):
     def plan(
         self, codes: np.ndarray, origin: int, position: int, stop: int, steps: np.ndarray, slot: int
     ) -> tuple[int, int]:
-        """Look up the emissions of up to BLOCK residues. Return their count and the position after them."""
+        """Cut residues into up to BLOCK steps. Return their count and the position after them."""
+        if len(self.strips) > FIRST_PAIR:
+            return _plan_pairs(len(self.strips), codes, position, stop, steps, slot)
         count = min(BLOCK, stop - position)
         find_rows(self.emissions, codes, origin, position, count, steps, slot, self.rows)
+        for i in range(slot, slot + count):
+            put(steps, i, get(steps, i) << _MATRIX_BITS | SINGLE)
         return count, position + count
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
         """Take each active stream's step at `offset` from its cursor."""
-        states = self.strips.shape[1]
         width = f.shape[1]
-        sums = STREAMS * width  # the second half of f receives sum_k f_k * a_kl
-        for l in range(0, width, STRIP):
-            for row in range(0, active * width, 4 * width):  # four streams at a time
-                s0 = s1 = s2 = s3 = splat(0.0, STRIP)
-                for k in range(states):
-                    a_k = load(self.strips, l * states + k * STRIP, STRIP)
-                    s0 = fma(splat(get(f, row + k), STRIP), a_k, s0)
-                    s1 = fma(splat(get(f, row + width + k), STRIP), a_k, s1)
-                    s2 = fma(splat(get(f, row + 2 * width + k), STRIP), a_k, s2)
-                    s3 = fma(splat(get(f, row + 3 * width + k), STRIP), a_k, s3)
-                store(f, sums + row + l, s0)
-                store(f, sums + row + width + l, s1)
-                store(f, sums + row + 2 * width + l, s2)
-                store(f, sums + row + 3 * width + l, s3)
+        sums = f[len(cursors) :]
+        for matrix in range(len(self.strips)):
+            count = 0
+            for s in range(active):
+                step = get(steps, get(cursors, s) + offset)
+                put(self.group, count, s)
+                count += (step != IDLE) & (step & _MATRIX_MASK == matrix)
+            if count:
+                multiply(self.strips[matrix], f, self.group, count, sums)
         for s in range(active):
-            e_x = get(steps, get(cursors, s) + offset)
-            if e_x != IDLE:
+            step = get(steps, get(cursors, s) + offset)
+            if step != IDLE:
+                e_y = (step >> _MATRIX_BITS) * width
                 for l in range(0, width, STRIP):
-                    emitted = load(f, sums + s * width + l, STRIP) * load(self.rows, e_x * width + l, STRIP)
-                    store(f, s * width + l, emitted)
+                    store(f, s * width + l, load(sums, s * width + l, STRIP) * load(self.rows, e_y + l, STRIP))
+
+
+@inline
+def _plan_pairs(
+    matrices: int, codes: np.ndarray, position: int, stop: int, steps: np.ndarray, slot: int
+) -> tuple[int, int]:
+    """`plan` for a model of order 0. A code that has no matrix is a step of its own."""
+    count = 0
+    while count < BLOCK and position < stop:
+        matrix = FIRST_PAIR + signed(get(codes, position))
+        if matrix < matrices and position + 1 < stop:
+            position += 1
+        else:
+            matrix = SINGLE
+        put(steps, slot + count, (FIRST_ROW + signed(get(codes, position))) << _MATRIX_BITS | matrix)
+        position += 1
+        count += 1
+    return count, position

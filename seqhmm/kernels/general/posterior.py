@@ -2,6 +2,8 @@
 
     P(pi_i = k | x) = f_k(i) b_k(i) / P(x)
 
+These kernels hold a whole vector in registers; `posterior_dense` is for more states.
+
 Both directions take the same step: a vector goes through the transitions, then emits. A block of a sequence is a row
 (origin, start, stop, end), and comes with the vectors that the residues on either side of it have just emitted.
 
@@ -38,12 +40,12 @@ _LOWEST_EXPONENT = -1000  # keeps the factor finite for a vector of zeros
 class DenseModel(NamedTuple):
     """A model without silent states, padded with zeros to a width. The arrays have an entry for each direction."""
 
-    transitions: np.ndarray  # (2, width, width) a_kl, and its transpose
+    transitions: np.ndarray  # (2, width, width) a_kl, and its transpose; for `posterior_dense`, each in strips
     first: np.ndarray  # (2, width) the vector with which a sequence is entered: a_0k, and a_k0
     log_empty: float
     period: int  # steps between scalings, a power of two
     states: int
-    lanes: tuple  # its length is the width
+    lanes: tuple  # its length is the width; for `posterior_dense`, a strip's
 
 
 class Scratch(NamedTuple):

@@ -24,6 +24,8 @@ from seqhmm.engines.iid import IndependentLetters
 from seqhmm.models.general import MAX_TRANSITIONS, GeneralModel, graph_of
 
 _MOST_STATES_FOR_PAIRS = 24  # with more, Dense is faster than words of two residues
+_MOST_LETTERS_FOR_DENSE_PAIRS = 4  # with more, too few streams need the same matrix
+_STATES_FOR_DENSE_PAIRS = range(WIDTHS[-1] + 1, 513)  # above, the matrices outgrow the caches
 
 
 def engine_for(model: GeneralModel) -> Engine:
@@ -41,7 +43,7 @@ def engine_for(model: GeneralModel) -> Engine:
     word_length = _word_length(model, safe)
     if word_length:
         return ScaledForward(model, log_a, Words(model, log_a, word_length), safe)
-    return ScaledForward(model, log_a, Dense(model, log_a), safe)
+    return ScaledForward(model, log_a, Dense(model, log_a, pairs=_takes_pairs(model, safe)), safe)
 
 
 def _is_sparse(model: GeneralModel) -> bool:
@@ -50,6 +52,15 @@ def _is_sparse(model: GeneralModel) -> bool:
     if states * graph_of(model).end > MAX_TRANSITIONS:
         return True
     return states > WIDTHS[-1] and dense_cost(states) >= sparse_cost(graph_of(model))
+
+
+def _takes_pairs(model: GeneralModel, safe: int) -> bool:
+    """Whether Dense can take two residues a step, and is the faster for it."""
+    if model.order or safe < 2:
+        return False
+    return (
+        model.alphabet.size <= _MOST_LETTERS_FOR_DENSE_PAIRS and len(model.emitting_states) in _STATES_FOR_DENSE_PAIRS
+    )
 
 
 def _word_length(model: GeneralModel, safe: int) -> int:

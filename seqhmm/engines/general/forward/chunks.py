@@ -10,13 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from seqhmm.kernels.constants import LN2, ORIGIN, START, STOP
-from seqhmm.kernels.general.forward import STREAMS
 from seqhmm.sequences.spans import cut, from_columns, lengths, tasks
 from seqhmm.support.parallel import Workers
 
 AGREEMENT = 1e-11  # relative, at each cut
 LONGEST_CHUNK = 1 << 16
-_ROUND = 2 * STREAMS  # chunks; whole rounds leave no stream idle
+_CHUNKS_PER_STREAM = 2  # in a round; whole rounds leave no stream idle
+_RESIDUES_PER_ROUND = 16 * LONGEST_CHUNK  # more streams get shorter chunks, so that as many threads have work
+_SHORTEST_SHARE = 8  # a chunk has at least the residues of a kernel call over this
 _FEWEST_RESIDUES_PER_STATE = 4  # in a chunk, so that its vectors are not much larger than its residues
 _RESIDUES_PER_WARM_UP_STEP = 12
 _LONGEST_WARM_UP = 2048
@@ -50,6 +51,14 @@ class StateSupport:
         return self._rows[np.minimum(row, in_cycle)]
 
 
+def cut_into_chunks(sequences: np.ndarray, at_once: int, streams: int, width: int) -> np.ndarray:
+    """Cut long sequences into spans that keep the kernel's streams busy."""
+    length = lengths(sequences)
+    shortest = max(at_once // _SHORTEST_SHARE, _FEWEST_RESIDUES_PER_STATE * width)
+    rounds = -(-length // _RESIDUES_PER_ROUND)
+    return cut(sequences, np.clip(length // shortest, 1, rounds * _CHUNKS_PER_STREAM * streams))[0]
+
+
 class Chunks:
     """One run of Forward over the chunks of some long sequences. Methods take chunks as arrays of their numbers."""
 
@@ -57,25 +66,26 @@ class Chunks:
         self,
         forward: ForwardFn,
         cost: float,
+        streams: int,
         codes: np.ndarray,
-        sequences: np.ndarray,
+        spans: np.ndarray,
         at_once: int,
         support: StateSupport,
+        residues_per_warm_up_step: int = _RESIDUES_PER_WARM_UP_STEP,
     ) -> None:
-        """`at_once` is the most residues of a chunk for one kernel call."""
+        """`spans` has each sequence's chunks in order, and `at_once` is the most residues of one for a kernel call."""
         self._forward = forward
         self._cost = cost
+        self._streams = streams
         self._codes = codes
         self._at_once = at_once
 
-        length = lengths(sequences)
-        shortest = max(at_once // STREAMS, _FEWEST_RESIDUES_PER_STATE * support.width)
-        rounds = -(-length // (LONGEST_CHUNK * _ROUND))
-        self._spans, self._bounds = cut(sequences, np.clip(length // shortest, 1, rounds * _ROUND))
+        self._spans = spans
         origins, starts = self._spans[:, ORIGIN], self._spans[:, START]
+        self._bounds = np.append(np.flatnonzero(starts == origins), len(spans))  # of each sequence's chunks
         self._later = np.flatnonzero(starts > origins)  # the chunks that have a predecessor
 
-        early = starts - np.minimum(lengths(self._spans) // _RESIDUES_PER_WARM_UP_STEP + 1, _LONGEST_WARM_UP)
+        early = starts - np.minimum(lengths(self._spans) // residues_per_warm_up_step + 1, _LONGEST_WARM_UP)
         self._warm_ups = from_columns(origins, early, starts)
         self._before = support.after(np.maximum(early - origins, 1))  # the f that each chunk starts from
         self._after = np.zeros_like(self._before)  # the f that it ends with, over 2 ** exponent
@@ -84,6 +94,16 @@ class Chunks:
 
     def log_probs(self, workers: Workers) -> np.ndarray:
         """ln P of each sequence; NaN where the underflow guard tripped."""
+        self._settle(workers)
+        return self._join()
+
+    def last_vectors(self, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+        """The f that each chunk ends with, up to a factor, and whether the guard tripped in it."""
+        self._settle(workers)
+        return self._after, np.isnan(self._log_p)
+
+    def _settle(self, workers: Workers) -> None:
+        """Run the chunks until each has met its predecessor, or the guard has tripped in its sequence."""
         later = self._later
         self._run(later, self._warm_ups, workers)
         self._before[later] = self._after[later]
@@ -95,7 +115,6 @@ class Chunks:
 
         unsettled = np.unique(np.searchsorted(self._bounds, self._unmet(), "right") - 1)
         workers.each(lambda sequence: self._mend(sequence, workers), unsettled.tolist())
-        return self._join()
 
     def _run(self, chunks: np.ndarray, spans: np.ndarray, workers: Workers) -> None:
         """Carry each chunk's f from `_before` across its row of `spans`, into `_after`."""
@@ -115,7 +134,7 @@ class Chunks:
                 running = running[unfinished]
                 rest = rest[unfinished]
 
-        workers.each(run, tasks(spans[chunks], self._cost, STREAMS))
+        workers.each(run, tasks(spans[chunks], self._cost, self._streams))
 
     def _go_on(self, chunks: np.ndarray, spans: np.ndarray) -> None:
         """Carry `_after` across one more span for each chunk, in one kernel call."""

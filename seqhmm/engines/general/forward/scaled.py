@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seqhmm.engines.engine import Engine
-from seqhmm.engines.general.forward.chunks import LONGEST_CHUNK, Chunks, StateSupport
+from seqhmm.engines.general.forward.chunks import LONGEST_CHUNK, Chunks, StateSupport, cut_into_chunks
 from seqhmm.engines.general.forward.extended import ExtendedForward, ExtendedWordForward
 from seqhmm.engines.general.forward.sparse import SparseForward
 from seqhmm.engines.general.forward.steps import Dense, Words
 from seqhmm.kernels.compiler.aligned import aligned_zeros
-from seqhmm.kernels.general.forward import SLOTS, STREAM_ROWS, STREAMS, forward
+from seqhmm.kernels.general.forward import SLOTS, STREAM_ROWS, forward
 from seqhmm.kernels.general.forward_dense import DenseMatrix
 from seqhmm.kernels.general.forward_words import WordTable
 from seqhmm.models.general import GeneralModel
@@ -21,7 +21,7 @@ from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 _PERIOD = 8
 _PERIOD_IN_CHUNKS = 32
 
-_STREAM_NANOSECONDS = 2**25  # per kernel call; all streams should end within a fraction of a second, for Ctrl-C
+_CALL_NANOSECONDS = 2**28  # all streams should end within a fraction of a second, for Ctrl-C
 _FEWEST_AT_ONCE = 32  # residues
 _LONGEST_UNCUT = LONGEST_CHUNK // 4
 _VECTOR_CELLS = 1 << 19  # sequences times states that are cut into chunks together
@@ -39,8 +39,6 @@ class _Scratch(NamedTuple):
 class ScaledForward(Engine):
     """Forward in float64, rescaled every few steps. It runs several sequences, or chunks of a long one, at once."""
 
-    side_by_side = STREAMS
-
     def __init__(self, model: GeneralModel, log_a: np.ndarray, steps: Words | Dense, safe_steps: int) -> None:
         """`log_a` is the model without its silent states, and `steps` the way to take a step of it.
 
@@ -50,9 +48,10 @@ class ScaledForward(Engine):
         self._log_a = log_a
         self.steps = steps
         self.cost = steps.cost
+        self.side_by_side = steps.streams
         longest_period = safe_steps // steps.residues_per_step
         self._safe_period = 1 << (longest_period.bit_length() - 1)  # rounded down to a power of two
-        self._at_once = int(np.clip(_STREAM_NANOSECONDS / self.cost, _FEWEST_AT_ONCE, LONGEST_CHUNK))
+        self._at_once = int(np.clip(_CALL_NANOSECONDS / steps.streams / self.cost, _FEWEST_AT_ONCE, LONGEST_CHUNK))
         self.longest_uncut = min(self._at_once, _LONGEST_UNCUT)
         self._no_vectors = np.empty((0, steps.width))
         self._no_exponents = np.empty(0, np.int64)
@@ -78,9 +77,9 @@ class ScaledForward(Engine):
     def _new_scratch(self) -> _Scratch:
         return _Scratch(
             model=self.steps.for_kernel(),
-            f=aligned_zeros((2 * STREAMS, self.steps.width)),
-            plan=np.empty(STREAMS * SLOTS, np.int32),
-            streams=np.empty((STREAM_ROWS, STREAMS), np.int64),
+            f=aligned_zeros((2 * self.side_by_side, self.steps.width)),
+            plan=np.empty(self.side_by_side * SLOTS, np.int32),
+            streams=np.empty((STREAM_ROWS, self.side_by_side), np.int64),
         )
 
     def _forward(
@@ -110,7 +109,8 @@ class ScaledForward(Engine):
         together = _VECTOR_CELLS // self.steps.width
         for first in range(0, len(spans), together):
             group = slice(first, first + together)
-            chunks = Chunks(self._forward, self.cost, codes, spans[group], self._at_once, self._support)
+            parts = cut_into_chunks(spans[group], self._at_once, self.side_by_side, self.steps.width)
+            chunks = Chunks(self._forward, self.cost, self.side_by_side, codes, parts, self._at_once, self._support)
             log_p[group] = chunks.log_probs(workers)
         self._redo_tripped(codes, spans, log_p, workers)
         return log_p

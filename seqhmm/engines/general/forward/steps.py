@@ -1,4 +1,4 @@
-"""The two ways to take a step of scaled Forward: a word of residues from a table, or one residue with a dense matrix.
+"""The two ways to take a step of scaled Forward: a word of residues from a table, or one or two with a dense matrix.
 
 `log_a` is always `Graph.without_silent_states`: the emitting states, then a last row for begin and column for end.
 Costs are rough nanoseconds per residue.
@@ -9,14 +9,18 @@ import math
 import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, without_context
+from seqhmm.engines.general.strips import in_strips, strip_width
 from seqhmm.engines.general.words import WordLayout
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import forward
-from seqhmm.kernels.general.forward_dense import STRIP, DenseMatrix
+from seqhmm.kernels.general.forward_dense import FIRST_PAIR, DenseMatrix
 from seqhmm.kernels.general.forward_words import FIRST_PREFIX, IDENTITY, UNKNOWN_RUN, WordTable
+from seqhmm.kernels.general.strips import LANES, multiply_rows
 from seqhmm.models.general import GeneralModel
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
+_STREAMS = 8  # spans that the kernel runs at once
+_STREAMS_FOR_PAIRS = 32  # so that several need each matrix
 _LARGEST_PRODUCT = 1 << 16  # multiplications; more could start BLAS's threads, whose number can change the rounding
 
 
@@ -42,6 +46,8 @@ def word_width(states: int) -> int:
 
 class Words:
     """Steps of up to `length` residues. The table is made when it is first needed."""
+
+    streams = _STREAMS
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, length: int) -> None:
         states = len(log_a) - 1
@@ -87,34 +93,49 @@ class Words:
         self._table = None
 
 
-def _dense_width(states: int) -> int:
-    return math.ceil(states / STRIP) * STRIP
-
-
 def dense_cost(states: int) -> float:
-    """The cost of `Dense` for so many emitting states."""
-    return 3 + states * _dense_width(states) / 50
+    """The cost of a step of `Dense` for so many emitting states."""
+    return 3 + states * strip_width(states) / 50
 
 
 class Dense:
-    """Steps of one residue, for any number of states of any order."""
+    """Steps of one residue, for any number of states of any order; or for order 0, of two.
 
-    residues_per_step = 1
+    The matrices are made when they are first needed.
+    """
 
-    def __init__(self, model: GeneralModel, log_a: np.ndarray) -> None:
+    def __init__(self, model: GeneralModel, log_a: np.ndarray, pairs: bool) -> None:
         states = len(log_a) - 1
-        self.width = _dense_width(states)
-        self.cost = dense_cost(states)
+        self.width = strip_width(states)
+        self.residues_per_step = 2 if pairs else 1
+        self.streams = _STREAMS_FOR_PAIRS if pairs else _STREAMS
+        self.cost = dense_cost(states) / self.residues_per_step
         self.ends = _ends(model, log_a, self.width)
-        a = np.pad(np.exp(log_a[:-1, :-1]), [(0, 0), (0, self.width - states)])
-        self._strips = aligned_zeros((self.width // STRIP, states, STRIP))
-        self._strips[:] = a.reshape(states, -1, STRIP).swapaxes(0, 1)
+        self._log_a = log_a
         self._lookup = Lookup(model, self.width)
+        self._first_of_pairs = without_context(model)[: model.alphabet.any + 1 if pairs else 0]  # e_l(x)
+        self._strips: np.ndarray | None = None
+
+    def _new_strips(self) -> np.ndarray:
+        a = np.exp(self._log_a[:-1, :-1])
+        single = in_strips(a[None])
+        if not len(self._first_of_pairs):
+            return single
+        states = len(a)
+        matrices = np.zeros((FIRST_PAIR + len(self._first_of_pairs), states, self.width))
+        matrices[:FIRST_PAIR, :, :states] = a
+        for e_x, matrix in zip(self._first_of_pairs, matrices[FIRST_PAIR:], strict=True):
+            multiply_rows(single[0], np.ascontiguousarray(a * e_x), np.arange(states), matrix)
+        return in_strips(matrices)
 
     def for_kernel(self) -> DenseMatrix:
-        """The matrix, with scratch rows for one kernel call at a time."""
-        rows = self._lookup.new_rows(forward.STREAMS * forward.SLOTS)
-        return DenseMatrix(self._strips, self._lookup.tables, rows, lanes=(0,) * STRIP)
+        """The matrices, with scratch for one kernel call at a time."""
+        strips = self._strips  # a local, since another thread may release it
+        if strips is None:
+            strips = self._strips = self._new_strips()
+        rows = self._lookup.new_rows(self.streams * forward.SLOTS)
+        return DenseMatrix(strips, self._lookup.tables, rows, np.empty(self.streams, np.int64), LANES)
 
     def release(self) -> None:
-        """Free nothing: the matrix is no larger than the model itself."""
+        """Free the matrices."""
+        self._strips = None

@@ -14,8 +14,10 @@ from seqhmm.engines.general.forward.sparse import sparse_cost
 from seqhmm.engines.general.forward.steps import WIDTHS, dense_cost, safe_steps
 from seqhmm.engines.general.posterior.blocks import Use
 from seqhmm.engines.general.posterior.counts import PADDED_WIDTHS, Counts
+from seqhmm.engines.general.posterior.narrow import NarrowPosterior
 from seqhmm.engines.general.posterior.scaled import ScaledPosterior
 from seqhmm.engines.general.posterior.sparse import SparsePosterior
+from seqhmm.engines.general.posterior.wide import MOST_STATES, WidePosterior
 from seqhmm.kernels.general.posterior import SHRINKAGE
 from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.support.parallel import Workers
@@ -28,7 +30,7 @@ def _scaled_engine(model: GeneralModel, supervision: Supervision | None, countin
     """Make the scaled engine, unless it would be slower, unsafe, or unable to count."""
     states = len(model.emitting_states)
     graph = graph_of(model)
-    if states > PADDED_WIDTHS[-1]:
+    if states > MOST_STATES:
         return None
     if states > WIDTHS[-1] and dense_cost(states) >= _SPARSE_HANDICAP * sparse_cost(graph):
         return None
@@ -39,7 +41,8 @@ def _scaled_engine(model: GeneralModel, supervision: Supervision | None, countin
     if steps == 0:
         return None
     period = min(1 << int(math.log2(steps)), _LONGEST_PERIOD)
-    return ScaledPosterior(model, log_a, period, supervision)
+    engine = NarrowPosterior if states <= PADDED_WIDTHS[-1] else WidePosterior
+    return engine(model, log_a, period, supervision)
 
 
 def _copy_into(out: np.ndarray, start: int, posterior: np.ndarray) -> None:

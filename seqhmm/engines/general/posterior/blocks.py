@@ -20,15 +20,15 @@ class Blocks:
     Attributes:
         rows: (origin, start, stop, end) of each block: a span, and where its sequence ends.
         bounds: Sequence i has the rows from bounds[i] to bounds[i + 1].
-        tasks: Slices of rows that lie end to end, each of less than twice the size.
+        tasks: Slices of rows that lie end to end, each with fewer residues than `per_task` + 1 full blocks.
     """
 
-    def __init__(self, whole: np.ndarray, size: int | np.ndarray) -> None:
+    def __init__(self, whole: np.ndarray, size: int | np.ndarray, per_task: int = 1) -> None:
         counts = np.maximum((lengths(whole) + size - 1) // size, 1)
         spans, self.bounds = cut(whole, counts)
         self.rows = np.column_stack([spans, whole[:, STOP].repeat(counts)])
         starts, stops = spans[:, START], spans[:, STOP]
-        places = (starts - starts[0]) // np.min(size)
+        places = (starts - starts[0]) // (per_task * np.min(size))
         cuts = np.flatnonzero((places[1:] != places[:-1]) | (starts[1:] != stops[:-1])) + 1
         self.tasks = [slice(first, stop) for first, stop in pairwise([0, *cuts.tolist(), len(spans)])]
 

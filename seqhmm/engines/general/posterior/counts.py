@@ -10,10 +10,11 @@ from seqhmm.engines.general.emissions import emission_tables, without_context
 from seqhmm.kernels.constants import START, STOP
 from seqhmm.kernels.general.counts import BLOCK, count_by_code, count_by_context
 from seqhmm.kernels.general.emissions import SLACK
+from seqhmm.kernels.general.strips import STRIP
 from seqhmm.models.general import GeneralModel, emission_count
 from seqhmm.support.parallel import Workers
 
-PADDED_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # LLVM compares vectors of other widths lane by lane
+PADDED_WIDTHS = (2, 4, 8, 16, 32)  # LLVM compares vectors of other widths lane by lane
 _MOST_SHARES = 64
 _MOST_CELLS = 1 << 25  # of all the shares' counts together
 
@@ -65,7 +66,8 @@ class EmissionCounter:
 
     def add(self, codes: np.ndarray, blocks: np.ndarray, posterior: np.ndarray, counts: Counts) -> None:
         """Add the posteriors of blocks that lie end to end to `counts`."""
-        if self._model.order == 0 and posterior.shape[1] in PADDED_WIDTHS:
+        width = posterior.shape[1]
+        if self._model.order == 0 and (width in PADDED_WIDTHS or width % STRIP == 0):
             self._add_by_code(codes[blocks[0, START] : blocks[-1, STOP]], posterior, counts)
         else:
             kmers = np.empty(BLOCK + SLACK, np.int32)
@@ -76,7 +78,7 @@ class EmissionCounter:
         alphabet = self._model.alphabet
         width = posterior.shape[1]
         by_code = np.zeros((len(alphabet.members), width))
-        count_by_code(codes, posterior, lanes=(0,) * width, counts=by_code)
+        count_by_code(codes, posterior, lanes=(0,) * (width if width in PADDED_WIDTHS else STRIP), counts=by_code)
         by_code = by_code[:, : len(self._model.emitting_states)]
         counts.emissions += by_code[: alphabet.size].T.ravel()
         ambiguous = slice(alphabet.any + 1, None)  # the code for any letter says nothing
