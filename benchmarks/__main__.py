@@ -40,6 +40,7 @@ SECTIONS = {
     "dense": general.dense,
     "sparse": general.sparse,
     "shapes": shapes.against_hmmlearn,
+    "words": shapes.few_states,
     "reading": reading.floors,
     "calls": calls.short_strings,
     "many": calls.many,

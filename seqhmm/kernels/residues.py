@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, lane_bits, load, put, splat
+from seqhmm.kernels.compiler.simd import gather, get, lane_bits, load, put, splat, total
 from seqhmm.kernels.constants import START, STOP
 
 _LANES = 64
+_SUMS = 8  # side by side, so that no addition waits for the last
 
 
 @inline
@@ -28,15 +29,14 @@ def all_below(codes: np.ndarray, start: int, stop: int, limit: int) -> bool:
 
 @inline
 def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> float:
-    s0 = s1 = s2 = s3 = 0.0  # four sums, so that no addition waits for the last
-    for i in range(start, stop - 3, 4):
-        s0 += get(log_e, get(codes, i))
-        s1 += get(log_e, get(codes, i + 1))
-        s2 += get(log_e, get(codes, i + 2))
-        s3 += get(log_e, get(codes, i + 3))
-    for i in range(stop - (stop - start) % 4, stop):
-        s0 += get(log_e, get(codes, i))
-    return (s0 + s1) + (s2 + s3)
+    sums = splat(0.0, _SUMS)
+    whole = stop - (stop - start) % _SUMS
+    for i in range(start, whole, _SUMS):
+        sums = sums + gather(log_e, load(codes, i, _SUMS), 1)
+    rest = 0.0
+    for i in range(whole, stop):
+        rest += get(log_e, get(codes, i))
+    return total(sums) + rest
 
 
 @kernel
@@ -47,7 +47,7 @@ def sum_letters(codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, alike: 
         counted = 0
         rest = 0.0
         while position < stop:
-            count = min(_LANES, stop - position)
+            count = min(_LANES, stop - position) if alike else stop - position
             if alike and all_below(codes, position, position + count, alike):
                 counted += count
             else:

@@ -45,6 +45,21 @@ def test_forward_at_every_length_in_any_batch(alphabet, order, word, states):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("order", "states"), [(0, 3), (2, 3), (3, 5)])
+def test_the_fallback_whole_and_from_both_ends(monkeypatch, order, states):
+    rng = np.random.default_rng(order)
+    model = random_model(rng, states, order=order, end=True, shape="left-to-right")
+    sequence = with_gaps(rng, "dna")
+    expected = reference.forward(model, sequence)[-1]
+    fallback = forward_engine(model)._fallback
+    monkeypatch.setattr(fallback, "_at_once", 300)
+    monkeypatch.setattr(fallback, "longest_uncut", 100)
+    lengths = np.arange(1, len(sequence), 13)
+    codes = model.alphabet.codes(sequence)
+    assert_allclose([fallback.log_prob(codes[:n]) for n in lengths], expected[lengths], rtol=1e-10)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("in_blocks", [False, True])
 @pytest.mark.parametrize(
     ("alphabet", "order", "states"), [("dna", 1, 2), ("dna", 2, 3), ("dna", 5, 3), ("dna", 3, 5), ("protein", 1, 3)]

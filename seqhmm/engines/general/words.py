@@ -1,9 +1,12 @@
 """The layout of a word table, which Forward and Viterbi fill with their own matrices."""
 
+import math
+
 import numpy as np
 
 from seqhmm.engines.general.emissions import after_contexts
 from seqhmm.kernels.compiler.aligned import aligned_zeros
+from seqhmm.kernels.compiler.simd import REGISTER_BYTES
 from seqhmm.kernels.general.emissions import FIRST_ROW, IDLE
 from seqhmm.kernels.general.forward_words import FIRST_PREFIX, MAX_LETTERS, ROW_BITS, WINDOW, WordTable
 from seqhmm.models.general import GeneralModel
@@ -21,6 +24,14 @@ def longest_word(model: GeneralModel, matrix_cells: int, limit: int = WINDOW) ->
     lengths = range(2, min(WINDOW - model.order, limit) + 1)
     fitting = [length for length in lengths if letters ** (model.order + length - 1) <= most_matrices]
     return max(fitting, default=0 if model.order else 1)  # the rows of a higher order may not fit either
+
+
+def transposed(table: WordTable) -> WordTable:
+    """The table for a backward pass, which takes the same words last first."""
+    matrices = aligned_zeros(table.matrices.shape)
+    height = matrices.shape[1]
+    matrices[..., :height] = table.matrices[..., :height].swapaxes(1, 2)
+    return table._replace(matrices=matrices)
 
 
 class WordLayout:
@@ -67,4 +78,5 @@ class WordLayout:
             full_contexts=self._letters**self._order,
             states=self._states,
             lanes=(0,) * rows.shape[1],
+            register=(0,) * math.gcd(rows.shape[1], REGISTER_BYTES // rows.itemsize),
         )

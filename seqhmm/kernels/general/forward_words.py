@@ -3,7 +3,7 @@
 Plain twin: `seqhmm.reference.general.forward`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from seqhmm.kernels.compiler.simd import (
     lane_bits,
     load,
     load_octets,
+    local_vectors,
     put,
     select,
     signed,
@@ -27,6 +28,7 @@ from seqhmm.kernels.general.forward import BLOCK
 
 WINDOW = 8  # the most codes in a word and its context, which are read as one integer
 MAX_LETTERS = 127  # so that adding to a byte marks the ambiguity codes without a carry
+STREAMS = 8  # spans that run at once
 ROW_BITS = 16  # the low bits of a step
 
 # The matrices of a word table.
@@ -40,6 +42,8 @@ _BYTE_BITS = 8
 _BYTE = 0xFF
 _HIGH_BIT = 0x80
 _EVERY_BYTE = 0x0101010101010101
+_WIDEST_UNROLLED = 8  # states; beside a wider step, the loop over streams costs nothing
+_WIDEST_IN_TWO_SUMS = 16
 _HALF = WINDOW // 2  # codes in 32 bits
 
 
@@ -63,6 +67,9 @@ class WordTable(NamedTuple):
     full_contexts: int
     states: int
     lanes: tuple  # its length is the width, which makes the width a compile-time constant
+    register: (
+        tuple  # likewise, the lanes of the widest register that divides it; LLVM takes other vectors apart in loops
+    )
 
     def width(self) -> int:
         """The number of states, padded."""
@@ -93,28 +100,43 @@ class WordTable(NamedTuple):
 
     def step(self, f: np.ndarray, active: int, steps: np.ndarray, cursors: np.ndarray, offset: int) -> None:
         """Take each active stream's step at `offset` from its cursor."""
-        lanes = self.lanes
-        width = len(lanes)
-        for s in range(active):
-            word = get(steps, get(cursors, s) + offset)
-            matrix = cells_before(self, word)
-            row = s * width
-            # Two partial sums halve the wait for a stream that runs alone.
-            even = splat(get(f, row), lanes) * load(self.matrices, matrix, lanes)
-            odd = splat(0.0, lanes)
-            for k in range(1, width):
-                if 2 * k < width or k < self.states:  # the first test is settled when compiling
-                    even, odd = (
-                        fma(splat(get(f, row + k), lanes), load(self.matrices, matrix + k * width, lanes), odd),
-                        even,
-                    )
-            store(f, row, (even + odd) * load(self.rows, row_of(word) * width, lanes))
+        if active == STREAMS and len(self.lanes) <= _WIDEST_UNROLLED:
+            for s in range(STREAMS):
+                _take_word(self, f, s, get(steps, get(cursors, s) + offset))
+        else:
+            for s in range(active):
+                _take_word(self, f, s, get(steps, get(cursors, s) + offset))
+
+
+@inline
+def _take_word(table: WordTable, f: np.ndarray, stream: int, step: int) -> None:
+    register = table.register
+    width = len(table.lanes)
+    matrix = cells_before(table, step)
+    row = stream * width
+    fewest_states = width // 2 + 1 if width > 2 else 1  # which settles most tests of k when compiling
+    # Two partial sums halve the wait for a stream that runs alone, but those of a wide one would not fit in registers.
+    odd = width if width <= _WIDEST_IN_TWO_SUMS else 0
+    sums = local_vectors(splat(0.0, register), table.lanes + table.lanes)
+    for l in range(0, width + odd, len(register)):
+        store(sums, l, splat(0.0, register))
+    for pair in range(0, width, 2):
+        for parity in range(2):
+            k = pair + parity
+            if k < fewest_states or k < table.states:
+                f_k = splat(get(f, row + k), register)
+                for l in range(0, width, len(register)):
+                    a_kl = load(table.matrices, matrix + k * width + l, register)
+                    store(sums, parity * odd + l, fma(f_k, a_kl, load(sums, parity * odd + l, register)))
+    for l in range(0, width, len(register)):
+        inflow = load(sums, l, register) + load(sums, odd + l, register) if odd else load(sums, l, register)
+        store(f, row + l, inflow * load(table.rows, row_of(step) * width + l, register))
 
 
 @inline
 def matrix_of(step: int) -> int:
     """The number of the matrix for a word's prefix."""
-    return step >> ROW_BITS
+    return signed(np.uint32(step)) >> ROW_BITS  # unsigned, which saves an instruction
 
 
 @inline
@@ -136,6 +158,15 @@ def _packed(table: WordTable, matrix: int, code: int, context: int) -> int:
 
 
 @inline
+def _add_weighted(sums: Any, quartets: Any, weights: np.ndarray, first: int) -> Any:
+    """Add to each lane its four codes, times the weights from `first` on."""
+    for i in range(_HALF):
+        codes = (quartets >> splat(np.int32(_BYTE_BITS * i), _LANES)) & splat(np.int32(_BYTE), _LANES)
+        sums = sums + codes * splat(get(weights, first + i), _LANES)
+    return sums
+
+
+@inline
 def _plan_whole_words(table: WordTable, codes: np.ndarray, start: int, steps: np.ndarray, slot: int) -> int:
     """Write the steps of _LANES words of full length, whose first context is at `start`.
 
@@ -144,11 +175,11 @@ def _plan_whole_words(table: WordTable, codes: np.ndarray, start: int, steps: np
     longest = len(table.first) - 1
     letters = table.letters  # also the code for any letter
     windows = load_octets(codes, start, longest + 1)
-    halves = convert(windows, steps), convert(windows >> splat(_BYTE_BITS * _HALF, _LANES), steps)
     planned = splat(np.int32(_packed(table, get(table.first, longest), 0, 0)), _LANES)
-    for i in range(WINDOW):
-        shifted = halves[i // _HALF] >> splat(np.int32(_BYTE_BITS * (i % _HALF)), _LANES)
-        planned = planned + (shifted & splat(np.int32(_BYTE), _LANES)) * splat(get(table.weights, i), _LANES)
+    planned = _add_weighted(planned, convert(windows, steps), table.weights, 0)
+    if table.order + longest >= _HALF:
+        later = windows >> splat(_BYTE_BITS * _HALF, _LANES)
+        planned = _add_weighted(planned, convert(later, steps), table.weights, _HALF)
     store(steps, slot, planned)
 
     before_last = _EVERY_BYTE & ((1 << _BYTE_BITS * (table.order + longest)) - 1)

@@ -8,11 +8,12 @@ import numpy as np
 
 from seqhmm.engines.engine import Engine
 from seqhmm.engines.general.forward.steps import Words
+from seqhmm.engines.general.words import transposed
 from seqhmm.kernels.constants import LN2, START, STOP
 from seqhmm.kernels.general import forward_words_extended
 from seqhmm.kernels.general.coarse_float import Column
 from seqhmm.kernels.general.forward import SLOTS
-from seqhmm.models.general import GeneralModel
+from seqhmm.kernels.general.forward_words import WordTable
 from seqhmm.sequences.spans import TASK_NANOSECONDS
 from seqhmm.support.parallel import Workers
 
@@ -40,7 +41,7 @@ class ExtendedForward(Engine):
 
     @abstractmethod
     def _join(self, forward: Column, backward: Column) -> float:
-        """ln P from the columns of two neighbouring residues."""
+        """ln P from the columns of the two halves of a sequence."""
 
     def _cut(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         def run(span: list[int]) -> float:
@@ -75,46 +76,40 @@ def blocks(start: int, stop: int, size: int, backwards: bool) -> Iterator[tuple[
 class ExtendedWordForward(ExtendedForward):
     """The fallback for a model with a word table. Its exponents are powers of two."""
 
-    def __init__(self, model: GeneralModel, log_a: np.ndarray, words: Words) -> None:
+    def __init__(self, words: Words) -> None:
         super().__init__(_COST_OVER_SCALED * words.cost)
-        self._model = model
-        self._log_a = log_a
         self._words = words
 
     @cached_property
-    def _reversed_words(self) -> Words:
-        return Words(self._model, self._log_a.T, self._words.residues_per_step)
+    def _transposed(self) -> WordTable:
+        return transposed(self._words.for_kernel())
 
     def _new_column(self) -> Column:
         return Column(np.empty(self._words.width), np.empty(self._words.width, np.int64))
 
-    def _forward(self, words: Words, column: Column, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    def _forward(self, column: Column, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """Return ln P of each span, and leave the last one's f in `column`."""
         log_p = np.empty(len(spans))
         steps = np.empty(SLOTS, np.int32)
-        table = words.for_kernel()
-        forward_words_extended.forward(
-            table, words.ends, codes, spans, log_p, column.mantissas, column.exponents, steps
-        )
+        table, ends = self._words.for_kernel(), self._words.ends
+        forward_words_extended.forward(table, ends, codes, spans, log_p, column.mantissas, column.exponents, steps)
         return log_p
 
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        return self._forward(self._words, self._new_column(), codes, spans)
+        return self._forward(self._new_column(), codes, spans)
 
     def _go_on(self, backwards: bool, column: Column | None, codes: np.ndarray, span: Sequence[int]) -> Column:
-        words = self._words
-        block = codes[span[START] : span[STOP]]
-        if backwards:
-            words = self._reversed_words
-            block = block[::-1].copy()
-        origin = 0 if column is None else -1  # an origin before the block makes the kernel go on from the column
+        end = self._words.ends.end if column is None else np.empty(0)
         column = column or self._new_column()
-        self._forward(words, column, block, np.array([[origin, 0, len(block)]]))
+        if backwards:
+            steps = np.empty(SLOTS, np.int32)
+            forward_words_extended.backward(
+                self._transposed, end, codes, np.array(span), column.mantissas, column.exponents, steps
+            )
+        else:
+            self._forward(column, codes, np.array([span]))
         return column
 
     def _join(self, forward: Column, backward: Column) -> float:
-        log_a = self._log_a[:-1, :-1]
-        states = len(log_a)
-        f = logs(forward.mantissas, forward.exponents * LN2)[:states]
-        b = logs(backward.mantissas, backward.exponents * LN2)[:states]  # with the state's own emission
-        return np.logaddexp.reduce((f[:, None] + log_a + b).ravel())
+        f, b = (logs(column.mantissas, column.exponents * LN2) for column in (forward, backward))
+        return np.logaddexp.reduce(f + b)

@@ -59,8 +59,8 @@ class ScaledForward(Engine):
 
     @cached_property
     def _fallback(self) -> ExtendedForward:
-        if isinstance(self.steps, Words) and not self._model.order:
-            return ExtendedWordForward(self._model, self._log_a, self.steps)
+        if isinstance(self.steps, Words):
+            return ExtendedWordForward(self.steps)
         return SparseForward(self._model)
 
     @cached_property

@@ -14,12 +14,12 @@ from seqhmm.engines.general.words import WordLayout
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import forward
 from seqhmm.kernels.general.forward_dense import FIRST_PAIR, DenseMatrix
-from seqhmm.kernels.general.forward_words import FIRST_PREFIX, IDENTITY, UNKNOWN_RUN, WordTable
+from seqhmm.kernels.general.forward_words import FIRST_PREFIX, IDENTITY, STREAMS, UNKNOWN_RUN, WordTable
 from seqhmm.kernels.general.strips import LANES, multiply_rows
 from seqhmm.models.general import GeneralModel
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32)  # state counts are padded to these, since each is compiled separately
-_STREAMS = 8  # spans that the kernel runs at once
+_DENSE_STREAMS = 8  # spans that the kernel runs at once
 _STREAMS_FOR_PAIRS = 32  # so that several need each matrix
 _LARGEST_PRODUCT = 1 << 16  # multiplications; more could start BLAS's threads, whose number can change the rounding
 
@@ -47,7 +47,7 @@ def word_width(states: int) -> int:
 class Words:
     """Steps of up to `length` residues. The table is made when it is first needed."""
 
-    streams = _STREAMS
+    streams = STREAMS
 
     def __init__(self, model: GeneralModel, log_a: np.ndarray, length: int) -> None:
         states = len(log_a) - 1
@@ -108,7 +108,7 @@ class Dense:
         states = len(log_a) - 1
         self.width = strip_width(states)
         self.residues_per_step = 2 if pairs else 1
-        self.streams = _STREAMS_FOR_PAIRS if pairs else _STREAMS
+        self.streams = _STREAMS_FOR_PAIRS if pairs else _DENSE_STREAMS
         self.cost = dense_cost(states) / self.residues_per_step
         self.ends = _ends(model, log_a, self.width)
         self._log_a = log_a

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqhmm.engines.general.emissions import Lookup, without_context
 from seqhmm.engines.general.forward.sparse import Layout, sparse_cost
-from seqhmm.engines.general.words import WordLayout
+from seqhmm.engines.general.words import WordLayout, transposed
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.general import forward, forward_sparse, forward_words, viterbi
 from seqhmm.kernels.general.viterbi import PACKED_STATES, SparseColumn
@@ -150,11 +150,9 @@ class WordPass(Pass[np.ndarray]):
         return state, column, log_p
 
     def reversed(self) -> "WordPass":
-        transposed = aligned_zeros(self._table.matrices.shape)
-        transposed[:] = self._table.matrices.swapaxes(1, 2)
         backward = copy(self)
         backward._backwards = True
-        backward._table = self._table._replace(matrices=transposed)
+        backward._table = transposed(self._table)
         return backward
 
     def meet(self, column: np.ndarray, backward_column: np.ndarray) -> Meeting:
