@@ -110,7 +110,7 @@ def test_blocks_side_by_side_agree_with_the_edges(seed, states, shape, order, en
     codes = model.alphabet.codes(random_sequence(rng, lengths.sum(), ambiguous=0.02))
     whole = records(offsets_from(lengths))
     with small_blocks(True), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(posterior_engines, "_SPARSE_HANDICAP", np.inf)
+        patch.setattr(posterior_engines, "_BREAK_EVEN", np.inf)
         engine = posterior_engines.PosteriorEngine(model, counting=True)
         on_edges = posterior_engines.PosteriorEngine(model, counting=True)
     assert isinstance(engine._scaled, WidePosterior)

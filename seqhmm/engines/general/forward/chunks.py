@@ -111,7 +111,8 @@ class Chunks:
 
         # A whole chunk is a far longer warm-up, so a second round side by side settles most slow-mixing models.
         unmet = self._unmet()
-        self._run_again(unmet[~np.isnan(self._log_p[unmet - 1])], workers)
+        is_lost = np.isnan(self._log_p[self._bounds[:-1]]).repeat(np.diff(self._bounds))  # a first chunk is no guess
+        self._run_again(unmet[~is_lost[unmet] & ~np.isnan(self._log_p[unmet - 1])], workers)
 
         unsettled = np.unique(np.searchsorted(self._bounds, self._unmet(), "right") - 1)
         workers.each(lambda sequence: self._mend(sequence, workers), unsettled.tolist())

@@ -23,7 +23,7 @@ from seqhmm.models.general import GeneralModel, graph_of
 from seqhmm.support.parallel import Workers
 
 _LONGEST_PERIOD = 16  # steps between scalings
-_SPARSE_HANDICAP = 4  # how much more the sparse kernel adds to the cost of Forward than the scaled one does
+_BREAK_EVEN = 0.6  # the ratio of the costs of dense and sparse Forward at which posteriors take as long either way
 
 
 def _scaled_engine(model: GeneralModel, supervision: Supervision | None, counting: bool) -> ScaledPosterior | None:
@@ -32,7 +32,7 @@ def _scaled_engine(model: GeneralModel, supervision: Supervision | None, countin
     graph = graph_of(model)
     if states > MOST_STATES:
         return None
-    if states > WIDTHS[-1] and dense_cost(states) >= _SPARSE_HANDICAP * sparse_cost(graph):
+    if states > WIDTHS[-1] and dense_cost(states) >= _BREAK_EVEN * sparse_cost(graph):
         return None
     if counting and states < len(model.states):  # summing silent states away loses their transitions
         return None
