@@ -122,7 +122,7 @@ def binary_library(inputs: Inputs) -> None:
     header(f"{len(seqhmm.load(binary)):,} profiles, one thread", "seqhmm in Python, s", "hmmscan, s", "Ratio")
     typical = [protein for protein in inputs.proteins if len(protein) in _TYPICAL_LENGTHS]
     table = inputs.folder / "found.domtblout"
-    for name, count in ("One protein", 1), ("Ten proteins", 10):
+    for name, count in ("One protein", 1), ("Five proteins", 5):
         proteins = inputs.fasta(f"{count} typical.faa", typical[:count])
         ours, theirs = fastest(
             partial(seqhmm.decode, binary, proteins, threads=1, output=table, **LOOSE.ours),

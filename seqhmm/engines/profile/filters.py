@@ -18,7 +18,7 @@ _SSV_CELLS = 25 * FORWARD_CELLS
 _MSV_CELLS = 4 * FORWARD_CELLS
 _TARGET_ROWS = 10  # what a target costs SSV besides its residues
 _SSV_ROWS = 1 << 18  # of a target at once: each takes a vector, and a translated gap in an assembly has millions
-_SCREENED_NODES = 1 << 15  # at once, so that their bytes stay in the cache
+_SCREENED_NODES = 1 << 17  # at once: their bytes take a few MB, and hide the Python
 _FLOOR_SHIFT = 9  # moved from a profile's floor to a target's, so that the limits in `diagonal_floors` lie close
 
 
@@ -105,6 +105,23 @@ def diagonal_floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarr
     return np.floor(np.minimum(to_pass, to_reach_j + 1)), np.floor(np.minimum(length_to_pass, move))
 
 
+def _ssv_nats(
+    scores: np.ndarray,
+    nodes: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    least_bits: np.ndarray,
+    workers: Workers,
+) -> Scored:
+    """Find from `byte_scores` the pairs that may pass MSV, with their score in it; inf where only MSV can tell."""
+    packed = pack_profiles(scores, offsets_from(nodes))
+    profile_floors, target_floors = diagonal_floors(nodes, least_bits, lengths)
+    pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
+    gains = diagonals - msv.E_TO_J_COST - entry_cost(nodes)[pairs["profile"]] - move_cost(pairs["length"])
+    return passing_msv(pairs, np.where(gains > 0, np.inf, gain_nats(gains, pairs["length"])), least_bits)
+
+
 def prefilter(
     tables: ProfileTables,
     codes: np.ndarray,
@@ -114,12 +131,9 @@ def prefilter(
     workers: Workers,
 ) -> Scored:
     """Run SSV on all pairs, and MSV on the few where it may give more."""
-    packed = pack_profiles(byte_scores(tables.scores), tables.first_node)
-    profile_floors, target_floors = diagonal_floors(tables.nodes, least_bits, lengths)
-    pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
-    gains = diagonals - msv.E_TO_J_COST - entry_cost(tables.nodes)[pairs["profile"]] - move_cost(pairs["length"])
-    nats = gain_nats(gains, pairs["length"])
-    nats[gains > 0] = msv_nats(tables, codes, pairs[gains > 0], workers)
+    pairs, nats = _ssv_nats(byte_scores(tables.scores), tables.nodes, codes, starts, lengths, least_bits, workers)
+    is_open = nats == np.inf
+    nats[is_open] = msv_nats(tables, codes, pairs[is_open], workers)
     return passing_msv(pairs, nats, least_bits)
 
 
@@ -132,11 +146,10 @@ def promising_profiles(
     workers: Workers,
 ) -> np.ndarray:
     """Find by SSV alone, which needs no other table, the numbers of the profiles that `prefilter` may keep."""
-    profile_floors, target_floors = diagonal_floors(profiles.nodes, least_bits, lengths)
 
     def run(group: slice) -> np.ndarray:
-        packed = pack_profiles(profiles.byte_scores(group), offsets_from(profiles.nodes[group]))
-        pairs, _ = best_diagonals(packed, profile_floors[group], codes, starts, lengths, target_floors, workers)
+        scores = profiles.byte_scores(group)
+        pairs, _ = _ssv_nats(scores, profiles.nodes[group], codes, starts, lengths, least_bits[group], workers)
         return pairs["profile"] + group.start
 
     return np.unique(np.concatenate(workers.map(run, parts_by_size(profiles.nodes, _SCREENED_NODES))))

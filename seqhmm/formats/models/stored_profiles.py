@@ -9,6 +9,7 @@ import numpy as np
 
 from seqhmm.errors import ModelError
 from seqhmm.kernels.constants import DD
+from seqhmm.models.distributions import TOLERANCE
 from seqhmm.models.profile import (
     CUTOFF_NAMES,
     FILTER_SCORES,
@@ -24,7 +25,7 @@ from seqhmm.support.arrays import offsets_from, parts_by_size
 
 _ALPHABETS = {alphabet.name: alphabet for alphabet in (PROTEIN, DNA, RNA)}
 _NODES_AT_ONCE = 1 << 13  # whose scores stay in the cache
-_HIGHEST_PROBABILITY = 1.01  # the files that profiles come from are rounded
+_HIGHEST_PROBABILITY = np.float32(1 + TOLERANCE).view(np.uint32)
 _NONE = type(None)
 # The fields that a profile's JSON holds, with their types there.
 _DETAILS: dict[str, tuple[type, ...]] = {
@@ -97,8 +98,9 @@ def _are_strings(items: object) -> bool:
 
 
 def _probabilities(stored: np.ndarray) -> np.ndarray:
-    table = stored.copy()
-    if not (table.min() >= 0 and table.max() <= _HIGHEST_PROBABILITY):
+    """Copy and check a table. As unsigned integers, negative numbers and NaN lie above all probabilities."""
+    table = stored + np.float32(0)  # which turns -0 into 0
+    if np.maximum.reduce(table.view(np.uint32), axis=None) > _HIGHEST_PROBABILITY:
         raise ValueError("a probability is not from 0 to 1")
     return table
 
@@ -168,13 +170,14 @@ class StoredProfiles(ProfileSet[Member]):
 
     def _details_of(self, number: int) -> dict[str, Any]:
         start, stop = self._first_detail[number : number + 2].tolist()
-        details = json.loads(self._details[start:stop].tobytes())
+        details = json.loads(self._details[start:stop].tobytes().decode())
         if not isinstance(details, dict) or details.keys() != _DETAILS.keys():
             raise ValueError(f"expected the keys {', '.join(_DETAILS)}")
         for field, value in details.items():
-            if type(value) not in _DETAILS[field] or (isinstance(value, list) and not _are_strings(value)):
+            kind = type(value)
+            if kind not in _DETAILS[field] or (kind is list and not _are_strings(value)):
                 raise ValueError(f"{field!r} has the wrong type")
-            if isinstance(value, list):
+            if kind is list:
                 details[field] = tuple(value)
         return details | {
             "name": self.names[number],
@@ -201,6 +204,6 @@ class StoredProfiles(ProfileSet[Member]):
         rows = self._insert_emissions[self._first_insert[number] : self._first_insert[number + 1]]
         if not len(rows):
             return None
-        if index_of_row.min() < 0 or index_of_row.max() >= len(rows):
+        if np.maximum.reduce(index_of_row.view(np.uint32)) >= len(rows):
             raise ValueError("a node's insert emissions are missing")
         return SharedRows(_probabilities(rows), index_of_row.astype(np.min_scalar_type(len(rows))))

@@ -30,10 +30,19 @@ class PackedProfiles(NamedTuple):
     registers: tuple  # of length Q
 
 
+@inline
+def _fill_lane(scores: np.ndarray, node: int, count: int, packed: PackedProfiles, first_cell: int) -> None:
+    codes, nodes = scores.shape
+    for code in range(codes):
+        for q in range(count):
+            cell = first_cell + (code * len(packed.registers) + q) * LANES
+            put(packed.scores, cell, get(scores, code * nodes + node + q))
+
+
 @kernel
 def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> None:
     """Fill the blocks, which hold ZERO and -1, from the match scores (codes, all nodes) as signed bytes."""
-    codes, nodes = scores.shape
+    codes = len(scores)
     registers = len(packed.registers)
     lanes_used = 0
     for profile in range(len(first_node) - 1):
@@ -42,11 +51,11 @@ def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> 
             block, lane = divmod(lanes_used, LANES)
             packed.profile_of_lane[lanes_used] = profile
             lanes_used += 1
-            for code in range(codes):
-                first_cell = (block * codes + code) * registers * LANES + lane
-                for q in range(registers):  # a constant number, so that the loop is unrolled
-                    if node + q < stop:
-                        put(packed.scores, first_cell + q * LANES, get(scores, code * nodes + node + q))
+            first_cell = block * codes * registers * LANES + lane
+            if node + registers <= stop:  # apart, so that the copy of a full lane is unrolled
+                _fill_lane(scores, node, registers, packed, first_cell)
+            else:
+                _fill_lane(scores, node, stop - node, packed, first_cell)
 
 
 @inline
