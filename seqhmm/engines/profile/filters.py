@@ -10,7 +10,7 @@ from seqhmm.kernels.profile import bias, msv, ssv, viterbi
 from seqhmm.models.profile import byte_scores, flank_move, log_null1
 from seqhmm.models.profile_annotation import mean_composition
 from seqhmm.models.profile_set import ProfileSet
-from seqhmm.support.arrays import offsets_from, parts_by_size
+from seqhmm.support.arrays import offsets_from, parts_by_size, ranks_in_runs
 from seqhmm.support.parallel import Workers
 
 FLANK_LOOP_NATS = 3  # what the loops of N, J and C cost in all, which the integer filters leave out
@@ -51,13 +51,21 @@ def pack_profiles(scores: np.ndarray, first_node: np.ndarray) -> ssv.PackedProfi
 
     fewest = blocks(ssv.MOST_REGISTERS)
     registers = next(count for count in range(2, ssv.MOST_REGISTERS + 1, 2) if blocks(count) == fewest)
+    lanes = (nodes + registers - 1) // registers
+    used = slice(lanes.sum())
     packed = ssv.PackedProfiles(
         scores=aligned_zeros((fewest, len(scores), registers, ssv.LANES), np.int8),
         profile_of_lane=np.full(fewest * ssv.LANES, -1),
         registers=(0,) * registers,
     )
-    packed.scores.fill(ssv.ZERO)
-    ssv.pack(scores, first_node, packed)
+    packed.profile_of_lane[used] = profiles = np.arange(len(lanes)).repeat(lanes)
+    first_nodes = np.zeros(fewest * ssv.LANES, np.int32)
+    first_nodes[used] = first_node[profiles] + registers * ranks_in_runs(lanes)
+    counts = np.zeros(fewest * ssv.LANES, np.int8)
+    counts[used] = np.minimum(first_node[profiles + 1] - first_nodes[used], registers)
+    padded = np.empty((len(scores), scores.shape[1] + ssv.SLACK), np.int8)
+    padded[:, : -ssv.SLACK] = scores
+    ssv.pack(padded, first_nodes, counts, packed)
     return packed
 
 

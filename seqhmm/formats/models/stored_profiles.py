@@ -156,7 +156,7 @@ class StoredProfiles(ProfileSet[Member]):
         self._made: dict[int, Member] = {}
 
     def byte_scores(self, group: slice) -> np.ndarray:
-        return self._byte_scores[:, self._first_node[group.start] : self._first_node[group.stop]].copy()
+        return self._byte_scores[:, self._first_node[group.start] : self._first_node[group.stop]]
 
     def _profile(self, number: int) -> Member:
         if number not in self._made:

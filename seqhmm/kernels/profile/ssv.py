@@ -13,12 +13,15 @@ import numpy as np
 
 from seqhmm.kernels.compiler import simd
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import get, load, maximum, put, saturating_add, signed, splat, store
+from seqhmm.kernels.compiler.simd import get, load, maximum, saturating_add, signed, splat, store
 
 LANES = simd.REGISTER_BYTES
 MOST_REGISTERS = 10  # of the 16 that AVX2 has; with more, LLVM spills some
 SEPARATORS = 2
 ZERO = -128  # stands for a score of 0, so that saturating keeps scores from going below it
+_QUAD = 4  # scores that `pack` fetches for a lane at once
+_BYTE_BITS = 8
+SLACK = SEPARATORS + MOST_REGISTERS + _QUAD  # nodes that it may read after the last
 TILE = 1024  # residues that meet one block after another, while its scores are in the nearest cache
 
 
@@ -30,32 +33,26 @@ class PackedProfiles(NamedTuple):
     registers: tuple  # of length Q
 
 
-@inline
-def _fill_lane(scores: np.ndarray, node: int, count: int, packed: PackedProfiles, first_cell: int) -> None:
-    codes, nodes = scores.shape
-    for code in range(codes):
-        for q in range(count):
-            cell = first_cell + (code * len(packed.registers) + q) * LANES
-            put(packed.scores, cell, get(scores, code * nodes + node + q))
-
-
 @kernel
-def pack(scores: np.ndarray, first_node: np.ndarray, packed: PackedProfiles) -> None:
-    """Fill the blocks, which hold ZERO and -1, from the match scores (codes, all nodes) as signed bytes."""
-    codes = len(scores)
+def pack(scores: np.ndarray, first_nodes: np.ndarray, counts: np.ndarray, packed: PackedProfiles) -> None:
+    """Fill the blocks from the match scores (codes, all nodes + SLACK) as signed bytes.
+
+    first_nodes (blocks * LANES,)  int32: where each lane starts among all nodes
+    counts (blocks * LANES,)       int8: how many of its Q nodes are a profile's; the others get ZERO
+    """
     registers = len(packed.registers)
-    lanes_used = 0
-    for profile in range(len(first_node) - 1):
-        stop = first_node[profile + 1]
-        for node in range(first_node[profile], stop + SEPARATORS, registers):
-            block, lane = divmod(lanes_used, LANES)
-            packed.profile_of_lane[lanes_used] = profile
-            lanes_used += 1
-            first_cell = block * codes * registers * LANES + lane
-            if node + registers <= stop:  # apart, so that the copy of a full lane is unrolled
-                _fill_lane(scores, node, registers, packed, first_cell)
-            else:
-                _fill_lane(scores, node, stop - node, packed, first_cell)
+    zero = splat(np.int8(ZERO), LANES)
+    for block in range(len(packed.scores)):
+        starts = load(first_nodes, block * LANES, LANES)
+        count = load(counts, block * LANES, LANES)
+        for code in range(len(scores)):
+            row = (block * len(scores) + code) * registers
+            for first in range(0, registers, _QUAD):
+                quads = simd.reinterpret(simd.gather(scores[code][first:], starts, _QUAD), np.int32(0))
+                for q in range(first, min(first + _QUAD, registers)):
+                    is_node = count > splat(np.int8(q), LANES)
+                    store(packed.scores, (row + q) * LANES, simd.select(is_node, simd.convert(quads, counts), zero))
+                    quads = quads >> splat(np.int32(_BYTE_BITS), LANES)
 
 
 @inline
