@@ -13,7 +13,7 @@ def _compare(model: seqhmm.HMM, name: str, sequences: list[bytes], inputs: Input
     residues = sum(map(len, sequences))
     states = len(model.states)
     path = inputs.fasta(f"{name} {residues}.fa", sequences)
-    slowness = max(states, states**2 // 75)  # hmmlearn's
+    slowness = max(states, states**2 // 50)  # hmmlearn's
     sample = [sequence[: 2_000_000 // slowness] for sequence in sequences[: 13_000 // slowness]]
     column, lengths = as_column(model, sample)
     peer = as_hmmlearn(model)
@@ -45,7 +45,7 @@ def dense(inputs: Inputs) -> None:
     """Compare posteriors and training on a model with many states and every transition."""
     _start_table()
     model = sticky_model(300)
-    _compare(model, "one record", [inputs.bases[:30_000]], inputs, viterbi=False)
+    _compare(model, "one record", [inputs.bases[:20_000]], inputs, viterbi=False)
     _compare(model, "reads", inputs.reads(200), inputs, viterbi=False)
 
 

@@ -72,11 +72,11 @@ def against_hmmlearn(inputs: Inputs) -> None:
 def dense(inputs: Inputs) -> None:
     """Compare Forward's rate on models with many states and every transition."""
     header("Work", "seqhmm, Mres/s", "hmmlearn, Mres/s", "Ratio")
-    for states, residues in (50, 4_000_000), (64, 4_000_000), (128, 4_000_000), (300, 400_000):
+    for states, residues in (50, 4_000_000), (64, 4_000_000), (128, 4_000_000), (300, 200_000):
         record = inputs.bases[:residues]
         path = inputs.fasta(f"{residues} bases.fa", [record])
         _compare(
-            f"{residues:,} bases, {states} states", dense_model(states), path, [record[: 200_000_000 // states**2]]
+            f"{residues:,} bases, {states} states", dense_model(states), path, [record[: 100_000_000 // states**2]]
         )
 
 
