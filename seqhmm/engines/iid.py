@@ -1,6 +1,6 @@
 """Models whose letters are independent: one state of order 0, the background, and a sequence's own composition."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from seqhmm.engines.engine import Engine
 from seqhmm.engines.residues import count_codes
 from seqhmm.kernels.residues import score_composition, sum_letters
 from seqhmm.sequences.alphabet import Alphabet
+
+_BYTE_VALUES = 256
 
 
 def _leading_equals(values: np.ndarray) -> int:
@@ -27,9 +29,21 @@ class IndependentLetters(Engine):
         self._alike = alike if alike > 1 else 0
         self.cost = 0.1 if self._alike else 0.5
 
+    @cached_property
+    def _by_pair(self) -> np.ndarray:
+        """ln P of two codes of a byte each, at the 16-bit number that they form."""
+        sums = np.empty((len(self._log_e), _BYTE_VALUES))
+        np.add(self._log_e[:, None], self._log_e, out=sums[:, : len(self._log_e)])
+        return sums.ravel()
+
+    def release(self) -> None:
+        """Free the table of pairs."""
+        vars(self).pop("_by_pair", None)
+
     def _uncut(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
         log_p = np.empty(len(spans))
-        sum_letters(codes, spans, self._log_e, self._alike, log_p)
+        by_unit = self._by_pair if codes.itemsize == 1 else self._log_e
+        sum_letters(codes, spans, self._log_e, by_unit, self._alike, log_p)
         return log_p
 
 

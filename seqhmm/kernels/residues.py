@@ -1,15 +1,16 @@
 """Loops over single letters: the background and composition nulls, counts, and the other strand."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from seqhmm.kernels.compiler.jit import inline, kernel
-from seqhmm.kernels.compiler.simd import gather, get, lane_bits, load, put, splat, total
+from seqhmm.kernels.compiler.simd import gather, get, lane_bits, load, put, reinterpret, splat, total
 from seqhmm.kernels.constants import START, STOP
 
 _LANES = 64
-_SUMS = 8  # side by side, so that no addition waits for the last
+_RUN = 8  # codes that are summed side by side, so that no addition waits for the last
 
 
 @inline
@@ -28,20 +29,32 @@ def all_below(codes: np.ndarray, start: int, stop: int, limit: int) -> bool:
 
 
 @inline
-def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray) -> float:
-    sums = splat(0.0, _SUMS)
-    whole = stop - (stop - start) % _SUMS
-    for i in range(start, whole, _SUMS):
-        sums = sums + gather(log_e, load(codes, i, _SUMS), 1)
-    rest = 0.0
+def _look_up_run(codes: np.ndarray, start: int, by_unit: np.ndarray) -> Any:
+    return gather(by_unit, reinterpret(load(codes, start, _RUN), np.uint16(0)), 1)
+
+
+@inline
+def _sum_run(codes: np.ndarray, start: int, stop: int, log_e: np.ndarray, by_unit: np.ndarray) -> float:
+    whole = stop - (stop - start) % _RUN
+    log_p = 0.0
+    if whole > start:
+        sums = _look_up_run(codes, start, by_unit)
+        for i in range(start + _RUN, whole, _RUN):
+            sums = sums + _look_up_run(codes, i, by_unit)
+        log_p = total(sums)
     for i in range(whole, stop):
-        rest += get(log_e, get(codes, i))
-    return total(sums) + rest
+        log_p += get(log_e, get(codes, i))
+    return log_p
 
 
 @kernel
-def sum_letters(codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, alike: int, log_p: np.ndarray) -> None:
-    """Sum log_e over the codes of each span. The first `alike` codes share one value, and are merely counted."""
+def sum_letters(
+    codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, by_unit: np.ndarray, alike: int, log_p: np.ndarray
+) -> None:
+    """Sum log_e over the codes of each span. The first `alike` codes share one value, and are merely counted.
+
+    `by_unit` holds the sum for every 16 bits of codes, which is mostly two of them.
+    """
     for i in range(len(spans)):
         position, stop = spans[i, START], spans[i, STOP]
         counted = 0
@@ -51,7 +64,7 @@ def sum_letters(codes: np.ndarray, spans: np.ndarray, log_e: np.ndarray, alike: 
             if alike and all_below(codes, position, position + count, alike):
                 counted += count
             else:
-                rest += _sum_run(codes, position, position + count, log_e)
+                rest += _sum_run(codes, position, position + count, log_e, by_unit)
             position += count
         log_p[i] = rest + counted * log_e[0] if counted else rest
 

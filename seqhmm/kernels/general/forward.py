@@ -110,7 +110,7 @@ def _pad_plan(steps: np.ndarray, slot: int, count: int, period: int) -> int:
 
 @inline
 def _swap_streams(streams: np.ndarray, s: int, t: int) -> None:
-    for row in range(len(streams)):
+    for row in range(STREAM_ROWS):
         streams[row, s], streams[row, t] = streams[row, t], streams[row, s]
 
 
