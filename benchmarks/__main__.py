@@ -69,6 +69,7 @@ SECTIONS = {
     "serial": serial.serial_shares,
     "commands": commands.whole_commands,
     "pools": pools.hosts,
+    "host-p-values": pools.host_p_values,
     "kept": pools.kept_reads,
     "growth": growth.tenfold,
     "reports": commands.reports,

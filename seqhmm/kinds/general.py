@@ -12,6 +12,7 @@ from seqhmm.kinds.interface import BACKGROUND, Evidence, ModelKind, Null, NullDi
 from seqhmm.models.general import check_null, fingerprint
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.spans import lengths
+from seqhmm.significance.ambiguity import StandIns
 from seqhmm.significance.calibration import Calibration
 from seqhmm.support.memo import cached
 from seqhmm.support.parallel import Workers
@@ -39,20 +40,16 @@ def _background_model(alphabet: Alphabet) -> HMM:
     return HMM(alphabet=alphabet, begin=[1], transitions=[[1]], emissions=[alphabet.background[: alphabet.size]])
 
 
-class _Simulated(NullDistribution):
-    """The null distribution of a general model, which is simulated."""
+class _Calibrated(NullDistribution):
+    """The null distribution of a general model."""
 
     def __init__(self, model: HMM, null: Null, best_strand: bool) -> None:
         null_model = _background_model(model.alphabet) if isinstance(null, str) else null
         self.calibration = Calibration(model, null_model, best_strand)
-        self.statistics = self.calibration.statistics
+        self.stand_ins = StandIns(model, null_model)
 
     def tails(self, bits: np.ndarray, evidence: Evidence, workers: Workers) -> Tails:
-        statistics = evidence.statistics
-        is_plain = ~evidence.is_ambiguous
-        statistics.scores[is_plain] = self.calibration.given_length(
-            bits[is_plain], statistics.lengths[is_plain], workers
-        )
+        statistics = evidence.statistics._replace(bits=np.where(evidence.is_ambiguous, evidence.statistics.bits, bits))
         log_p_values, is_bound = self.calibration.tails(statistics, workers)
         return Tails(np.exp(log_p_values), is_bound)
 
@@ -84,8 +81,8 @@ class GeneralKind(ModelKind[HMM]):
         check_null(model, null)
 
     def null_distribution(self, model: HMM, null: Null, best_strand: bool) -> NullDistribution:
-        key = _Simulated, null if isinstance(null, str) else fingerprint(null), best_strand
-        return cached(model, key, lambda: _Simulated(model, null, best_strand))
+        key = _Calibrated, null if isinstance(null, str) else fingerprint(null), best_strand
+        return cached(model, key, lambda: _Calibrated(model, null, best_strand))
 
     def release(self, model: HMM) -> None:
         release_tables(model)

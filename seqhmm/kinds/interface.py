@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from seqhmm.api.hmm import HMM
+from seqhmm.significance.ambiguity import StandIns
 from seqhmm.significance.calibration import Statistics
 from seqhmm.support.parallel import Workers
 
@@ -55,11 +56,11 @@ class NullDistribution(ABC):
     """How one model scores the sequences of its null.
 
     Attributes:
-        statistics: Takes the codes and spans of targets that hold ambiguity codes, and gives what is tested in
-            place of their bits. None if their bits are tested like any others.
+        stand_ins: Makes what is tested in place of targets that hold ambiguity codes. None if their bits are tested
+            like any others.
     """
 
-    statistics: Callable[[np.ndarray, np.ndarray, Workers], Statistics] | None = None
+    stand_ins: StandIns | None = None
 
     @abstractmethod
     def tails(self, bits: np.ndarray, evidence: Evidence, workers: Workers) -> Tails:

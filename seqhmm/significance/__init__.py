@@ -1,6 +1,6 @@
-"""P-values for general models, by simulation.
+"""P-values for general models.
 
-`calibration` is the entry. It takes knots of the null distribution from `simulation`, which draws from the null, the
-model and its `tilting`, and reads tails between them with `curves`. `independent` is a shortcut for independent
-letters, and `ambiguity` replaces unknown positions.
+`calibration` is the entry. For `chains` it asks `saddlepoint`, and `strands` for the better of two. Otherwise it takes
+knots of the null distribution from `simulation`, and reads tails between them with `curves`. `ambiguity` replaces
+unknown positions.
 """

@@ -11,6 +11,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.filling import Filler
 from seqhmm.engines.residues import masked
+from seqhmm.models.general import fingerprint
 
 WHOLE_RUNS = np.iinfo(np.int64).max
 
@@ -33,7 +34,12 @@ def is_markov_chain(model: HMM) -> bool:
 
 
 class StandIns:
-    """Makes the stand-ins for one model and null."""
+    """Makes the stand-ins for one model and null.
+
+    Attributes:
+        key: Equal for those that make the same stand-ins.
+        has_known_odds: Whether the score of the known letters alone is a true likelihood ratio.
+    """
 
     def __init__(self, model: HMM, null: HMM) -> None:
         self._null = null
@@ -41,6 +47,8 @@ class StandIns:
         self._longest_run = WHOLE_RUNS
         if is_markov_chain(model) and is_markov_chain(null):
             self._longest_run = 0 if is_independent(null) else CHAIN_MEMORY
+        self.key = fingerprint(null), self._longest_run
+        self.has_known_odds = not null.order  # a higher order scores what follows an unknown letter by a shortcut
 
     @cached_property
     def _filler(self) -> Filler:

@@ -1,24 +1,24 @@
 """P-values for general models: the chance that a null sequence of the same length scores as high.
 
-The null distribution is simulated at the lengths of a fixed grid, and interpolated between them. A score that no
-draws reach gets an upper bound.
+Markov chains have a saddlepoint approximation. Where that does not serve, the null distribution is simulated at the
+lengths of a fixed grid, and interpolated between them. A score that neither reaches gets an upper bound.
 """
 
 import math
 from bisect import bisect_left, bisect_right
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.by_model import log_length_probs
-from seqhmm.engines.residues import masked
 from seqhmm.significance import ambiguity, curves
+from seqhmm.significance.chains import ChainPair
 from seqhmm.significance.curves import TIE, Curve, Knots, Tails
-from seqhmm.significance.independent import IndependentTails
-from seqhmm.significance.simulation import MODEL_MEDIAN, NULL_LEVELS, TAIL_LEVELS, Simulator, log_ratio, null_deviation
-from seqhmm.significance.tilting import ChainBound, are_chains
+from seqhmm.significance.saddlepoint import Saddlepoint
+from seqhmm.significance.simulation import MODEL_MEDIAN, NULL_LEVELS, TAIL_LEVELS, Simulator, null_deviation
+from seqhmm.significance.strands import BetterStrand
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
 
@@ -32,16 +32,25 @@ _LONGEST_PERIOD = 60  # of the lengths that a model can have
 _CENTRAL_LEVELS = 4  # on each side of the model's median: one standard deviation
 _EXTRAPOLATED_FROM = GRID[-9::4]  # three lengths a factor of 4 apart, as `curves.extrapolated` needs
 _INTERPOLATED_FROM = 3  # lengths
+_COMMON_ROWS = 8  # of one length in a batch, from which its curve is kept for later batches
 _UP = 1
 _DOWN = -1
 
 
 class Statistics(NamedTuple):
-    """What the p-values of sequences with ambiguity codes go by. Scores are in nats, given the length."""
+    """What p-values go by. A sequence with ambiguity codes is represented by its stand-in."""
 
-    scores: np.ndarray  # of the stand-ins
-    lengths: np.ndarray  # of the stand-ins
-    known_scores: np.ndarray  # of the known letters alone; -inf where that is no true likelihood ratio
+    bits: np.ndarray
+    lengths: np.ndarray
+    known_bits: np.ndarray  # of the known letters alone; -inf if all are known, or that is no true likelihood ratio
+    known_lengths: np.ndarray  # with the unknown letters among them
+
+
+class _LengthCurve(NamedTuple):
+    """The tail at one length, and the score above which only sharper copies of the model refine it."""
+
+    curve: Curve
+    model_median: float
 
 
 def _is_strand_symmetric(null: HMM) -> bool:
@@ -69,15 +78,15 @@ def _drop_stray_knots(knots: Knots, straight: Knots, deviation: float) -> None:
 
 
 class Calibration:
-    """The null distribution of one model's scores, simulated as lengths come."""
+    """The null distribution of one model's scores, worked out as scores and lengths come."""
 
     def __init__(self, model: HMM, null: HMM, best_strand: bool) -> None:
         self._model = model
         self._null = null
         self._strands = 2 if best_strand else 1
         self._obeys_bounds = not best_strand or _is_strand_symmetric(null)
-        self._stand_ins = ambiguity.StandIns(model, null)
         self._simulator = Simulator(model, null, self._strands)
+        self._curves: dict[tuple[int, bool | None], _LengthCurve] = {}
 
     def _possible(self, length: int, direction: int, workers: Workers) -> int | None:
         """Find the first length from this one, _UP or _DOWN, that both model and null can have."""
@@ -109,26 +118,16 @@ class Calibration:
         return known if len(known) == _INTERPOLATED_FROM and length not in known else [length]
 
     @cached_property
-    def _independent(self) -> IndependentTails | None:
-        """The shortcut for a model and a null of independent letters, where it applies."""
-        if not (ambiguity.is_independent(self._model) and ambiguity.is_independent(self._null)):
+    def _saddlepoint(self) -> Saddlepoint | BetterStrand | None:
+        pair = ChainPair.of(self._model, self._null)
+        if pair is None:
             return None
-        null = self._null.emission_tables[0][0]
-        with np.errstate(divide="ignore"):
-            forward = log_ratio(np.log(self._model.emission_tables[0][0]), np.log(null))
-        complement = self._model.alphabet.complement
-        strands = [forward] if complement is None else [forward, forward[complement[: len(null)]]]
-        log_odds = np.array(strands[: self._strands])
-        highest = log_odds[:, null > 0].max(axis=1)
-        return IndependentTails(null, log_odds) if np.isfinite(highest).all() else None
+        if self._strands == 1:
+            return Saddlepoint.of(pair.plus)
+        return BetterStrand.of(pair, _is_strand_symmetric(self._null))
 
-    def _tails_at(self, scores: np.ndarray, length: int, workers: Workers) -> Tails:
-        """Return the tails of scores of one length: from its curve, and from further draws where that only bounds."""
-        if length > GRID[-1]:
-            if self._independent:
-                return self._independent.tails(scores, length)
-            return self._beyond_the_grid(length, workers).tails(scores)
-
+    def _new_curve(self, length: int, sharp: bool | None, workers: Workers) -> _LengthCurve:
+        """Make the curve of one length from draws of the null and the model, and of tilts unless `sharp` is None."""
         known = self._neighbours(length, workers)
         simulated = [self._simulator.knots(n, workers) for n in known]
         knots = curves.interpolated(simulated, known, length)
@@ -137,20 +136,29 @@ class Calibration:
             deviation = null_deviation(knots)
             blur = min(_BLUR * deviation, _MOST_BLUR)
             _drop_stray_knots(knots, curves.interpolated(simulated[1:], known[1:], length), deviation)
-        curve_through = partial(Curve, blur=blur, has_steps=_has_steps(knots))
-        curve = curve_through(knots)
+        parts = [knots]
+        if sharp is not None:
+            tilted = [self._simulator.tilted_knots(n, workers, sharp=sharp) for n in known]
+            parts.append(curves.interpolated(tilted, known, length))
+        return _LengthCurve(Curve(*parts, blur=blur, has_steps=_has_steps(knots)), knots.scores[MODEL_MEDIAN])
+
+    def _tails_at(self, scores: np.ndarray, length: int, workers: Workers) -> Tails:
+        """Return the tails of scores of one length: from its curve, and from further draws where that only bounds."""
+        if length > GRID[-1]:
+            return self._beyond_the_grid(length, workers).tails(scores)
+
+        def curve_for(sharp: bool | None) -> _LengthCurve:
+            made = self._curves.get((length, sharp)) or self._new_curve(length, sharp, workers)
+            if len(scores) >= _COMMON_ROWS:
+                self._curves[length, sharp] = made
+            return made
+
+        curve, model_median = curve_for(None)
         found = curve.tails(scores)
-        if self._independent:
-            far = np.flatnonzero(found.is_bound | (found.log_p < _LOG_FAR))
-            finer = self._independent.tails(scores[far], length)
-            ceiling = np.where(found.is_bound[far], 0, _LOG_FAR)
-            found.put(far, Tails(np.minimum(finer.log_p, ceiling), finer.is_bound))
-            return found
-        is_sharp = scores > knots.scores[MODEL_MEDIAN]
+        is_sharp = scores > model_median
         for sharp in set(is_sharp[found.is_bound].tolist()):
             far = np.flatnonzero(found.is_bound & (is_sharp == sharp))
-            simulated = [self._simulator.tilted_knots(n, workers, sharp=sharp) for n in known]
-            finer = curve_through(knots, curves.interpolated(simulated, known, length)).tails(scores[far])
+            finer = curve_for(sharp).curve.tails(scores[far])
             # Between the same knots as before, so that p-values fall with the score.
             log_p = np.clip(finer.log_p, curve.floor(scores[far]), found.log_p[far])
             found.put(far, Tails(log_p, finer.is_bound))
@@ -162,22 +170,7 @@ class Calibration:
             return np.where(scores == np.inf, -np.inf, 0)
         return np.minimum(math.log(self._strands) - scores + TIE, 0)
 
-    @cached_property
-    def _chain_bound(self) -> ChainBound:
-        return ChainBound(self._model, self._null)
-
-    def statistics(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> Statistics:
-        """Compute the statistics of spans that hold ambiguity codes. Each of those counts as unknown."""
-        filled, offsets = self._stand_ins.of(codes, spans)
-        scores = self._simulator.scores(filled, offsets, workers)
-        known_scores = np.full(len(spans), -np.inf)
-        if not self._null.order:  # a higher order scores what follows an unknown letter by a shortcut
-            known_codes, known_offsets = masked(codes, spans, self._model.alphabet.any, ambiguity.WHOLE_RUNS)
-            known_scores = self._simulator.scores(known_codes, known_offsets, workers)
-        # A stand-in that the null forbids says nothing about the sequence.
-        return Statistics(np.where(scores < np.inf, scores, -np.inf), np.diff(offsets), known_scores)
-
-    def given_length(self, bits: np.ndarray, lengths: np.ndarray, workers: Workers) -> np.ndarray:
+    def _given_length(self, bits: np.ndarray, lengths: np.ndarray, workers: Workers) -> np.ndarray:
         """Convert bits to nats, without what the lengths themselves add against a null with an end state."""
         scores = bits * math.log(2)
         if not self._null.has_end:
@@ -188,19 +181,24 @@ class Calibration:
 
     def tails(self, statistics: Statistics, workers: Workers) -> Tails:
         """Return the log p-values, each of which depends on its own row alone."""
-        scores, lengths, known_scores = statistics
+        lengths = statistics.lengths
+        scores = self._given_length(statistics.bits, lengths, workers)
         bounds = self._markov_bound(scores)
         found = Tails(bounds.copy(), np.isfinite(scores) & (lengths > 0))
         rows = np.flatnonzero(found.is_bound & (bounds > curves.LOG_SMALLEST))
+        if len(rows) and self._saddlepoint:
+            is_left = lengths[rows] <= max(self._model.order, self._null.order, 1)
+            tried = rows[~is_left]
+            approximation = self._saddlepoint.tails(scores[tried], lengths[tried])
+            found.put(tried, Tails(approximation.log_p, approximation.is_bound))
+            is_left[~is_left] = ~approximation.serves
+            bounds[tried] = np.minimum(bounds[tried], approximation.log_p)
+            rows = rows[is_left]
         for group in indices_by_key(lengths[rows]):
             same = rows[group]
             found.put(same, self._tails_at(scores[same] - TIE, int(lengths[same[0]]), workers))
         log_p = np.minimum(found.log_p, bounds)
-        long = np.flatnonzero(found.is_bound & (lengths > GRID[-1]))
-        if len(long) and self._obeys_bounds and are_chains(self._model, self._null):
-            chernoff = math.log(self._strands) + self._chain_bound.log_tails(scores[long], lengths[long])
-            log_p[long] = np.minimum(log_p[long], chernoff)
         # Clear evidence in a few known letters is not lost among many drawn ones.
-        known_bounds = self._markov_bound(known_scores)
+        known_bounds = self._markov_bound(self._given_length(statistics.known_bits, statistics.known_lengths, workers))
         is_clearer = (known_bounds < log_p) & (known_bounds < _LOG_FAR)
         return Tails(np.where(is_clearer, known_bounds, log_p), found.is_bound | is_clearer)

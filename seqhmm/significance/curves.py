@@ -171,23 +171,29 @@ class Curve:
     def __init__(self, *parts: Knots, blur: float = 0, has_steps: bool = False) -> None:
         """The knots' scores may be off by `blur` nats. If the tail `has_steps`, one may lie anywhere between two."""
         self._blur = blur
-        self._has_steps = has_steps
         scores, log_tails = np.concatenate(parts, axis=1)
         is_known = ~np.isnan(scores + log_tails)
         self._scores, first = np.unique(scores[is_known], return_index=True)
         self._deviates = np.maximum.accumulate(deviate(log_tails[is_known][first]))
+        self._log_tails = log_tail(self._deviates)
+        is_wide = np.diff(self._deviates) > np.maximum(_WIDEST_GAP, _WIDEST_RELATIVE_GAP * self._deviates[1:])
+        if has_steps:
+            is_wide |= -np.diff(self._log_tails) > _WIDEST_STEP
+        # These go by the first knot at or above a score.
+        self._is_gap = np.concatenate([self._log_tails[:1] < -_TOLERANCE, is_wide, [True]])
+        self._ceilings = np.append(0, self._log_tails)
+        self._next_scores = np.append(self._scores, np.inf)
 
     def floor(self, scores: np.ndarray) -> np.ndarray:
         """Return the log tail at the first knot at or above each score."""
-        return np.append(log_tail(self._deviates), -np.inf)[np.searchsorted(self._scores, scores - self._blur)]
+        return np.append(self._log_tails, -np.inf)[np.searchsorted(self._scores, scores - self._blur)]
 
     def tails(self, scores: np.ndarray) -> Tails:
         """The tails for the low end of the blur. Where they fall steeply within it, that is only a bound."""
-        middle = self._through_knots(scores)
         if not self._blur:
-            return middle
-        high = self._through_knots(scores - self._blur)
-        low = self._through_knots(scores + self._blur)
+            return self._through_knots(scores)
+        shifted = self._through_knots(scores + np.array([[-self._blur], [0], [self._blur]]))
+        high, middle, low = map(Tails, *shifted)
         is_steep = high.is_bound | low.is_bound | (high.log_p - low.log_p > _TOLERANCE)
         # The bulk can be much narrower than the blur, which goes by the whole range.
         in_bulk = middle.log_p > _LOG_BULK
@@ -196,18 +202,10 @@ class Curve:
 
     def _through_knots(self, scores: np.ndarray) -> Tails:
         if not len(self._scores):
-            return Tails(np.zeros(len(scores)), np.ones(len(scores), bool))
+            return Tails(np.zeros(scores.shape), np.ones(scores.shape, bool))
         above = np.searchsorted(self._scores, scores)
         shortfall = np.maximum(self._scores[0] - scores, 0)
         estimate = log_tail(np.interp(scores, self._scores, self._deviates)) + shortfall
-        ceiling = np.append(0, log_tail(self._deviates))[above]
-
-        widest = np.maximum(_WIDEST_GAP, _WIDEST_RELATIVE_GAP * self._deviates[1:])
-        starts_low = log_tail(self._deviates[:1]) < -_TOLERANCE
-        is_wide = np.diff(self._deviates) > widest
-        if self._has_steps:
-            is_wide |= -np.diff(log_tail(self._deviates)) > _WIDEST_STEP
-        in_gap = np.concatenate([starts_low, is_wide, [True]])[above]
-        at_knot = np.append(self._scores, np.inf)[above] - scores < 2 * TIE
-        is_bound = in_gap & ~at_knot
-        return Tails(np.where(is_bound, ceiling, np.minimum(estimate, 0)), is_bound)
+        at_knot = self._next_scores[above] - scores < 2 * TIE
+        is_bound = self._is_gap[above] & ~at_knot
+        return Tails(np.where(is_bound, self._ceilings[above], np.minimum(estimate, 0)), is_bound)

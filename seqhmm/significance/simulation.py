@@ -15,10 +15,11 @@ from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.by_model import forward_engine, log_length_probs
 from seqhmm.engines.general.sampler import Sampler
 from seqhmm.engines.residues import reverse_complement
+from seqhmm.models.general import refitted
 from seqhmm.sequences.spans import lengths, records, whole
 from seqhmm.significance import curves
+from seqhmm.significance.ambiguity import is_independent
 from seqhmm.significance.curves import SEED, TIE, Knots, WeightedDraws, null_samples
-from seqhmm.significance.tilting import tilted
 from seqhmm.support.parallel import Workers
 
 # Quantiles, as normal deviates.
@@ -44,6 +45,7 @@ _FEWEST_MODEL_DRAWS_ABOVE = 2
 _REACH_OF_THE_NULL = 3  # the normal deviate up to which its own draws suffice
 _LAST_LOG_TAIL = -1200  # so that two thirds of the length still reach the smallest double
 _RESIDUES_AT_ONCE = 1 << 23
+_LOG_ZERO = -1e9  # finite, so that a row of zeros can still be normalised
 
 # Each sample has random numbers of its own.
 _NULL_SAMPLE, _MODEL_SAMPLE, _FIRST_TILTED_SAMPLE = range(3)
@@ -60,7 +62,7 @@ def _log_given_length(model: HMM, codes: np.ndarray, spans: np.ndarray, workers:
     return forward_engine(model).log_probs(codes, spans, workers) - log_length_probs(model, lengths(spans), workers)
 
 
-def log_ratio(log_p: np.ndarray, log_null: np.ndarray) -> np.ndarray:
+def _log_ratio(log_p: np.ndarray, log_null: np.ndarray) -> np.ndarray:
     """Return ln(p / null). What is impossible under the model scores -inf, whatever the null says."""
     with np.errstate(invalid="ignore"):
         return np.where(log_p > -np.inf, log_p - log_null, -np.inf)
@@ -71,6 +73,18 @@ def null_deviation(knots: Knots) -> float:
     scores = knots.scores[: len(NULL_LEVELS)]
     scores = scores[~np.isnan(scores)]
     return float(np.ptp(scores) / np.ptp(NULL_LEVELS)) if len(scores) else 0
+
+
+def _tilted(model: HMM, null: HMM, power: float) -> HMM:
+    """Copy the model, with its emissions' odds against the null's letters raised to a power."""
+    base = null.emission_tables[0] if is_independent(null) else model.alphabet.background[: model.alphabet.size]
+    tables = []
+    for emit in model.emission_tables:
+        with np.errstate(all="ignore"):
+            logs = np.where(emit * base > 0, power * np.log(emit / base) + np.log(base), _LOG_ZERO)
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        tables.append(weights / weights.sum(axis=1, keepdims=True))
+    return refitted(model, model.edges.weights, tables)
 
 
 def _follow_the_score(draws: _Draws) -> bool:
@@ -104,16 +118,6 @@ class Simulator:
         minus_spans = whole(len(codes) - stops, len(codes) - starts)
         return [(codes, spans), (reverse_complement(codes, self._model.alphabet), minus_spans)]
 
-    def scores(self, codes: np.ndarray, offsets: np.ndarray, workers: Workers) -> np.ndarray:
-        """Score sequences in nats, given their lengths, each on its better strand if both count."""
-        scores = []
-        for strand_codes, spans in self._on_strands(codes, records(offsets)):
-            with np.errstate(invalid="ignore"):  # a length that the model cannot have
-                log_p = _log_given_length(self._model, strand_codes, spans, workers)
-                log_null = _log_given_length(self._null, strand_codes, spans, workers)
-                scores.append(log_ratio(log_p, log_null))
-        return np.max(scores, axis=0)
-
     def _draw(self, source: HMM, proposal: HMM, sample: int, count: int, length: int, workers: Workers) -> _Draws:
         """Draw from `source`, which is the null or else the proposal."""
         seeds = np.random.default_rng([SEED, sample, length]).integers(1 << 63, size=count)
@@ -126,14 +130,14 @@ class Simulator:
                 model: np.array([_log_given_length(model, strand, spans, workers) for strand, spans in strands])
                 for model in {self._model, self._null, proposal}
             }
-            scores = log_ratio(log_p[self._model], log_p[self._null]).max(axis=0)
+            scores = _log_ratio(log_p[self._model], log_p[self._null]).max(axis=0)
             log_null = log_p[self._null][0].copy()
             if (
                 sample != _NULL_SAMPLE
             ):  # half of these draws count as their reverse complements, since either strand can win
                 log_null[::2] = log_p[self._null][-1, ::2]
             log_proposal = np.logaddexp.reduce(log_p[proposal]) - math.log(self._strands)
-            parts.append([scores, log_ratio(log_proposal, log_null)])
+            parts.append([scores, _log_ratio(log_proposal, log_null)])
         scores, log_ratios = np.concatenate(parts, axis=1)
         return _Draws(scores, log_ratios)
 
@@ -168,7 +172,7 @@ class Simulator:
                 continue
             count = int(np.clip(_DRAWS_PER_DEVIATE * deviate, _FEWEST_TILTED_DRAWS, _MOST_TILTED_DRAWS))
             count = min(count, null_samples(length) // _NULL_DRAWS_PER_TILTED_DRAW)
-            proposal = tilted(self._model, self._null, power)
+            proposal = _tilted(self._model, self._null, power)
             draws = self._draw(proposal, proposal, _FIRST_TILTED_SAMPLE + i, count, length, workers)
             if not _follow_the_score(draws):
                 break

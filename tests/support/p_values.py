@@ -38,6 +38,7 @@ def null_sequences(model, count, length, seed=0):
     return [row.tobytes().translate(spelling) for row in codes.T]
 
 
-def binomial_tail(n, k):
-    terms = [math.lgamma(n + 1) - math.lgamma(i + 1) - math.lgamma(n - i + 1) for i in range(k, n + 1)]
-    return np.logaddexp.reduce(terms) - n * math.log(2)
+def binomial_tail(n, k, terms=None):
+    """ln P(at least k heads in n tosses), from all terms or the first so many."""
+    logs = [math.lgamma(n + 1) - math.lgamma(i + 1) - math.lgamma(n - i + 1) for i in range(k, n + 1)[:terms]]
+    return np.logaddexp.reduce(logs) - n * math.log(2)

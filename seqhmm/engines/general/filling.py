@@ -11,7 +11,7 @@ from seqhmm.sequences.strings import offsets_of
 _BLOCK_CELLS = 1 << 19
 
 
-def _emissions_after(state: State, context_length: int, alphabet: Alphabet) -> np.ndarray:
+def emissions_after(state: State, context_length: int, alphabet: Alphabet) -> np.ndarray:
     """Return a state's table for contexts of this length; empty past its order."""
     if context_length > state.order:
         return np.empty(0)
@@ -30,7 +30,7 @@ class Filler:
         if not model.has_end:
             transitions[:, -1] = 1  # it may stop in any state
         tables = [
-            _emissions_after(state, context_length, model.alphabet).ravel()
+            emissions_after(state, context_length, model.alphabet).ravel()
             for state in model.emitting_states
             for context_length in range(model.order + 1)
         ]

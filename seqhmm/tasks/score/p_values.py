@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
-from seqhmm.engines.residues import count_ambiguous
+from seqhmm.engines.residues import count_ambiguous, masked, reverse_complement
 from seqhmm.kinds import kind_of
 from seqhmm.kinds.interface import Evidence
+from seqhmm.sequences.spans import records, whole
+from seqhmm.significance.ambiguity import WHOLE_RUNS, StandIns
 from seqhmm.significance.calibration import Statistics
 from seqhmm.support.arrays import indices_by_key
 from seqhmm.support.parallel import Workers
@@ -21,12 +23,12 @@ _RESIDUES_AT_ONCE = 1 << 22  # of stand-ins; overlapping windows can hold far mo
 def _blank_evidence(columns: dict[str, np.ndarray]) -> Evidence:
     """Evidence of no ambiguity. A row that is then marked as ambiguous, and given no statistics, gets p = 1."""
     lengths = columns["length"]
-    scores = np.full(len(lengths), -np.inf)
-    return Evidence(np.zeros(len(lengths), bool), Statistics(scores, lengths, scores.copy()))
+    bits = np.full(len(lengths), -np.inf)
+    return Evidence(np.zeros(len(lengths), bool), Statistics(bits, lengths.copy(), bits.copy(), lengths.copy()))
 
 
 class PValues:
-    """Gives p-values in two steps: `evidence` while the codes are at hand, `add_to` where all threads can simulate."""
+    """Gives p-values in two steps: `evidence` while the codes are at hand, `add_to` where all threads can work."""
 
     def __init__(self, scorer: Scorer, best_strand: bool) -> None:
         scorer.require_p_values("--p-values")
@@ -36,7 +38,41 @@ class PValues:
             kind_of(model).null_distribution(model, scorer.nulls[column], best_strand)
             for column, model in enumerate(scorer.library)
         ]
-        self._minds_ambiguity = any(distribution.statistics for distribution in self._distributions)
+        # Models with the same stand-ins are scored side by side. Each goes by the first column that has those.
+        first_columns: dict[object, int] = {}
+        keys = [each.stand_ins and each.stand_ins.key for each in self._distributions]
+        self._maker_of = np.array([first_columns.setdefault(key, column) for column, key in enumerate(keys)])
+        self._minds_ambiguity = any(keys)
+
+    def _bits(
+        self, codes: np.ndarray, offsets: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], workers: Workers
+    ) -> np.ndarray:
+        """Score pairs of a model and a sequence, on its better strand if both count."""
+        bits = self._scorer.bits_of_pairs(codes, records(offsets), pairs, workers)
+        if not self._best_strand:
+            return bits
+        other_strand = reverse_complement(codes, self._scorer.library.alphabet)
+        spans = whole(len(codes) - offsets[1:], len(codes) - offsets[:-1])
+        return np.maximum(bits, self._scorer.bits_of_pairs(other_strand, spans, pairs, workers))
+
+    def _statistics(
+        self,
+        stand_ins: StandIns,
+        codes: np.ndarray,
+        spans: np.ndarray,
+        pairs: tuple[np.ndarray, np.ndarray],
+        workers: Workers,
+    ) -> Statistics:
+        """Compute the statistics of pairs of a model and a span with ambiguity codes, which count as unknown."""
+        _, sequences = pairs
+        filled, offsets = stand_ins.of(codes, spans)
+        bits = self._bits(filled, offsets, pairs, workers)
+        bits[bits == np.inf] = -np.inf  # a stand-in that the null forbids says nothing about the sequence
+        known, known_offsets = masked(codes, spans, self._scorer.library.alphabet.any, WHOLE_RUNS)
+        known_bits = np.full(len(bits), -np.inf)
+        if stand_ins.has_known_odds:
+            known_bits = self._bits(known, known_offsets, pairs, workers)
+        return Statistics(bits, np.diff(offsets)[sequences], known_bits, np.diff(known_offsets)[sequences])
 
     def evidence(
         self, targets: Targets, target_of_row: np.ndarray, columns: dict[str, np.ndarray], workers: Workers
@@ -51,20 +87,21 @@ class PValues:
         testable = np.flatnonzero(evidence.is_ambiguous & (ambiguous < lengths))  # it takes a known letter
         # The better strand is chosen afresh, so there the stand-in is always made from the sequence as it was read.
         minus = columns["strand"].astype(bool) & (not self._best_strand)
-        model_and_strand = 2 * columns["model"][testable] + minus[testable]
-        for group in indices_by_key(model_and_strand):
+        makers = self._maker_of[columns["model"]]
+        for group in indices_by_key(2 * makers[testable] + minus[testable]):
             alike = testable[group]
-            column = columns["model"][alike[0]]
-            find_statistics = self._distributions[column].statistics
-            if find_statistics is None:
+            stand_ins = self._distributions[makers[alike[0]]].stand_ins
+            if stand_ins is None:
                 continue
             orientation = Orientation(minus=minus[alike[0]])
-            for part in indices_by_key(np.cumsum(lengths[alike]) // _RESIDUES_AT_ONCE):
+            distinct, places = np.unique(target_of_row[alike], return_inverse=True)
+            for part in indices_by_key((np.cumsum(targets.lengths[distinct]) // _RESIDUES_AT_ONCE)[places]):
                 rows = alike[part]
-                codes, spans = targets.oriented(orientation, target_of_row[rows])
-                for field, values in zip(evidence.statistics, find_statistics(codes, spans, workers), strict=True):
+                chosen, sequences = np.unique(target_of_row[rows], return_inverse=True)
+                pairs = columns["model"][rows], sequences
+                found = self._statistics(stand_ins, *targets.oriented(orientation, chosen), pairs, workers)
+                for field, values in zip(evidence.statistics, found, strict=True):
                     field[rows] = values
-            self._scorer.release(column)
         return evidence
 
     def add_to(self, scores: Scores, workers: Workers) -> None:
@@ -74,12 +111,15 @@ class PValues:
         evidence = scores.evidence or _blank_evidence(scores.columns)
         p_values = np.empty(len(bits))
         is_bound = np.empty(len(bits), bool)
-        for rows in indices_by_key(models):
+
+        def add(rows: np.ndarray) -> None:
             column = models[rows[0]]
             tails = self._distributions[column].tails(bits[rows], evidence.of_rows(rows), workers)
             p_values[rows] = tails.p_values
             is_bound[rows] = tails.is_bound
             self._scorer.release(column)
+
+        workers.each(add, list(indices_by_key(models)))
         # Only a sequence that the null forbids has a p-value of 0.
         underflows = (p_values < _SMALLEST) & (bits < math.inf)
         p_values[underflows] = _SMALLEST

@@ -117,6 +117,22 @@ class Scorer:
                 log_p[0][..., chosen] = of_chosen
         return LogProbs(*log_p.transpose(1, 3, 0, 2))  # (model or null, targets, strands, models)
 
+    def bits_of_pairs(
+        self, codes: np.ndarray, spans: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], workers: Workers
+    ) -> np.ndarray:
+        """Score some pairs of a model's column and a span's position. Each pass takes only the spans it needs."""
+        is_asked = np.zeros((len(self.library), len(spans)), bool)
+        is_asked[pairs] = True
+        log_probs = LogProbs(*np.zeros((len(LogProbs._fields), *is_asked.shape)))
+        null_passes = self._null_passes + self._length_passes
+        for passes, side in (self._model_passes, log_probs.model), (null_passes, log_probs.null):
+            for current in passes:
+                asked = np.flatnonzero(is_asked[current.columns].any(axis=0))
+                if len(asked):
+                    side[np.ix_(np.array(current.columns), asked)] += current.log_probs(codes, spans[asked], workers).T
+                    _release_if_late(current)
+        return log_probs.bits()[pairs]
+
     def shared_null(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         """Compute ln P under the null (spans,), for models that all have the same one and the same length term."""
         terms = [each.log_probs(codes, spans, workers) for each in self._null_passes + self._length_passes]
