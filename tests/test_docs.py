@@ -57,7 +57,7 @@ def test_examples(page):
             assert text.startswith("$ ")
             for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
                 printed = output_of("bash", "-o", "pipefail", "-c", command)
-                if page == "profiles.md":  # float32, whose last digits depend on the processor
+                if page == "commands/search.md":  # float32, whose last digits depend on the processor
                     assert fields(printed, float) == fields(shown, lambda x: pytest.approx(float(x), rel=1e-4, abs=0))
                 else:
                     assert printed == shown
@@ -70,8 +70,8 @@ def test_every_other_block_has_a_test_of_its_own():
         ("gpu.md", "sh"): 1,
         ("performance.md", "sh"): 1,
         ("tutorial.md", "sh"): 1,
-        ("workflow.md", "yaml"): 1,
-        ("workflow.md", "snakemake"): 2,  # in test_workflow.py
+        ("recipes/workflow.md", "yaml"): 1,
+        ("recipes/workflow.md", "snakemake"): 2,  # in test_workflow.py
     }
 
 
@@ -119,7 +119,7 @@ def test_the_commands_for_a_gpu(cli, write):
 
 
 def test_the_workflows_settings_plan_training_and_shards(write):
-    ((_, settings),) = blocks("workflow.md", "yaml")
+    ((_, settings),) = blocks("recipes/workflow.md", "yaml")
     write(settings, "config.yaml")
     write("sample\tpath\nreads\tdata/reads.fq.gz\n", "samples.tsv")
     plan = output_of("snakemake", "-s", "workflows/Snakefile", "--configfile", "config.yaml", "--dry-run", "-p")

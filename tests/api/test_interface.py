@@ -16,7 +16,7 @@ from seqhmm.support.options import HELP
 from seqhmm.tasks.score.schema import COLUMNS
 from tests.support.paths import DATA, ROOT
 
-MANUAL = (ROOT / "docs" / "commands.md").read_text()
+MANUAL = (ROOT / "docs" / "commands/score.md").read_text()
 OUTPUT_OPTIONS = {"output", "format"}
 
 

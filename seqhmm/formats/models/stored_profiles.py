@@ -1,4 +1,4 @@
-"""Profiles as the arrays of a binary library, format 3. docs/models.md lists them."""
+"""Profiles as the arrays of a binary library, format 3. docs/formats/models.md lists them."""
 
 import json
 import math
