@@ -10,7 +10,7 @@ from seqhmm.engines.profile.backend import STEP
 from seqhmm.profile_search import results
 from seqhmm.profile_search.thresholds import Level
 from seqhmm.sequences.batch import RecordIds
-from seqhmm.support.arrays import ranges
+from seqhmm.support.arrays import ranges, starts_from
 
 _VERDICTS = [
     ("p_value", np.float64),
@@ -86,10 +86,10 @@ class Matches:
         domains = _concatenated([part.domains for part in parts])
         hit_counts = [len(part.hits) for part in parts]
         domain_counts = [len(part.domains) for part in parts]
-        hits["record"] += _firsts([len(part.names.ids) for part in parts]).repeat(hit_counts)
-        hits["first_residue"] += _firsts([len(part.residues) for part in parts]).repeat(hit_counts)
-        domains["hit"] += _firsts(hit_counts).repeat(domain_counts)
-        domains["first_step"] += _firsts([len(part.steps) for part in parts]).repeat(domain_counts)
+        hits["record"] += starts_from([len(part.names.ids) for part in parts]).repeat(hit_counts)
+        hits["first_residue"] += starts_from([len(part.residues) for part in parts]).repeat(hit_counts)
+        domains["hit"] += starts_from(hit_counts).repeat(domain_counts)
+        domains["first_step"] += starts_from([len(part.steps) for part in parts]).repeat(domain_counts)
         return cls(
             hits=hits,
             domains=domains,
@@ -129,14 +129,10 @@ def _concatenated(tables: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([table.view(np.uint8) for table in tables]).view(tables[0].dtype)
 
 
-def _firsts(counts: Sequence[int]) -> np.ndarray:
-    return np.cumsum(counts) - counts
-
-
 def take_hits(hits: np.ndarray, domains: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Select hits by position, and their rows of a table of domains that is sorted by hit."""
     counts = np.bincount(domains["hit"], minlength=len(hits))
-    firsts = np.cumsum(counts) - counts
+    firsts = starts_from(counts)
     taken = domains[ranges(firsts[rows], counts[rows])]
     taken["hit"] = np.arange(len(rows)).repeat(counts[rows])
     return hits[rows], taken

@@ -15,7 +15,7 @@ from seqhmm.profile_search.envelopes import find_envelopes
 from seqhmm.profile_search.results import DOMAIN, HIT, Found
 from seqhmm.profile_search.settings import Settings
 from seqhmm.profile_search.windows import block_rounds, passing_windows
-from seqhmm.support.arrays import ranges
+from seqhmm.support.arrays import ranges, starts_from
 
 _MOST_FLANK = 20  # the residues of an envelope on either side of its alignment
 _SHORTEST_ALIGNMENT = 8
@@ -78,14 +78,14 @@ def _places(
         return backend.alignments(envelopes[rows], local[rows] if settings.null2 else None)
 
     alignments, steps = align(slice(None))
-    first_step = np.cumsum(envelopes["length"]) - envelopes["length"]
+    first_step = starts_from(envelopes["length"])
 
     starts = np.maximum(envelopes["start"], alignments["align_start"] - _MOST_FLANK)
     lengths = np.minimum(envelopes["start"] + envelopes["length"], alignments["align_end"] + _MOST_FLANK) - starts
     trimmed = np.flatnonzero((lengths < envelopes["length"]) & ~np.isnan(alignments["log_odds"]))
     envelopes["start"][trimmed], envelopes["length"][trimmed] = starts[trimmed], lengths[trimmed]
     alignments[trimmed], new_steps = align(trimmed)
-    first_step[trimmed] = len(steps) + np.cumsum(lengths[trimmed]) - lengths[trimmed]
+    first_step[trimmed] = len(steps) + starts_from(lengths[trimmed])
 
     aligned = alignments["align_end"] - alignments["align_start"]
     kept = (aligned >= _SHORTEST_ALIGNMENT) & ~np.isnan(alignments["log_odds"])
@@ -126,7 +126,7 @@ def _without_duplicates(parts: list[Found], targets: int, is_minus: bool) -> Fou
     """Join parts, and keep the better of two hits that overlapping windows found at one place."""
     hits, domains, steps = (np.concatenate(tables) for tables in zip(*parts, strict=True))
     step_counts = np.array([len(part.steps) for part in parts])
-    domains["first_step"] += np.repeat(np.cumsum(step_counts) - step_counts, [len(part.hits) for part in parts])
+    domains["first_step"] += np.repeat(starts_from(step_counts), [len(part.hits) for part in parts])
 
     groups = hits["profile"] * targets + hits["target"]
     along_plus = -domains["align_end"] if is_minus else domains["align_start"]
@@ -138,5 +138,5 @@ def _without_duplicates(parts: list[Found], targets: int, is_minus: bool) -> Fou
     residues = domains["end"] - domains["start"]
     steps = steps[ranges(domains["first_step"], residues)]
     domains["hit"] = np.arange(len(hits))
-    domains["first_step"] = np.cumsum(residues) - residues
+    domains["first_step"] = starts_from(residues)
     return Found(hits, domains, steps)

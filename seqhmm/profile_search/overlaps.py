@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqhmm.profile_search.matches import Matches
-from seqhmm.support.arrays import ranges
+from seqhmm.support.arrays import ranges, starts_from
 
 
 def without_overlaps(matches: Matches, rows: np.ndarray) -> np.ndarray:
@@ -25,7 +25,7 @@ def without_overlaps(matches: Matches, rows: np.ndarray) -> np.ndarray:
     while len(waiting):  # each round keeps all that are the best wherever they lie, and drops what those overlap
         sizes = stops[waiting] - starts[waiting]
         covered = ranges(starts[waiting], sizes)
-        firsts = np.cumsum(sizes) - sizes
+        firsts = starts_from(sizes)
         best_of_cell = np.full(len(bounds), len(rows))
         np.minimum.at(best_of_cell, covered, waiting.repeat(sizes))
         wins = np.minimum.reduceat(best_of_cell[covered], firsts) == waiting

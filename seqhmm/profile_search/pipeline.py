@@ -28,7 +28,7 @@ from seqhmm.profile_search.strands import Strand, strands_of
 from seqhmm.profile_search.thresholds import Thresholds
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch, RecordIds
-from seqhmm.support.arrays import ranges
+from seqhmm.support.arrays import ranges, run_starts, starts_from
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
@@ -215,7 +215,7 @@ class Search:
         hits, domains, steps = found
         if not len(hits):
             return None
-        best = np.maximum.reduceat(domains["score"], np.flatnonzero(np.diff(domains["hit"], prepend=-1)))
+        best = np.maximum.reduceat(domains["score"], run_starts(domains["hit"]))
         p_values = self._p_values(hits["profile"], hits["score"])
         e_values = p_values * self._tries(hits["profile"], strand.lengths[hits["target"]], count)
         rows = np.flatnonzero(self.thresholds.reported.passes_hits(hits["profile"], hits["score"], best, e_values))
@@ -227,7 +227,7 @@ class Search:
         hits["p_value"] = p_values[rows]
         sizes = (domains["end"] - domains["start"]) * self.keeps_steps
         steps = steps[ranges(domains["first_step"], sizes)]
-        domains["first_step"] = np.cumsum(sizes) - sizes
+        domains["first_step"] = starts_from(sizes)
         return Matches(hits, _widened(domains, DOMAIN), _NO_NAMES, strand.codes[:0].copy(), steps)
 
     def _p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from seqhmm.models.profile import ProfileDefinition, log_flank_loop, log_null1
 from seqhmm.profile_search.envelopes import Envelopes, find_envelopes
 from seqhmm.profile_search.results import DOMAIN, HIT, Found
 from seqhmm.profile_search.settings import Settings, least_bits
+from seqhmm.support.arrays import starts_from
 
 _LOG_NULL2_PRIOR = np.log(1 / 256)  # HMMER's omega
 
@@ -87,7 +88,7 @@ def _score(
     domains["bias"] = bias(null2) / LN2
     alone = log_odds + _flank_nats(lengths[found.pair], residues)  # as if it were its target's only domain
     domains["score"] = (alone - null1[found.pair]) / LN2 - domains["bias"]
-    domains["first_step"] = np.cumsum(residues) - residues
+    domains["first_step"] = starts_from(residues)
 
     # A sequence scores as a whole, or as the sum of the domains that outweigh their null2, whichever is more.
     whole_bias = bias(found.clustered_null2 + sum_by_pair(null2, is_domain & ~is_clustered))

@@ -8,7 +8,7 @@ import numpy as np
 from seqhmm.kernels.constants import START
 from seqhmm.profile_search.matches import Matches
 from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.support.arrays import ranges
+from seqhmm.support.arrays import ranges, starts_from
 from seqhmm.targets.targets import MINUS, PLUS, Orientation, Targets
 from seqhmm.targets.translation import Stretches
 
@@ -30,7 +30,7 @@ class Strand:
         places = np.column_stack([hits["start"], hits["end"] - hits["start"]])
         distinct, of_hit = np.unique(places, axis=0, return_inverse=True)  # a protein's hits share its residues
         starts, sizes = distinct.T
-        hits["first_residue"] = (np.cumsum(sizes) - sizes)[of_hit.ravel()]
+        hits["first_residue"] = starts_from(sizes)[of_hit.ravel()]
         return self.codes[ranges(starts, sizes)]
 
     def place_on_records(self, matches: Matches, first_target: int) -> None:

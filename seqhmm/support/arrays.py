@@ -1,5 +1,6 @@
-"""Groups of rows: by key, or by size."""
+"""Groups of rows: by key, by size, or as parts that lie end to end."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,11 @@ def indices_by_key(keys: np.ndarray) -> list[np.ndarray]:
     """List the positions of each distinct key, in order, by rising key."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
+
+
+def run_starts(keys: np.ndarray) -> np.ndarray:
+    """Find where each run of equal keys starts. No key may be negative."""
+    return np.flatnonzero(np.diff(keys, prepend=-1))
 
 
 def parts_by_size(sizes: np.ndarray, part_size: int) -> list[slice]:
@@ -22,11 +28,16 @@ def parts_by_size(sizes: np.ndarray, part_size: int) -> list[slice]:
 
 def ranks_in_runs(counts: np.ndarray) -> np.ndarray:
     """Count from 0 within each of some consecutive runs of these lengths."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.arange(counts.sum()) - np.repeat(starts_from(counts), counts)
+
+
+def starts_from(sizes: np.ndarray | Sequence[int]) -> np.ndarray:
+    """Give where each part of these sizes starts when they are put end to end."""
+    return np.cumsum(sizes) - sizes
 
 
 def offsets_from(sizes: np.ndarray) -> np.ndarray:
-    """Give where each part of these sizes starts when they are put end to end, and then their total size."""
+    """Give the starts of parts of these sizes, and then their total size."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets

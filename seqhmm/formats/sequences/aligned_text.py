@@ -16,7 +16,7 @@ from seqhmm.kernels.text import alignments as kernels
 from seqhmm.kernels.text.alignments import DROPPED, Strings
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.strings import StringArray
-from seqhmm.support.arrays import parts_by_size
+from seqhmm.support.arrays import parts_by_size, starts_from
 
 if TYPE_CHECKING:
     from Bio.Align import MultipleSeqAlignment
@@ -66,7 +66,7 @@ class _Layout:
         self.rows = rows
         widths = np.zeros(rows.nodes + 1, np.int64)
         kernels.widest_insertions(rows.offsets, rows.states, widths)
-        starts = np.cumsum(widths + 1) - (widths + 1)
+        starts = starts_from(widths + 1)
         self.width = int(starts[-1] + widths[-1])
         self._match_columns = starts[1:] - 1
         self._columns = np.empty(len(rows.states), np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 from seqhmm.formats.tables.features import record_error, refuse_broken_ids, refuse_header_ids
 from seqhmm.formats.tables.region_table import RegionTable
 from seqhmm.formats.tables.table import Heading, Rows, Sink, lines_sink, select_rows, to_tsv
+from seqhmm.support.arrays import run_starts
 
 _log = logging.getLogger("seqhmm")
 
@@ -59,7 +60,7 @@ class _Sighting(NamedTuple):
 
 def _refuse_repeated_ids(rows: Any, last_seen: dict[str, _Sighting]) -> None:
     """Refuse an id that is missing, or that an earlier record had. `last_seen` carries on from part to part."""
-    for row in np.flatnonzero(np.diff(rows["id"].indexes, prepend=-1)).tolist():
+    for row in run_starts(rows["id"].indexes).tolist():
         identifier = rows["id"].at(row)
         if not identifier:
             raise record_error(rows, row, "has no id, so a track cannot place it")

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqhmm.formats.tables.table import formatted, glued, select_rows
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
-from seqhmm.support.arrays import offsets_from
+from seqhmm.support.arrays import offsets_from, run_starts
 
 _ROWS_AT_ONCE = 1 << 14
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
@@ -134,7 +134,7 @@ def _or_missing(column: DictionaryColumn) -> DictionaryColumn:
 def _widths(layout: Layout, rows: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Compute the width of each field on each row."""
     count = len(rows["query_number"])
-    firsts = np.flatnonzero(np.diff(rows["query_number"], prepend=-1))
+    firsts = run_starts(rows["query_number"])
     widths = {}
     for field in layout.fields:
         if field.kind == TEXT:

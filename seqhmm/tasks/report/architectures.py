@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from seqhmm.support.arrays import run_starts
+
 
 class Repeat(NamedTuple):
     """Neighbouring domains of one profile."""
@@ -27,7 +29,7 @@ def commonest_architectures(
     """Count the architectures among domains, given as columns. Of equally common ones, the first seen goes first."""
     order = np.lexsort((starts, records))
     in_order = models[order].astype(np.int64)
-    bounds = np.append(np.flatnonzero(np.diff(records[order], prepend=-1)), len(order))
+    bounds = np.append(run_starts(records[order]), len(order))
     # As strings of bytes, which Arrow can count.
     buffers = [None, pa.py_buffer(bounds * in_order.itemsize), pa.py_buffer(in_order)]
     counted = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers).value_counts()

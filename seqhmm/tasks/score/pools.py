@@ -17,6 +17,7 @@ from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, RecordIds
 from seqhmm.sequences.strings import offsets_of
 from seqhmm.significance.ambiguity import CHAIN_MEMORY, is_markov_chain
+from seqhmm.support.arrays import run_starts
 from seqhmm.targets.targets import Strands, Targets
 from seqhmm.tasks.score.scorer import LogProbs, Scorer
 
@@ -102,7 +103,7 @@ class Pools:
         for targets, log_probs in scored:
             terms = np.stack(_on_the_better_strand(log_probs) if self._best_strand else log_probs, axis=1)
             files = targets.strands.batch.names.files.take(targets.records)
-            firsts = np.flatnonzero(np.diff(files.indexes, prepend=-1)).tolist()
+            firsts = run_starts(files.indexes).tolist()
             for first, stop in pairwise([*firsts, len(targets)]):
                 file = files.at(first)
                 if not pools or pools[-1].file != file:
