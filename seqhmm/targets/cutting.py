@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from seqhmm.errors import OptionError
 from seqhmm.kernels.constants import START
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch
@@ -25,8 +24,7 @@ def _copied(targets: Targets, orientation: Orientation, chosen: np.ndarray) -> B
 
 def cut_out(batches: Iterable[Batch], selection: Selection, alphabet: Alphabet) -> Iterator[Batch]:
     """Make a record of each target, read on its strand and named as the record that it lies on. Order is not kept."""
-    if "-" in selection.named_strands and alphabet.complement is None:
-        raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
+    selection.check_strands(alphabet)
     for targets in selection.targets(batches, alphabet, BATCH_RECORDS):
         is_long = targets.lengths > BATCH_RESIDUES
         for orientation in PLUS, MINUS:

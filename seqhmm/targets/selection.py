@@ -108,6 +108,11 @@ class Selection:
         strand = translation.strand if translation else None
         self._translates_both = strand == "both" if strand else not self.named_strands
 
+    def check_strands(self, alphabet: Alphabet) -> None:
+        """Refuse regions on the minus strand of an alphabet that has none."""
+        if "-" in self.named_strands and alphabet.complement is None:
+            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
+
     def input_alphabet(self, alphabet: Alphabet) -> Alphabet:
         """Give the alphabet that the input is read in, for models of this one."""
         return DNA_TO_TRANSLATE if self.translation else alphabet

@@ -36,16 +36,16 @@ class Splice:
         ranks = ranks_in_runs(counts)
         last_ranks = counts.repeat(counts) - 1
         parts = regions.parts.take(regions.first_parts.repeat(counts) + np.where(minus, last_ranks - ranks, ranks))
-        is_turned = (parts.strands == MINUS) != minus
+        is_reversed = (parts.strands == MINUS) != minus
         sizes = parts.ends - parts.starts
         padded_sizes = sizes + (ranks == last_ranks)
         offsets = offsets_from(padded_sizes)[:-1]
         sources = ranges(batch.offsets[records].repeat(counts) + parts.starts, padded_sizes)
         codes = batch.codes.take(sources, mode="clip")
-        for offset, size in zip(offsets[is_turned], sizes[is_turned], strict=True):
+        for offset, size in zip(offsets[is_reversed], sizes[is_reversed], strict=True):
             codes[offset : offset + size] = reverse_complement(codes[offset : offset + size], alphabet)
-        first_places = np.where(is_turned, parts.ends - 1, parts.starts)
-        return cls(codes, offsets[ranks == 0], offsets, first_places, np.where(is_turned, -1, 1))
+        first_places = np.where(is_reversed, parts.ends - 1, parts.starts)
+        return cls(codes, offsets[ranks == 0], offsets, first_places, np.where(is_reversed, -1, 1))
 
     def _places(self, positions: np.ndarray) -> np.ndarray:
         parts = np.searchsorted(self.offsets, positions, "right") - 1

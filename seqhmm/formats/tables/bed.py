@@ -11,6 +11,7 @@ from seqhmm.formats.tables.region_table import (
     CDS,
     EXON,
     MINUS,
+    NO_STRAND,
     STRANDS,
     RegionList,
     RegionTable,
@@ -88,7 +89,7 @@ def _strand(fields: Sequence[Any], column: int | None) -> int:
     strand = _cell(fields, column)
     if column is not None and strand.lower() in _MISSPELT_MINUS:
         raise InputError(f"the strand in column {column + 1} must be +, - or ., found {strand!r}")
-    return STRANDS.index(strand if strand in STRANDS else ".")
+    return STRANDS.index(strand) if strand in STRANDS else NO_STRAND
 
 
 def parse_span(first: Any, last: Any, first_position: int) -> tuple[int, int]:

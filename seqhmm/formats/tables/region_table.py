@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqhmm.errors import InputError, unknown
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.arrays import offsets_from, ranges
 
 STRANDS = ("+", "-", ".")
@@ -17,7 +18,13 @@ NO_STRAND = STRANDS.index(".")
 CDS = "CDS"
 EXON = "exon"
 
+_STRAND_NAMES = StringArray.of(STRANDS)
 _CELLS = ("ids", "names", "lines", "part_counts", "phases")  # the order in which `RegionList` stores a region
+
+
+def strand_column(strands: np.ndarray) -> DictionaryColumn:
+    """Make a table's column of strands from positions in STRANDS, or from flags that say minus."""
+    return DictionaryColumn(_STRAND_NAMES, strands.astype(np.int64, copy=False))
 
 
 class Parts(NamedTuple):

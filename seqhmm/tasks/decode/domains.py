@@ -9,7 +9,7 @@ import numpy as np
 
 from seqhmm.api.library import Library
 from seqhmm.formats.output_formats import DOMTBLOUT, TBLOUT, Format
-from seqhmm.formats.tables.region_table import STRANDS
+from seqhmm.formats.tables.region_table import NO_STRAND, strand_column
 from seqhmm.formats.tables.table import Rows
 from seqhmm.profile_search import hmmer_rows
 from seqhmm.profile_search.domain_rows import aligned_domains
@@ -25,8 +25,6 @@ from seqhmm.targets.selection import Selection
 if TYPE_CHECKING:
     from seqhmm.engines.profile.gpu.card import Card
 
-_STRAND_NAMES = StringArray.of(STRANDS)
-_NO_STRAND = STRANDS.index(".")
 _PART_BYTES = 1 << 22
 _ROW_BYTES = 256  # besides its id and description
 
@@ -112,7 +110,7 @@ class DomainDecoder:
         names = matches.names.take(used)
         ids, file_and_record = names.columns(records)
         has_strands = self._search.is_nucleotide or self._translates
-        strands = hits["minus"].astype(np.int64) if has_strands else np.full(len(hits), _NO_STRAND)
+        strands = hits["minus"] if has_strands else np.full(len(hits), NO_STRAND)
 
         def own(*columns: str) -> Rows:
             return {name: domains[name] for name in columns}
@@ -122,7 +120,7 @@ class DomainDecoder:
             **own("start", "end"),
             "model": DictionaryColumn(self._names, hits["profile"]),
             **own("score"),
-            "strand": DictionaryColumn(_STRAND_NAMES, strands),
+            "strand": strand_column(strands),
             **own("model_start", "model_end", "e_value", "bias", "conditional_e_value"),
             **own("align_start", "align_end", "accuracy"),
             "domain": ranks,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seqhmm.formats.tables.features import NO_PHASE
-from seqhmm.formats.tables.region_table import NO_STRAND, STRANDS
+from seqhmm.formats.tables.region_table import NO_STRAND, strand_column
 from seqhmm.formats.tables.segments import Segments
 from seqhmm.formats.tables.table import Rows
 from seqhmm.models.general import GeneralModel
@@ -42,13 +42,14 @@ class Frames:
 
     def columns(self, segments: Segments, offsets: np.ndarray) -> Rows:
         """Give each segment's strand, and GFF3's phase: the residues before its first whole period, from the 5' end."""
-        minus, position, period = np.array([kind[1:] for kind in self.kinds], np.int64)[segments.values].T
+        by_kind = np.array([(kind.minus, kind.position, kind.period) for kind in self.kinds], np.int64)
+        minus, position, period = by_kind[segments.values].T
         origins = offsets[segments.records]
         first_position = np.where(minus, position - (origins + segments.ends - 1), position + origins + segments.starts)
         in_ring = period > 1
         strands = np.where(in_ring & self._is_stranded, minus, NO_STRAND)
         phases = StringArray.of([NO_PHASE, *map(str, range(period.max(initial=0)))])
         return {
-            "strand": DictionaryColumn(StringArray.of(STRANDS), strands),
+            "strand": strand_column(strands),
             "phase": DictionaryColumn(phases, np.where(in_ring, 1 + -first_position % period, 0)),
         }

@@ -10,13 +10,13 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.labels import posterior_labels, posterior_track, viterbi_labels
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats.tables.region_table import STRANDS
+from seqhmm.formats.tables.region_table import STRANDS, strand_column
 from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kernels.constants import START, STOP
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.sequences.spans import records
-from seqhmm.sequences.strings import DictionaryColumn, StringArray
+from seqhmm.sequences.strings import StringArray
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import Stretches
@@ -72,7 +72,7 @@ def _on_nucleotides(rows: Rows, stretches: Stretches, chosen: np.ndarray) -> Row
 
 
 def _strand_and_frame(minus: np.ndarray, frames: np.ndarray) -> Rows:
-    return {"strand": DictionaryColumn(StringArray.of(STRANDS), minus.astype(np.int64)), "frame": frames}
+    return {"strand": strand_column(minus), "frame": frames}
 
 
 def _check_labels(wanted: list[str] | None, names: Sequence[str], track: bool) -> None:

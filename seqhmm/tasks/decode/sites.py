@@ -12,7 +12,7 @@ from seqhmm.api.motif import Motif
 from seqhmm.engines.motif.sites import SiteFinder, Sites
 from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import PathLike
-from seqhmm.formats.tables.bed import STRANDS
+from seqhmm.formats.tables.region_table import strand_column
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kinds.interface import BACKGROUND
 from seqhmm.kinds.motif import letter_frequencies
@@ -22,7 +22,6 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.options import DEFAULT_MAX_PVALUE
 from seqhmm.support.parallel import READ_AHEAD, Workers
 
-_STRAND_NAMES = StringArray.of(STRANDS)
 _NAMED_IN_WARNINGS = 10
 _PART_BYTES = 1 << 21  # a guess at what one part's rows take
 
@@ -62,7 +61,7 @@ class SiteDecoder:
             "end": sites.ends,
             "model": DictionaryColumn(self._names, sites.motifs),
             "score": sites.scores,
-            "strand": DictionaryColumn(_STRAND_NAMES, sites.minus),
+            "strand": strand_column(sites.minus),
             "p_value": sites.p_values,
             **file_and_record,
         }

@@ -159,6 +159,5 @@ class Job:
             return asked or ("both" if takes_both else "forward")
         if asked not in (None, "forward"):
             raise OptionError(f"--strand {asked} needs DNA or RNA, but the model expects {alphabet}")
-        if "-" in self.selection.named_strands:
-            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
+        self.selection.check_strands(alphabet)
         return "forward"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.formats.tables.region_table import STRANDS
+from seqhmm.formats.tables.region_table import strand_column
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kinds.interface import Evidence
 from seqhmm.sequences.batch import RecordIds
@@ -15,7 +15,6 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.options import FRAME_MEANING
 
 _NO_NAMES = StringArray.of([])
-_STRAND_NAMES = StringArray.of(STRANDS)
 
 
 class When(Enum):
@@ -119,7 +118,7 @@ class ScoreTable:
             **file_and_record,
             "model": DictionaryColumn(self._model_names, numbers["model"]),
             "bits_per_residue": bits_per_residue,
-            "strand": DictionaryColumn(_STRAND_NAMES, numbers["strand"].astype(np.int64, copy=False)),
+            "strand": strand_column(numbers["strand"]),
         }
         if "name" in self._names:  # compacted, or each part would pay for all the names of a genome
             columns = {**columns, "name": DictionaryColumn(self._region_names, numbers["name"]).compacted()}
