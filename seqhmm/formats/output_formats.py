@@ -232,7 +232,7 @@ class Output:
         suffix = format_suffix(self.destination)
         if alphabet is PROTEIN and suffix in NUCLEOTIDE_SUFFIXES:
             promised, fitting = "nucleotides", PROTEIN_SUFFIXES[0]
-        elif alphabet.complement is not None and suffix in PROTEIN_SUFFIXES:
+        elif alphabet.has_strands and suffix in PROTEIN_SUFFIXES:
             promised, fitting = "protein", NUCLEOTIDE_SUFFIXES[0]
         else:
             return

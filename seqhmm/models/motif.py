@@ -55,7 +55,7 @@ class MotifDefinition:
         self.name = str(name)
         self.accession = str(accession)
         self.alphabet = as_alphabet(alphabet)
-        if self.alphabet.complement is None:
+        if not self.alphabet.has_strands:
             raise ModelError(f"a motif is for DNA or RNA, not {self.alphabet}")
         if not (isinstance(pseudocount, Real) and 0 < pseudocount < np.inf):
             raise ModelError(f"the pseudocount must be a number above 0; found {pseudocount!r}")

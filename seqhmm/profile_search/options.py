@@ -104,7 +104,7 @@ class SearchOptions:
         from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
 
         profiles = searchable_profiles(library)
-        is_nucleotide = library.alphabet.complement is not None
+        is_nucleotide = library.alphabet.has_strands
         settings = default_settings(library.alphabet, filters=not self.no_filters)
         cutoffs = None
         if self.cutoff:

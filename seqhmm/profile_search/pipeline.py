@@ -70,7 +70,7 @@ def searchable_profiles(library: Library) -> ProfileSet[Profile]:
 
 def default_settings(alphabet: Alphabet, filters: bool = True) -> Settings:
     """Give the settings of hmmsearch or nhmmer. Without `filters` they are those of HMMER's `--max`."""
-    if alphabet.complement is not None:
+    if alphabet.has_strands:
         return nucleotide_settings(filters)
     return Settings() if filters else Settings(msv_p=1, viterbi_p=1, forward_p=1, bias_filter=False)
 
@@ -115,7 +115,7 @@ class Search:
 
     def __post_init__(self) -> None:
         self._alphabet = self.profiles.alphabet
-        self.is_nucleotide = self._alphabet.complement is not None and not self.whole_targets
+        self.is_nucleotide = self._alphabet.has_strands and not self.whole_targets
         self.both_strands &= self.is_nucleotide and not self.minus_only
         if self.is_nucleotide or self.settings.forward_p >= 1:
             self.card = None

@@ -70,5 +70,5 @@ def curated_cutoffs(profiles: Sequence[ProfileDefinition], name: str) -> np.ndar
     cutoffs = np.empty(len(profiles), CUTOFF)
     cutoffs["sequence"] = sequence
     cutoffs["best_domain"] = -np.inf
-    cutoffs["domain"] = domain if profiles.alphabet.complement is None else sequence
+    cutoffs["domain"] = sequence if profiles.alphabet.has_strands else domain
     return cutoffs

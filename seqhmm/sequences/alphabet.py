@@ -159,10 +159,15 @@ class Alphabet:
             raise ModelError(unknown("symbol", symbol, self.symbols))
         return code
 
+    @property
+    def has_strands(self) -> bool:
+        """Whether it is DNA or RNA."""
+        return self.name in ("dna", "rna")
+
     @cached_property
     def complement(self) -> np.ndarray | None:
         """The code of each code's complement, for nucleotides."""
-        if self.name not in ("dna", "rna"):
+        if not self.has_strands:
             return None
         return np.array([self.members.tolist().index(row[::-1]) for row in self.members.tolist()], np.uint8)
 

@@ -110,7 +110,7 @@ class Selection:
 
     def check_strands(self, alphabet: Alphabet) -> None:
         """Refuse regions on the minus strand of an alphabet that has none."""
-        if "-" in self.named_strands and alphabet.complement is None:
+        if "-" in self.named_strands and not alphabet.has_strands:
             raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
 
     def input_alphabet(self, alphabet: Alphabet) -> Alphabet:

@@ -70,6 +70,6 @@ def read_queries(options: Namespace) -> list[Profile]:
     """Read or build the profiles, which must be of nucleotides."""
     with _rereadable(options.profiles) as path:
         profiles = _profiles(path, options)
-    if profiles[0].alphabet.complement is None:
+    if not profiles[0].alphabet.has_strands:
         raise InputError(f"{options.profiles}: nhmmer needs DNA or RNA, and this is protein; use hmmsearch")
     return profiles

@@ -61,7 +61,7 @@ def _outline(letter: str) -> str:
 
 
 def _glyphs(alphabet: Alphabet) -> str:
-    groups = _PROTEIN_COLOURS if alphabet.complement is None else _NUCLEOTIDE_COLOURS
+    groups = _NUCLEOTIDE_COLOURS if alphabet.has_strands else _PROTEIN_COLOURS
     paths = (
         f'<path id="{alphabet.name}-{letter}" fill="{colour}" d="{_outline(letter)}"/>'
         for letters, colour in groups.items()

@@ -90,7 +90,7 @@ class _IntoDomains(Decoding):
     def contents(self) -> list[Content]:
         contents = [Content.DOMAINS, Content.HITS, Content.DOMAIN_SEQUENCES]
         contents.append(Content.ALIGNMENT if len(self.library) == 1 else Content.ALIGNMENTS)
-        if self.library.alphabet.complement is None:
+        if not self.library.alphabet.has_strands:
             contents.append(Content.PROTEIN_DOMAINS)
         return contents
 

@@ -31,7 +31,7 @@ class Frames:
         self.kind_of_state = np.array([self._numbers[kind] for kind in of_states], np.uint16)
         self._cycle = math.lcm(*(kind.period for kind in self.kinds))
         self.has_rings = self._cycle > 1
-        self._is_stranded = model.alphabet.complement is not None
+        self._is_stranded = model.alphabet.has_strands
 
     def from_kinds(self, values: np.ndarray) -> None:
         """Turn the kind of each residue of a batch into its frame."""

@@ -52,7 +52,7 @@ class Job:
             to_the_end=options.is_search,
         )
         self.strand = self._choose_strand()
-        self.finds_places = options.is_search and self.library.alphabet.complement is not None
+        self.finds_places = options.is_search and self.library.alphabet.has_strands
         shows_strands = self.strand != "forward" or bool(self.selection.named_strands) or self.finds_places
         self._card = open_card(options.device)
         self._p_values = PValues(self._scorer, best_strand=self.strand == "best") if options.p_values else None
@@ -154,7 +154,7 @@ class Job:
         asked = self.options.strand
         if self.options.translate:  # the selection has taken the strands, and each stretch is read on its own
             return "forward"
-        if alphabet.complement is not None:
+        if alphabet.has_strands:
             takes_both = self.options.is_search and not self.selection.named_strands
             return asked or ("both" if takes_both else "forward")
         if asked not in (None, "forward"):

@@ -46,7 +46,7 @@ def _compositions(data: list[Labelled], alphabet: Alphabet, window: int) -> list
     for item in data:
         counts = count_codes(item.batch.codes, _windows(item.batch, window), alphabet)
         by_batch.append(to_probabilities(counts[:, : alphabet.size], unseen))
-    axis = _principal_axis(np.concatenate(by_batch)) if alphabet.complement is None else _GC_AXIS
+    axis = _GC_AXIS if alphabet.has_strands else _principal_axis(np.concatenate(by_batch))
     return [shares @ axis for shares in by_batch]
 
 

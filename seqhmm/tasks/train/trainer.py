@@ -88,7 +88,7 @@ class Trainer:
         self._order = options.order or defaults.ORDER
         self.start = None if options.start is None else one_general_model(options.start, "training")
         self._alphabet = self.start.alphabet if self.start else as_alphabet(options.alphabet or defaults.ALPHABET)
-        if options.both_strands and self._alphabet.complement is None:
+        if options.both_strands and not self._alphabet.has_strands:
             raise OptionError(f"--strand both needs DNA or RNA, not {self._alphabet}")
         self._regions = None if options.labels is None else read_regions(options.labels, options.feature)
         self._start_labels = self.start.labels[0] if self.start else None
