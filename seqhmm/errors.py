@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
 _MOST_CHOICES = 25  # that a message lists
+_MOST_NAMES = 10  # of things that were left out
 
 
 class SeqhmmError(ValueError):
@@ -82,6 +83,12 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     if len(choices) > _MOST_CHOICES:
         choices = [*choices[:_MOST_CHOICES], "..."]
     return f"unknown {kind} {name!r}; expected one of {', '.join(choices)}"
+
+
+def first_few(names: Sequence[str]) -> str:
+    """Word a list of names for a message: the first ones, and how many more there are."""
+    listed = ", ".join(names[:_MOST_NAMES])
+    return f"{listed} and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else listed
 
 
 def check_keywords(keywords: Iterable[str], options: type) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from seqhmm.errors import ModelError, SeqhmmError, unknown
+from seqhmm.errors import ModelError, SeqhmmError, first_few, unknown
 from seqhmm.formats.files.foreign import recognised_kind
 from seqhmm.formats.files.paths import COMPRESSION_SUFFIXES, PathLike, format_suffix
 from seqhmm.formats.files.reading import open_input
@@ -16,7 +16,6 @@ from seqhmm.formats.models import toml
 SUFFIXES = (".toml", ".npz", ".hmm", ".jaspar", ".meme", ".transfac")
 _PRESSED_SUFFIXES = (".h3m", ".h3f", ".h3i", ".h3p")
 _BACKUP = re.compile(r"(~|\.bak|\.old|\.orig)$", re.IGNORECASE)
-_MOST_SKIPPED_NAMES = 10
 
 _log = logging.getLogger("seqhmm")
 
@@ -60,9 +59,7 @@ def _folder_files(folder: PathLike, warn: bool) -> list[PathLike]:
     skipped: list[str] = []
     entries = [entry for entry in sorted(Path(folder).iterdir()) if not entry.name.startswith(".")]
     files: list[PathLike] = [entry for entry in entries if _is_model_file(entry, skipped.append)]
-    listed = ", ".join(skipped[:_MOST_SKIPPED_NAMES])
-    if len(skipped) > _MOST_SKIPPED_NAMES:
-        listed += f" and {len(skipped) - _MOST_SKIPPED_NAMES:,} more"
+    listed = first_few(skipped)
     if not files:
         remark = f"; skipped {listed}" if skipped else ""
         raise ModelError(f"{folder}: the folder holds no file with a TOML, .npz or HMMER3 model, or motifs{remark}")

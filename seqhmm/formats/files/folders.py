@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seqhmm.errors import InputError
+from seqhmm.errors import InputError, first_few
 from seqhmm.formats.files.paths import FASTA_SUFFIXES, FASTQ_SUFFIXES, STOCKHOLM_SUFFIXES, PathLike, format_suffix
 
 _FLAT_FILE_SUFFIXES = ".gb", ".gbk", ".gbff", ".genbank", ".gp", ".gpff", ".embl"
 _OTHER_ALIGNMENT_SUFFIXES = ".afa", ".a2m", ".a3m", ".aln", ".clw", ".clustal", ".msa", ".phy", ".phylip"
 _INDEX_SUFFIXES = ".fai", ".gzi", ".ssi"  # left out without a word
-_MOST_SKIPPED_NAMES = 10
 
 _log = logging.getLogger("seqhmm")
 
@@ -52,9 +51,7 @@ def files_in(folder: PathLike, kind: FileKind) -> list[str]:
 def _report_skipped(folder: PathLike, files: list[str], kind: FileKind) -> None:
     others = sorted(set(_entries(folder)) - set(files))
     skipped = [os.path.basename(path) for path in others if format_suffix(path) not in _INDEX_SUFFIXES]
-    listed = ", ".join(skipped[:_MOST_SKIPPED_NAMES])
-    if len(skipped) > _MOST_SKIPPED_NAMES:
-        listed += f" and {len(skipped) - _MOST_SKIPPED_NAMES:,} more"
+    listed = first_few(skipped)
     if not files:
         problem = f"the folder holds no file that is named as {kind.formats}"
         raise InputError(f"{folder}: {problem}{f'; skipped {listed}' if skipped else ''}", path=os.fspath(folder))

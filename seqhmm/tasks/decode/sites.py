@@ -10,7 +10,7 @@ from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Library
 from seqhmm.api.motif import Motif
 from seqhmm.engines.motif.sites import SiteFinder, Sites
-from seqhmm.errors import OptionError, located
+from seqhmm.errors import OptionError, first_few, located
 from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.tables.region_table import strand_column
 from seqhmm.formats.tables.table import Rows
@@ -22,7 +22,6 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.options import DEFAULT_MAX_PVALUE
 from seqhmm.support.parallel import READ_AHEAD, Workers
 
-_NAMED_IN_WARNINGS = 10
 _PART_BYTES = 1 << 21  # a guess at what one part's rows take
 
 _log = logging.getLogger("seqhmm")
@@ -48,9 +47,7 @@ class SiteDecoder:
 
     def _warn_of_unreachable(self, motifs: list[int]) -> None:
         if motifs:
-            listed = ", ".join(self._names[number] for number in motifs[:_NAMED_IN_WARNINGS])
-            if len(motifs) > _NAMED_IN_WARNINGS:
-                listed += f" and {len(motifs) - _NAMED_IN_WARNINGS:,} more"
+            listed = first_few([self._names[number] for number in motifs])
             _log.warning("warning: too short to reach --max-pvalue %g, and so without sites: %s", self._max_p, listed)
 
     def _rows(self, batch: Batch, sites: Sites) -> Rows:
