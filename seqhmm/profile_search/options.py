@@ -4,9 +4,9 @@ import logging
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -79,11 +79,6 @@ class SearchOptions:
     domain_bits: float | None = None
     targets: int | None = None
     no_filters: bool = False
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick the options out of a call's arguments, by name."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     def __post_init__(self) -> None:
         check_number("max-evalue", self.max_evalue, 0, whole=False, optional=True)

@@ -7,7 +7,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from seqhmm.errors import unknown
 
@@ -62,6 +62,11 @@ _DOCSTRING_WIDTH = 110
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+
+
+def options_among(options: Callable[..., Result], arguments: Mapping[str, Any]) -> Result:
+    """Make a dataclass of options from those of a call's arguments that it has fields for."""
+    return options(**{name: arguments[name] for name in options.__annotations__})
 
 
 def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:

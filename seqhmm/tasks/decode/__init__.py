@@ -14,7 +14,7 @@ from seqhmm.formats.output_formats import choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
 from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
-from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MIN_GAP, FRAME_MEANING, documented
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MIN_GAP, FRAME_MEANING, documented, options_among
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import choose_translation
 from seqhmm.tasks.decode.choice import decoding_for
@@ -104,7 +104,7 @@ def decode(
     A bedGraph implies `track`. Profiles give by default the domains that HMMER includes.
     A sequence that the model forbids gets no rows, and a warning through the logger "seqhmm".
     """
-    search = SearchOptions.among(locals())
+    search = options_among(SearchOptions, locals())
     if not inputs:
         raise TypeError("nothing to decode: give a path or an iterable of sequences")
     library = as_library(model)

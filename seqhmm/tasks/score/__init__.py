@@ -15,7 +15,7 @@ from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.profile_search.hmmer_rows import refuse_translation
 from seqhmm.profile_search.options import ProfileThresholds
-from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented
+from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented, options_among
 from seqhmm.tasks.score.job import Job
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.schema import MEANINGS
@@ -104,7 +104,7 @@ def score(
     Raises:
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
-    options = ScoreOptions.among(locals())
+    options = options_among(ScoreOptions, locals())
     if output is not None:
         refuse_overwriting(output, [*model_files(model, null), regions, thresholds, *inputs])
     contents = [Content.SCORES, Content.HITS] if options.is_search else [Content.SCORES]
@@ -155,5 +155,5 @@ def score_batches(
     progress: Progress | None = None,
 ) -> Iterator["pa.RecordBatch"]:
     """Yield the table of `score` in batches, in memory that does not grow with the input."""
-    options = ScoreOptions.among(locals())
+    options = options_among(ScoreOptions, locals())
     return Job(model, inputs, options).run(table.to_arrow)

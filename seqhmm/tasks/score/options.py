@@ -1,8 +1,6 @@
 """The options of scoring, checked before any input is read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 from seqhmm.api.hmm import HMM
 from seqhmm.api.profile import check_mode
@@ -45,11 +43,6 @@ class ScoreOptions:
     genetic_code: int | None = None
     force_alphabet: bool = False
     progress: Progress | None = None
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick the options out of a call's arguments, by name."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @property
     def is_search(self) -> bool:

@@ -17,6 +17,7 @@ from seqhmm.formats.sequences.inputs import files_of
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
+from seqhmm.support.options import options_among
 from seqhmm.support.parallel import Workers
 from seqhmm.tasks.train.options import TrainOptions
 from seqhmm.tasks.train.profiles import train_profiles
@@ -108,35 +109,7 @@ def train(
     Returns:
         The model, or with `per_file` or several alignments a library of them.
     """
-    options = TrainOptions(
-        start=start,
-        fix=fix,
-        states=states,
-        labels=labels,
-        label=label,
-        regions=regions,
-        feature=feature,
-        outside=outside,
-        order=order,
-        period=period,
-        strand=strand,
-        per_file=per_file,
-        alphabet=alphabet,
-        pseudocount=pseudocount,
-        iterations=iterations,
-        tolerance=tolerance,
-        restarts=restarts,
-        seed=seed,
-        profile=profile,
-        hand=hand,
-        residue_fraction=residue_fraction,
-        single_sequence=single_sequence,
-        input_format=input_format,
-        name=name,
-        threads=threads,
-        force_alphabet=force_alphabet,
-        progress=progress,
-    )
+    options = options_among(TrainOptions, locals())
     if options.asks_for_profiles(output, format):
         profiles = list(train_profiles(*inputs, output=output, format=format, **vars(options)))
         return profiles[0] if len(profiles) == 1 else Library(profiles)
