@@ -11,7 +11,6 @@ from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.batch import Batch
-from seqhmm.sequences.strings import StringArray
 from seqhmm.support.arrays import offsets_from
 from seqhmm.support.parallel import READ_AHEAD, Workers
 
@@ -36,7 +35,7 @@ def aligned_rows(
         rows = AlignedRows(
             nodes=profile.nodes,
             names=batch.names.ids,
-            descriptions=batch.names.descriptions or StringArray.blank(batch.records),
+            descriptions=batch.names.descriptions_or_blanks,
             offsets=offsets,
             letters=alphabet.spelling[codes],
             states=steps["node"],

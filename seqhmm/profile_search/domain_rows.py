@@ -11,7 +11,7 @@ from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.strings import StringArray
-from seqhmm.support.arrays import indices_by_key, offsets_from, ranges
+from seqhmm.support.arrays import indices_by_key, offsets_from
 
 
 def aligned_domains(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[AlignedRows]:
@@ -29,19 +29,18 @@ def aligned_domains(search: Search, matches: Matches, rows: np.ndarray) -> Itera
 def _alignment(profile: ProfileDefinition, matches: Matches, rows: np.ndarray) -> AlignedRows:
     domains = matches.domains[rows]
     hits = matches.hits[domains["hit"]]
-    steps = matches.steps[ranges(domains["first_step"], domains["residues"])]
-    codes = matches.residues[ranges(hits["first_residue"] + domains["offset"], domains["residues"])]
+    steps = matches.envelope_steps(domains)
+    codes = matches.envelope_residues(domains)
 
     records = matches.names.take(hits["record"])
     ends = np.column_stack([domains["align_start"] + 1, domains["align_end"]])
     ends[hits["minus"]] = ends[hits["minus"], ::-1]
     ids = list(records.ids)
-    descriptions = records.descriptions or StringArray.blank(len(rows))
     envelopes = AlignedRows(
         nodes=profile.nodes,
         names=StringArray.of(f"{name}/{first}-{last}" for name, (first, last) in zip(ids, ends.tolist(), strict=True)),
         descriptions=StringArray.of(
-            f"[subseq from] {text or name}" for name, text in zip(ids, descriptions, strict=True)
+            f"[subseq from] {text or name}" for name, text in zip(ids, records.descriptions_or_blanks, strict=True)
         ),
         offsets=offsets_from(domains["residues"]),
         letters=profile.alphabet.verbatim.spelling[codes],

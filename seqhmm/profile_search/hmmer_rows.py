@@ -70,7 +70,7 @@ def _hit_columns(search: Search, matches: Matches, rows: np.ndarray) -> dict[str
         return DictionaryColumn(StringArray.of(getattr(profile, field) for profile in profiles), of_hit)
 
     sequence, model = ("query", "target") if search.per_sequence else ("target", "query")
-    descriptions = DictionaryColumn(names.descriptions or StringArray.blank(len(names.ids)), hits["record"])
+    descriptions = DictionaryColumn(names.descriptions_or_blanks, hits["record"])
     return {
         sequence: DictionaryColumn(names.ids, hits["record"]),
         f"{sequence}_accession": DictionaryColumn.constant("", len(hits)),

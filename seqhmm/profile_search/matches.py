@@ -112,16 +112,14 @@ class Matches:
         of_domains = level.passes_domains(profiles, domains["score"], domains["conditional_e_value"])
         return Chosen(of_hits, of_domains & of_hits[domains["hit"]] & ~domains["is_repeat"])
 
-    def envelope_residues(self, domain: int) -> np.ndarray:
-        """Give the codes of a domain's envelope, which its steps emit."""
-        row = self.domains[domain]
-        first = self.hits["first_residue"][row["hit"]] + row["offset"]
-        return self.residues[first : first + row["residues"]]
+    def envelope_residues(self, domains: np.ndarray) -> np.ndarray:
+        """Give the codes of the envelopes of some of the domains, end to end."""
+        firsts = self.hits["first_residue"][domains["hit"]] + domains["offset"]
+        return self.residues[ranges(firsts, domains["residues"])]
 
-    def envelope_steps(self, domain: int) -> np.ndarray:
-        """Give a domain's alignment."""
-        row = self.domains[domain]
-        return self.steps[row["first_step"] : row["first_step"] + row["residues"]]
+    def envelope_steps(self, domains: np.ndarray) -> np.ndarray:
+        """Give the steps that emit those codes."""
+        return self.steps[ranges(domains["first_step"], domains["residues"])]
 
 
 def _concatenated(tables: Sequence[np.ndarray]) -> np.ndarray:

@@ -11,7 +11,7 @@ from seqhmm.models.profile import ProfileDefinition
 from seqhmm.profile_search.hmmer_rows import best_domains, hits_in_order, places_from_1
 from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search
-from seqhmm.support.arrays import indices_by_key, offsets_from, parts_by_size, ranges
+from seqhmm.support.arrays import indices_by_key, offsets_from, parts_by_size
 
 _RESIDUES_AT_ONCE = 1 << 22  # of the hits whose alignments are spelt together
 
@@ -39,7 +39,7 @@ def _targets(search: Search, matches: Matches) -> Iterable[Entry]:
     if search.per_sequence:
         return (profile_entry(search.profiles[number]) for number in hits["profile"].tolist())
     names = matches.names.take(hits["record"])
-    columns = zip(names.ids, names.descriptions or [""] * len(hits), hits["record_length"].tolist(), strict=True)
+    columns = zip(names.ids, names.descriptions_or_blanks, hits["record_length"].tolist(), strict=True)
     return (Entry(name, "", description, length) for name, description, length in columns)
 
 
@@ -48,15 +48,14 @@ def _pairs(search: Search, matches: Matches, domains: np.ndarray) -> list[Pair |
     if not search.keeps_steps or not len(domains):
         return pairs
     profiles = matches.hits["profile"][domains["hit"]]
-    first_residues = matches.hits["first_residue"][domains["hit"]] + domains["offset"]
     for rows in indices_by_key(profiles):
-        sizes = domains["residues"][rows]
-        codes = matches.residues[ranges(first_residues[rows], sizes)]
-        steps = matches.steps[ranges(domains["first_step"][rows], sizes)]
-        offsets = offsets_from(sizes)
-        backgrounds = domains["background"][rows] if search.is_nucleotide else None
-        own = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, offsets, backgrounds)
-        for row, pair in zip(rows.tolist(), own, strict=True):
+        own = domains[rows]
+        codes = matches.envelope_residues(own)
+        steps = matches.envelope_steps(own)
+        offsets = offsets_from(own["residues"])
+        backgrounds = own["background"] if search.is_nucleotide else None
+        aligned = aligned_pairs(search.profiles[profiles[rows[0]]], codes, steps, offsets, backgrounds)
+        for row, pair in zip(rows.tolist(), aligned, strict=True):
             pairs[row] = pair
     return pairs
 

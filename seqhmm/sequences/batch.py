@@ -62,7 +62,7 @@ class RecordIds:
         """Put parts end to end. If only some have descriptions, those of the others are empty."""
         descriptions = None
         if any(part.descriptions is not None for part in parts):
-            descriptions = StringArray.joined([part.descriptions or StringArray.blank(len(part.ids)) for part in parts])
+            descriptions = StringArray.joined([part.descriptions_or_blanks for part in parts])
         texts = [part.texts for part in parts if part.texts]
         return cls(
             ids=StringArray.joined([part.ids for part in parts]),
@@ -71,6 +71,11 @@ class RecordIds:
             descriptions=descriptions,
             texts=RecordTexts.joined(texts) if texts else None,
         )
+
+    @property
+    def descriptions_or_blanks(self) -> StringArray:
+        """The descriptions, which are empty if they were not read."""
+        return self.descriptions or StringArray.blank(len(self.ids))
 
     def __getitem__(self, i: int) -> RecordId:
         return RecordId(self.ids[i], self.files.at(i), int(self.numbers[i]))

@@ -38,7 +38,7 @@ def test_residues_and_steps_spell_hmmers_alignments(write, program, models, fast
     search, matches = run_search(models, sequences, keeps_residues=True, keeps_steps=True)
     symbols = np.array(search.profiles[0].alphabet.symbols)
     ours = []
-    for domain in range(len(matches.domains)):
+    for domain in np.split(matches.domains, len(matches.domains)):
         nodes = matches.envelope_steps(domain)["node"]
         letters = symbols[matches.envelope_residues(domain)[nodes != 0]]
         ours.append("".join(np.where(nodes[nodes != 0] > 0, letters, np.char.lower(letters))))

@@ -67,7 +67,7 @@ class _Input:
     def entries(self) -> Iterator[Entry]:
         """Describe each sequence as a query."""
         for names, lengths in self._parts:
-            descriptions = names.descriptions or [""] * len(lengths)
+            descriptions = names.descriptions_or_blanks
             for name, description, length in zip(names.ids, descriptions, lengths.tolist(), strict=True):
                 yield Entry(name, "", description, length)
 

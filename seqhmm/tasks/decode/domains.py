@@ -130,7 +130,7 @@ class DomainDecoder:
             "accession": DictionaryColumn(self._accessions, hits["profile"]),
             "sequence_score": hits["score"],
             "sequence_e_value": hits["e_value"],
-            "description": DictionaryColumn(names.descriptions or StringArray.blank(len(used)), records),
+            "description": DictionaryColumn(names.descriptions_or_blanks, records),
             **file_and_record,
             **({"frame": hits["frame"]} if self._translates else {}),
         }
