@@ -17,6 +17,7 @@ def split(
     regions: Annotated[str | None, Option(metavar="FILE", help="Check that these are all in the input.")] = None,
     feature: parameters.Feature = None,
     outside: parameters.Outside = False,
+    upstream: parameters.Upstream = None,
     strand: Annotated[
         str | None, Option(metavar="forward|both", help="Count the stretches of --translate on these.")
     ] = None,

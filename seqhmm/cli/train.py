@@ -40,6 +40,7 @@ def train(
     regions: Annotated[str | None, Option(metavar="FILE", help="Train on these only, each on its strand.")] = None,
     feature: parameters.Feature = None,
     outside: parameters.Outside = False,
+    upstream: parameters.Upstream = None,
     order: Annotated[
         int | None, Option(metavar="K", help=f"Residues that an emission depends on. Default: {defaults.ORDER}.")
     ] = None,

@@ -13,10 +13,10 @@ def without_overlaps(matches: Matches, rows: np.ndarray) -> np.ndarray:
     """
     domains = matches.domains[rows]
     _, targets = np.unique(matches.hits["part"][domains["hit"]], return_inverse=True)
-    origins = targets * domains["align_end"].max(initial=0)  # puts all targets on one line
+    origins = targets * domains["joined_end"].max(initial=0)  # puts all targets on one line
     best_first = np.argsort(-domains["score"], kind="stable")
     # Only the order of the ends matters, so a stretch between two of them is one cell.
-    ends = np.stack([origins + domains["align_start"], origins + domains["align_end"]])[:, best_first]
+    ends = np.stack([origins + domains["joined_start"], origins + domains["joined_end"]])[:, best_first]
     bounds, cells = np.unique(ends.ravel(), return_inverse=True)
     starts, stops = cells.reshape(2, -1)
 

@@ -41,9 +41,13 @@ class Strand:
         hits["residues"] = hits["end"] - hits["start"]
         domains["residues"] = domains["end"] - domains["start"]
         domains["offset"] = domains["start"] - hits["start"][domains["hit"]]
-        self._move(hits, own, "start", "end")
-        self._move(domains, own[domains["hit"]], "start", "end")
-        self._move(domains, own[domains["hit"]], "align_start", "align_end")
+        on_record = self.targets.strands.on_record
+        of_domains = own[domains["hit"]]
+        hits["start"], hits["end"] = on_record(*self._along_plus(own, hits["start"], hits["end"]))
+        domains["start"], domains["end"] = on_record(*self._along_plus(of_domains, domains["start"], domains["end"]))
+        aligned = self._along_plus(of_domains, domains["align_start"], domains["align_end"])
+        domains["joined_start"], domains["joined_end"] = aligned
+        domains["align_start"], domains["align_end"] = on_record(*aligned)
         hits["target"] = first_target + self.rows[own]
         hits["part"] = self.targets.parts[self.rows[own]] if isinstance(self.targets, Stretches) else hits["target"]
         hits["name"] = self.targets.names_of(self.rows[own])
@@ -57,14 +61,14 @@ class Strand:
     def _orientations(self, own: np.ndarray) -> Orientation:
         return self.targets.orientations(self.rows[own]) if isinstance(self.targets, Stretches) else self.orientation
 
-    def _move(self, table: np.ndarray, own: np.ndarray, start: str, end: str) -> None:
-        span = self._orientations(own).to_record(
-            table[start] - self.starts[own],
-            table[end] - self.starts[own],
+    def _along_plus(self, own: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Turn spans of the codes into the positions that their targets are given in."""
+        return self._orientations(own).to_record(
+            starts - self.starts[own],
+            ends - self.starts[own],
             target_start=self.targets.starts[self.rows[own]],
             target_end=self.targets.ends[self.rows[own]],
         )
-        table[start], table[end] = self.targets.strands.on_record(*span)
 
 
 def strands_of(targets: Targets, alphabet: Alphabet, both: bool) -> Iterator[Strand]:

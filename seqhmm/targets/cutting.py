@@ -1,35 +1,61 @@
-"""Regions as sequences of their own, for work that takes whole records."""
+"""Regions and stretches as sequences of their own, for work that takes whole records."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.constants import START
+from seqhmm.kernels.constants import START, STOP
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch
 from seqhmm.support.arrays import offsets_from, parts_by_size, ranges
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.targets import MINUS, PLUS, Orientation, Targets
+from seqhmm.targets.targets import MINUS, PLUS, Targets
+from seqhmm.targets.translation import Stretches
 
 
-def _copied(targets: Targets, orientation: Orientation, chosen: np.ndarray) -> Batch:
-    codes, spans = targets.oriented(orientation, chosen)
-    starts = spans[:, START]
-    lengths = targets.lengths[chosen]
-    # A region may be a chromosome, which is too long to be listed by position.
-    own = codes[starts[0] : starts[0] + lengths[0]] if len(chosen) == 1 else codes[ranges(starts, lengths)]
-    names = targets.strands.batch.names.take(targets.records[chosen])
-    return Batch(own, offsets_from(lengths), names, gapped=np.zeros(len(chosen), bool))
+class Sequences(NamedTuple):
+    """A batch, and the targets that its records were cut from; None if they are the input's own."""
+
+    batch: Batch
+    targets: Targets | None = None
 
 
-def cut_out(batches: Iterable[Batch], selection: Selection, alphabet: Alphabet) -> Iterator[Batch]:
-    """Make a record of each target, read on its strand and named as the record that it lies on. Order is not kept."""
-    selection.check_strands(alphabet)
+def _copied(targets: Targets) -> Batch:
+    """Make a record of each target, read on its strand and named as the record that it lies on."""
+    lengths = targets.lengths
+    offsets = offsets_from(lengths)
+    copy = np.empty(offsets[-1], np.uint8)
+    for orientation in PLUS, MINUS:
+        own = np.flatnonzero(targets.minus == orientation.minus)
+        if not len(own):
+            continue
+        codes, spans = targets.oriented(orientation, own)
+        if len(targets) == 1:  # it may be a chromosome, which is too long to be listed by position
+            copy = codes[spans[0, START] : spans[0, STOP]]
+        else:
+            copy[ranges(offsets[own], lengths[own])] = codes[ranges(spans[:, START], lengths[own])]
+    names = targets.strands.batch.names.take(targets.records)
+    return Batch(copy, offsets, names, gapped=np.zeros(len(targets), bool))
+
+
+def _in_batches(targets: Targets) -> Iterator[Targets]:
+    """Yield a batch's worth at a time, and each longer target alone."""
+    long = np.flatnonzero(targets.lengths > BATCH_RESIDUES).tolist()
+    bounds = {0, *(part.stop for part in parts_by_size(targets.lengths, BATCH_RESIDUES)), *long}
+    for first, stop in pairwise(sorted(bounds)):
+        rows = np.arange(first, stop)
+        yield targets.cut(rows, targets.starts[rows], targets.ends[rows], targets.is_last and stop == len(targets))
+
+
+def as_sequences(batches: Iterable[Batch], selection: Selection, alphabet: Alphabet) -> Iterator[Sequences]:
+    """Yield what a selection takes of the input as batches, in order. None is empty."""
+    if not selection.takes_parts:
+        yield from map(Sequences, filter(lambda batch: batch.records, batches))
+        return
     for targets in selection.targets(batches, alphabet, BATCH_RECORDS):
-        is_long = targets.lengths > BATCH_RESIDUES
-        for orientation in PLUS, MINUS:
-            is_own = targets.minus == orientation.minus
-            short = np.flatnonzero(is_own & ~is_long)
-            groups = [short[part] for part in parts_by_size(targets.lengths[short], BATCH_RESIDUES)]
-            for chosen in [*groups, *np.flatnonzero(is_own & is_long)[:, None]]:
-                yield _copied(targets, orientation, chosen)
+        if isinstance(targets, Stretches):
+            yield Sequences(targets.as_batch(), targets)
+        else:
+            yield from (Sequences(_copied(some), some) for some in _in_batches(targets))

@@ -2,11 +2,12 @@
 
 import hashlib
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from seqhmm.errors import unknown
-from seqhmm.formats.tables.region_table import RegionTable
+from seqhmm.formats.tables.region_table import MINUS, RegionTable
 from seqhmm.sequences.batch import Batch, place
 from seqhmm.support.arrays import ranges
 
@@ -17,6 +18,16 @@ _IDS_TO_SHOW = 3
 def _some(ids: list[str]) -> str:
     shown = ", ".join(repr(identifier[:50]) for identifier in ids[:_IDS_TO_SHOW])
     return f"{shown}, ..." if len(ids) > _IDS_TO_SHOW else shown or "none"
+
+
+class Flanks(NamedTuple):
+    """The residues that come before some regions, as columns. `minus` and `names` are those of the regions."""
+
+    records: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    minus: np.ndarray
+    names: np.ndarray
 
 
 class RegionFinder:
@@ -67,6 +78,15 @@ class RegionFinder:
         is_run = run_starts < run_ends
         holders = np.searchsorted(batch.offsets, run_starts[is_run], "right") - 1
         return holders, run_starts[is_run] - batch.offsets[holders], run_ends[is_run] - batch.offsets[holders]
+
+    def upstream(self, batch: Batch, records: np.ndarray, rows: np.ndarray, size: int) -> Flanks:
+        """Give up to `size` residues before the 5' end of each found region, but none where its record has no more."""
+        leading = self.regions.parts.take(self.regions.first_parts[rows])
+        minus = leading.strands == MINUS
+        starts = np.where(minus, leading.ends, np.maximum(leading.starts - size, 0))
+        ends = np.where(minus, np.minimum(leading.ends + size, np.diff(batch.offsets)[records]), leading.starts)
+        flanks = Flanks(records, starts, ends, minus, self.regions.names[rows])
+        return Flanks._make(column[starts < ends] for column in flanks)
 
     def _check_fit(self, batch: Batch, records: np.ndarray, rows: np.ndarray) -> None:
         lengths = np.diff(batch.offsets)[records]

@@ -75,6 +75,7 @@ class Selection:
         *,
         feature: str | None = None,
         outside: bool = False,
+        upstream: int | None = None,
         translation: Translation | None = None,
         track: bool = False,
         to_the_end: bool = False,
@@ -83,12 +84,17 @@ class Selection:
 
         With `to_the_end`, a shorter last window takes the residues that whole ones leave over.
         """
-        for name, value in ("window", window), ("step", step):
+        for name, value in ("window", window), ("step", step), ("upstream", upstream):
             check_number(name, value, 1, MAX_WINDOW, optional=True)
         if step and not window:
             raise OptionError("--step needs --window")
-        if regions is None and (feature or outside):
-            raise OptionError(f"--{'feature' if feature else 'outside'} needs --regions")
+        for name, given in ("feature", feature), ("outside", outside), ("upstream", upstream):
+            if given and regions is None:
+                raise OptionError(f"--{name} needs --regions")
+        if upstream and outside:
+            raise OptionError("--upstream and --outside exclude each other")
+        if upstream and track:
+            raise OptionError("a bedGraph holds one value per place, and what lies --upstream overlaps: write a table")
         self.window = window or 0
         self.step = step or self.window
         self._to_the_end = to_the_end
@@ -96,6 +102,7 @@ class Selection:
         self.named_strands: set[str] = set()
         self.names: list[str] = []
         self._outside = outside
+        self._upstream = upstream or 0
         self._has_found_outside = False
         if regions is not None:
             table = read_regions(regions, feature)
@@ -108,21 +115,21 @@ class Selection:
         strand = translation.strand if translation else None
         self._translates_both = strand == "both" if strand else not self.named_strands
 
-    def check_strands(self, alphabet: Alphabet) -> None:
-        """Refuse regions on the minus strand of an alphabet that has none."""
-        if "-" in self.named_strands and not alphabet.has_strands:
-            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
-
     def input_alphabet(self, alphabet: Alphabet) -> Alphabet:
         """Give the alphabet that the input is read in, for models of this one."""
         return DNA_TO_TRANSLATE if self.translation else alphabet
+
+    def check_strands(self, alphabet: Alphabet) -> None:
+        """Refuse regions on the minus strand, unless the input for models of this alphabet has one."""
+        if "-" in self.named_strands and not self.input_alphabet(alphabet).has_strands:
+            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
 
     @property
     def key(self) -> str:
         """Text that tells a shard's reader whether the whole input was checked and counted for the same parts."""
         parts = f"{self.window} {self.step}"
         if self._finder:
-            parts = f"{self._finder.key} {self._finder.regions.lengths.sum()} {self._outside} {parts}"
+            parts = f"{self._finder.key} {self._finder.regions.lengths.sum()} {self._outside} {self._upstream} {parts}"
         return f"{parts} {self.translation.genetic_code} {self._translates_both}" if self.translation else parts
 
     def _window_counts(self, lengths: np.ndarray) -> np.ndarray:
@@ -155,6 +162,9 @@ class Selection:
         if not self._finder:
             return np.diff(batch.offsets)
         records, rows = self._found(self._finder, batch)
+        if self._upstream:
+            flanks = self._finder.upstream(batch, records, rows, self._upstream)
+            return flanks.ends - flanks.starts
         if not self._outside:
             return self._finder.regions.lengths[rows]
         _, starts, ends = self._finder.uncovered(batch, records, rows)
@@ -183,6 +193,9 @@ class Selection:
             uncovered = _on_plus(strands, *self._finder.uncovered(batch, records, rows))
             self._has_found_outside |= len(uncovered) > 0 or bool(batch.shard)  # another shard may hold some
             yield uncovered
+        elif self._upstream:
+            records, starts, ends, minus, names = self._finder.upstream(batch, records, rows, self._upstream)
+            yield Targets(strands, records, starts, ends, minus, is_last=True, names=names)
         else:
             yield from _regions(strands, records, self._finder.regions.take(rows))
 

@@ -95,6 +95,17 @@ class Targets:
         """Give the positions of the chosen targets' names; 0 where there are none."""
         return np.zeros(len(chosen), np.int64) if self.names is None else self.names[chosen]
 
+    def orientations(self, chosen: np.ndarray) -> Orientation:
+        """Tell how the chosen targets are read, each on its own strand."""
+        return Orientation(self.minus[chosen])
+
+    def on_record(self, chosen: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Map a span of each chosen target, counted as it is read on its own strand, to the places on its record."""
+        span = self.orientations(chosen).to_record(
+            starts, ends, target_start=self.starts[chosen], target_end=self.ends[chosen]
+        )
+        return self.strands.on_record(*span)
+
     def cut(self, chosen: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_last: bool) -> "Targets":
         """Make a target of a span within each of the chosen, which may repeat."""
         records, minus = self.records[chosen], self.minus[chosen]

@@ -88,6 +88,7 @@ def split(
     regions: Regions | None = None,
     feature: str | None = None,
     outside: bool = False,
+    upstream: int | None = None,
     strand: str | None = None,
     window: int | None = None,
     step: int | None = None,
@@ -110,7 +111,14 @@ def split(
     translation = choose_translation(alphabet, translate, genetic_code, strand)
     # Only a search needs the count, and its windows go to the end.
     selection = Selection(
-        window, step, regions, feature=feature, outside=outside, translation=translation, to_the_end=True
+        window,
+        step,
+        regions,
+        feature=feature,
+        outside=outside,
+        upstream=upstream,
+        translation=translation,
+        to_the_end=True,
     )
     alphabet = selection.input_alphabet(alphabet).verbatim
     paths = [Path(output, f"{number}.shard") for number in range(shards)]

@@ -42,7 +42,7 @@ SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WOR
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
 # A split counts the targets for E-values, and only those of `translate` depend on the strand.
-SPLIT_KEYS = ["shards", "regions", "feature", "outside", "window", "step"]
+SPLIT_KEYS = ["shards", "regions", "feature", "outside", "upstream", "window", "step"]
 SPLIT_KEYS += ["strand"] if SETTINGS.get("translate") else []
 FILTER_KEYS = {"min_bits", "max_evalue", "cutoff", "thresholds"}
 
@@ -195,4 +195,4 @@ def targets():
 MODEL_FILES = [TRAINED_MODEL] if TRAIN else files_among(SETTINGS["model"])
 REGION_FILES = as_named(SETTINGS.get("regions"))
 SCORE_FILES = [*REGION_FILES, *files_among(SETTINGS.get("null")), *as_named(SETTINGS.get("thresholds"))]
-DECODE_FILES = [*as_named((DECODE or {}).get("thresholds")), *files_among((DECODE or {}).get("null"))]
+DECODE_FILES = [*as_named(*map((DECODE or {}).get, ["regions", "thresholds"])), *files_among((DECODE or {}).get("null"))]

@@ -24,6 +24,7 @@ properties:
   regions: {type: string}
   feature: {type: string}
   outside: {type: boolean}
+  upstream: {type: integer, minimum: 1}
   best: {type: boolean}
   top: {type: integer, minimum: 1}
   per_file: {type: boolean}
@@ -58,6 +59,7 @@ properties:
       regions: {type: string}
       feature: {type: string}
       outside: {type: boolean}
+      upstream: {type: integer, minimum: 1}
       order: {type: integer, minimum: 0}
       period: {type: integer, minimum: 1}
       strand: {enum: [forward, both]}
@@ -75,6 +77,10 @@ properties:
     type: [boolean, object]
     additionalProperties: false
     properties:
+      regions: {type: string}
+      feature: {type: string}
+      outside: {type: boolean}
+      upstream: {type: integer, minimum: 1}
       method: {enum: [viterbi, posterior]}
       label: {type: [string, array], items: {type: string}}
       max_evalue: {type: [number, string], description: YAML reads 1e-5 as text}

@@ -35,7 +35,7 @@ _UCSC_PLACES = [
 ]
 _UCSC_NAMES = ("name", "repname", "qname")
 _OWN_PLACE = ("id", "start", "end")  # in the tables of `score` and `decode`
-_OWN_NAMES = ("name", "label", "model")
+_OWN_NAMES = ("label", "name", "model")
 _PHASES = {"1": 1, "2": 2, "1.0": 1, "2.0": 2}  # a data frame holds them as floats if some are missing
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 

@@ -26,7 +26,7 @@ _LABEL_TYPE = "biological_region"  # a type must be a Sequence Ontology term, wh
 _CODING_PHASES = ("0", "1", "2")
 _DOMAIN_TYPE = "match"
 _SITE_TYPE = "nucleotide_motif"
-_NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record"
+_NOT_ATTRIBUTES = "id", "start", "end", "model", "score", "strand", "model_start", "model_end", "file", "record", "name"
 # Few readers undo an escape, so only what would be misread gets one.
 _RESERVED_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _RESERVED_IN_ID = re.compile(rf"{_RESERVED_IN_VALUE.pattern}| |^[#>]")
@@ -70,6 +70,11 @@ def _require_ids(rows: Any) -> None:
     _refuse_records(rows, np.diff(ids.values.offsets)[ids.indexes] == 0, "has no id, which BED and GFF3 need")
 
 
+def _require_spans(rows: Any) -> None:
+    problem = "has a row that runs across its origin, which BED and GFF3 cannot hold; write a table such as .tsv"
+    _refuse_records(rows, rows["end"] <= rows["start"], problem)
+
+
 def refuse_broken_ids(rows: Any) -> None:
     """Refuse an id that would split a line of a format without quoting."""
     ids = rows["id"]
@@ -102,6 +107,7 @@ def _thick_part(rows: Any) -> dict[str, np.ndarray]:
 def to_bed(rows: Any) -> memoryview:
     """The lines of BED6, of BED4 without a strand, or of BED8 with a phase. A score is rounded into BED's range."""
     _require_ids(rows)
+    _require_spans(rows)
     refuse_broken_ids(rows)
     refuse_header_ids(rows)
     is_domain = "model" in rows
@@ -165,6 +171,7 @@ def _label_columns(rows: Any) -> tuple[DictionaryColumn | str, list[Any]]:
 def to_gff(rows: Any) -> bytes:
     """The lines of GFF3. A label is a feature's name; a domain is a `match` with the profile as its target."""
     _require_ids(rows)
+    _require_spans(rows)
     ids = _escaped(rows["id"], _RESERVED_IN_ID)
     refuse_header_ids(rows | {"id": ids})
     kind: DictionaryColumn | str
@@ -177,6 +184,8 @@ def to_gff(rows: Any) -> bytes:
         rest = [rows["score"], "\t", rows["strand"], "\t.\t", *_domain_attributes(rows)]
     else:
         kind, rest = _label_columns(rows)
+    if "name" in rows:  # under another word, since `Name` is the model's or the label
+        rest += _attribute("region", rows["name"])
     return glued(ids, "\tseqhmm\t", kind, "\t", rows["start"] + 1, "\t", rows["end"], "\t", *rest)
 
 

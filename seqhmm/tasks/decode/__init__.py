@@ -13,6 +13,7 @@ from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.output_formats import choose_optional_output
 from seqhmm.formats.sequences.inputs import coalesced, read_inputs
 from seqhmm.formats.tables import table
+from seqhmm.formats.tables.regions import Regions
 from seqhmm.profile_search.options import ProfileThresholds, SearchOptions
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MIN_GAP, FRAME_MEANING, documented, options_among
 from seqhmm.targets.selection import Selection
@@ -30,7 +31,7 @@ _COLUMNS = {
     "posterior": "(float) In a track: the probability of the label, to three decimals.",
     "model": "(str) The profile's or motif's name.",
     "score": "(float) HMMER's score of the domain, in bits. `start` and `end` are its envelope. A site's log-odds.",
-    "strand": "(str) + or -, or . for a protein. Labels have it too, with translate or from a model with rings.",
+    "strand": "(str) + or -, or . for a protein. Labels have it too, with translate, rings or stranded regions.",
     "p_value": "(float) For motifs: the chance that as many letters of the null score as high.",
     "model_start": "(int) For profiles, as are all up to `description`: the alignment's first node, from 0.",
     "model_end": "(int) One past its last node.",
@@ -52,6 +53,7 @@ _COLUMNS = {
     "record": "(int) The record's number in that input, from 1.",
     "frame": f"(int) With translate. {FRAME_MEANING}",
     "phase": "(str) From a model with rings: the residues before the first whole codon, as in GFF3; else a dot.",
+    "name": "(str) With regions that have names: that of the row's region.",
 }
 
 
@@ -67,6 +69,10 @@ def decode(
     *inputs: object,
     output: Destination | None = None,
     format: str | None = None,
+    regions: Regions | None = None,
+    feature: str | None = None,
+    outside: bool = False,
+    upstream: int | None = None,
     method: str | None = None,
     label: str | Iterable[str] | None = None,
     track: bool = False,
@@ -108,7 +114,9 @@ def decode(
     if not inputs:
         raise TypeError("nothing to decode: give a path or an iterable of sequences")
     library = as_library(model)
-    selection = Selection(translation=choose_translation(library.alphabet, translate, genetic_code))
+    translation = choose_translation(library.alphabet, translate, genetic_code)
+    selection = Selection(regions=regions, feature=feature, outside=outside, upstream=upstream, translation=translation)
+    selection.check_strands(library.alphabet)
     labels = _label_names(label)
     decoding = decoding_for(library)(
         library=library,
@@ -122,7 +130,7 @@ def decode(
         max_pvalue=max_pvalue,
         null=null,
     )
-    refuse_overwriting(output, [*model_files(model, null), thresholds, *inputs])
+    refuse_overwriting(output, [*model_files(model, null), regions, thresholds, *inputs])
     destination = choose_optional_output(output, *decoding.contents(), name=format)
     decoder = decoding.decoder(destination.format if destination else None, open_card(device))
     alphabet = selection.input_alphabet(library.alphabet)

@@ -117,7 +117,7 @@ class _IntoSites(Decoding):
             raise ModelError(f"motifs are decoded apart from other models, such as {other!r}")
         from seqhmm.tasks.decode.sites import SiteDecoder
 
-        return SiteDecoder(self.library, self.null, self.max_pvalue)
+        return SiteDecoder(self.library, self.selection, self.null, self.max_pvalue)
 
 
 _BY_CLASS: dict[type, type[Decoding]] = {HMM: _IntoLabels, Profile: _IntoDomains, Motif: _IntoSites}

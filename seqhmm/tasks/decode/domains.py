@@ -21,6 +21,7 @@ from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.arrays import parts_by_size
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
+from seqhmm.tasks.decode.places import RegionNames
 
 if TYPE_CHECKING:
     from seqhmm.engines.profile.gpu.card import Card
@@ -43,12 +44,13 @@ class DomainDecoder:
         format: Format | None,
         card: "Card | None",
     ) -> None:
-        self._search = options.search(library, card=card)
+        self._search = options.search(library, both_strands=not selection.named_strands, card=card)
         self._aligns = format is not None and format.takes_aligned_rows
         if self._aligns:
             self._search = replace(self._search, keeps_residues=True, keeps_steps=True)
         self._level = options.decoded_level(self._search)
         self._selection = selection
+        self._region_names = RegionNames(selection)
         self._translates = selection.translation is not None
         if format in (TBLOUT, DOMTBLOUT):
             hmmer_rows.refuse_translation(self._translates)
@@ -133,4 +135,5 @@ class DomainDecoder:
             "description": DictionaryColumn(names.descriptions_or_blanks, records),
             **file_and_record,
             **({"frame": hits["frame"]} if self._translates else {}),
+            **self._region_names.column(hits["name"]),
         }

@@ -10,17 +10,19 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.labels import posterior_labels, posterior_track, viterbi_labels
 from seqhmm.errors import OptionError, check_number, unknown
-from seqhmm.formats.tables.region_table import STRANDS, strand_column
+from seqhmm.formats.tables.region_table import NO_STRAND, STRANDS, strand_column
 from seqhmm.formats.tables.segments import Segments, find_segments, to_rows
 from seqhmm.formats.tables.table import Rows
 from seqhmm.kernels.constants import START, STOP
-from seqhmm.sequences.batch import BATCH_RECORDS, Batch
+from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.spans import records
-from seqhmm.sequences.strings import StringArray
+from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.parallel import Workers
+from seqhmm.targets.cutting import Sequences, as_sequences
 from seqhmm.targets.selection import Selection
-from seqhmm.targets.translation import Stretches
+from seqhmm.targets.targets import Orientation
 from seqhmm.tasks.decode.frames import Frames
+from seqhmm.tasks.decode.places import RegionNames, on_records
 
 METHODS = ("viterbi", "posterior")
 _TRACK_STEPS = 1000
@@ -35,44 +37,21 @@ _log = logging.getLogger("seqhmm")
 Part = TypeVar("Part")
 
 
-class _Sequences(NamedTuple):
-    """A batch to decode."""
-
-    batch: Batch
-    stretches: Stretches | None  # what its records are, if they were translated
-
-
 class _Decoded(NamedTuple):
     """A batch, decoded."""
 
-    sequences: _Sequences
+    sequences: Sequences
     values: np.ndarray  # the number of each residue's label or frame, or its posterior in _TRACK_STEPS
     impossible: np.ndarray  # the records that the model forbids
 
 
-def _describe(sequences: _Sequences, record: int) -> str:
-    batch, stretches = sequences
+def _describe(sequences: Sequences, record: int) -> str:
+    batch, targets = sequences
     name = batch.describe(record)
-    if stretches is None:
+    if targets is None:
         return name
-    strand = STRANDS[int(stretches.minus[record])]
-    return f"{name}, from {stretches.starts[record]} to {stretches.ends[record]} on the {strand} strand,"
-
-
-def _on_nucleotides(rows: Rows, stretches: Stretches, chosen: np.ndarray) -> Rows:
-    """Move rows, which lie on the chosen stretches, to their records."""
-    orientation = stretches.orientations(chosen)
-    start, end = orientation.to_record(
-        np.asarray(rows["start"]),
-        np.asarray(rows["end"]),
-        target_start=stretches.starts[chosen],
-        target_end=stretches.ends[chosen],
-    )
-    return {**rows, "start": start, "end": end, **_strand_and_frame(stretches.minus[chosen], stretches.frames[chosen])}
-
-
-def _strand_and_frame(minus: np.ndarray, frames: np.ndarray) -> Rows:
-    return {"strand": strand_column(minus), "frame": frames}
+    (start,), (end,) = targets.strands.on_record(targets.starts[[record]], targets.ends[[record]])
+    return f"{name}, from {start} to {end} on the {STRANDS[int(targets.minus[record])]} strand,"
 
 
 def _check_labels(wanted: list[str] | None, names: Sequence[str], track: bool) -> None:
@@ -98,10 +77,13 @@ class LabelDecoder:
             raise OptionError(unknown("method", method, METHODS))
         if track and selection.translation:
             raise OptionError("a track holds one value per place, and the frames of --translate overlap: write labels")
+        if track and selection.takes_parts:
+            raise OptionError("a track is of whole records: leave out --regions, or write labels")
         _check_labels(wanted, model.labels[0], track)
         check_number("min-gap", min_gap, 1)
         self._model = model
         self._selection = selection
+        self._region_names = RegionNames(selection)
         self._find_labels = posterior_labels if method == "posterior" else viterbi_labels
         self._track = track
         self._min_gap = min_gap
@@ -132,13 +114,7 @@ class LabelDecoder:
             gaps = batch.offsets[found.records, None] + np.column_stack([found.starts, found.ends])
             yield from gaps[found.ends - found.starts >= self._min_gap].tolist()
 
-    def _to_decode(self, batches: Iterator[Batch]) -> Iterator[_Sequences]:
-        if self._selection.translation:
-            targets = self._selection.targets(batches, self._model.alphabet, BATCH_RECORDS)
-            return (_Sequences(part.as_batch(), part) for part in cast(Iterator[Stretches], targets))
-        return (_Sequences(batch, None) for batch in batches if batch.records)
-
-    def _decode(self, sequences: _Sequences, workers: Workers) -> _Decoded:
+    def _decode(self, sequences: Sequences, workers: Workers) -> _Decoded:
         batch = sequences.batch
         spans = records(batch.offsets)
         if self._track:
@@ -153,11 +129,11 @@ class LabelDecoder:
             values[start:stop] = self._unlabelled
         return _Decoded(sequences, values, impossible)
 
-    def _segments(self, batches: Iterator[Batch], workers: Workers) -> Iterator[tuple[_Sequences, Segments]]:
+    def _segments(self, batches: Iterator[Batch], workers: Workers) -> Iterator[tuple[Sequences, Segments]]:
         """Decode the batches, warn of impossible records, and yield the segments in parts of bounded size."""
         decoded = workers.in_order(
             lambda sequences: self._decode(sequences, workers),
-            self._to_decode(batches),
+            as_sequences(batches, self._selection, self._model.alphabet),
             lambda sequences: len(sequences.batch.codes),
             _READ_AHEAD,
         )
@@ -173,7 +149,8 @@ class LabelDecoder:
                     yield sequences, Segments._make(column[part] for column in found)
             del sequences, batch, values  # or they would stay in memory while the next batch is decoded
         if impossible_so_far > _NAMED_IN_WARNINGS:
-            what = "stretches" if self._selection.translation else "records"
+            what = "regions" if self._selection.takes_parts else "records"
+            what = "stretches" if self._selection.translation else what
             _log.warning("warning: %s %s in all are impossible, and have no path", f"{impossible_so_far:,}", what)
 
     def _rows(self, batch: Batch, segments: Segments) -> Rows:
@@ -182,23 +159,39 @@ class LabelDecoder:
         rows = to_rows(batch, segments, "label", self._names)
         return {**rows, **self._frames.columns(segments, batch.offsets)} if self._frames.has_rings else rows
 
+    def _with_origins(self, rows: Rows, orientation: Orientation, names: np.ndarray) -> Rows:
+        """Add the columns that tell how the target of each row was read, and which region it lies in."""
+        minus = np.asarray(orientation.minus, np.int64)
+        if self._frames.has_rings:  # their strands are those of the target as it was read
+            own = cast(DictionaryColumn, rows["strand"]).indexes
+            rows = {**rows, "strand": strand_column(np.where(own == NO_STRAND, own, own ^ minus))}
+        elif self._selection.translation or self._selection.named_strands:
+            rows = {**rows, "strand": strand_column(minus)}
+        if self._selection.translation:
+            rows = {**rows, "frame": np.asarray(orientation.frame)}
+        return {**rows, **self._region_names.column(names)}
+
     def template(self) -> Rows:
         """Make a table without rows, which shows the columns."""
         nothing = np.empty(0, np.int64)
         rows = self._rows(Batch.empty(), Segments._make(nothing for _ in Segments._fields))
-        return {**rows, **_strand_and_frame(nothing, nothing)} if self._selection.translation else rows
+        return self._with_origins(rows, Orientation(nothing, nothing), nothing)
 
     def parts(
         self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Part]
     ) -> Generator[Part, None, None]:
         """Yield the table in order, in parts that the threads have passed through `convert`."""
 
-        def converted(item: tuple[_Sequences, Segments]) -> Part:
-            (batch, stretches), segments = item
+        def converted(item: tuple[Sequences, Segments]) -> Part:
+            (batch, targets), segments = item
             rows = self._rows(batch, segments)
-            return convert(_on_nucleotides(rows, stretches, segments.records) if stretches else rows)
+            if targets is not None:
+                own = segments.records
+                rows = on_records(rows, targets, own)
+                rows = self._with_origins(rows, targets.orientations(own), targets.names_of(own))
+            return convert(rows)
 
-        def rows(item: tuple[_Sequences, Segments]) -> int:
+        def rows(item: tuple[Sequences, Segments]) -> int:
             _, segments = item
             return len(segments.records)
 

@@ -21,6 +21,9 @@ from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 from seqhmm.support.options import DEFAULT_MAX_PVALUE
 from seqhmm.support.parallel import READ_AHEAD, Workers
+from seqhmm.targets.cutting import Sequences, as_sequences
+from seqhmm.targets.selection import Selection
+from seqhmm.tasks.decode.places import RegionNames, on_records
 
 _PART_BYTES = 1 << 21  # a guess at what one part's rows take
 
@@ -30,10 +33,14 @@ _log = logging.getLogger("seqhmm")
 class SiteDecoder:
     """Finds the sites of a library of motifs on both strands, and gives them by record and start."""
 
-    def __init__(self, library: Library, null: HMM | PathLike | None, max_pvalue: float | None) -> None:
+    def __init__(
+        self, library: Library, selection: Selection, null: HMM | PathLike | None, max_pvalue: float | None
+    ) -> None:
         self._max_p = DEFAULT_MAX_PVALUE if max_pvalue is None else max_pvalue
         if not (isinstance(self._max_p, int | float | np.floating) and 0 < self._max_p <= 1):
             raise OptionError(f"--max-pvalue must be a number above 0, and at most 1; found {max_pvalue!r}")
+        self._selection = selection
+        self._region_names = RegionNames(selection)
         self._motifs = cast(list[Motif], list(library))
         self._names = StringArray.of(library.names)
         with located("null"):
@@ -50,9 +57,10 @@ class SiteDecoder:
             listed = first_few([self._names[number] for number in motifs])
             _log.warning("warning: too short to reach --max-pvalue %g, and so without sites: %s", self._max_p, listed)
 
-    def _rows(self, batch: Batch, sites: Sites) -> Rows:
+    def _rows(self, sequences: Sequences, sites: Sites) -> Rows:
+        batch, targets = sequences
         ids, file_and_record = batch.names.columns(sites.records)
-        return {
+        rows: Rows = {
             **ids,
             "start": sites.starts,
             "end": sites.ends,
@@ -62,24 +70,35 @@ class SiteDecoder:
             "p_value": sites.p_values,
             **file_and_record,
         }
+        if targets is None:
+            return rows
+        strands = strand_column(sites.minus ^ targets.minus[sites.records])
+        names = self._region_names.column(targets.names_of(sites.records))
+        return {**on_records(rows, targets, sites.records), "strand": strands, **names}
 
     def template(self) -> Rows:
         """Give the table without rows."""
         integers, floats = np.empty(0, np.int64), np.empty(0)
-        return self._rows(Batch.empty(), Sites(integers, integers, integers, integers, integers, floats, floats))
+        no_sites = Sites(integers, integers, integers, integers, integers, floats, floats)
+        return {**self._rows(Sequences(Batch.empty()), no_sites), **self._region_names.column(integers)}
 
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
         """Yield the table in order, in parts that the threads have found and passed through `convert`."""
 
-        def converted(item: tuple[Batch, int]) -> list[Any]:
-            batch, first = item
+        def converted(item: tuple[Sequences, int]) -> list[Any]:
+            sequences, first = item
+            batch = sequences.batch
             sites = finder.find(batch.codes, batch.offsets, first)
             parts = batch.names.parts(sites.records, self._names.sizes.max())
-            return [convert(self._rows(batch, Sites._make(column[part] for column in sites))) for part in parts]
+            return [convert(self._rows(sequences, Sites._make(column[part] for column in sites))) for part in parts]
 
         with Workers(threads) as workers:
             finder = SiteFinder(self._motifs, self._frequencies, self._max_p, workers)
             self._warn_of_unreachable(finder.unreachable)
-            items = ((batch, first) for batch in batches for first in range(0, len(batch.codes), finder.places_at_once))
+            items = (
+                (sequences, first)
+                for sequences in as_sequences(batches, self._selection, self._motifs[0].alphabet)
+                for first in range(0, len(sequences.batch.codes), finder.places_at_once)
+            )
             for parts in workers.in_order(converted, items, lambda _: _PART_BYTES, READ_AHEAD):
                 yield from parts

@@ -47,6 +47,7 @@ class Job:
             options.regions,
             feature=options.feature,
             outside=options.outside,
+            upstream=options.upstream,
             translation=translation,
             track=track,
             to_the_end=options.is_search,

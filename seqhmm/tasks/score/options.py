@@ -29,6 +29,7 @@ class ScoreOptions:
     regions: Regions | None = None
     feature: str | None = None
     outside: bool = False
+    upstream: int | None = None
     best: bool = False
     top: int | None = None
     per_file: bool = False

@@ -38,6 +38,7 @@ def train(
     regions: Regions | None = None,
     feature: str | None = None,
     outside: bool = False,
+    upstream: int | None = None,
     order: int | None = None,
     period: int = defaults.PERIOD,
     strand: str = defaults.STRAND,
@@ -81,6 +82,7 @@ def train(
         regions: Train on these only, each as a sequence of its own, read on its strand.
         feature: Of `regions` or `labels`, take the features of this type, such as "CDS", with their parts joined.
         outside: Train on what none of the `regions` covers.
+        upstream: Train on so many residues before each of the `regions`.
         order: Residues that an emission depends on. Default: 0.
         period: For a Markov chain: a table for each of so many phases, counted from each record's start. The
             model starts in any phase. With `labels`: a ring of so many states for each label and strand, counted from

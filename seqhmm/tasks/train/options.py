@@ -34,6 +34,7 @@ class TrainOptions:
     regions: Regions | None = None
     feature: str | None = None
     outside: bool = False
+    upstream: int | None = None
     order: int | None = None
     period: int = defaults.PERIOD
     strand: str = defaults.STRAND
@@ -138,8 +139,8 @@ class TrainOptions:
             raise OptionError(f"--regions and --{'per-file' if self.per_file else 'labels'} exclude each other")
         if self.feature is not None and self.regions is None and self.labels is None:
             raise OptionError("--feature needs --regions or --labels")
-        if self.outside and self.regions is None:
-            raise OptionError("--outside needs --regions")
+        if (self.outside or self.upstream is not None) and self.regions is None:
+            raise OptionError(f"--{'outside' if self.outside else 'upstream'} needs --regions")
         if self.per_file and self.name is not None:
             raise OptionError("--per-file names each model after its file, so takes no --name")
         if self.per_file and self.labels is not None:

@@ -20,7 +20,7 @@ from seqhmm.sequences.alphabet import Alphabet, as_alphabet
 from seqhmm.sequences.batch import Batch
 from seqhmm.support import training_defaults as defaults
 from seqhmm.support.parallel import Workers
-from seqhmm.targets.cutting import cut_out
+from seqhmm.targets.cutting import as_sequences
 from seqhmm.targets.selection import Selection
 from seqhmm.tasks.train.arranging import arranged
 from seqhmm.tasks.train.baum_welch import baum_welch
@@ -135,8 +135,11 @@ class Trainer:
         alphabet = self._alphabet
         batches = coalesced(read_inputs(inputs, alphabet, options.force_alphabet, options.progress))
         if options.regions is not None:
-            selection = Selection(regions=options.regions, feature=options.feature, outside=options.outside)
-            batches = cut_out(batches, selection, alphabet)
+            selection = Selection(
+                regions=options.regions, feature=options.feature, outside=options.outside, upstream=options.upstream
+            )
+            selection.check_strands(alphabet)
+            batches = (sequences.batch for sequences in as_sequences(batches, selection, alphabet))
         if options.is_chain:
             strands = (strand.batch for batch in batches for strand in self._strands(Labelled(batch, None)))
             rings = phase_rings(options.period, options.both_strands)
