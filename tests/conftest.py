@@ -34,6 +34,14 @@ def no_cluster(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compilation_is_announced():
+    """A process says once that it compiles. With a cold cache that would land among some test's messages."""
+    from seqhmm.kernels.compiler.cache import _announce_compilation  # late, since numba reads the settings above
+
+    _announce_compilation()
+
+
 @pytest.fixture(scope="session")
 def gpu():
     """Makes `device="cuda"` work, on a card or in the simulator."""
