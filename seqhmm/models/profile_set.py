@@ -6,7 +6,14 @@ from typing import TypeVar, overload
 
 import numpy as np
 
-from seqhmm.models.profile import CUTOFF_NAMES, FILTER_SCORES, ProfileDefinition, byte_scores, match_scores
+from seqhmm.models.profile import (
+    CUTOFF_NAMES,
+    FILTER_SCORES,
+    ProfileDefinition,
+    byte_scores,
+    log_forward_p_values,
+    match_scores,
+)
 from seqhmm.sequences.alphabet import Alphabet
 
 Member = TypeVar("Member", bound=ProfileDefinition, covariant=True)
@@ -84,6 +91,11 @@ class ProfileSet(Sequence[Member]):
     def tails(self, score: str) -> np.ndarray:
         """Give the locations and the slopes (2, profiles) of one of FILTER_SCORES."""
         return self.statistics[:, FILTER_SCORES.index(score)].T
+
+    def log_p_values(self, numbers: np.ndarray, bits: np.ndarray) -> np.ndarray:
+        """Compute ln of the p-value of each Forward score, under the profile whose number is beside it."""
+        locations, slopes = self.tails("FORWARD")
+        return log_forward_p_values(bits, locations[numbers], slopes[numbers])
 
     def byte_scores(self, group: slice) -> np.ndarray:
         """Give the first filter's match scores (codes, nodes) of some profiles, end to end."""

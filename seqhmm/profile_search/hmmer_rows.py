@@ -48,7 +48,7 @@ def _sorted_hits(search: Search, matches: Matches, rows: np.ndarray, columns: di
     # Within one profile the score orders hits as the p-value does, and does not underflow.
     significance = [-hits["score"].astype(np.float32)]
     if search.per_sequence and search.thresholds.included.max_evalue is not None:
-        significance.append(search.log_p_values(hits["profile"], hits["score"]))
+        significance.append(search.profiles.log_p_values(hits["profile"], hits["score"]))
     before_name = [*significance, columns["query_number"]]
     after_name = [hits["start"], hits["minus"]]
     order = np.lexsort([*after_name, *before_name])

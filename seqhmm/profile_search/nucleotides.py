@@ -1,7 +1,6 @@
 """The search of nhmmer, in which each place is a hit of its own (Wheeler and Eddy 2013, Bioinformatics 29:2487)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,12 +22,6 @@ _PRIOR_RESIDUES = 25  # the weight of the usual background in a local one, out o
 _WEIGHED_LENGTHS = 50, 100
 
 _expected_lengths = WeakKeyDictionary[ProfileDefinition, int]()
-
-
-def nucleotide_settings(filters: bool = True) -> Settings:
-    """Give nhmmer's defaults. Without `filters` they are those of its `--max`, which still needs seeds."""
-    settings = Settings(viterbi_p=3e-3, forward_p=3e-5)
-    return settings if filters else replace(settings, viterbi_p=1, forward_p=1, bias_filter=False)
 
 
 def window_length(profile: ProfileDefinition, settings: Settings) -> int:

@@ -17,6 +17,7 @@ from seqhmm.formats.files.paths import PathLike
 from seqhmm.formats.tables.thresholds import ListedThreshold, read_thresholds
 from seqhmm.models.profile import CUTOFF_NAMES
 from seqhmm.models.profile_set import ProfileSet
+from seqhmm.profile_search.settings import default_settings
 from seqhmm.profile_search.thresholds import (
     CUTOFF,
     INCLUDED_EVALUE,
@@ -96,7 +97,7 @@ class SearchOptions:
     ) -> "Search":
         """Make the search. Its thresholds are HMMER's, but for those that the options replace."""
         # Late, since `score` and `decode` check these options for any model.
-        from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
+        from seqhmm.profile_search.pipeline import Search, searchable_profiles
 
         profiles = searchable_profiles(library)
         is_nucleotide = library.alphabet.has_strands

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,19 +16,17 @@ from seqhmm.engines.profile.forward import local_log_odds
 from seqhmm.engines.profile.tables import GROUP_NODES, groups_of_sizes
 from seqhmm.errors import OptionError
 from seqhmm.formats.sequences.inputs import coalesced
-from seqhmm.models.profile import FILTER_SCORES, log_forward_p_values
+from seqhmm.models.profile import FILTER_SCORES
 from seqhmm.models.profile_set import ProfileSet
 from seqhmm.profile_search.counting import InputCount
-from seqhmm.profile_search.matches import DOMAIN, HIT, Matches, repeated_alignments, take_hits
-from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
+from seqhmm.profile_search.judging import Judge
+from seqhmm.profile_search.matches import Matches
+from seqhmm.profile_search.nucleotides import search_nucleotides, window_length
 from seqhmm.profile_search.proteins import search_proteins
-from seqhmm.profile_search.results import Found
 from seqhmm.profile_search.settings import Settings, least_bits
 from seqhmm.profile_search.strands import Strand, strands_of
 from seqhmm.profile_search.thresholds import Thresholds
-from seqhmm.sequences.alphabet import Alphabet
-from seqhmm.sequences.batch import BATCH_RECORDS, Batch, RecordIds
-from seqhmm.support.arrays import ranges, run_starts, starts_from
+from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.support.parallel import READ_AHEAD, Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.targets import Targets
@@ -42,16 +40,6 @@ _FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the pre
 _UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
 _WORTH_THREADS = 1 << 20  # cells: residues times nodes
 _WORTH_SCREENING = 0.5  # targets that are expected to pass a profile's first filter by chance
-_NO_NAMES = RecordIds.of([])
-
-
-class SearchResult(NamedTuple):
-    """The reported hits with all their domains, and what was counted for their E-values."""
-
-    matches: Matches
-    targets: int  # in the whole input, like the residues
-    residues: int
-    significant: np.ndarray  # for each hit, HMMER's domZ; NaN if it is not known since shards were left out
 
 
 def searchable_profiles(library: Library) -> ProfileSet[Profile]:
@@ -66,20 +54,6 @@ def searchable_profiles(library: Library) -> ProfileSet[Profile]:
         if not (slopes > 0).all():
             profiles[int(np.argmin(slopes > 0))].calibration(score)  # which refuses
     return profiles
-
-
-def default_settings(alphabet: Alphabet, filters: bool = True) -> Settings:
-    """Give the settings of hmmsearch or nhmmer. Without `filters` they are those of HMMER's `--max`."""
-    if alphabet.has_strands:
-        return nucleotide_settings(filters)
-    return Settings() if filters else Settings(msv_p=1, viterbi_p=1, forward_p=1, bias_filter=False)
-
-
-def _widened(table: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Copy a table into one with further columns, which are 0."""
-    wide = np.zeros(len(table), dtype)
-    wide[list(table.dtype.names or ())] = table
-    return wide
 
 
 @dataclass
@@ -120,20 +94,20 @@ class Search:
         if self.is_nucleotide or self.settings.forward_p >= 1:
             self.card = None
         self._nodes = int(self.profiles.nodes.sum())
-        self._locations, self._slopes = self.profiles.tails("FORWARD")
+        self._window_lengths: np.ndarray | None = None
         if self.is_nucleotide:
             self._window_lengths = np.array([window_length(profile, self.settings) for profile in self.profiles])
 
-    def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> SearchResult:
-        """Search each part of the input while the next is read, and judge the hits once all is counted."""
-        count = InputCount(selection, is_needed=self.targets is None and not self.per_sequence)
+    def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Matches:
+        """Search each part of the input while the next is read, and give the reported hits with all their domains."""
+        judge = self._new_judge(selection)
         joined = _CARD_BATCHES if self.card else 1
         if self.card:
             batches = coalesced(batches, joined)
 
         def numbered() -> Iterator[tuple[int, Targets]]:
             first = 0
-            for targets in selection.targets(count.of(batches), self._alphabet, joined * BATCH_RECORDS):
+            for targets in selection.targets(judge.count.of(batches), self._alphabet, joined * BATCH_RECORDS):
                 yield first, targets
                 first += len(targets)
                 del targets  # or its batch would stay in memory while the next one is read
@@ -144,7 +118,7 @@ class Search:
             if self.minus_only:
                 strands = [strand for strand in strands if strand.orientation.minus]
             chosen = self._workers_for(targets.ends - targets.starts, workers)
-            found = chosen.map(lambda strand: self._search_strand(strand, first, count, chosen), strands)
+            found = chosen.map(lambda strand: self._search_strand(strand, first, judge, chosen), strands)
             return [matches for matches in found if len(matches.hits)]
 
         def bytes_held(item: tuple[int, Targets]) -> int:
@@ -152,7 +126,7 @@ class Search:
             return 2 * len(targets.strands.batch.codes) * targets.is_last
 
         parts = workers.in_order(search, numbered(), bytes_held, READ_AHEAD)
-        return self._judged(Matches.joined(list(chain.from_iterable(parts))), count)
+        return judge.judged(Matches.joined(list(chain.from_iterable(parts))))
 
     def forward(
         self, profiles: np.ndarray, codes: np.ndarray, starts: np.ndarray, lengths: np.ndarray, workers: Workers
@@ -160,9 +134,17 @@ class Search:
         """Compute the local Forward log-odds in nats of some stretches of codes, each under the profile beside it."""
         return local_log_odds(self.profiles, profiles, codes, starts, lengths, self._workers_for(lengths, workers))
 
-    def log_p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Compute ln of the p-value of each score, under the profile beside it."""
-        return log_forward_p_values(scores, self._locations[profiles], self._slopes[profiles])
+    def _new_judge(self, selection: Selection) -> Judge:
+        return Judge(
+            profiles=self.profiles,
+            thresholds=self.thresholds,
+            count=InputCount(selection, is_needed=self.targets is None and not self.per_sequence),
+            targets=self.targets,
+            significant=self.significant,
+            per_sequence=self.per_sequence,
+            window_lengths=self._window_lengths,
+            strands=2 if self.both_strands else 1,
+        )
 
     def _new_backend(self, profiles: Sequence[Profile], codes: np.ndarray, workers: Workers) -> Backend:
         if not self.card:
@@ -182,7 +164,7 @@ class Search:
         least = least_bits(self.profiles, "MSV", msv_p)
         return promising_profiles(self.profiles, codes, strand.starts, strand.lengths, least, workers)
 
-    def _search_strand(self, strand: Strand, first_target: int, count: InputCount, workers: Workers) -> Matches:
+    def _search_strand(self, strand: Strand, first_target: int, judge: Judge, workers: Workers) -> Matches:
         codes = self._alphabet.from_verbatim(strand.codes)
         numbers = self._candidates(codes, strand, workers)
 
@@ -195,7 +177,7 @@ class Search:
             else:
                 found = search_proteins(*arguments)
             found.hits["profile"] = numbers[group][found.hits["profile"]]
-            return self._reportable(found, strand, count)
+            return judge.reportable(found, strand, self.keeps_steps)
 
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
         joined = _CARD_GROUPS if self.card else 1
@@ -209,69 +191,3 @@ class Search:
             matches = replace(matches, residues=strand.kept_residues(hits))
         strand.place_on_records(matches, first_target)
         return replace(matches, names=strand.targets.strands.batch.names.take(records))
-
-    def _reportable(self, found: Found, strand: Strand, count: InputCount) -> Matches | None:
-        """Keep the hits that are reported by the count so far. It only grows, so no other can be."""
-        hits, domains, steps = found
-        if not len(hits):
-            return None
-        best = np.maximum.reduceat(domains["score"], run_starts(domains["hit"]))
-        p_values = self._p_values(hits["profile"], hits["score"])
-        e_values = p_values * self._tries(hits["profile"], strand.lengths[hits["target"]], count)
-        rows = np.flatnonzero(self.thresholds.reported.passes_hits(hits["profile"], hits["score"], best, e_values))
-        if not len(rows):
-            return None
-        hits, domains = take_hits(hits, domains, rows)
-        hits = _widened(hits, HIT)
-        hits["best_domain_score"] = best[rows]
-        hits["p_value"] = p_values[rows]
-        sizes = (domains["end"] - domains["start"]) * self.keeps_steps
-        steps = steps[ranges(domains["first_step"], sizes)]
-        domains["first_step"] = starts_from(sizes)
-        return Matches(hits, _widened(domains, DOMAIN), _NO_NAMES, strand.codes[:0].copy(), steps)
-
-    def _p_values(self, profiles: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return np.exp(self.log_p_values(profiles, scores))
-
-    def _tries(self, profiles: np.ndarray, target_lengths: np.ndarray, count: InputCount) -> np.ndarray:
-        """Compute for some hits the factor from a p-value to an E-value."""
-        if self.per_sequence:
-            tries = (self.targets or len(self.profiles)) * (target_lengths if self.is_nucleotide else 1)
-        else:
-            tries = self.targets or (count.residues if self.is_nucleotide else count.targets)
-        if self.is_nucleotide:
-            return tries * (1 + self.both_strands) / self._window_lengths[profiles]
-        return np.full(len(profiles), tries, float)
-
-    def _conditional_tries(self, hits: np.ndarray, tries: np.ndarray, count: InputCount) -> np.ndarray:
-        """Compute for the reported hits the factor from a domain's p-value to its conditional E-value."""
-        if self.is_nucleotide:
-            return tries
-        if self.significant is not None:
-            return np.full(len(hits), self.significant, float)
-        if count.lacks_shards() and not self.per_sequence:
-            return np.full(len(hits), np.nan)
-        queries = hits["target" if self.per_sequence else "profile"]
-        _, query_of_hit, sizes = np.unique(queries, return_inverse=True, return_counts=True)
-        return sizes[query_of_hit].astype(float)
-
-    def _judged(self, matches: Matches, count: InputCount) -> SearchResult:
-        """Keep the reported hits, in order, and fill in all E-values and verdicts."""
-        hits = matches.hits
-        tries = self._tries(hits["profile"], hits["target_length"], count)
-        hits["e_value"] = hits["p_value"] * tries
-        order = np.lexsort([hits[key] for key in ("profile", "minus", "end", "start", "target")])
-        order = order[matches.passing(self.thresholds.reported).hits[order]]
-        matches = matches.take(order)
-        tries = tries[order]
-
-        hits = matches.hits
-        domains = matches.domains
-        significant = self._conditional_tries(hits, tries, count)
-        domains["p_value"] = self._p_values(hits["profile"][domains["hit"]], domains["score"])
-        domains["e_value"] = domains["p_value"] * tries[domains["hit"]]
-        domains["conditional_e_value"] = domains["p_value"] * significant[domains["hit"]]
-        domains["is_repeat"] = repeated_alignments(domains)
-        hits["reported"], domains["reported"] = matches.passing(self.thresholds.reported)
-        hits["included"], domains["included"] = matches.passing(self.thresholds.included)
-        return SearchResult(matches, count.targets, count.residues, significant)

@@ -1,12 +1,13 @@
 """How a search filters and scores. The defaults are HMMER's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.models.profile_set import ProfileSet
+from seqhmm.sequences.alphabet import Alphabet
 
 DEFAULT_SEED = 42
 
@@ -26,6 +27,14 @@ class Settings:
     null2: bool = True
     seed: int = DEFAULT_SEED
     window_length: int | None = None  # for nucleotides, instead of each profile's MAXL
+
+
+def default_settings(alphabet: Alphabet, filters: bool = True) -> Settings:
+    """Give the settings of hmmsearch or nhmmer. Without `filters` they are those of HMMER's `--max`."""
+    if filters:
+        return Settings(viterbi_p=3e-3, forward_p=3e-5) if alphabet.has_strands else Settings()
+    unfiltered = Settings(viterbi_p=1, forward_p=1, bias_filter=False)
+    return unfiltered if alphabet.has_strands else replace(unfiltered, msv_p=1)  # nhmmer still needs its seeds
 
 
 def first_random_state(seed: int) -> int:

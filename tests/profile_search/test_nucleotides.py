@@ -16,8 +16,9 @@ from seqhmm.engines.profile.filters import FLANK_LOOP_NATS, entry_cost, move_cos
 from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.kernels.constants import LN2
 from seqhmm.profile_search import windows
-from seqhmm.profile_search.nucleotides import nucleotide_settings, search_nucleotides, window_length
+from seqhmm.profile_search.nucleotides import search_nucleotides, window_length
 from seqhmm.profile_search.results import DOMAIN
+from seqhmm.profile_search.settings import default_settings
 from seqhmm.reference import profile as plain
 from seqhmm.reference import windows as plain_windows
 from seqhmm.sequences.alphabet import DNA
@@ -95,10 +96,10 @@ def assert_same_places(ours, theirs, at_least):
 @pytest.mark.parametrize(
     ("options", "theirs"),
     [
-        (nucleotide_settings(), {}),
-        (nucleotide_settings(filters=False), {"F2": 1, "F3": 1, "bias_filter": False}),
-        (replace(nucleotide_settings(), null2=False), {"null2": False}),
-        (replace(nucleotide_settings(), window_length=150), {"window_length": 150}),
+        (default_settings(DNA), {}),
+        (default_settings(DNA, filters=False), {"F2": 1, "F3": 1, "bias_filter": False}),
+        (replace(default_settings(DNA), null2=False), {"null2": False}),
+        (replace(default_settings(DNA), window_length=150), {"window_length": 150}),
     ],
     ids=["default", "max", "no null2", "window length"],
 )
@@ -113,13 +114,13 @@ def test_places_and_scores_are_nhmmers(options, theirs):
 def test_a_place_at_the_end_of_a_block_is_found_once(before_the_cut):
     rng = np.random.default_rng(2)
     records = [background(rng, windows.BLOCK - before_the_cut) + consensus(PROFILE) + background(rng, 1000)]
-    assert_same_places(our_places(records, nucleotide_settings()), nhmmer_places(records), at_least=2)
+    assert_same_places(our_places(records, default_settings(DNA)), nhmmer_places(records), at_least=2)
 
 
 def test_a_tandem_array_longer_than_any_window_has_each_copy_once():
     rng = np.random.default_rng(3)
     copies = [copy_of(rng, PROFILE, 0.1) for _ in range(1100)]
-    domains = search(["".join(copies)], nucleotide_settings()).domains
+    domains = search(["".join(copies)], default_settings(DNA)).domains
     middles = (domains["align_start"] + domains["align_end"]) // 2
     assert np.searchsorted(np.cumsum([len(copy) for copy in copies]), middles).tolist() == list(range(len(copies)))
 
@@ -127,10 +128,10 @@ def test_a_tandem_array_longer_than_any_window_has_each_copy_once():
 def test_results_depend_on_neither_threads_nor_rounds(monkeypatch):
     rng = np.random.default_rng(4)
     records = [planted(rng, PROFILE, 8, 1500) for _ in range(5)]
-    whole = search(records, nucleotide_settings(), profiles=[PROFILE, PROFILE])
+    whole = search(records, default_settings(DNA), profiles=[PROFILE, PROFILE])
     monkeypatch.setattr(windows, "_ROUND_RESIDUES", 10_000)
     with Workers(3) as workers:
-        in_rounds = search(records, nucleotide_settings(), workers=workers, profiles=[PROFILE, PROFILE])
+        in_rounds = search(records, default_settings(DNA), workers=workers, profiles=[PROFILE, PROFILE])
     for ours, expected in zip(in_rounds, whole, strict=True):
         np.testing.assert_array_equal(ours, expected)
 
@@ -141,9 +142,9 @@ def test_results_depend_on_neither_threads_nor_rounds(monkeypatch):
 
 def test_the_window_length_is_the_given_one_or_the_files_or_else_computed():
     without = seqhmm.Profile("bare", DNA, PROFILE.match_emissions, PROFILE.transitions)
-    assert window_length(PROFILE, replace(nucleotide_settings(), window_length=99)) == 99
-    assert window_length(PROFILE, nucleotide_settings()) == 426
-    assert window_length(without, nucleotide_settings()) == 426
+    assert window_length(PROFILE, replace(default_settings(DNA), window_length=99)) == 99
+    assert window_length(PROFILE, default_settings(DNA)) == 426
+    assert window_length(without, default_settings(DNA)) == 426
 
 
 def random_case(seed, targets, copies):

@@ -7,7 +7,8 @@ import pytest
 from seqhmm.api.library import as_library
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.profile_search import hmmer_rows
-from seqhmm.profile_search.pipeline import Search, default_settings, searchable_profiles
+from seqhmm.profile_search.pipeline import Search, searchable_profiles
+from seqhmm.profile_search.settings import default_settings
 from seqhmm.profile_search.thresholds import Thresholds
 from seqhmm.support.parallel import SERIAL
 from seqhmm.targets.selection import Selection
@@ -18,7 +19,7 @@ from tests.support.profiles import FN3, MADE1, PKINASE
 def run_search(models, path, **options):
     library = as_library(models)
     search = Search(searchable_profiles(library), default_settings(library.alphabet), Thresholds(), **options)
-    return search, search.run(read_inputs([path], library.alphabet, descriptions=True), Selection(), SERIAL).matches
+    return search, search.run(read_inputs([path], library.alphabet, descriptions=True), Selection(), SERIAL)
 
 
 def test_counting_for_each_sequence_is_hmmscans(write):

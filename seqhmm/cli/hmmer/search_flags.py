@@ -118,7 +118,8 @@ def search_of(options: Namespace, profiles: Sequence["Profile"], *, whole_target
     """Make the search that the shared flags ask for."""
     # Late, so that `-h` does not wait for numba.
     from seqhmm.models.profile_set import ProfileSet
-    from seqhmm.profile_search.pipeline import Search, default_settings
+    from seqhmm.profile_search.pipeline import Search
+    from seqhmm.profile_search.settings import default_settings
     from seqhmm.sequences.alphabet import PROTEIN
 
     settings = default_settings(PROTEIN if whole_targets else profiles[0].alphabet, filters=not options.max)

@@ -124,7 +124,7 @@ class SearchRun:
         alphabet = self.search.profiles.alphabet.verbatim
         batches = coalesced(read_inputs([self.options.sequences], alphabet, force_alphabet=True, descriptions=True))
         with Workers(thread_count(self.options.cpu)) as workers:
-            matches = self.search.run(self._input.noted(batches), Selection(), workers).matches
+            matches = self.search.run(self._input.noted(batches), Selection(), workers)
         if not self._input.records:
             raise InputError(f"{self.options.sequences}: the file holds no sequence")
         hmmer_rows.require_conditional_e_values(matches)

@@ -68,7 +68,7 @@ class DomainDecoder:
     def parts(self, batches: Iterator[Batch], threads: int | None, convert: Callable[[Rows], Any]) -> Generator:
         """Yield the table in converted parts, the text of one of HMMER's, or alignments, once all is read."""
         with Workers(threads) as workers:
-            matches = self._search.run(batches, self._selection, workers).matches
+            matches = self._search.run(batches, self._selection, workers)
             if self._level.domain_evalue is not None:
                 hmmer_rows.require_conditional_e_values(matches)
             chosen = matches.passing(self._level)

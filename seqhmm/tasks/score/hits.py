@@ -48,13 +48,13 @@ class HitSearch:
 
     def records(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> RecordIds:
         """Find the records that have a kept hit."""
-        matches = self._search.run(batches, selection, workers).matches
+        matches = self._search.run(batches, selection, workers)
         rows, _ = self._ranked(matches.hits)
         return matches.names.take(np.unique(matches.hits["record"][rows]))
 
     def scores(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Iterator[Scores]:
         """Yield the hits that the options keep, with their plain Forward scores, once the whole input is read."""
-        matches = self._search.run(batches, selection, workers).matches
+        matches = self._search.run(batches, selection, workers)
         rows, ranking = self._ranked(matches.hits)
         if not len(rows):
             return
@@ -74,7 +74,7 @@ class HitSearch:
 
     def hmmer_table(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Iterator[bytes]:
         """Yield the same hits in the layout of HMMER's `--tblout`."""
-        matches = self._search.run(batches, selection, workers).matches
+        matches = self._search.run(batches, selection, workers)
         rows, _ = self._ranked(matches.hits)
         yield from hmmer_rows.hit_table(self._search, matches, rows)
         yield hmmer_rows.FOOTER
