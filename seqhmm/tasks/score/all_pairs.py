@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqhmm.api.profile import Profile
 from seqhmm.sequences.batch import BATCH_RECORDS, Batch
 from seqhmm.support.options import DEFAULT_MODE
 from seqhmm.support.parallel import READ_AHEAD, Workers
@@ -82,12 +81,12 @@ class AllPairs:
             return None
         if options.top or options.per_file:  # these need scores that the card would drop
             return None
-        profiles = [model for model in self._library if isinstance(model, Profile)]
-        if len(profiles) < len(self._library):
+        profiles = self._library.profiles
+        if not profiles:
             return None
         from seqhmm.tasks.score.shortlist import Shortlist  # late, since it loads CUDA
 
-        return Shortlist(self._scorer, profiles, card, options.best, options.min_bits)
+        return Shortlist(self._scorer, list(profiles), card, options.best, options.min_bits)
 
     def _select(self, batches: Iterator[Batch], selection: Selection) -> Iterator[Targets]:
         scores_at_once = 2 * _SCORES_AT_ONCE if self._options.drops_rows else _SCORES_AT_ONCE

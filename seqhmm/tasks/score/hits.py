@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqhmm.api.library import Library
-from seqhmm.engines.iid import IndependentLetters
+from seqhmm.engines.iid import background_letters
 from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import log_null1
 from seqhmm.profile_search import hmmer_rows
@@ -16,7 +16,7 @@ from seqhmm.sequences.spans import whole
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.selection import Selection
 from seqhmm.tasks.score.options import ScoreOptions
-from seqhmm.tasks.score.ranking import ranked_rows, top_rows
+from seqhmm.tasks.score.pair_ranking import kept_pairs
 from seqhmm.tasks.score.schema import Scores
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class HitSearch:
 
     def __init__(self, library: Library, options: ScoreOptions, strand: str, card: "Card | None") -> None:
         self._options = options
-        self._letters = IndependentLetters(library.alphabet.background)
+        self._letters = background_letters(library.alphabet)
         self._search = SearchOptions(
             max_evalue=options.max_evalue,
             cutoff=options.cutoff,
@@ -40,11 +40,7 @@ class HitSearch:
     def _ranked(self, hits: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Find the hits that the options keep, and the column that their ranking adds."""
         options = self._options
-        if options.top:
-            rows, ranks = top_rows(hits, options.strand, options.top, options.min_bits)
-            return rows, {"rank": ranks}
-        rows, margins = ranked_rows(hits, options.strand, options.best, options.min_bits)
-        return rows, {"margin": margins}
+        return kept_pairs(hits, strand=options.strand, best=options.best, top=options.top, min_bits=options.min_bits)
 
     def records(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> RecordIds:
         """Find the records that have a kept hit."""

@@ -1,10 +1,8 @@
-"""Which scores become rows: `--strand best`, `--best`, `--top` and `--min-bits`."""
+"""Which cells of a whole matrix of scores become rows: `--strand best`, `--best`, `--top` and `--min-bits`."""
 
 from typing import NamedTuple
 
 import numpy as np
-
-from seqhmm.support.arrays import ranks_in_runs
 
 _STRAND_AXIS = 1
 _MODEL_AXIS = 2
@@ -74,50 +72,3 @@ def kept_rows(
         return {name: values.ravel() for name, values in cells.items()}
     is_kept = cells["bits"] >= min_bits
     return {name: values[is_kept] for name, values in cells.items()}
-
-
-def _firsts(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> np.ndarray:
-    """Find where among `rows` each run that agrees in the `keys` starts."""
-    return np.flatnonzero(np.diff([hits[key][rows] for key in keys], prepend=-1).any(axis=0))
-
-
-def _winners(hits: np.ndarray, rows: np.ndarray, keys: list[str]) -> Best:
-    """Find among `rows` the highest score of each group that agrees in the `keys`, and give the groups in order."""
-    rows = rows[np.lexsort([hits[key][rows] for key in reversed(keys)])]
-    best = best_with_margin(hits["score"][rows], _firsts(hits, rows, keys))
-    return Best(rows[best.rows], best.margins)
-
-
-def _on_the_better_strand(hits: np.ndarray) -> np.ndarray:
-    """Find the hits on the strand where their profile has its best hit in their target."""
-    _, pair = np.unique(np.column_stack([hits["target"], hits["profile"]]), axis=0, return_inverse=True)
-    best = _winners(hits, np.arange(len(hits)), ["target", "profile"]).rows
-    return np.flatnonzero(hits["minus"] == hits["minus"][best][pair.ravel()])
-
-
-def _contest(strand: str | None) -> list[str]:
-    """Name the columns in which the hits of rival profiles agree."""
-    return ["target", "minus"] if strand == "both" else ["target"]
-
-
-def ranked_rows(hits: np.ndarray, strand: str | None, best: bool, min_bits: float | None) -> Best:
-    """Find the kept rows of a table that has only some pairs, with the columns target, minus, profile and score."""
-    rows = _on_the_better_strand(hits) if strand == "best" else np.arange(len(hits))
-    margins = np.full(len(rows), np.nan)
-    if best:
-        contest = _contest(strand)
-        rows, margins = _winners(hits, _winners(hits, rows, [*contest, "profile"]).rows, contest)
-    is_kept = slice(None) if min_bits is None else hits["score"][rows] >= min_bits
-    return Best(rows[is_kept], margins[is_kept])
-
-
-def top_rows(hits: np.ndarray, strand: str | None, top: int, min_bits: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """Find in such a table the best hit of each of a target's `top` best profiles, and their ranks."""
-    contest = _contest(strand)
-    rows = _winners(hits, np.arange(len(hits)), [*contest, "profile"]).rows
-    rows = rows[np.lexsort([-hits["score"][rows], *(hits[key][rows] for key in reversed(contest))])]
-    ranks = ranks_in_runs(np.diff(_firsts(hits, rows, contest), append=len(rows))) + 1
-    is_kept = ranks <= top
-    if min_bits is not None:
-        is_kept &= hits["score"][rows] >= min_bits
-    return rows[is_kept], ranks[is_kept]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqhmm.engines.iid import IndependentLetters
+from seqhmm.engines.iid import background_letters
 from seqhmm.engines.profile.gpu.card import PAIRS_AT_ONCE, Card
 from seqhmm.engines.profile.gpu.forward import CardProfileGroup
 from seqhmm.kernels.constants import LN2
 from seqhmm.models.profile import ProfileDefinition
 from seqhmm.support.parallel import Workers
 from seqhmm.targets.targets import MINUS, PLUS, Orientation, Targets
-from seqhmm.tasks.score.ranking import ranked_rows
+from seqhmm.tasks.score.pair_ranking import kept_pairs
 from seqhmm.tasks.score.scorer import LogProbs, Scorer
 
 _PAIR = np.dtype(
@@ -30,7 +30,7 @@ class Shortlist:
     ) -> None:
         self._scorer = scorer
         self._group = CardProfileGroup(profiles, card)
-        self._letters = IndependentLetters(scorer.library.alphabet.background)
+        self._letters = background_letters(scorer.library.alphabet)
         self._best = best
         self._min_bits = min_bits
 
@@ -61,7 +61,7 @@ class Shortlist:
         pairs = np.concatenate(parts)
         keys = ("target", "profile", "minus") if strand == "best" else ("target", "minus", "profile")
         pairs = pairs[np.lexsort([pairs[key] for key in reversed(keys)])]
-        rows, margins = ranked_rows(pairs, strand, self._best, self._min_bits)
+        rows, ranking = kept_pairs(pairs, strand=strand, best=self._best, min_bits=self._min_bits)
         columns = {name: pairs[name][rows] for name in ("target", "log_p", "log_p_null")}
         columns |= {"strand": pairs["minus"][rows], "model": pairs["profile"][rows], "bits": pairs["score"][rows]}
-        return columns | {"margin": margins}
+        return columns | ranking
