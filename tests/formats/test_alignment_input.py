@@ -26,6 +26,7 @@ FILES = {
 SAVED = {
     "plain": str.encode,
     "Windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "joined": lambda text: text.replace(">", "\ufeff>").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 

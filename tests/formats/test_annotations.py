@@ -1,5 +1,8 @@
 """Features from GFF3, GTF, GenBank, EMBL and BED12."""
 
+import csv
+import io
+
 import numpy as np
 import pytest
 
@@ -88,6 +91,38 @@ CASES = {
 @pytest.mark.parametrize(("text", "expected"), CASES.values(), ids=CASES)
 def test_coding_sequences(write, text, expected):
     assert features(write(text), "CDS") == expected
+
+
+def through_a_spreadsheet(text):
+    """Quote cells as Excel and pandas do, pad short rows, and end with an empty one."""
+    rows = [line.split("\t") for line in [*text.splitlines(), ""]]
+    width = max(map(len, rows))
+    saved = io.StringIO()
+    csv.writer(saved, "excel-tab").writerows(row + [""] * (width - len(row)) for row in rows)
+    return saved.getvalue()
+
+
+def joined_line_by_line(text):
+    return "".join(f"\ufeff{line}\n" for line in text.splitlines())
+
+
+@pytest.mark.parametrize("save", [through_a_spreadsheet, joined_line_by_line])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (gff(*(f'CDS {span} + 0 gene_id "g"; transcript_id "t";' for span in ("1 9", "21 29"))), ["t 0+9 20+29"]),
+        (
+            "##gff-version 3\n# a, b\n" + gff("CDS 1 9 + 0 Parent=p,q", "CDS 21 29 + 0 Note=a,b;Parent=p"),
+            ["p 0+9 20+29", "q 0+9"],
+        ),
+        ("c\t0\t29\tt\t0\t+\t0\t29\t0\t2\t9,9,\t0,20,\n", ["t 0+9 20+29"]),
+    ],
+    ids=["GTF", "GFF3", "BED12"],
+)
+def test_parts_stay_joined_however_a_file_is_saved(write, save, text, expected):
+    path = write(save(text))
+    assert features(path, "CDS") == expected
+    assert len(features(path, None)) == len(features(write(text, "clean"), None))
 
 
 def test_exons_are_joined_by_their_transcript_but_transcripts_not_by_their_gene(write):

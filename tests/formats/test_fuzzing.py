@@ -20,10 +20,12 @@ from pyarrow import parquet
 import seqhmm
 from seqhmm import HMM, InputError, ModelError, SeqhmmError
 from seqhmm.formats.models import hmmer, npz
+from seqhmm.formats.sequences.alignments import read_alignments
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.formats.tables import bed
 from seqhmm.formats.tables.reader import read_scores
 from seqhmm.formats.tables.regions import read_regions
+from seqhmm.formats.tables.thresholds import read_thresholds
 from seqhmm.models import graph
 from seqhmm.models.general import fingerprint
 from seqhmm.models.matrices import full_transition_matrix
@@ -323,6 +325,10 @@ ANNOTATIONS = {
     b"a\t.\tCDS\t2\t9\t.\t-\t1\tID=c;Parent=p,q\na\t.\tCDS\t25\t35\t.\t-\t2\tID=c;Parent=p\n##FASTA\n>a\nACGT\n",
     "GenBank": b"LOCUS       a 30 bp circular\nFEATURES\n     CDS             complement(join(<1..9,12^13,25..3))\n"
     b'                     /codon_start=2\n                     /gene="g"\n//\n',
+    "GTF": b'a\t.\tCDS\t2\t9\t.\t-\t1\tgene_id "g"; transcript_id "t";\n'
+    b'a\t.\tCDS\t25\t35\t.\t-\t2\t"gene_id ""g""; transcript_id ""t"";"\n',
+    "EMBL": b"ID   a; SV 1; linear; DNA; STD; UNC; 30 BP.\nFT   CDS             join(1..9,\n"
+    b'FT                   21..29)\nFT                   /gene="g"\n//\n',
     "BED12": b"a\t0\t50\tt\t0\t-\t5\t25\t0\t3\t10,10,10,\t0,20,40,\n",
 }
 
@@ -331,6 +337,52 @@ ANNOTATIONS = {
 def test_damaged_annotations(write, content):
     for regions in survivors(write, content, lambda path: read_regions(path, "CDS")):
         assert ((regions.parts.starts >= 0) & (regions.parts.starts <= regions.parts.ends)).all()
+
+
+ALIGNMENTS = {
+    "Stockholm": b"# STOCKHOLM 1.0\n#=GF GA 20 19;\na MKV.\nb MKVW\n#=GC RF xxx.\n\na LA\nb L-\n#=GC RF xx\n//\n",
+    "FASTA": b">a one\nMKV-\nLA\n>b\nMKVWL-\n",
+    "A3M": b">a\nMKVLA\n>b\nMKVwL-\n",
+    "Clustal": b"CLUSTAL W\n\na  MKV- 3\nb  MKVW 4\n   ***\n\na  LA 5\nb  L- 5\n",
+    "PHYLIP": b"2 6\na MKV-\nb MKVW\n\nLA\nL-\n",
+}
+
+
+@pytest.mark.parametrize("content", ALIGNMENTS.values(), ids=ALIGNMENTS)
+def test_damaged_alignments(write, content):
+    found = [
+        one.alignment for read in survivors(write, content, lambda path: [*read_alignments([path])]) for one in read
+    ]
+    assert found
+    assert all(alignment.columns * len(alignment.names) == len(alignment.text) for alignment in found)
+
+
+MOTIFS = {
+    "JASPAR": b">M1 a\nA [ 4 19 ]\nC [ 16 0 ]\nG [ 0 1 ]\nT [ 0 0 ]\n",
+    "MEME": b"MEME version 4\nMOTIF M1 a\nletter-probability matrix: w= 2 nsites= 20\n.2 .8 0 0\n1 0 0 0\n",
+    "TRANSFAC": b"AC  M1\nID  a\nP0  A  C  G  T\n01  4  16  0  0\n02  19  0  1  0\nXX\n//\n",
+}
+
+
+@pytest.mark.parametrize("content", MOTIFS.values(), ids=MOTIFS)
+def test_damaged_motifs_are_refused_or_distributions(write, content):
+    found = [motif for motif in survivors(write, content, seqhmm.load) if isinstance(motif, seqhmm.Motif)]
+    assert found
+    assert all(np.allclose(motif.probabilities.sum(axis=1), 1) for motif in found)
+
+
+def test_damaged_thresholds(write):
+    tables = list(survivors(write, b'knum,threshold\n"a",25.5,domain\nb\t-\nc 7\n', read_thresholds))
+    assert tables
+    assert all(table and not any(np.isnan(row.bits) for row in table.values()) for table in tables)
+
+
+def test_damaged_libraries_of_profiles_are_refused_or_the_same(tmp_path, write):
+    clean = seqhmm.load(write(PROFILE))
+    seqhmm.show(clean, output=tmp_path / "m.npz")
+    for profile in survivors(write, (tmp_path / "m.npz").read_bytes(), seqhmm.load):
+        assert np.array_equal(profile.match_emissions, clean.match_emissions)
+        assert np.array_equal(profile.transitions, clean.transitions)
 
 
 def test_limits_that_keep_memory_small(write, monkeypatch):
@@ -387,3 +439,16 @@ def test_score_tables_from_a_spreadsheet(write):
     for row, message in ("4\tm\tNaN", "'bits' has an empty cell or NaN"), ("-4\tm\t1", "'length' has a negative"):
         with pytest.raises(InputError, match=f"row 2: the column {message}"):
             read_scores(write(f"id\tlength\tmodel\tbits\na\t1\tm\t1\nb\t{row}\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id\tlength\tmodel\tbits\na\t4\tm\t1,5\n", "the column 'bits' holds '1,5'; expected a number"),
+        ("id,length,model,bits\na,1.2E+07,m,1\n", "the column 'length' holds '1.2E.07'; expected a whole number"),
+        ("id;length;model;bits\na;4;m;1\n", "the header is ..id;length;model;bits"),
+    ],
+)
+def test_what_a_spreadsheet_did_to_a_score_table_is_shown(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_scores(write(text))

@@ -45,6 +45,10 @@ FILES = {
     "JASPAR from Windows": "\ufeff" + JASPAR.replace("\n", "\r\n"),
     "JASPAR with bars": JASPAR.replace("[", "|").replace("]", ""),
     "JASPAR without letters": ">MA0004.1 Arnt\n" + "\n".join(BY_LETTER) + "\n",
+    "JASPAR without letters or a last line end": ">MA0004.1 Arnt\n" + "\n".join(BY_LETTER),
+    "MEME double spaced": f"MEME version 5\nMOTIF MA0004.1 Arnt\nletter-probability matrix:\n{SHARES}".replace(
+        "\n", "\n\n"
+    ),
     "MEME": MEME_HEAD + MEME,
     "MEME without options": f"MEME version 5\nMOTIF MA0004.1 Arnt\n\nletter-probability matrix:\n{SHARES}",
     "MEME's text": MEME_TEXT,
@@ -68,8 +72,28 @@ def test_motifs_of_one_name_stay_apart(write, head, entry):
     assert library["MA0005"] is library[1]
 
 
-def test_a_bare_matrix_is_named_for_its_file(write):
-    assert seqhmm.load(write("\n".join(BY_LETTER) + "\n", "MA0004.pfm")).name == "MA0004"
+@pytest.mark.parametrize("text", [JASPAR, MEME_HEAD + MEME, TRANSFAC])
+def test_joined_files_keep_their_byte_order_marks(write, text):
+    library = seqhmm.load(write(f"\ufeff{text}\ufeff{text.replace('MA0004.1', 'MA0005.2')}", "x"))
+    assert [motif.accession for motif in library] == ["MA0004.1", "MA0005.2"]
+
+
+@pytest.mark.parametrize(("before", "after"), [("", "\n"), ("", ""), ("\n", "\n  \n")])
+def test_a_bare_matrix_is_named_for_its_file(write, before, after):
+    motif = seqhmm.load(write(before + "\n".join(BY_LETTER) + after, "MA0004.pfm"))
+    assert (motif.name, motif.counts.tolist()) == ("MA0004", COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MEME_HEAD + MEME.replace("nsites= 20", "nsites= 1e999"), "after nsites= is too large"),
+        (TRANSFAC.replace("PO\t", "PO \f"), "line 1: its matrix cannot be read"),
+    ],
+)
+def test_a_damaged_head_of_a_matrix(write, text, message):
+    with pytest.raises(ModelError, match=message):
+        seqhmm.load(write(text, "x"))
 
 
 def test_probabilities_are_not_rounded_to_counts(write):

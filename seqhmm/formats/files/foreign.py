@@ -90,7 +90,7 @@ TRANSFAC = _own_model("a TRANSFAC motif file", rb"\s*+(?:[A-Z/]{2}" + _LINE + rb
 JASPAR = _own_model("a JASPAR motif file", _COMMENTS + rb"(?:>" + _LINE + rb")?A\s*[\[|]\s*\d")
 BARE_JASPAR = FileKind(
     "a JASPAR matrix without letters",
-    rb"(?:>" + _LINE + rb"|(?=(?:" + _LINE + rb"){4}\Z))(?:(?:[ \t]*+[\d.]++){4,}+\s++){4}",
+    rb"(?:>" + _LINE + rb"|(?=(?:\s*+[^\r\n]++){4}\s*+\Z)\s*+)(?:(?:[ \t]*+[\d.]++){4,}+(?:\s++|\Z)){4}",
     suits=("model", "sequences", "regions"),  # digits can be the symbols of a model's own alphabet, or ids
     holds_models=True,
 )

@@ -6,7 +6,6 @@ here, handed over alone, and checked for completeness.
 
 import io
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeVar
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from seqhmm.errors import ModelError, located
 from seqhmm.formats.files import foreign
+from seqhmm.formats.files.lines import text_lines
 from seqhmm.kernels.constants import NUCLEOTIDES
 from seqhmm.models.distributions import TOLERANCE
 
@@ -29,7 +29,7 @@ _ALPHABETS = {"ACGT": "dna", "ACGU": "rna"}
 _JASPAR_ROW = re.compile(r"\s*([ACGT])\s*[\[|:]?([^\]]*)\]?\s*")
 _MEME_ALPHABET = re.compile(r'^ALPHABET(?:=[ \t]*(\S+)| "?(\w+))', re.MULTILINE)
 _MEME_TITLE = re.compile(r"MOTIF\s+(\S+)(?:[ \t]+(?!width\s*=)(\S+))?")
-_MEME_MATRIX = re.compile(r"^[ \t]*letter-probability matrix(.*)\n\s*((?:[ \t]*[\d.].*\n)*)", re.MULTILINE)
+_MEME_MATRIX = re.compile(r"^[ \t]*letter-probability matrix(.*)\n((?:\s*+[\d.].*\n)*)", re.MULTILINE)
 # Biopython rounds probabilities to whole counts, so it is told of so many sites that no digit is lost.
 _MANY_SITES = 10**12
 _MEME_PREAMBLE = (
@@ -46,7 +46,14 @@ def _parse(text: str, format: str, **options: bool) -> list[Any]:
     try:
         return list(motifs.parse(io.StringIO(text), format, **options))
     except Exception as error:  # on damaged text, Biopython raises all kinds, even a plain Exception
-        raise ModelError(f"it cannot be read: {error}") from None
+        raise ModelError(f"it cannot be read: {str(error)[:100]}") from None
+
+
+def _parse_one(text: str, format: str, **options: bool) -> Any:
+    found = _parse(text, format, **options)
+    if len(found) != 1:
+        raise ModelError("its matrix cannot be read")
+    return found[0]
 
 
 def _counts(motif: Any) -> np.ndarray:
@@ -74,7 +81,7 @@ def _jaspar(entry: str) -> Arguments:
     if any(line.count("[") != line.count("]") for line in lines):
         raise ModelError("a row lacks a bracket; is the file cut short?")
     rows = [f"{row[1]} [{row[2]}]" if (row := _JASPAR_ROW.fullmatch(line)) else line for line in lines]
-    (motif,) = _parse("\n".join(rows), "jaspar")
+    motif = _parse_one("\n".join(rows), "jaspar")
     names = {"name": title[-1].strip(), "accession": title[0]} if title else {}
     return {"counts": _as_counts(_counts(motif)), **names}
 
@@ -82,17 +89,21 @@ def _jaspar(entry: str) -> Arguments:
 def _stated(key: str, line: str) -> float:
     """The number after `key=` in the head of a MEME matrix, or 0."""
     found = re.search(rf"\b{key}=\s*(\d+(?:\.\d*)?(?:e[-+]?\d+)?)", line)
-    return float(found[1]) if found else 0
+    number = float(found[1]) if found else 0
+    if number == np.inf:
+        raise ModelError(f"the number after {key}= is too large")
+    return number
 
 
 def _meme(entry: str) -> Arguments:
     title, matrix = _MEME_TITLE.match(entry), _MEME_MATRIX.search(entry)
     if not title or not matrix:
         raise ModelError("expected a name and a letter-probability matrix")
-    head, rows = matrix.groups()
-    if any(len(row.split()) != NUCLEOTIDES for row in rows.splitlines()):
+    head = matrix[1]
+    rows = list(filter(None, matrix[2].splitlines()))
+    if any(len(row.split()) != NUCLEOTIDES for row in rows):
         raise ModelError(f"expected {NUCLEOTIDES} probabilities in each row; motifs are for DNA or RNA")
-    (motif,) = _parse(_MEME_PREAMBLE + rows, "minimal")
+    motif = _parse_one(_MEME_PREAMBLE + "\n".join(rows), "minimal")
     probabilities = _counts(motif) / _MANY_SITES
     if _stated("w", head) not in (0, len(probabilities)):
         raise ModelError(f"the matrix has {len(probabilities)} rows, but w= {_stated('w', head):g}")
@@ -108,7 +119,7 @@ def _transfac(entry: str) -> Arguments:
         raise ModelError("it does not end with //; is the file cut short?")
     if len(_TRANSFAC_MATRIX.findall(entry)) != 1:
         raise ModelError("expected one matrix, under a line that starts with P0")
-    (motif,) = _parse("".join(_TRANSFAC_NEEDED.findall(entry)) + "//\n", "transfac", strict=False)
+    motif = _parse_one("".join(_TRANSFAC_NEEDED.findall(entry)) + "//\n", "transfac", strict=False)
     names = [motif.get(key) for key in ("ID", "NA", "AC", "DE") if motif.get(key)]
     return {"counts": _as_counts(_counts(motif)), "accession": motif.get("AC", "")} | (
         {"name": names[0]} if names else {}
@@ -141,7 +152,7 @@ def read_motifs(stream: BinaryIO, kind: foreign.FileKind, make: Callable[..., Ma
     data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ModelError(f"a file of motifs may have up to {MAX_BYTES >> 20} MiB")
-    text = "".join(line.rstrip().decode(errors="replace") + "\n" for line in data.removeprefix(BOM_UTF8).splitlines())
+    text = "".join(line.rstrip() + "\n" for line in text_lines(io.BytesIO(data)))
     if kind is foreign.MEME_XML:
         return [make(**arguments) for arguments in _meme_xml(text)]
     alphabet = "dna"

@@ -73,7 +73,7 @@ def read_stockholm(lines: Iterable[str]) -> Iterator[MultipleAlignment]:
     """Read one alignment after another."""
     numbered = enumerate(lines, 1)
     for number, line in numbered:
-        start = line.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip()  # joined files keep their byte-order marks
+        start = line.strip()
         if start.startswith(STOCKHOLM_START):
             with located(f"the alignment at line {number}", line=number):
                 alignment = _stockholm_alignment(numbered)

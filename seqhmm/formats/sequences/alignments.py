@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from seqhmm.errors import InputError, located
 from seqhmm.formats.files.folders import ALIGNMENT_FILES, without_folders
 from seqhmm.formats.files.foreign import recognised_kind
+from seqhmm.formats.files.lines import BYTE_ORDER_MARK, text_lines
 from seqhmm.formats.files.paths import format_suffix
 from seqhmm.formats.files.reading import Progress, open_input
 from seqhmm.formats.sequences.alignment_parsers import PARSERS, STOCKHOLM_START, from_rows
@@ -58,7 +59,7 @@ def _shown(path: str) -> str:
 
 
 def _format_of(head: bytes, path: str) -> str:
-    text = head.decode("utf-8-sig", "replace")
+    text = head.decode("utf-8", "replace").replace(BYTE_ORDER_MARK, "")
     for name, signature in _SIGNATURES.items():
         if re.match(signature, text):
             return "a2m" if name == "afa" and format_suffix(path) in _A2M_SUFFIXES else name
@@ -74,9 +75,8 @@ def _read_file(path: str, format: str | None, progress: Progress | None) -> Iter
     with located(_shown(path), path=path), open_input(path, progress) as stream:
         parse = PARSERS[format or _format_of(stream.peek(1), path)]
         number = 0
-        with io.TextIOWrapper(stream, "utf-8-sig", "replace") as lines:
-            for number, alignment in enumerate(parse(lines), 1):
-                yield SourcedAlignment(alignment, path, number)
+        for number, alignment in enumerate(parse(text_lines(stream)), 1):
+            yield SourcedAlignment(alignment, path, number)
         if not number:
             raise InputError("the file holds no alignment")
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from seqhmm.errors import InputError
+from seqhmm.formats.files.lines import BYTE_ORDER_MARK
 from seqhmm.sequences.batch import place
 
 _FIRST_LINE = ("LOCUS ", "LOCUS\t", "ID   ")
@@ -21,7 +22,6 @@ _DESCRIBING = ("DEFINITION", "DE   ")
 _CONTINUED = " " * 3  # GenBank indents the further lines of a field
 _FEATURE_MARGINS = (" " * 5, "FT   ")
 _NOT_LETTERS = b"0123456789 \t\n"
-_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
 _LOCUS = re.compile(r"LOCUS\s+(?P<name>.*?)(?P<length>\d+) ?(?:bp|aa|rc)(?!\S)", re.IGNORECASE)
 _EMBL_LENGTH = re.compile(r"(\d{1,18}) (?:BP|AA)\b")
@@ -185,7 +185,7 @@ def _read_record(first_line: str, lines: Iterator[tuple[int, str]]) -> _Record:
 def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     """The numbered lines that are neither blank nor comments."""
     for number, line in enumerate(io.TextIOWrapper(stream, "utf-8", errors="surrogateescape"), 1):
-        line = line.removeprefix(_BOM)
+        line = line.removeprefix(BYTE_ORDER_MARK)
         if line.strip().strip("\0\x1a") and line[0] not in "#;":
             yield number, line
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from seqhmm.errors import InputError
+from seqhmm.formats.files.lines import BYTE_ORDER_MARK
 from seqhmm.formats.tables.region_table import (
     CDS,
     EXON,
@@ -119,8 +120,8 @@ def _has_blocks(fields: Sequence[Any], columns: _Columns) -> bool:
 def _blocks(fields: Sequence[Any], span: tuple[int, int, int], feature: str) -> list[tuple[int, int, int]]:
     """The exons of a BED12 row, or their thick part, in the order they are read."""
     start, end, strand = span
-    sizes, offsets = (
-        [_position(number, what) for number in str(fields[column]).rstrip(",").split(",")]
+    sizes, offsets = (  # spreadsheets quote a cell that holds commas
+        [_position(number, what) for number in str(fields[column]).strip('"').rstrip(",").split(",")]
         for column, what in ((_BLOCK_SIZES, "size of a block"), (_BLOCK_STARTS, "start of a block"))
     )
     if not len(sizes) == len(offsets) == _position(fields[_BLOCK_COUNT], "number of blocks"):
@@ -206,7 +207,7 @@ def _lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
             raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters", line=number)
-        if line := line.lstrip("\N{ZERO WIDTH NO-BREAK SPACE}").strip():
+        if line := line.lstrip(BYTE_ORDER_MARK).strip():
             yield number, line
 
 

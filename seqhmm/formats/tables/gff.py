@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqhmm.formats.tables.gff_lines import ATTRIBUTES, ID, TYPE, Lines, decoded, read_lines
+from seqhmm.formats.tables.gff_lines import ID, TYPE, Lines, decoded, read_lines
 from seqhmm.formats.tables.region_table import (
     CDS,
     EXON,
@@ -70,7 +70,7 @@ def _identities(attributes: pa.Array, feature: str) -> dict[str, pa.Array]:
 
 def _type_names(lines: Lines, types: pa.Array) -> pa.Array:
     is_vague = _is_any(types, _VAGUE_TYPES)
-    labels = _gff3_value(lines.cells(ATTRIBUTES, np.flatnonzero(is_vague)), "Name")
+    labels = _gff3_value(lines.attributes(np.flatnonzero(is_vague)), "Name")
     return pc.coalesce(pc.replace_with_mask(types, pa.array(is_vague), labels), types)
 
 
@@ -85,7 +85,7 @@ def _chosen_lines(lines: Lines, types: pa.Array, feature: str | None) -> pa.Tabl
     columns["phase"] = lines.phases(rows) if feature == CDS else np.zeros_like(rows)
     if not feature:
         return pa.table(columns | {"name": names, "keeps_order": np.zeros(len(rows), bool)})
-    attributes = lines.cells(ATTRIBUTES, rows)
+    attributes = lines.attributes(rows)
     columns["keeps_order"] = pc.match_substring_regex(attributes, "exception[= ][^;]*trans-splicing")
     return pa.table(columns | _identities(attributes, feature))
 
@@ -93,7 +93,7 @@ def _chosen_lines(lines: Lines, types: pa.Array, feature: str | None) -> pa.Tabl
 def _circles(lines: Lines, types: pa.Array) -> dict[str, int]:
     """The lengths of the sequences that are said to be circular."""
     rows = np.flatnonzero(_is_any(types, _LANDMARKS))
-    rows = rows[_mask(pc.match_substring(lines.cells(ATTRIBUTES, rows), "Is_circular=true", ignore_case=True))]
+    rows = rows[_mask(pc.match_substring(lines.attributes(rows), "Is_circular=true", ignore_case=True))]
     _, ends = lines.spans(rows)
     return dict(zip(map(unquote, decoded(lines.cells(ID, rows))), ends.tolist(), strict=True))
 

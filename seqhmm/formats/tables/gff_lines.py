@@ -5,6 +5,7 @@ Cells are cut at the positions of the tabs. Arrow's CSV reader knows no comments
 
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,9 +19,8 @@ from seqhmm.formats.tables.region_table import NO_STRAND, STRANDS, region_error
 ID, _, TYPE, START, END, _, STRAND, PHASE, ATTRIBUTES = range(9)
 
 _BLOCK_BYTES = 1 << 22
-_TAB, _LF = b"\t\n"
-_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}".encode()
-_NO_FEATURE = re.compile(rb"\s*(?:#|$|(?:track|browser) )")
+_TAB, _LF, _QUOTE = b'\t\n"'
+_NO_FEATURE = re.compile(rb'\s*(?:"?#|$|(?:track|browser) )')
 _POSITION = r"^[0-9]{1,18}$"
 
 
@@ -45,7 +45,10 @@ class Lines:
         last_cells = np.flatnonzero(text[separators] == _LF)
         first_cells = np.append(0, last_cells[:-1] + 1)
         starts = bounds[2 * first_cells]
-        is_feature = (last_cells - first_cells >= PHASE) & (text[starts] != ord("#"))
+        tabs = last_cells - first_cells
+        # A spreadsheet pads comments and empty rows with tabs, and quotes a comment that holds a comma.
+        is_comment = text[starts + (text[starts] == _QUOTE)] == ord("#")
+        is_feature = (tabs >= PHASE) & (separators[last_cells] - starts > tabs) & ~is_comment
         self.is_last = False
         for row in np.flatnonzero(~is_feature).tolist():
             if block.startswith((b"##FASTA", b">"), starts[row]):
@@ -62,6 +65,14 @@ class Lines:
     def cells(self, column: int, rows: np.ndarray | slice = slice(None)) -> pa.Array:
         """Give one column as bytes. A line without attributes has its phase in their place."""
         return self._values.take(2 * np.minimum(self._first_cells[rows] + column, self._last_cells[rows]))
+
+    def attributes(self, rows: np.ndarray) -> pa.Array:
+        """Give the last column, without the quoting that spreadsheets and pandas add where it holds `"` or a comma."""
+        cells = self.cells(ATTRIBUTES, rows)
+        is_quoted = pc.starts_with(cells, '"')
+        if not pc.any(is_quoted).as_py():
+            return cells
+        return pc.if_else(is_quoted, pc.replace_substring(pc.binary_slice(cells, 1, -1), '""', '"'), cells)
 
     def spans(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the starts and ends, 0-based and half-open."""
@@ -110,7 +121,9 @@ def read_lines(stream: io.BufferedReader, path: str) -> Iterator[Lines]:
         if len(rest_of_line) > MAX_LINE and b"##FASTA" not in block:
             number += block.count(b"\n")
             raise region_error(path, number, f"the line is longer than the limit of {MAX_LINE:,} characters")
-        block = block.removeprefix(_BOM) + rest_of_line
+        block += rest_of_line
+        if not block.isascii():  # joined files keep their byte-order marks
+            block = block.replace(BOM_UTF8, b"")
         if b"\r" in block:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         lines = Lines(block if block.endswith(b"\n") else block + b"\n", number, path)

@@ -1,6 +1,7 @@
 """Reading tables of scores, hits, domains and sites back."""
 
 import io
+import re
 from csv import Error as CsvError
 from csv import reader as split_lines
 from enum import StrEnum
@@ -20,6 +21,7 @@ _PLACES = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.i
 _OPTIONAL = _PLACES | {"frame": pa.int64(), "name": _NAME, "rank": pa.int64(), "log_p_null": pa.float64()}
 _TYPES = _REQUIRED | _OPTIONAL
 _BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
+_NO_NUMBER = re.compile(r"In CSV column #(?P<column>\d+): .*? to (?P<type>int64|double): invalid value '(?P<text>.*)'")
 _KIND_KEY = b"kind"  # in a standardised table's metadata
 
 
@@ -64,7 +66,7 @@ def _wanted(names: list[str]) -> dict[str, str]:
         if name in required and name not in meanings:
             raise InputError(
                 f"no column {name!r}; expected a TSV, CSV, Parquet or Feather table from `seqhmm score`,"
-                " or of domains or sites from `seqhmm decode`"
+                f" or of domains or sites from `seqhmm decode`, but the header is {repr(names)[:80]}"
             )
         if meanings.count(name) > 1:
             raise InputError(f"two columns are named {name!r}")
@@ -132,12 +134,19 @@ def _read_delimited(stream: io.BufferedReader, head: bytes) -> pa.Table:
     header = next(split_lines([first_line], delimiter=separator))
     wanted = _wanted(header)
     types = {spelt: _TYPES[name] for name, spelt in wanted.items()}
-    table = csv.read_csv(
-        stream,
-        read_options=csv.ReadOptions(block_size=_BLOCK_BYTES),
-        parse_options=csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        convert_options=csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
-    )
+    try:
+        table = csv.read_csv(
+            stream,
+            read_options=csv.ReadOptions(block_size=_BLOCK_BYTES),
+            parse_options=csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            convert_options=csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
+        )
+    except pa.ArrowInvalid as error:
+        if not (cell := _NO_NUMBER.match(str(error))):
+            raise
+        expected = "a whole number" if cell["type"] == "int64" else "a number such as -12.5"
+        found = cell["text"][:50]
+        raise InputError(f"the column {header[int(cell['column'])]!r} holds {found!r}; expected {expected}") from None
     return _standardised(table, header)
 
 
