@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
+from importlib import import_module
 from typing import Any, BinaryIO
 
 from seqhmm.errors import OptionError
@@ -23,14 +24,12 @@ from seqhmm.formats.files.paths import (
 )
 from seqhmm.formats.files.writing import open_output
 from seqhmm.formats.models import hmmer, npz, toml
-from seqhmm.formats.sequences import aligned_writers
 from seqhmm.formats.tables import bedgraph, features, table
 from seqhmm.formats.tables.tabix import in_tabix_order
 from seqhmm.formats.tables.table import Heading, Rows, Sink
 from seqhmm.models.general import GeneralModel
 from seqhmm.sequences.aligned_rows import AlignedRows
 from seqhmm.sequences.alphabet import PROTEIN, Alphabet
-from seqhmm.sequences.record_texts import RecordTexts
 
 
 class Content(Enum):
@@ -110,21 +109,18 @@ def _hmmer_sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
     yield lambda profiles: hmmer.write_hmmer(profiles, stream)
 
 
-def _from_texts(writer: str) -> Callable[[RecordTexts], memoryview]:
-    """Give a function of `kept_records`, which is imported late so that loading a model needs no numba."""
+def _late(module: str, writer: str) -> Callable[[Any], Any]:
+    """Give a writer of `formats.sequences` that is imported on first use, so that loading a model needs no numba."""
 
-    def convert(records: RecordTexts) -> memoryview:
-        from seqhmm.formats.sequences import kept_records
+    def call(content: Any) -> Any:
+        return getattr(import_module(f"seqhmm.formats.sequences.{module}"), writer)(content)
 
-        return getattr(kept_records, writer)(records)
-
-    return convert
+    return call
 
 
-def _alignment_sink(
-    writer: Callable[[AlignedRows], Iterator[bytes]],
-) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
-    """Make the sink for one of `aligned_writers`."""
+def _alignment_sink(name: str) -> Callable[[BinaryIO, Heading], AbstractContextManager[Sink]]:
+    """Make the sink for one of the writers in `aligned_text`."""
+    writer = _late("aligned_text", name)
 
     @contextmanager
     def sink(stream: BinaryIO, _: Heading) -> Iterator[Sink]:
@@ -165,20 +161,20 @@ FORMATS = (
         indexable=True,
     ),
     Format("fasta", FASTA_SUFFIXES, (Content.SEQUENCES,), default_for=(Content.SEQUENCES,)),
-    Format("fasta", FASTA_SUFFIXES, (Content.RECORDS,), _from_texts("to_fasta")),
-    FASTQ := Format("fastq", FASTQ_SUFFIXES, (Content.RECORDS,), _from_texts("to_fastq")),
-    Format("fasta", FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink(aligned_writers.plain_fasta)),
+    Format("fasta", FASTA_SUFFIXES, (Content.RECORDS,), _late("kept_records", "to_fasta")),
+    FASTQ := Format("fastq", FASTQ_SUFFIXES, (Content.RECORDS,), _late("kept_records", "to_fastq")),
+    Format("fasta", FASTA_SUFFIXES, (Content.DOMAIN_SEQUENCES,), sink=_alignment_sink("plain_fasta")),
     Format(
         "stockholm",
         STOCKHOLM_SUFFIXES,
         (Content.ALIGNMENT, Content.ALIGNMENTS),
-        sink=_alignment_sink(aligned_writers.stockholm),
+        sink=_alignment_sink("stockholm"),
         default_for=(Content.ALIGNMENT,),
     ),
-    Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink(aligned_writers.pfam)),
+    Format("pfam", (), (Content.ALIGNMENT, Content.ALIGNMENTS), sink=_alignment_sink("pfam")),
     # After "fasta", which takes its suffixes where both are on offer.
-    Format("afa", (".afa", *FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.aligned_fasta)),
-    Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink(aligned_writers.a2m)),
+    Format("afa", (".afa", *FASTA_SUFFIXES), (Content.ALIGNMENT,), sink=_alignment_sink("aligned_fasta")),
+    Format("a2m", (".a2m",), (Content.ALIGNMENT,), sink=_alignment_sink("a2m")),
     Format("toml", (".toml",), (Content.MODEL,), sink=_toml_sink, default_for=(Content.MODEL,)),
     NPZ := Format("npz", (".npz",), (Content.MODEL,), sink=_archive_sink, compressible=False),
     Format("hmm", (".hmm",), (Content.PROFILES,), sink=_hmmer_sink, default_for=(Content.PROFILES,)),
