@@ -157,6 +157,16 @@ def byte_scores(scores: np.ndarray) -> np.ndarray:
     return units.clip(*_BYTE_RANGE, out=units).astype(np.int8)
 
 
+def is_local(mode: str) -> bool:
+    """Tell whether a match may start and end at any node in one of MODES."""
+    return "glocal" not in mode
+
+
+def is_multihit(mode: str) -> bool:
+    """Tell whether a sequence may have several matches in one of MODES."""
+    return "unihit" not in mode
+
+
 def log_null1(lengths: np.ndarray) -> np.ndarray:
     """Compute ln P(L) under HMMER's null1: geometric, with its mean set to L."""
     return -lengths * np.log1p(1 / np.maximum(lengths, 1)) - np.log1p(lengths)

@@ -14,7 +14,7 @@ from seqhmm.kernels.constants import START
 from seqhmm.kernels.profile import forward, forward_extended
 from seqhmm.kernels.profile.forward_extended import ExtendedProfile, ExtendedRow
 from seqhmm.kernels.profile.striping import WEIGHTS, StripedProfiles, W
-from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile import ProfileDefinition, is_local, is_multihit
 from seqhmm.sequences.spans import lengths
 from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
@@ -42,25 +42,24 @@ def _slots(nodes: int, pairs: int) -> int:
     return next(fitting, 4)
 
 
-def _striped_kernel(striped: StripedProfiles, is_multihit: bool, slots: int) -> Kernel:
+def _striped_kernel(striped: StripedProfiles, multihit: bool, slots: int) -> Kernel:
     width = forward.width(slots, striped.weights.shape[2])
     vectors = int(np.diff(striped.first_vector).max()) - 1
     teams = 2 if W <= 8 and vectors <= _MOST_VECTORS_FOR_TWO_TEAMS else 1
     row = new_row(vectors, teams * slots, striped.weights.dtype.type)
 
     def run(codes: np.ndarray, pairs: np.ndarray, rows: tuple[int, int], log_odds: np.ndarray) -> None:
-        forward.forward_pairs(striped, is_multihit, codes, pairs, rows, width, row, log_odds)
+        forward.forward_pairs(striped, multihit, codes, pairs, rows, width, row, log_odds)
 
     return run
 
 
 def _extended_profile(tables: ProfileTables, number: int, mode: str) -> ExtendedProfile:
     profile = tables.profiles[number]
-    is_local = "glocal" not in mode
     with np.errstate(divide="ignore"):
         log2_t = np.log2(profile.transitions, dtype=float)
         local_entry = np.log2(tables.striped.entry[tables.first_node[number] : tables.first_node[number + 1]])
-    entry = local_entry if is_local else glocal_ends(profile)[0]
+    entry = local_entry if is_local(mode) else glocal_ends(profile)[0]
     log2_t[[0, -1]] = -np.inf
     log2_weights = np.column_stack([log2_t, np.append(-np.inf, entry)])
     exponents = np.maximum(np.floor(log2_weights), ABSENT)
@@ -68,8 +67,8 @@ def _extended_profile(tables: ProfileTables, number: int, mode: str) -> Extended
         mantissas=np.exp2(log2_weights - exponents),
         exponents=exponents.astype(np.int64),
         odds=profile.odds,
-        is_local=is_local,
-        is_multihit="unihit" not in mode,
+        is_local=is_local(mode),
+        is_multihit=is_multihit(mode),
     )
 
 
@@ -97,7 +96,7 @@ def _run(kernel: Kernel, nodes: int, codes: np.ndarray, pairs: np.ndarray, out: 
 
 def striped_log_odds(
     tables: ProfileTables,
-    is_multihit: bool,
+    multihit: bool,
     codes: np.ndarray,
     pairs: np.ndarray,
     workers: Workers,
@@ -111,7 +110,7 @@ def striped_log_odds(
 
     def run(task: slice) -> None:
         nodes = int(tables.nodes[pairs["profile"][task.start]])
-        kernel = _striped_kernel(striped or tables.striped, is_multihit, _slots(nodes, task.stop - task.start))
+        kernel = _striped_kernel(striped or tables.striped, multihit, _slots(nodes, task.stop - task.start))
         _run(kernel, nodes, codes, pairs[task], log_odds[task], workers)
 
     workers.each(run, tables.tasks(pairs, FORWARD_CELLS, workers)[::-1])
@@ -191,7 +190,7 @@ class SingleSequenceScorer:
         for dtype in FLOAT_TYPES[mode]:
             group = StripedGroup(tables, mode, dtype)
             if group.holds.item():
-                add(partial(_striped_kernel, group.profiles, "unihit" not in mode, 1), group)
+                add(partial(_striped_kernel, group.profiles, is_multihit(mode), 1), group)
         add(lambda: _extended_kernel(_extended_profile(tables, 0, mode)), None)
 
     def log_prob(self, codes: np.ndarray) -> float:
@@ -246,7 +245,7 @@ class ProfileGroup:
             group = StripedGroup(tables, self._mode, dtype)
             chosen = is_due & group.holds[:, None]
             own = pairs.ravel() if chosen.all() else pairs[chosen]
-            found = striped_log_odds(tables, "unihit" not in self._mode, codes, own, workers, group.profiles)
+            found = striped_log_odds(tables, is_multihit(self._mode), codes, own, workers, group.profiles)
             log_odds[chosen] = found
             is_due[chosen] = ~(found <= group.ceiling(own["profile"], own["length"]))
 

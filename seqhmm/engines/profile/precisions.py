@@ -17,7 +17,7 @@ from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.kernels.constants import DD, DM, LN2, MD, MM
 from seqhmm.kernels.profile import striping
 from seqhmm.kernels.profile.forward import FLOAT64_LIFT_BITS
-from seqhmm.models.profile import ProfileDefinition
+from seqhmm.models.profile import ProfileDefinition, is_local, is_multihit
 
 FLOAT_TYPES: dict[str, tuple[type, ...]] = {
     "local": (np.float32,),
@@ -65,7 +65,7 @@ class StripedGroup:
         self.profiles = tables.striped if dtype is np.float32 else self._in_float64(tables)
 
     def _in_float64(self, tables: ProfileTables) -> striping.StripedProfiles:
-        if "glocal" not in self._mode:
+        if is_local(self._mode):
             lift = 2.0 ** (FLOAT64_LIFT_BITS / 2)
             return tables.stripe(np.float64, (tables.striped.entry * lift, tables.striped.exits * lift))
         ends = np.concatenate([glocal_ends(profile) for profile in tables.profiles], axis=1)
@@ -76,10 +76,10 @@ class StripedGroup:
 
     def ceiling(self, profiles: np.ndarray | int, lengths: np.ndarray | int) -> np.ndarray | float:
         """Compute the log-odds up to which the scores of these pairs are right. None that overflowed is below it."""
-        if "unihit" not in self._mode:
+        if is_multihit(self._mode):
             return _LARGEST
         moves = 2 * np.log(2 / (lengths + 2))
-        if "glocal" in self._mode:
+        if not is_local(self._mode):
             return LN2 * (_SAFE_BITS + np.minimum(FLOAT64_LIFT_BITS - self._deletion_bits[profiles], 0)) + moves
         # Let S be the odds without the two moves. A path through a deletion that was dropped as negligible weighs at
         # most S * negligible * S over an entry of about 1 / M ** 2. Nothing that matters can underflow by then either.
