@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -87,6 +87,13 @@ def _read_state(name: Hashable, given: Mapping[str, Any], alphabet: Alphabet) ->
     with located(f"state {name!r}, emit"):
         emit, shorter = split_table(emission_table(alphabet, order, given["emit"]), order)
     return State(str(name), label, order, emit, shorter)
+
+
+class Labels(NamedTuple):
+    """The labels of a model's emitting states."""
+
+    names: tuple[str, ...]  # each once
+    of_state: np.ndarray  # the position among them of each state's
 
 
 class GeneralModel(Memoized):
@@ -218,11 +225,11 @@ class GeneralModel(Memoized):
         return max(state.order for state in self.states)
 
     @cached_property
-    def labels(self) -> tuple[tuple[str, ...], np.ndarray]:
-        """The emitting states' distinct labels, and the position among them of each emitting state's."""
+    def labels(self) -> Labels:
+        """Those of the emitting states."""
         positions: dict[str, int] = {}
         of_state = [positions.setdefault(state.label, len(positions)) for state in self.emitting_states]
-        return tuple(positions), np.array(of_state, np.uint16)
+        return Labels(tuple(positions), np.array(of_state, np.uint16))
 
 
 Model = TypeVar("Model", bound=GeneralModel)

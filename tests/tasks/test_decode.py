@@ -29,7 +29,7 @@ def test_segments_are_those_of_each_sequence_alone(seed, sequences, method, at_o
     model = seqhmm.load("cpg") if seed % 2 else random_model(np.random.default_rng(seed), 3, order=seed % 3)
     expected = []
     for record, sequence in enumerate(sequences, 1):
-        names, posterior = model.labels[0], model.posterior(sequence)
+        names, posterior = model.labels.names, model.posterior(sequence)
         likeliest = [names[i] for i in np.argmax([posterior.of_label(name) for name in names], axis=0)]
         labels = model.viterbi(sequence).labels if method == "viterbi" else likeliest
         for start in range(len(sequence)):
@@ -43,7 +43,7 @@ def test_segments_are_those_of_each_sequence_alone(seed, sequences, method, at_o
                 expected.append(place | {"label": label, "file": "", "record": record})
             start = end
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segments, "_RUNS_AT_ONCE", at_once)
+        patch.setattr(segments, "_SEGMENTS_AT_ONCE", at_once)
         assert seqhmm.decode(model, sequences, method=method, min_gap=3, threads=2).to_pylist() == expected
 
 

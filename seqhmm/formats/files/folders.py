@@ -15,20 +15,20 @@ _INDEX_SUFFIXES = ".fai", ".gzi", ".ssi"  # left out without a word
 _log = logging.getLogger("seqhmm")
 
 
-class FileKind(NamedTuple):
+class FolderContent(NamedTuple):
     """The files that are read from a folder, and the words for them in messages."""
 
-    content: str
+    name: str
     formats: str
     suffixes: frozenset[str]
 
 
-SEQUENCE_FILES = FileKind(
+SEQUENCE_FILES = FolderContent(
     "sequences",
     "FASTA, FASTQ, GenBank or EMBL",
     frozenset([*FASTA_SUFFIXES, *FASTQ_SUFFIXES, *_FLAT_FILE_SUFFIXES, ".shard"]),
 )
-ALIGNMENT_FILES = FileKind(
+ALIGNMENT_FILES = FolderContent(
     "alignments",
     "Stockholm, FASTA, A2M, Clustal or PHYLIP",
     frozenset([*STOCKHOLM_SUFFIXES, *FASTA_SUFFIXES, *_OTHER_ALIGNMENT_SUFFIXES]),
@@ -43,29 +43,29 @@ def _entries(folder: PathLike) -> list[str]:
     return [os.path.join(folder, name) for name in names if not name.startswith(".")]
 
 
-def files_in(folder: PathLike, kind: FileKind) -> list[str]:
-    """List the files that their suffixes show to be of a kind, by name. Hidden files and subfolders are left out."""
-    return [path for path in _entries(folder) if format_suffix(path) in kind.suffixes and not os.path.isdir(path)]
+def files_in(folder: PathLike, wanted: FolderContent) -> list[str]:
+    """List the files that their suffixes show to be wanted, by name. Hidden files and subfolders are left out."""
+    return [path for path in _entries(folder) if format_suffix(path) in wanted.suffixes and not os.path.isdir(path)]
 
 
-def _report_skipped(folder: PathLike, files: list[str], kind: FileKind) -> None:
+def _report_skipped(folder: PathLike, files: list[str], wanted: FolderContent) -> None:
     others = sorted(set(_entries(folder)) - set(files))
     skipped = [os.path.basename(path) for path in others if format_suffix(path) not in _INDEX_SUFFIXES]
     listed = first_few(skipped)
     if not files:
-        problem = f"the folder holds no file that is named as {kind.formats}"
+        problem = f"the folder holds no file that is named as {wanted.formats}"
         raise InputError(f"{folder}: {problem}{f'; skipped {listed}' if skipped else ''}", path=os.fspath(folder))
     if skipped:
-        _log.warning("warning: %s: no %s were read from %s", folder, kind.content, listed)
+        _log.warning("warning: %s: no %s were read from %s", folder, wanted.name, listed)
 
 
-def without_folders(paths: Iterable[PathLike], kind: FileKind = SEQUENCE_FILES) -> Iterator[str]:
-    """Yield the paths, with each folder's files of this kind in its place. Warn of what else a folder holds."""
+def without_folders(paths: Iterable[PathLike], wanted: FolderContent = SEQUENCE_FILES) -> Iterator[str]:
+    """Yield the paths, with each folder's files of this content in its place. Warn of what else a folder holds."""
     for given in paths:
         path = os.fspath(given)
         if path != "-" and os.path.isdir(path):
-            files = files_in(path, kind)
-            _report_skipped(path, files, kind)
+            files = files_in(path, wanted)
+            _report_skipped(path, files, wanted)
             yield from files
         else:
             yield path

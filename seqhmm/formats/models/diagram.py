@@ -42,7 +42,7 @@ def _nodes(model: GeneralModel) -> dict[int, _Node]:
     nodes = {begin: _Node("begin", _BEGIN_AND_END_COLOUR)}
     for i, state in enumerate(model.states):
         nodes[i] = _Node(state.name, _SILENT_COLOUR)
-    _, label_of_state = model.labels
+    label_of_state = model.labels.of_state
     for i, label in zip(emitting_positions(model).tolist(), label_of_state, strict=True):
         nodes[i] = _Node(model.states[i].name, _COLOURS[label % len(_COLOURS)])
     if model.has_end:

@@ -173,7 +173,7 @@ def read_inputs(
         yield from reading.read(source)
 
 
-def files_of(inputs: Iterable[object], asking: str) -> list[str]:
+def input_files(inputs: Iterable[object], asking: str) -> list[str]:
     """List the files of inputs that must all be paths or lists of them. `asking` names the option, for the message."""
     paths: list[Any] = [path for item in inputs for path in (item if isinstance(item, list | tuple) else [item])]
     if not all(isinstance(path, str | os.PathLike) and not _is_letters(path) for path in paths):

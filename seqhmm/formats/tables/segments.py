@@ -10,7 +10,7 @@ from seqhmm.kernels.general import labels
 from seqhmm.sequences.batch import Batch
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
 
-_RUNS_AT_ONCE = 1 << 14
+_SEGMENTS_AT_ONCE = 1 << 14
 
 
 class Segments(NamedTuple):
@@ -26,11 +26,11 @@ def find_segments(values: np.ndarray, offsets: np.ndarray, skipped: int = -1) ->
     """Yield the segments of every value but `skipped` in bounded parts, since there may be one for every residue."""
     cursor = np.zeros(2, np.int64)
     while True:
-        found = np.empty((len(Segments._fields), _RUNS_AT_ONCE), np.int64)
+        found = np.empty((len(Segments._fields), _SEGMENTS_AT_ONCE), np.int64)
         count = labels.find_segments(values, offsets, skipped, cursor, found)
         if not count:
             return
-        if count < _RUNS_AT_ONCE:
+        if count < _SEGMENTS_AT_ONCE:
             found = found[:, :count].copy()  # without the spare room
         yield Segments._make(found)
 

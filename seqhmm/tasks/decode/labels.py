@@ -79,7 +79,7 @@ class LabelDecoder:
             raise OptionError("a track holds one value per place, and the frames of --translate overlap: write labels")
         if track and selection.takes_parts:
             raise OptionError("a track is of whole records: leave out --regions, or write labels")
-        _check_labels(wanted, model.labels[0], track)
+        _check_labels(wanted, model.labels.names, track)
         check_number("min-gap", min_gap, 1)
         self._model = model
         self._selection = selection

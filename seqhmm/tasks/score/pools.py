@@ -12,7 +12,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.errors import InputError, OptionError
 from seqhmm.formats.files.paths import stem
-from seqhmm.formats.sequences.inputs import files_of
+from seqhmm.formats.sequences.inputs import input_files
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.batch import Batch, RecordIds
 from seqhmm.sequences.strings import offsets_of
@@ -79,7 +79,7 @@ class Pools:
 
     def __init__(self, inputs: Sequence[object], alphabet: Alphabet, *, best_strand: bool, keeps_codes: bool) -> None:
         """With `best_strand` each record counts on its own better strand, since contigs point either way."""
-        self.files = files_of(inputs, "--per-file")
+        self.files = input_files(inputs, "--per-file")
         for file, times in Counter(self.files).items():
             if times > 1:
                 raise OptionError(f"{file}: --per-file gives a file one sum, but it is named {times} times")

@@ -13,7 +13,7 @@ from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_overwriting
 from seqhmm.formats.models import toml
 from seqhmm.formats.output_formats import NPZ, Content, choose_optional_output
-from seqhmm.formats.sequences.inputs import files_of
+from seqhmm.formats.sequences.inputs import input_files
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.support import training_defaults as defaults
@@ -126,7 +126,7 @@ def train(
         # Opened first, so that a place that cannot be written is known before the work.
         with nullcontext() if destination is None else destination.open() as save:
             if per_file:
-                models = [trainer.train((path,), stem(path)) for path in files_of(inputs, "--per-file")]
+                models = [trainer.train((path,), stem(path)) for path in input_files(inputs, "--per-file")]
             else:
                 models = [trainer.train(inputs, name or _default_name(output, trainer.start))]
             if save:

@@ -91,7 +91,7 @@ class Trainer:
         if options.both_strands and not self._alphabet.has_strands:
             raise OptionError(f"--strand both needs DNA or RNA, not {self._alphabet}")
         self._regions = None if options.labels is None else read_regions(options.labels, options.feature)
-        self._start_labels = self.start.labels[0] if self.start else None
+        self._start_labels = self.start.labels.names if self.start else None
         if self._regions is None:
             self._kinds = [ResidueKind(_NEW_STATE)]
         else:

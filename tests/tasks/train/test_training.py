@@ -203,7 +203,7 @@ def test_parameters_are_recovered_from_samples(cli, tmp_path):
         order = np.argsort(emissions(model)[:, 5])
         assert_allclose(emissions(model)[order], emissions(seqhmm.load("casino")), atol=0.02)
         assert_allclose(full_transition_matrix(model)[np.ix_(order, order)], [[0.95, 0.05], [0.1, 0.9]], atol=0.015)
-    assert (model.name, sorted(model.labels[0])) == ("fit", ["fair", "loaded"])
+    assert (model.name, sorted(model.labels.names)) == ("fit", ["fair", "loaded"])
 
 
 def test_hidden_states_within_a_label():

@@ -20,6 +20,8 @@ from seqhmm.tasks.train.profiles.estimation import mean_relative_entropy
 
 
 class _Trial(NamedTuple):
+    """The random sequences for one kind of score."""
+
     length: int
     overflow_nats: float  # what stands for a score that is too high for the filter's integers
 

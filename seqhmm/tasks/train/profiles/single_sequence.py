@@ -18,6 +18,8 @@ from seqhmm.tasks.train.profiles.estimation import check_nodes
 
 
 class _Scoring(NamedTuple):
+    """The scale of a substitution matrix, and the probabilities of gaps that go with it."""
+
     nats_per_unit: float  # at which the matrix and the background imply a joint distribution
     gap_open: float
     gap_extend: float
