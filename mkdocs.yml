@@ -4,6 +4,46 @@ theme:
   highlightjs: false  # it would be fetched from elsewhere
 use_directory_urls: false  # so that site/index.html works without a server
 
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Recipes:
+      - recipes/genome.md
+      - recipes/family.md
+      - recipes/rrna.md
+      - recipes/islands.md
+      - recipes/genes.md
+      - recipes/promoters.md
+      - recipes/hosts.md
+      - recipes/reads.md
+      - recipes/workflow.md
+      - recipes/hmmer.md
+  - Commands:
+      - Overview: commands/index.md
+      - commands/score.md
+      - commands/decode.md
+      - commands/search.md
+      - commands/train.md
+      - commands/align.md
+      - commands/other.md
+  - File formats:
+      - formats/sequences.md
+      - formats/regions.md
+      - formats/models.md
+      - formats/profiles.md
+      - formats/outputs.md
+  - Python:
+      - Guide: python.md
+      - Reference: reference.md
+  - Background:
+      - significance.md
+      - performance.md
+      - Contributing: algorithms.md
+exclude_docs: |
+  *.py
+  __pycache__/
+not_in_nav: /gpu.md
+
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -17,6 +57,9 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [docs/docstrings.py]
+            docstring_section_style: list
+            filters: ["!^_"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import seqhmm
@@ -36,6 +37,25 @@ def fields(text, number):
     return [number(field) if re.fullmatch(r"-?\d+\.[\de+-]+", field) else field for field in re.split(r"(\s)", text)]
 
 
+def strands_by_base(gff3):
+    strands = np.full(50_000, ".")
+    for _, _, _, first, last, _, strand, *_ in np.loadtxt(gff3, str, skiprows=1):
+        strands[int(first) - 1 : int(last)] = strand
+    return strands
+
+
+def check_the_gene_finders_accuracy():
+    assert (strands_by_base("found.gff3") == strands_by_base("data/annotated/ecoli_test.gff3")).mean() > 0.92
+
+
+def check_the_coding_models_accuracy():
+    options = {"null": "rest.toml", "regions": "new.gbk.gz", "feature": "CDS", "window": 200}
+    tables = (seqhmm.score("coding.toml", "new.gbk.gz", outside=outside, **options) for outside in (False, True))
+    genes, gaps = (table["bits"].to_numpy()[table["length"].to_numpy() == 200] for table in tables)
+    assert (len(genes), len(gaps)) == (229, 56)
+    assert (genes[:, None] > gaps).mean() >= 0.98
+
+
 @pytest.fixture(autouse=True)
 def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -51,16 +71,21 @@ def test_examples(page):
         if language == "python":
             exec(text, names)
         elif language == "toml":
-            Path("example.toml").write_text(text, "utf-8")
-            assert seqhmm.load("example.toml").states
+            named = re.match(r"# (\S+\.toml)\n", text)
+            path = Path(named[1] if named else "example.toml")
+            path.write_text(text, "utf-8")
+            assert seqhmm.load(path).states
         else:
             assert text.startswith("$ ")
             for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
                 printed = output_of("bash", "-o", "pipefail", "-c", command)
-                if page == "commands/search.md":  # float32, whose last digits depend on the processor
+                if ".hmm" in command:  # float32, whose last digits depend on the processor
                     assert fields(printed, float) == fields(shown, lambda x: pytest.approx(float(x), rel=1e-4, abs=0))
                 else:
                     assert printed == shown
+    if page == "recipes/genes.md":
+        check_the_gene_finders_accuracy()
+        check_the_coding_models_accuracy()
 
 
 def test_every_other_block_has_a_test_of_its_own():
@@ -69,10 +94,15 @@ def test_every_other_block_has_a_test_of_its_own():
         ("README.md", "sh"): 1,
         ("gpu.md", "sh"): 1,
         ("performance.md", "sh"): 1,
-        ("tutorial.md", "sh"): 1,
+        ("recipes/islands.md", "sh"): 1,
         ("recipes/workflow.md", "yaml"): 1,
         ("recipes/workflow.md", "snakemake"): 2,  # in test_workflow.py
     }
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: seqhmm\.(\w+)", PAGES["reference.md"].read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(seqhmm.__all__)
 
 
 def test_the_readmes_make_commands():
@@ -101,7 +131,7 @@ def test_the_benchmark_has_the_options_that_are_shown():
 def test_the_recipe_for_cpg_human_gives_a_model_of_its_shape(cli, write):
     cli.text("sample", "cpg-human", "--length", 5000, "-o", "first_half.fa")
     write("sample1\t500\t900\tCpG:_31\nsample1\t3000\t3300\tCpG:_27\n", "first_half.bed")
-    ((_, *arguments),) = shell_commands("tutorial.md")
+    ((_, *arguments),) = shell_commands("recipes/islands.md")
     cli.text(*arguments)
     made, shipped = (
         sorted((state.label, state.order) for state in seqhmm.load(name).states)
@@ -125,3 +155,8 @@ def test_the_workflows_settings_plan_training_and_shards(write):
     plan = output_of("snakemake", "-s", "workflows/Snakefile", "--configfile", "config.yaml", "--dry-run", "-p")
     for expected in "--order=6", "--per-file", "results/model.npz", "--best", "19.shard":
         assert expected in plan
+
+
+def test_the_checkouts_example_plans_a_report():
+    settings = "workflows/example/config.yaml"
+    assert "results/report.html" in output_of("snakemake", "-s", "workflows/Snakefile", "--configfile", settings, "-n")

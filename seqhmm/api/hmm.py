@@ -117,6 +117,7 @@ class HMM(GeneralModel):
         """The probability that state k emits letter b, at [k, b]. The rows of silent states are masked.
 
         Above order 0 it is at [k, context, b], with the contexts of the model's highest order in alphabet order.
+        A state of lower order repeats its rows, and those of shorter contexts are left out.
         """
         return matrices.emission_matrix(self)
 

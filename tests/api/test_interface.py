@@ -14,9 +14,10 @@ import seqhmm
 from seqhmm.cli.application import app
 from seqhmm.support.options import HELP
 from seqhmm.tasks.score.schema import COLUMNS
-from tests.support.paths import DATA, ROOT
+from tests.support.manual import PAGES
+from tests.support.paths import DATA
 
-MANUAL = (ROOT / "docs" / "commands/score.md").read_text()
+MANUAL = "".join(path.read_text("utf-8") for page, path in PAGES.items() if page.startswith("commands/"))
 OUTPUT_OPTIONS = {"output", "format"}
 
 
@@ -52,7 +53,7 @@ def test_a_misspelt_option_is_a_type_error(name):
 
 
 def test_the_manual_lists_the_columns_of_the_schema():
-    first_cells = re.findall(r"^\| (`.*?) \|", MANUAL.split("### The table")[1].split("```")[0], re.MULTILINE)
+    first_cells = re.findall(r"^\| (`.*?) \|", MANUAL.split("## The table")[1].split("##")[0], re.MULTILINE)
     assert sorted(re.findall(r"`(\w+)`", " ".join(first_cells))) == sorted(column.name for column in COLUMNS)
 
 

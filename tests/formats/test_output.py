@@ -52,7 +52,7 @@ def test_ids_are_text(write, tmp_path, monkeypatch):
     ids = ['"a', 'b"', "NA", "1e5", "007", "=1+1", "x" * 100]
     path = write("".join(f">{name}\tx y\nCCC\n" for name in ids), 'odd\t"name".fa')
     seqhmm.score("splice", path, output=tmp_path / "scores.tsv")
-    ((_, recipe),) = blocks("commands/score.md", "python")
+    ((_, recipe),) = blocks("formats/outputs.md", "python")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(re.sub(r"seqhmm\.score.*", "", recipe), names)  # the manual's way to read it

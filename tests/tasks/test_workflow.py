@@ -230,7 +230,7 @@ def test_use_in_another_snakefile(number, cli, monkeypatch):
     for name in "data", "workflows":
         Path(name).symlink_to(ROOT / name)
     Path("Snakefile").write_text(
-        re.findall(r"```snakemake\n(.*?)```", (ROOT / "docs" / "recipes/workflow.md").read_text(), re.S)[number]
+        re.findall(r"```snakemake\n(.*?)```", (ROOT / "docs" / "recipes" / "workflow.md").read_text(), re.S)[number]
     )
     snakemake("-c2", "results/lambda.scores.tsv")
     assert table("lambda") == cli.text("score", "cpg", "data/lambda.fa")

@@ -1,0 +1,21 @@
+"""Prepares the docstrings for the Python reference; mkdocs.yml loads this."""
+
+import re
+
+import griffe
+
+DOCTEST = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
+
+
+class ForTheReference(griffe.Extension):
+    """Adds the options that a docstring gets only on import, and marks doctests as code."""
+
+    def on_object(self, *, obj: griffe.Object, **_: object) -> None:
+        if obj.docstring is None:
+            return
+        text = obj.docstring.value
+        if obj.is_function and any(each.callable_path.endswith(".documented") for each in obj.decorators):
+            text = griffe.dynamic_import(obj.path).__doc__
+            text = text.replace("\nOptions:\n", "\nKeyword Args:\n")
+            text = text.partition("\nColumns:\n")[0]  # the pages of the commands have them
+        obj.docstring.value = DOCTEST.sub(r"```pycon\n\g<0>\n```", text)
