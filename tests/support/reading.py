@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from seqhmm.formats.sequences import fastx
+from seqhmm.formats.sequences import fastx, inputs
 from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.sequences.alphabet import DNA
 
@@ -32,3 +32,10 @@ def read_in_chunks(content, chunk, alphabet=DNA):
         patch.setattr(fastx, "CHUNK", chunk)
         patch.setattr(fastx, "BATCH_RECORDS", 2)
         return unpack(fastx.read_fastx(io.BytesIO(content), alphabet, ""))
+
+
+def use_small_batches(monkeypatch):
+    """Make tasks meet a few records of a file at a time. Both limits must fall, or the batches are joined again."""
+    monkeypatch.setattr(fastx, "CHUNK", 50)
+    monkeypatch.setattr(fastx, "BATCH_RECORDS", 2)
+    monkeypatch.setattr(inputs, "BATCH_RECORDS", 2)

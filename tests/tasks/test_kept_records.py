@@ -14,9 +14,10 @@ from seqhmm.formats.sequences import fastx, kept_records
 from seqhmm.sequences.alphabet import DNA
 from seqhmm.tasks.score import all_pairs
 from tests.support.command import run
+from tests.support.hmmer_search import PIECES
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, MADE1
-from tests.support.reading import BOM
+from tests.support.reading import BOM, use_small_batches
 
 READS = DATA / "reads.fq.gz"
 SEVENLESS = DATA / "7LESS_DROME.faa"
@@ -75,6 +76,20 @@ def test_reads_are_those_of_the_table(tmp_path, monkeypatch, options):
     seqhmm.score("cpg-plus,cpg", READS, READS, min_bits=1, output=tmp_path / "kept.fq.gz", threads=2, **options)
     expected = b"".join(line for number in numbers for line in lines[4 * number - 4 : 4 * number])
     assert gzip.decompress((tmp_path / "kept.fq.gz").read_bytes()) == 2 * expected
+
+
+def test_a_record_is_kept_once_however_its_windows_fall_into_batches_and_parts(write, monkeypatch):
+    use_small_batches(monkeypatch)
+    monkeypatch.setattr(all_pairs, "_MOST_TARGETS_AT_ONCE", 3)
+    records = [f">r{i}\n{4 * (RICH if i % 3 else POOR)}\n" for i in range(12)]
+    found = kept("cpg", write("".join(records)), min_bits=1, window=len(RICH))
+    assert found.decode() == "".join(record for record in records if RICH in record)
+
+
+def test_a_search_finds_its_records_in_later_batches(write, monkeypatch):
+    use_small_batches(monkeypatch)
+    records = [f">r{i}\n{'MKV' * 20 if i % 3 else PIECES['piece400']}\n" for i in range(12)]
+    assert kept(FN3, write("".join(records)), max_evalue=1e-5).decode() == "".join(records[::3])
 
 
 def test_small_files_of_both_formats_make_one_fasta(write):

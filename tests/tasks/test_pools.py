@@ -8,10 +8,10 @@ from pytest import approx
 
 import seqhmm
 from seqhmm.errors import SeqhmmError
-from seqhmm.formats.sequences import fastx
 from seqhmm.tasks.score import all_pairs, pools
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, MADE1, PKINASE
+from tests.support.reading import use_small_batches
 
 CHAINS = "cpg-plus,cpg-minus"
 
@@ -75,8 +75,7 @@ def test_pools_do_not_depend_on_batches_or_threads(bins, monkeypatch):
     expected = seqhmm.score(CHAINS, bins, per_file=True, top=1, threads=1)
     monkeypatch.setattr(all_pairs, "_MOST_TARGETS_AT_ONCE", 3)
     assert seqhmm.score(CHAINS, bins, per_file=True, top=1, threads=3) == expected
-    monkeypatch.setattr(fastx, "CHUNK", 50)
-    monkeypatch.setattr(fastx, "BATCH_RECORDS", 2)
+    use_small_batches(monkeypatch)
     assert seqhmm.score(CHAINS, bins, per_file=True, top=1, threads=3) == expected
 
 
