@@ -15,8 +15,10 @@ from seqhmm.formats.sequences.inputs import read_inputs
 from seqhmm.sequences.alphabet import DNA, PROTEIN
 from seqhmm.targets.selection import Selection
 from seqhmm.targets.translation import Translation
+from tests.support.hmmer_search import PIECES
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, SEVENLESS
+from tests.support.reading import use_small_batches
 from tests.support.translation import back_translated, stretches
 
 PROFILES = [FN3, DATA / "models" / "Pkinase.hmm"]
@@ -172,3 +174,11 @@ def test_formats_without_frames_are_refused(tmp_path, task):
     with pytest.raises(seqhmm.OptionError, match="no strand or frame"):
         task(FN3, GENOME, translate=True, max_evalue=1, output=tmp_path / "x.tblout")
     assert not list(tmp_path.iterdir())
+
+
+def test_domains_at_one_place_of_records_in_different_batches_do_not_overlap(write, monkeypatch):
+    use_small_batches(monkeypatch)
+    gene = back_translated(PIECES["piece400"])
+    path = write("".join(f">r{i}\n{gene}\n" for i in range(6)))
+    found = seqhmm.decode(FN3, path, translate=True, no_overlap=True)
+    assert sorted(set(found["record"].to_pylist())) == [1, 2, 3, 4, 5, 6]

@@ -79,6 +79,13 @@ def test_pools_do_not_depend_on_batches_or_threads(bins, monkeypatch):
     assert seqhmm.score(CHAINS, bins, per_file=True, top=1, threads=3) == expected
 
 
+@pytest.mark.slow
+def test_nor_do_their_p_values(bins, monkeypatch):
+    expected = seqhmm.score("cpg", bins, per_file=True, p_values=True)
+    use_small_batches(monkeypatch)
+    assert seqhmm.score("cpg", bins, per_file=True, p_values=True) == expected
+
+
 def test_an_empty_file_is_named(bins, caplog):
     (bins / "b.fa").touch()
     assert len(seqhmm.score("cpg", bins, per_file=True)) == 3
