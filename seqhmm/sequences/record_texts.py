@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.kernels.constants import LETTERS_END, RECORD_END
+from seqhmm.kernels.constants import LETTERS_END, RECORD_END, RECORD_START
 from seqhmm.sequences.strings import offsets_of
 
 
@@ -25,9 +25,11 @@ class RecordTexts(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["RecordTexts"]) -> "RecordTexts":
-        """Put parts end to end."""
-        texts = [part.text for part in parts]
-        extents = [part.extents + first for part, first in zip(parts, offsets_of(texts)[:-1], strict=True)]
+        """Put parts end to end, each from its first record on, so that text which was cut off does not pile up."""
+        starts = [part.extents[:, RECORD_START].min(initial=len(part.text)) for part in parts]
+        texts = [part.text[start:] for part, start in zip(parts, starts, strict=True)]
+        shifts = offsets_of(texts)[:-1] - starts
+        extents = [part.extents + shift for part, shift in zip(parts, shifts, strict=True)]
         return cls(np.concatenate(texts), np.concatenate(extents), np.concatenate([part.is_empty for part in parts]))
 
     @property

@@ -20,6 +20,9 @@ DEFAULT_GENETIC_CODE = 1
 FEWEST_CODONS = 20  # of a stretch that is translated
 
 HELP = {
+    "invert": "For FASTA or FASTQ output: write the records that do not pass.",
+    "paired": "For FASTA or FASTQ output: the input is one interleaved file or two. A pair passes if either mate does.",
+    "mate_output": "Write the second mates of paired reads to this file. Default: interleaved in the output.",
     "null": "background, composition or a model. Default: the model's own, else background.",
     "threads": "Default: the cores that this job may use.",
     "device": "cpu, or cuda to score and search profiles on an NVIDIA GPU. Default: cpu.",

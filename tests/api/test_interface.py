@@ -18,7 +18,7 @@ from tests.support.manual import PAGES
 from tests.support.paths import DATA
 
 MANUAL = "".join(path.read_text("utf-8") for page, path in PAGES.items() if page.startswith("commands/"))
-OUTPUT_OPTIONS = {"output", "format"}
+OUTPUT_OPTIONS = {"output", "format", "invert", "paired", "mate_output"}
 
 
 def options_of(function):

@@ -286,6 +286,21 @@ def test_jobs_on_a_gpu_ask_for_one():
     assert plan.count("--device=cuda") == plan.count("gpu=1") == 2
 
 
+def test_mates_are_kept_in_two_files(write, cli):
+    configure({}, "model: cpg\nmin_bits: 1\nkeep: fa\ninvert: true")
+    write(">a/1\nCGCGCGCG\n>b/1\nATAT\n", "1.fa")
+    write(">a/2\nATAT\n>b/2\nTTAA\n", "2.fa")
+    write("sample\tpath\tmate\npair\t1.fa\t2.fa\nlone\t2.fa\t\n", "samples.tsv")
+    snakemake(*WORKFLOW, "-c2")
+    kept = {path.name: path.read_text() for path in Path("results").glob("*.fa")}
+    assert kept == {
+        "pair.kept_1.fa": ">b/1\nATAT\n",
+        "pair.kept_2.fa": ">b/2\nTTAA\n",
+        "lone.kept.fa": Path("2.fa").read_text(),
+    }
+    assert table("pair") == cli.text("score", "cpg", "1.fa", "2.fa", "--min-bits", 1)
+
+
 def test_reads_are_kept_beside_a_sharded_table(cli):
     configure({"a": DATA / "reads.fq.gz"}, "model: cpg\nmin_bits: 1\nshards: 2\nkeep: fq")
     snakemake(*WORKFLOW, "-c2", "results/a.kept.fq", "results/a.scores.tsv")

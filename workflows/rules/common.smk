@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sysconfig
+from itertools import chain
 from pathlib import Path
 
 from snakemake.utils import min_version, validate
@@ -38,7 +39,9 @@ TRAINED_MODEL = f"results/model.{TRAINED_SUFFIX}"
 HMMER_START = b"HMMER3"
 
 WORKFLOW_KEYS = {"samples", "model", "shards", "threads", "mem_mb", "train", "decode", "keep", "whole_scores"}
-SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS}
+KEEP_KEYS = {"invert", "paired"}
+SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WORKFLOW_KEYS | KEEP_KEYS}
+KEEP_OPTIONS = SCORE_OPTIONS | {key: SETTINGS.get(key) for key in sorted(KEEP_KEYS)} | {"p_values": False}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
 # A split counts the targets for E-values, and only those of `translate` depend on the strand.
@@ -50,6 +53,8 @@ if SHARDS > 1 and SETTINGS.get("per_file"):
     raise WorkflowError("`per_file` sums whole files, which `shards` would cut; list fewer files in each sample instead")
 if KEEP and (SETTINGS.get("per_file") or not FILTER_KEYS & SETTINGS.keys()):
     raise WorkflowError(f"`keep` needs one of {', '.join(sorted(FILTER_KEYS))}, and does not go with `per_file`")
+if not KEEP and KEEP_KEYS & SETTINGS.keys():
+    raise WorkflowError("`invert` and `paired` need `keep`")
 
 
 def package_link():
@@ -75,7 +80,7 @@ else:
 
 
 def read_samples(sheet):
-    """Each sample's path. Every cell is text, so 007 and NA are names like any other."""
+    """Each sample's path, and that of its mates if it has one. Every cell is text, so 007 and NA are names like any other."""
     rows = []
     number = 1  # of the line on which the next row starts
     try:
@@ -104,7 +109,7 @@ def read_samples(sheet):
             ) from None
         if row["sample"] in paths:
             raise WorkflowError(f"{sheet}, line {number}: the sample {row['sample']!r} is listed twice")
-        paths[row["sample"]] = row["path"]
+        paths[row["sample"]] = [row["path"], *filter(None, [row.get("mate")])]
     return paths
 
 
@@ -165,7 +170,7 @@ def memory(wildcards):
     It is asked as each job is sent off, so this is also the place to stop text that Snakemake would not quote.
     """
     if workflow.executor_plugin is not None and workflow.non_local_exec:
-        for text in *SAMPLES, *SAMPLES.values(), *MODEL_FILES, *SCORE_FILES, *DECODE_FILES:
+        for text in *SAMPLES, *chain(*SAMPLES.values()), *MODEL_FILES, *SCORE_FILES, *DECODE_FILES:
             if "'" in text and set(text) & set('$`",'):
                 raise WorkflowError(f"{text!r}: on a cluster, a name or path with ' cannot also hold $, `, \" or a comma")
     return MEM_MB
@@ -183,12 +188,18 @@ def has_profiles():
         return stream.read(len(HMMER_START)) == HMMER_START
 
 
+def kept_files(sample):
+    """The files for the records of a sample that pass: two if its mates come in a file of their own."""
+    marks = ["_1", "_2"] if len(SAMPLES[sample]) > 1 else [""]
+    return [f"results/{sample}.kept{mark}.{KEEP}" for mark in marks]
+
+
 def targets():
     """The files that a whole run makes."""
     decoded = [] if DECODE is False else expand("results/{sample}.bed", sample=SAMPLES)
     if decoded and has_profiles():
         decoded += expand("results/{sample}.domains.tsv", sample=SAMPLES)
-    kept = expand("results/{sample}.kept.{suffix}", sample=SAMPLES, suffix=KEEP) if KEEP else []
+    kept = [path for sample in SAMPLES for path in kept_files(sample)] if KEEP else []
     return [*TABLES, *decoded, *kept, "results/summary.tsv", "results/report.html", "results/seqhmm_mqc.json"]
 
 

@@ -34,7 +34,32 @@ if KEEP:
             "logs/benchmarks/keep/{sample}.tsv"
         params:
             seqhmm=lambda _: SEQHMM,
-            arguments=lambda _, input: [*flags(SCORE_OPTIONS | {"p_values": False}), "--", model_argument(input)],
+            arguments=lambda _, input: [*flags(KEEP_OPTIONS), "--", model_argument(input)],
+
+    rule keep_pairs:
+        input:
+            sequences=sample_path,
+            model=MODEL_FILES,
+            others=SCORE_FILES,
+        output:
+            first=f"results/{{sample}}.kept_1.{KEEP}",
+            second=f"results/{{sample}}.kept_2.{KEEP}",
+        log:
+            "logs/keep_pairs/{sample}.log",
+        benchmark:
+            "logs/benchmarks/keep_pairs/{sample}.tsv"
+        conda:
+            "../envs/seqhmm.yaml"
+        threads: THREADS
+        resources:
+            mem_mb=memory,
+            **GPU,
+        params:
+            seqhmm=lambda _: SEQHMM,
+            arguments=lambda _, input: [*flags(KEEP_OPTIONS), "--", model_argument(input)],
+        shell:
+            "{params.seqhmm:q} score --threads {threads} -o {output.first:q} --mate-output {output.second:q}"
+            " {params.arguments:q} {input.sequences:q} 2> {log:q}"
 
 
 rule decode:

@@ -25,6 +25,8 @@ properties:
   feature: {type: string}
   outside: {type: boolean}
   upstream: {type: integer, minimum: 1}
+  invert: {type: boolean}
+  paired: {type: boolean}
   best: {type: boolean}
   top: {type: integer, minimum: 1}
   per_file: {type: boolean}

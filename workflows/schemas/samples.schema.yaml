@@ -10,3 +10,6 @@ properties:
   path:
     type: string
     minLength: 1
+  mate:
+    type: string
+    description: The second file of paired reads; may be empty.

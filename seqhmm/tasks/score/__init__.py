@@ -1,6 +1,7 @@
 """Log-odds scores for every sequence of an input. `job.Job.run` shows the steps."""
 
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from seqhmm.api.hmm import HMM
@@ -9,8 +10,18 @@ from seqhmm.api.model_files import model_files
 from seqhmm.errors import OptionError
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
-from seqhmm.formats.files.writing import refuse_overwriting
-from seqhmm.formats.output_formats import BEDGRAPH, FASTQ, TBLOUT, Content, Output, choose_optional_output
+from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
+from seqhmm.formats.output_formats import (
+    BEDGRAPH,
+    FASTQ,
+    TBLOUT,
+    Content,
+    Output,
+    choose_optional_output,
+    choose_output,
+)
+from seqhmm.formats.sequences.inputs import input_files
+from seqhmm.formats.sequences.mates import Mates
 from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.regions import Regions
 from seqhmm.profile_search.hmmer_rows import refuse_translation
@@ -18,6 +29,7 @@ from seqhmm.profile_search.options import ProfileThresholds
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented, options_among
 from seqhmm.tasks.score.job import Job
 from seqhmm.tasks.score.options import ScoreOptions
+from seqhmm.tasks.score.records import Keeping
 from seqhmm.tasks.score.schema import MEANINGS
 
 if TYPE_CHECKING:
@@ -41,7 +53,7 @@ def _track_parts(job: Job) -> Generator[table.Rows, None, None]:
     return job.run(lambda rows: bedgraph.score_track(rows, selection.window, selection.step, job.options.is_search))
 
 
-def _record_parts(job: Job, destination: Output) -> Generator[memoryview, None, None]:
+def _write_records(job: Job, keeping: Keeping, destination: Output, mate_output: Destination | None) -> None:
     options = job.options
     if options.per_file or options.p_values:
         raise OptionError("--per-file and --p-values need a table, but the output is for the records that pass")
@@ -50,8 +62,16 @@ def _record_parts(job: Job, destination: Output) -> Generator[memoryview, None, 
             f"{destination.format.name} output holds the records that pass, and all would:"
             " give --min-bits, or for profiles --max-evalue, --cutoff or --thresholds"
         )
-    destination.check_alphabet(job.selection.input_alphabet(job.library.alphabet))
-    return job.records(destination.format.convert, needs_qualities=destination.format is FASTQ)
+    outputs = [destination]
+    if mate_output is not None:
+        outputs.append(choose_output(mate_output, Content.RECORDS, name=destination.format.name))
+    for each in outputs:
+        each.check_alphabet(job.selection.input_alphabet(job.library.alphabet))
+    with ExitStack() as stack:
+        sinks = [stack.enter_context(each.open()) for each in outputs]
+        for parts in stack.enter_context(closing(job.records(keeping, needs_qualities=destination.format is FASTQ))):
+            for sink, records in zip(sinks, parts, strict=True):
+                sink(destination.format.convert(records))
 
 
 @documented(MEANINGS)
@@ -60,6 +80,9 @@ def score(
     *inputs: object,
     output: Destination | None = None,
     format: str | None = None,
+    invert: bool = False,
+    paired: bool = False,
+    mate_output: Destination | None = None,
     null: HMM | PathLike | None = None,
     threads: int | None = None,
     device: str = DEFAULT_DEVICE,
@@ -106,19 +129,27 @@ def score(
         SeqhmmError: For bad input. A file at `output` is then left as it was.
     """
     options = options_among(ScoreOptions, locals())
-    if output is not None:
-        refuse_overwriting(output, [*model_files(model, null), regions, thresholds, *inputs])
+    for each in output, mate_output:
+        if each is not None:
+            refuse_overwriting(each, [*model_files(model, null), regions, thresholds, *inputs])
+    refuse_one_file_twice([output, mate_output])
     contents = [Content.SCORES, Content.HITS] if options.is_search else [Content.SCORES]
     destination = choose_optional_output(output, *contents, Content.RECORDS, name=format)
     is_track = destination is not None and destination.format is BEDGRAPH
     job = Job(model, inputs, options, track=is_track)
+    paired = paired or mate_output is not None
+    if destination is not None and Content.RECORDS in destination.format.holds:
+        mates = Mates(input_files(inputs, "--paired")) if paired else None
+        keeping = Keeping(mates, parts_mates=mate_output is not None, invert=invert)
+        _write_records(job, keeping, destination, mate_output)
+        return None
+    if paired or invert:
+        raise OptionError("--invert, --paired and --mate-output choose records to write: name the output .fq or .fa")
     if destination is None:
         return table.to_table(job.table.template, job.run(table.to_arrow))
     if destination.format is TBLOUT:
         refuse_translation(translate)
         parts: Generator = job.hmmer_table()
-    elif Content.RECORDS in destination.format.holds:
-        parts = _record_parts(job, destination)
     else:
         parts = _track_parts(job) if is_track else job.run(destination.format.convert)
     name = job.library.names[0] if len(job.library) == 1 else "best model"

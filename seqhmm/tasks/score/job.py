@@ -1,7 +1,7 @@
 """One run of scoring. Start reading at `Job.run`."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from seqhmm.api.library import Models, as_library
@@ -19,7 +19,7 @@ from seqhmm.tasks.score.all_pairs import AllPairs
 from seqhmm.tasks.score.options import ScoreOptions
 from seqhmm.tasks.score.p_values import PValues
 from seqhmm.tasks.score.pools import Pools, require_joinable
-from seqhmm.tasks.score.records import open_spool, records_with_rows, with_qualities
+from seqhmm.tasks.score.records import Keeping, judged_by_rows, open_spool, with_qualities
 from seqhmm.tasks.score.schema import Scores, ScoreTable, When
 from seqhmm.tasks.score.scorer import Scorer
 
@@ -83,26 +83,36 @@ class Job:
         Each step is lazy, so the threads work on some batches while the next is read.
         """
         with Workers(self.options.threads) as workers:
-            yield from self._write(self._scores(self._read(), workers), convert, workers)
+            all_scores = self._method.scores(coalesced(self._read(self._inputs)), self.selection, workers)
+            yield from self._write(all_scores, convert, workers)
 
-    def records(self, convert: Callable[[RecordTexts], Part], *, needs_qualities: bool) -> Generator[Part, None, None]:
-        """Yield the records that have a row, in order, in parts that `convert` has made."""
-        batches = self._read(texts=True)
+    def records(self, keeping: Keeping, *, needs_qualities: bool) -> Generator[list[RecordTexts], None, None]:
+        """Yield the records to keep, in order, in parts that hold some for each output."""
+        method = self._method
+        mates = keeping.mates
+        batches = (
+            mates.batches(lambda file: self._read([file], texts=True))
+            if mates
+            else self._read(self._inputs, texts=True)
+        )
         if needs_qualities:
             batches = with_qualities(batches)
         with Workers(self.options.threads) as workers:
-            if isinstance(self._method, AllPairs):
-                yield from map(convert, records_with_rows(self._scores(batches, workers)))
+            if isinstance(method, AllPairs):
+                score = partial(method.scores, selection=self.selection, workers=workers)
+                batches = batches if mates else coalesced(batches)  # joining would upset the order of mates
+                yield from map(keeping.kept, judged_by_rows(batches, score, all_batches=keeping.invert))
                 return
             with open_spool() as spool:
-                found = self._method.records(coalesced(spool.taking_texts(batches)), self.selection, workers)
-                yield from map(convert, spool.records(found))
+                found = method.records(coalesced(spool.taking_texts(batches)), self.selection, workers)
+                yield from map(keeping.kept, spool.judged(found, all_batches=keeping.invert))
 
     def hmmer_table(self) -> Generator[bytes, None, None]:
         """Yield the rows of a search in the layout of HMMER's `--tblout`."""
         assert not isinstance(self._method, AllPairs)
         with Workers(self.options.threads) as workers:
-            yield from self._method.hmmer_table(coalesced(self._read(descriptions=True)), self.selection, workers)
+            batches = coalesced(self._read(self._inputs, descriptions=True))
+            yield from self._method.hmmer_table(batches, self.selection, workers)
 
     def _new_search(self) -> "HitSearch":
         from seqhmm.tasks.score.hits import HitSearch  # late, so that plain scoring starts sooner
@@ -128,15 +138,12 @@ class Job:
         """Made on demand, since a search of many profiles seldom needs it."""
         return Scorer(self.library, self.options.null, self.options.mode, self._card)
 
-    def _read(self, *, descriptions: bool = False, texts: bool = False) -> Iterator[Batch]:
+    def _read(self, inputs: Sequence[object], *, descriptions: bool = False, texts: bool = False) -> Iterator[Batch]:
         options = self.options
         alphabet = self.selection.input_alphabet(self.library.alphabet)
         return read_inputs(
-            self._inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions, texts=texts
+            inputs, alphabet, options.force_alphabet, options.progress, descriptions=descriptions, texts=texts
         )
-
-    def _scores(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Scores]:
-        return self._method.scores(coalesced(batches), self.selection, workers)
 
     def _write(self, all_scores: Iterator[Scores], convert: Callable[[Rows], Part], workers: Workers) -> Iterator[Part]:
         def slices() -> Iterator[Scores]:

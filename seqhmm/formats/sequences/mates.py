@@ -1,0 +1,96 @@
+"""Paired reads: batches that hold both mates of each pair."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqhmm.errors import InputError, OptionError
+from seqhmm.sequences.batch import Batch
+from seqhmm.sequences.strings import StringArray
+
+MATES = 2
+
+_MATE_NUMBERS = np.frombuffer(b"123", np.uint8)  # the second mate is 3 where an index read took 2
+
+
+def _are_strangers(firsts: StringArray, seconds: StringArray) -> np.ndarray:
+    """Mark the pairs of ids that differ in more than a final mate's number. At least the first such pair is marked."""
+    is_strange = firsts.sizes != seconds.sizes
+    in_step = firsts.offsets[is_strange.argmax()] if is_strange.any() else firsts.offsets[-1]
+    own, other = (np.frombuffer(ids.data, np.uint8)[:in_step] for ids in (firsts, seconds))
+    places = np.flatnonzero(own != other)
+    pairs = np.searchsorted(firsts.offsets, places, "right") - 1
+    is_last = places == firsts.offsets[pairs + 1] - 1
+    is_number = np.isin(own[places], _MATE_NUMBERS) & np.isin(other[places], _MATE_NUMBERS)
+    is_strange[pairs[~(is_last & is_number)]] = True
+    return is_strange
+
+
+def _lacks_a_mate(batch: Batch) -> InputError:
+    record = batch.names[0]
+    return InputError(f"{batch.describe(0)} has no mate", path=record.file, record=record.number)
+
+
+def _in_even_numbers(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Move the last record of an odd number to the next batch."""
+    left_over = None
+    for read in batches:
+        batch = Batch.joined([left_over, read]) if left_over else read
+        even = batch.records - batch.records % MATES
+        left_over = batch.part(even, batch.records) if even < batch.records else None
+        if even:
+            yield batch.part(0, even)
+    if left_over:
+        raise _lacks_a_mate(left_over)
+
+
+def _side_by_side(*files: Iterator[Batch]) -> Iterator[Batch]:
+    """Yield batches of some records of the first file, followed by as many of the second."""
+    filled = [filter(lambda batch: batch.records, batches) for batches in files]
+    rests = [Batch.empty() for _ in files]
+    while True:
+        rests = [rest if rest.records else next(more, rest) for rest, more in zip(rests, filled, strict=True)]
+        pairs = min(rest.records for rest in rests)
+        if not pairs:
+            break
+        yield Batch.joined([rest.part(0, pairs) for rest in rests])
+        rests = [rest.part(pairs, rest.records) for rest in rests]
+    for rest in rests:
+        if rest.records:
+            raise _lacks_a_mate(rest)
+
+
+@dataclass(frozen=True)
+class Mates:
+    """Paired reads in one file, where mates follow each other, or in two of the same order."""
+
+    files: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.files) <= MATES:
+            raise OptionError(f"paired reads come in one interleaved file or in two; found {len(self.files)} files")
+
+    def pairs(self, records: int) -> np.ndarray:
+        """Give a row for each pair in a batch of so many records, with the positions of its mates."""
+        positions = np.arange(records)
+        return positions.reshape(-1, MATES) if len(self.files) == 1 else positions.reshape(MATES, -1).T
+
+    def batches(self, read: Callable[[str], Iterator[Batch]]) -> Iterator[Batch]:
+        """Yield batches of whole pairs, given a way to read a file. Mates must have the same id, but for a number."""
+        files = [read(file) for file in self.files]
+        for batch in _in_even_numbers(*files) if len(files) == 1 else _side_by_side(*files):
+            self._check_ids(batch)
+            yield batch
+
+    def _check_ids(self, batch: Batch) -> None:
+        firsts, seconds = self.pairs(batch.records).T
+        is_strange = _are_strangers(batch.names.ids.take(firsts), batch.names.ids.take(seconds))
+        if is_strange.any():
+            first, second = firsts[is_strange.argmax()], seconds[is_strange.argmax()]
+            raise InputError(
+                f"{batch.describe(second)} is not the mate of {batch.describe(first)};"
+                " give one interleaved file or two of the same order, as `seqkit pair` makes",
+                path=batch.names[second].file,
+                record=batch.names[second].number,
+            )
