@@ -88,6 +88,12 @@ def test_damage_gives_an_error_or_whole_rows(write, text, place, lost, inserted)
             assert len(alignment.text) == len(alignment.names) * alignment.columns
 
 
+def test_a3m_that_would_outgrow_memory_is_refused_before_it_is_padded(write):
+    rows = "".join(f">r{number}\nMKV\n" for number in range(5000))
+    with pytest.raises(InputError, match=r"5,001 rows take 500,003 columns.*limit"):
+        read(write(f"{rows}>long\nM{'a' * 500_000}KV\n", "x.a3m"))
+
+
 def test_records_in_a_row_are_one_alignment():
     alignment = AlignIO.read(DATA / "alignments" / "fn3.sto", "stockholm")
     whole, listed = (source.alignment for source in read_alignments([alignment, iter(alignment)]))

@@ -25,6 +25,7 @@ BLOCK_COLUMNS = 200  # of Stockholm
 MAX_OBJECT_CELLS = 1 << 30  # rows times columns, in Biopython's object
 
 _PIECE_BYTES = 1 << 21
+_SCRATCH_PER_RESIDUE = 32  # bytes, which for all residues at once would double the memory
 _DELETION, _PADDING, _MATCH_COLUMN, _SPACE, _NEWLINE = b"-.x \n"
 _POSTERIOR_SIGNS = np.frombuffer(b"0123456789*", np.uint8)
 _TENTHS = 10
@@ -87,15 +88,22 @@ class _Layout:
 
     def consensus(self) -> bytes:
         """Give the PP_cons line: the mean posterior in each match column."""
-        is_match = self.rows.states > 0
-        nodes = self.rows.states[is_match] - 1
-        counts = np.bincount(nodes, minlength=self.rows.nodes)
-        means = np.bincount(nodes, self.rows.posteriors[is_match], self.rows.nodes) / np.maximum(counts, 1)
+        counts = np.zeros(self.rows.nodes, np.int64)
+        sums = np.zeros(self.rows.nodes)
+        for part in _parts(len(self.rows.states), _SCRATCH_PER_RESIDUE):
+            is_match = self.rows.states[part] > 0
+            nodes = self.rows.states[part][is_match] - 1
+            np.add.at(counts, nodes, 1)
+            np.add.at(sums, nodes, self.rows.posteriors[part][is_match].astype(float))
+        means = sums / np.maximum(counts, 1)
         return self._line(np.where(counts, posterior_signs(means.astype(np.float32)), _PADDING)).tobytes()
 
     @cached_property
     def _signs(self) -> np.ndarray:
-        return posterior_signs(self.rows.posteriors)
+        signs = np.empty(len(self.rows.posteriors), np.uint8)
+        for part in _parts(len(signs), _SCRATCH_PER_RESIDUE):
+            signs[part] = posterior_signs(self.rows.posteriors[part])
+        return signs
 
     def put_letters(self, rows: slice, columns: slice, out: np.ndarray, at: int = 0) -> None:
         """Write some columns of some rows into the rows of `out`, from position `at`."""

@@ -17,6 +17,7 @@ from seqhmm.errors import InputError, located
 from seqhmm.sequences.multiple_alignment import MultipleAlignment
 
 STOCKHOLM_START = "# STOCKHOLM"
+MAX_PADDED_CELLS = 1 << 31  # rows times columns of A2M, which may be a hundred times its file
 
 _WITHOUT_INSERTIONS = str.maketrans("", "", ascii_lowercase + ".")
 _HHSUITE_ANNOTATIONS = frozenset(["ss_pred", "ss_conf", "ss_dssp", "sa_dssp"])  # rows of A3M that are no sequences
@@ -113,6 +114,11 @@ def _from_a2m(names: list[str], rows: list[str]) -> MultipleAlignment:
         _, _, places = _a2m_parts(row)
         np.maximum(widths, np.bincount(places, minlength=nodes + 1), out=widths)
     ends = np.cumsum(widths + 1) - 1  # of each place's insertions, and so the column of the next match
+    if len(rows) * ends[-1] > MAX_PADDED_CELLS:
+        raise InputError(
+            f"with their insertions lined up, the {len(rows):,} rows take {ends[-1]:,} columns, which is above the"
+            f" limit of {MAX_PADDED_CELLS:,} letters; give fewer rows, or remove the lower case"
+        )
     for number, row in enumerate(rows):
         matches, insertions, places = _a2m_parts(row)
         ranks = np.arange(len(places)) - np.searchsorted(places, places)  # within each insertion

@@ -21,7 +21,9 @@ _PLACES = {"file": _NAME, "record": pa.int64(), "start": pa.int64(), "end": pa.i
 _OPTIONAL = _PLACES | {"frame": pa.int64(), "name": _NAME, "rank": pa.int64(), "log_p_null": pa.float64()}
 _TYPES = _REQUIRED | _OPTIONAL
 _BLOCK_BYTES = 1 << 23  # of text that is parsed at a time
-_NO_NUMBER = re.compile(r"In CSV column #(?P<column>\d+): .*? to (?P<type>int64|double): invalid value '(?P<text>.*)'")
+_NO_NUMBER = re.compile(
+    r"(?s)In CSV column #(?P<column>\d+): .*? to (?P<type>int64|double): invalid value '(?P<text>.*)'"
+)
 _KIND_KEY = b"kind"  # in a standardised table's metadata
 
 

@@ -20,12 +20,16 @@ PATH_STEP = np.dtype([("state", np.int32), ("node", np.int32), ("code", np.int32
 
 
 @kernel
-def checksum(codes: np.ndarray) -> int:
-    """Compute Jenkins's one-at-a-time hash of the flat codes."""
-    value = 0
+def add_to_hash(value: int, codes: np.ndarray) -> int:
+    """Carry Jenkins's one-at-a-time hash, which starts at 0, over more flat codes."""
     for code in codes:
         value = (1025 * (value + code)) & _WORD
         value ^= value >> 6
+    return value
+
+
+def finished_hash(value: int) -> int:
+    """Take that hash's last steps."""
     value = (9 * value) & _WORD
     value ^= value >> 11
     return (32769 * value) & _WORD

@@ -16,6 +16,7 @@ from seqhmm.tasks.train.periods import ring_transitions
 
 _SHORTEST_WINDOW = 10
 _LONGEST_WINDOW = 1000
+_RESIDUES_AT_ONCE = 1 << 20  # so that their indexes stay small, and Ctrl-C gets through
 _WINDOWS_PER_STATE = 100
 _GC_AXIS = np.array([0, 1, 1, 0])
 _WINDOWS_FOR_AXIS = 5000  # enough to find the first principal component
@@ -52,12 +53,12 @@ def _compositions(data: list[Labelled], alphabet: Alphabet, window: int) -> list
 
 def _count_transitions(path: np.ndarray, offsets: np.ndarray, transitions: np.ndarray) -> None:
     """Add the path's transitions within each record."""
-    changes = np.flatnonzero(path[1:] != path[:-1]) + 1
-    segment_bounds = np.union1d(changes, offsets)
-    states = path[segment_bounds[:-1]]
-    np.add.at(transitions, (states, states), np.diff(segment_bounds) - 1)
-    within_records = np.setdiff1d(changes, offsets)
-    np.add.at(transitions, (path[within_records - 1], path[within_records]), 1)
+    goes_on = np.ones(len(path) + 1, bool)
+    goes_on[offsets] = False
+    for start in range(1, len(path), _RESIDUES_AT_ONCE):
+        places = start + np.flatnonzero(goes_on[start : start + _RESIDUES_AT_ONCE])
+        moves = np.ravel_multi_index((path[places - 1], path[places]), transitions.shape)
+        transitions += np.bincount(moves, minlength=transitions.size).reshape(transitions.shape)
 
 
 def _bin_edges(compositions: np.ndarray, bins: int) -> np.ndarray:

@@ -1,11 +1,16 @@
 """Profiles from alignments are those that HMMER builds."""
 
 import io
+from concurrent.futures import CancelledError
 
 import pyhmmer
 import pytest
 
 import seqhmm
+from seqhmm.engines.profile import building
+from seqhmm.sequences.alphabet import DNA
+from seqhmm.sequences.multiple_alignment import MultipleAlignment, symbols_of
+from seqhmm.support.parallel import Workers
 from tests.support.hmmer_build import (
     EQUAL_FIELDS,
     LETTERS,
@@ -26,8 +31,17 @@ def built(source, folder, **options):
     return seqhmm.load(folder / "ours.hmm")
 
 
-def test_a_family_of_pfam(tmp_path):
+@pytest.mark.parametrize("block_cells", [1, 1000, building._BLOCK_CELLS])
+def test_a_family_of_pfam(tmp_path, monkeypatch, block_cells):
+    monkeypatch.setattr(building, "_BLOCK_CELLS", block_cells)
     assert_same_profile(built(FN3, tmp_path), hmmers_profile(FN3, "protein", tmp_path))
+
+
+def test_passes_over_the_rows_stop_once_the_call_has_ended():
+    with Workers(1) as workers:
+        rows = building.AlignedRows(MultipleAlignment(["a"], b"ACGT").codes(DNA), symbols_of(DNA), workers)
+    with pytest.raises(CancelledError):
+        rows.weights(None)
 
 
 @needs_shared

@@ -73,7 +73,7 @@ def _build(job: _Job, options: TrainOptions, workers: Workers) -> Profile:
             name = options.name or alignment.names[0] or job.default_name
             features = {}  # they are the family's, not the sequence's
         else:
-            profile = estimate(alignment, job.alphabet, None if options.hand else options.residue_fraction)
+            profile = estimate(alignment, job.alphabet, None if options.hand else options.residue_fraction, workers)
             name = options.name or job.default_name
             features = alignment.features
     return annotated(profile, "_".join(name.split()), features, workers)  # a name is one word in the file

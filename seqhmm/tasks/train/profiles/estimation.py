@@ -12,6 +12,7 @@ from seqhmm.models.profile import MAX_NODES
 from seqhmm.models.profile_priors import Priors, priors_of
 from seqhmm.sequences.alphabet import Alphabet
 from seqhmm.sequences.multiple_alignment import GAP_SIGNS, MultipleAlignment, symbols_of
+from seqhmm.support.parallel import Workers
 
 MASKED = "m"
 
@@ -71,9 +72,11 @@ def _marked_columns(alignment: MultipleAlignment) -> np.ndarray:
     return ~np.isin(list(alignment.column_features["RF"]), list(GAP_SIGNS))
 
 
-def estimate(alignment: MultipleAlignment, alphabet: Alphabet, residue_fraction: float | None) -> Profile:
+def estimate(
+    alignment: MultipleAlignment, alphabet: Alphabet, residue_fraction: float | None, workers: Workers
+) -> Profile:
     """Estimate a nameless profile. Without a `residue_fraction`, the match columns are those that RF marks."""
-    rows = AlignedRows(alignment.codes(alphabet), symbols_of(alphabet))
+    rows = AlignedRows(alignment.codes(alphabet), symbols_of(alphabet), workers)
     if residue_fraction is None:
         is_match = _marked_columns(alignment)
         weights = rows.weights(is_match)
