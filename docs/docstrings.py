@@ -8,7 +8,7 @@ DOCTEST = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
 
 
 class ForTheReference(griffe.Extension):
-    """Adds the options that a docstring gets only on import, and marks doctests as code."""
+    """Adds the options that a docstring gets on import and the attributes that a model inherits; marks doctests."""
 
     def on_object(self, *, obj: griffe.Object, **_: object) -> None:
         if obj.docstring is None:
@@ -18,4 +18,9 @@ class ForTheReference(griffe.Extension):
             text = griffe.dynamic_import(obj.path).__doc__
             text = text.replace("\nOptions:\n", "\nKeyword Args:\n")
             text = text.partition("\nColumns:\n")[0]  # the pages of the commands have them
+        if obj.is_class and obj.path.startswith("seqhmm.api."):
+            for base in obj.resolved_bases:
+                if base.path.startswith("seqhmm.models.") and base.docstring:
+                    _, heading, attributes = base.docstring.value.partition("\n\nAttributes:\n")
+                    text += heading + attributes
         obj.docstring.value = DOCTEST.sub(r"```pycon\n\g<0>\n```", text)

@@ -101,7 +101,7 @@ def test_every_other_block_has_a_test_of_its_own():
 
 
 def test_the_reference_has_every_public_name():
-    listed = re.findall(r"^::: seqhmm\.(\w+)", PAGES["reference.md"].read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(r"^::: seqhmm\.(\w+)$", PAGES["reference.md"].read_text("utf-8"), re.MULTILINE)
     assert sorted(listed) == sorted(seqhmm.__all__)
 
 
