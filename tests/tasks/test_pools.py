@@ -8,7 +8,11 @@ from pytest import approx
 
 import seqhmm
 from seqhmm.errors import SeqhmmError
+from seqhmm.formats.sequences.inputs import read_inputs
+from seqhmm.sequences.alphabet import DNA
+from seqhmm.targets.selection import Selection
 from seqhmm.tasks.score import all_pairs, pools
+from seqhmm.tasks.score.scorer import LogProbs
 from tests.support.paths import DATA
 from tests.support.profiles import FN3, MADE1, PKINASE
 from tests.support.reading import use_small_batches
@@ -79,11 +83,14 @@ def test_pools_do_not_depend_on_batches_or_threads(bins, monkeypatch):
     assert seqhmm.score(CHAINS, bins, per_file=True, top=1, threads=3) == expected
 
 
-@pytest.mark.slow
-def test_nor_do_their_p_values(bins, monkeypatch):
-    expected = seqhmm.score("cpg", bins, per_file=True, p_values=True)
-    use_small_batches(monkeypatch)
-    assert seqhmm.score("cpg", bins, per_file=True, p_values=True) == expected
+def test_nor_do_the_joined_records_that_p_values_are_of(bins):
+    def joined(at_once):
+        pooling = pools.Pools([bins], DNA, best_strand=False, keeps_codes=True)
+        parts = Selection().targets(read_inputs(pooling.files, DNA), DNA, at_once)
+        scored = ((targets, LogProbs(*np.zeros((2, len(targets), 1, 1)))) for targets in parts)
+        return b"".join(pooled.targets.strands.batch.codes.tobytes() for pooled in pooling.sums(scored))
+
+    assert joined(at_once=3) == joined(at_once=1000) != b""
 
 
 def test_an_empty_file_is_named(bins, caplog):
