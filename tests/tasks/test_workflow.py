@@ -65,7 +65,7 @@ def test_training_regions_and_decoding(write, cli):
     sequences = write(">a\n" + "ACGTTGCA" * 20 + "\n>b\n" + "GGCC" * 40 + "\n")
     write("b\t0\t160\tgc\n", "r.bed")
     settings = "train: {sequences: in.fa, labels: r.bed, states: {gc: 2}}"
-    settings += "\ndecode: {method: posterior}\nregions: r.bed\nshards: 2"
+    settings += "\ndecode: {method: posterior, regions: null}\nregions: r.bed\nshards: 2"
     configure({"s": sequences}, settings)
     snakemake(*WORKFLOW, "-c2")
     assert table("s") == cli.text("score", "results/model.toml", sequences, "--regions", "r.bed")
@@ -253,7 +253,7 @@ def test_a_module_with_a_prefix_scores_with_the_model_that_it_trained(write, cli
     trained = "sub/results/model.toml", sequences
     expected = cli.text("score", *trained, "--regions", "r.bed", "--null", "null.toml")
     assert Path("sub/results/s.scores.tsv").read_text() == expected
-    assert Path("sub/results/s.bed").read_text() == cli.text("decode", *trained)
+    assert Path("sub/results/s.bed").read_text() == cli.text("decode", *trained, "--regions", "r.bed")
 
 
 def test_a_copy_is_the_checkouts_workflow_and_replaces_nothing():
@@ -277,13 +277,20 @@ def test_translation_reaches_the_split_the_scores_and_the_domains(write, cli):
     snakemake(*WORKFLOW, "-c2")
     direct = FN3, genome.name, "--translate", "--genetic-code", 4
     assert table("x") == cli.text("score", *direct, "--strand", "forward", "--max-evalue", 1)
-    assert Path("results/x.bed").read_text() == cli.text("decode", *direct, "--format", "bed") != ""
+    assert Path("results/x.bed").read_text() == cli.text("decode", *direct, "--max-evalue", 1, "--format", "bed") != ""
 
 
 def test_jobs_on_a_gpu_ask_for_one():
     configure({"a": DATA / "7LESS_DROME.faa"}, f"model: {FN3}\ndevice: cuda\ndecode: true")
     plan = snakemake(*WORKFLOW, "--dry-run", "--printshellcmds")
     assert plan.count("--device=cuda") == plan.count("gpu=1") == 2
+
+
+def test_domains_obey_the_thresholds_of_the_scores(write):
+    write("fn3\t1000\n", "list.tsv")
+    configure({"a": DATA / "7LESS_DROME.faa"}, f"model: {FN3}\nthresholds: list.tsv\ndecode: true")
+    snakemake(*WORKFLOW, "-c2", "results/a.bed")
+    assert Path("results/a.bed").read_text() == ""
 
 
 def test_mates_are_kept_in_two_files(write, cli):

@@ -44,10 +44,25 @@ SCORE_OPTIONS = {key: value for key, value in SETTINGS.items() if key not in WOR
 KEEP_OPTIONS = SCORE_OPTIONS | {key: SETTINGS.get(key) for key in sorted(KEEP_KEYS)} | {"p_values": False}
 ALPHABET_OPTION = {"force_alphabet": SETTINGS.get("force_alphabet")}
 READING_OPTIONS = ALPHABET_OPTION | {key: SETTINGS.get(key) for key in ("translate", "genetic_code")}
+REGION_KEYS = ["regions", "feature", "outside", "upstream"]
 # A split counts the targets for E-values, and only those of `translate` depend on the strand.
-SPLIT_KEYS = ["shards", "regions", "feature", "outside", "upstream", "window", "step"]
+SPLIT_KEYS = ["shards", *REGION_KEYS, "window", "step"]
 SPLIT_KEYS += ["strand"] if SETTINGS.get("translate") else []
-FILTER_KEYS = {"min_bits", "max_evalue", "cutoff", "thresholds"}
+SEARCH_KEYS = {"max_evalue", "cutoff", "thresholds"}
+FILTER_KEYS = {"min_bits", *SEARCH_KEYS}
+
+
+def with_shared_settings(own):
+    """The settings of decoding, with the regions and the search of scoring unless it has its own."""
+    keys = [] if "regions" in own else [*REGION_KEYS]
+    if SEARCH_KEYS & SETTINGS.keys():
+        keys += ["targets", "no_filters"]
+        keys += [] if FILTER_KEYS & own.keys() else sorted(FILTER_KEYS)
+    return {key: SETTINGS[key] for key in keys if key in SETTINGS} | own
+
+
+if DECODE is not False:
+    DECODE = with_shared_settings(DECODE)
 
 if SHARDS > 1 and SETTINGS.get("per_file"):
     raise WorkflowError("`per_file` sums whole files, which `shards` would cut; list fewer files in each sample instead")

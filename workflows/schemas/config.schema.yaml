@@ -79,7 +79,7 @@ properties:
     type: [boolean, object]
     additionalProperties: false
     properties:
-      regions: {type: string}
+      regions: {type: [string, "null"], description: null decodes whole records where scoring has regions}
       feature: {type: string}
       outside: {type: boolean}
       upstream: {type: integer, minimum: 1}
