@@ -6,7 +6,7 @@ import numpy as np
 
 from seqhmm.formats.sequences.aligned_text import as_shown
 from seqhmm.models.profile import ProfileDefinition
-from seqhmm.profile_search.hmmer_rows import domains_in_order
+from seqhmm.profile_search.hmmer_rows import domains_in_order, span_names
 from seqhmm.profile_search.matches import Matches
 from seqhmm.profile_search.pipeline import Search
 from seqhmm.sequences.aligned_rows import AlignedRows
@@ -33,12 +33,10 @@ def _alignment(profile: ProfileDefinition, matches: Matches, rows: np.ndarray) -
     codes = matches.envelope_residues(domains)
 
     records = matches.names.take(hits["record"])
-    ends = np.column_stack([domains["align_start"] + 1, domains["align_end"]])
-    ends[hits["minus"]] = ends[hits["minus"], ::-1]
     ids = list(records.ids)
     envelopes = AlignedRows(
         nodes=profile.nodes,
-        names=StringArray.of(f"{name}/{first}-{last}" for name, (first, last) in zip(ids, ends.tolist(), strict=True)),
+        names=span_names(ids, domains["align_start"], domains["align_end"], hits["minus"]),
         descriptions=StringArray.of(
             f"[subseq from] {text or name}" for name, text in zip(ids, records.descriptions_or_blanks, strict=True)
         ),

@@ -1,13 +1,14 @@
 """Hits and domains as the rows of HMMER's tables, in its order and with its places: from 1, ends included."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from seqhmm.errors import InputError, OptionError
+from seqhmm.errors import InputError
 from seqhmm.formats.tables import hmmer_tables
 from seqhmm.formats.tables.table import select_rows
+from seqhmm.kernels.constants import CODON
 from seqhmm.profile_search.matches import Matches, ranks_within_hits
 from seqhmm.profile_search.pipeline import Search
 from seqhmm.sequences.strings import DictionaryColumn, StringArray
@@ -17,10 +18,15 @@ FOOTER = hmmer_tables.footer({"Program": "seqhmm", "Pipeline mode": "SEARCH"})
 _SCORES = "e_value", "score", "bias"
 
 
-def refuse_translation(translates: bool) -> None:
-    """Refuse to write the findings of `--translate`, whose places would be lost."""
-    if translates:
-        raise OptionError("HMMER's tables of proteins have no strand or frame; with --translate, write .tsv")
+def span_names(ids: Iterable[str], starts: np.ndarray, ends: np.ndarray, minus: np.ndarray) -> StringArray:
+    """Name spans of records `id/from-to`, with places from 1 that fall on the minus strand."""
+    firsts, lasts = _from_1(starts, ends, minus)
+    spans = zip(ids, firsts.tolist(), lasts.tolist(), strict=True)
+    return StringArray.of(f"{name}/{first}-{last}" for name, first, last in spans)
+
+
+def _from_1(starts: np.ndarray, ends: np.ndarray, minus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.where(minus, ends, starts + 1), np.where(minus, starts + 1, ends)
 
 
 def require_conditional_e_values(matches: Matches) -> None:
@@ -84,6 +90,25 @@ def _hit_columns(search: Search, matches: Matches, rows: np.ndarray) -> dict[str
     }
 
 
+def _stretch_columns(matches: Matches, rows: np.ndarray) -> dict[str, Any]:
+    """Make the columns that differ for translated hits: each stretch is a protein, named by its place."""
+    hits = matches.hits[rows]
+    if not hits["frame"].any():
+        return {}
+    names = span_names(matches.names.ids.take(hits["record"]), hits["start"], hits["end"], hits["minus"])
+    return {"target": DictionaryColumn(names, np.arange(len(hits))), "target_length": hits["target_length"]}
+
+
+def _on_stretches(domains: np.ndarray) -> np.ndarray:
+    """Copy translated domains, with their places in the amino acids of their stretches."""
+    moved = domains.copy()
+    moved["start"] = domains["offset"]
+    moved["end"] = domains["offset"] + domains["residues"]
+    moved["align_start"] = domains["align_offset"]
+    moved["align_end"] = domains["align_offset"] + (domains["joined_end"] - domains["joined_start"]) // CODON
+    return moved
+
+
 def _domain_columns(domains: np.ndarray, minus: np.ndarray) -> dict[str, Any]:
     return {f"domain_{name}": domains[name] for name in _SCORES} | places_from_1(domains, minus)
 
@@ -92,10 +117,8 @@ def places_from_1(domains: np.ndarray, minus: np.ndarray) -> dict[str, np.ndarra
     """Make the columns of the `hmm`, `ali` and `env` places."""
     columns = {"hmm_from": domains["model_start"] + 1, "hmm_to": domains["model_end"]}
     for part, prefix in ("ali", "align_"), ("env", ""):
-        first = domains[f"{prefix}start"] + 1
-        last = domains[f"{prefix}end"]
-        columns[f"{part}_from"] = np.where(minus, last, first)
-        columns[f"{part}_to"] = np.where(minus, first, last)
+        span = domains[f"{prefix}start"], domains[f"{prefix}end"]
+        columns[f"{part}_from"], columns[f"{part}_to"] = _from_1(*span, minus)
     return columns
 
 
@@ -129,6 +152,7 @@ def hit_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator[by
 
     best = best_domains(domains, rows)
     columns = _hit_columns(search, matches, rows) | _domain_columns(domains[best], hits["minus"])
+    columns |= _stretch_columns(matches, rows)
     columns |= {name: hits[name] for name in ("expected_domains", "regions", "clustered", "overlaps", "envelopes")}
     columns["domains"] = count()[rows]
     columns["reported_domains"] = count(domains["reported"])[rows]
@@ -142,7 +166,9 @@ def domain_table(search: Search, matches: Matches, rows: np.ndarray) -> Iterator
     """Yield `--domtblout` for the domains at `rows`, which rise, without its footer."""
     require_conditional_e_values(matches)
     domains = matches.domains[rows]
-    columns = _hit_columns(search, matches, domains["hit"]) | _domain_columns(domains, np.zeros(len(rows), bool))
+    stretches = _stretch_columns(matches, domains["hit"])
+    columns = _hit_columns(search, matches, domains["hit"]) | stretches
+    columns |= _domain_columns(_on_stretches(domains) if stretches else domains, np.zeros(len(rows), bool))
     columns["domain"], columns["domains"] = ranks_within_hits(domains)
     columns |= {name: domains[name] for name in ("conditional_e_value", "accuracy")}
     order = _sorted_hits(search, matches, domains["hit"], columns)

@@ -45,6 +45,7 @@ DOMAIN = np.dtype(
         ("conditional_e_value", np.float64),  # for nucleotides the same as `e_value`; NaN if shards were left out
         ("offset", np.int64),  # where its envelope starts among the residues of its hit
         ("residues", np.int64),  # of its envelope, as the profile read them
+        ("align_offset", np.int64),  # as `offset`, for its alignment
         ("joined_start", np.int64),  # its alignment, along its region with the parts joined; else `align_start`
         ("joined_end", np.int64),
         ("is_repeat", np.bool_),  # of a better domain's alignment, so that it passes no threshold

@@ -41,6 +41,7 @@ class Strand:
         hits["residues"] = hits["end"] - hits["start"]
         domains["residues"] = domains["end"] - domains["start"]
         domains["offset"] = domains["start"] - hits["start"][domains["hit"]]
+        domains["align_offset"] = domains["align_start"] - hits["start"][domains["hit"]]
         on_record = self.targets.strands.on_record
         of_domains = own[domains["hit"]]
         hits["start"], hits["end"] = on_record(*self._along_plus(own, hits["start"], hits["end"]))

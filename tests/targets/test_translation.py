@@ -168,11 +168,9 @@ def test_refusals(cli, arguments, message):
 
 
 @pytest.mark.parametrize("task", [seqhmm.score, seqhmm.decode])
-def test_formats_without_frames_are_refused(tmp_path, task):
+def test_tracks_are_refused(tmp_path, task):
     with pytest.raises(seqhmm.OptionError, match="overlap"):
         task("membrane", GENOME, translate=True, output=tmp_path / "x.bedgraph")
-    with pytest.raises(seqhmm.OptionError, match="no strand or frame"):
-        task(FN3, GENOME, translate=True, max_evalue=1, output=tmp_path / "x.tblout")
     assert not list(tmp_path.iterdir())
 
 
@@ -182,3 +180,18 @@ def test_domains_at_one_place_of_records_in_different_batches_do_not_overlap(wri
     path = write("".join(f">r{i}\n{gene}\n" for i in range(6)))
     found = seqhmm.decode(FN3, path, translate=True, no_overlap=True)
     assert sorted(set(found["record"].to_pylist())) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("task", "suffix"), [(seqhmm.score, "tblout"), (seqhmm.decode, "tblout"), (seqhmm.decode, "domtblout")]
+)
+def test_hmmers_tables_are_those_of_the_stretches(tmp_path, task, suffix):
+    proteins = {}
+    for each in stretches(GENOME):
+        first, last = (each.end, each.start + 1) if each.strand == "-" else (each.start + 1, each.end)
+        proteins[f"{each.id}/{first}-{last}"] = each.protein
+    translated, direct = tmp_path / f"dna.{suffix}", tmp_path / f"protein.{suffix}"
+    task(PROFILES, GENOME, translate=True, max_evalue=1e-3, output=translated)
+    task(PROFILES, proteins, max_evalue=1e-3, output=direct)
+    assert translated.read_text() == direct.read_text()
+    assert translated.read_text().count("\na/") > 2

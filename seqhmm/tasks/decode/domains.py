@@ -52,8 +52,6 @@ class DomainDecoder:
         self._selection = selection
         self._region_names = RegionNames(selection)
         self._translates = selection.translation is not None
-        if format in (TBLOUT, DOMTBLOUT):
-            hmmer_rows.refuse_translation(self._translates)
         self._no_overlap = no_overlap
         self._format = format
         self._names = StringArray.of(library.names)

@@ -24,7 +24,6 @@ from seqhmm.formats.sequences.inputs import input_files
 from seqhmm.formats.sequences.mates import Mates
 from seqhmm.formats.tables import bedgraph, table
 from seqhmm.formats.tables.regions import Regions
-from seqhmm.profile_search.hmmer_rows import refuse_translation
 from seqhmm.profile_search.options import ProfileThresholds
 from seqhmm.support.options import DEFAULT_DEVICE, DEFAULT_MODE, documented, options_among
 from seqhmm.tasks.score.job import Job
@@ -148,7 +147,6 @@ def score(
     if destination is None:
         return table.to_table(job.table.template, job.run(table.to_arrow))
     if destination.format is TBLOUT:
-        refuse_translation(translate)
         parts: Generator = job.hmmer_table()
     else:
         parts = _track_parts(job) if is_track else job.run(destination.format.convert)
