@@ -10,7 +10,7 @@ from seqhmm.errors import OptionError, check_number
 from seqhmm.formats.tables.bedgraph import sorted_for_track
 from seqhmm.formats.tables.region_table import MINUS, STRANDS, RegionTable
 from seqhmm.formats.tables.regions import Regions, read_regions
-from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, Alphabet
+from seqhmm.sequences.alphabet import DNA_TO_TRANSLATE, PROTEIN, Alphabet
 from seqhmm.sequences.batch import BATCH_RECORDS, BATCH_RESIDUES, Batch, Shard
 from seqhmm.support.arrays import offsets_from, parts_by_size, sizes_from
 from seqhmm.targets.regions import RegionFinder
@@ -122,7 +122,10 @@ class Selection:
     def check_strands(self, alphabet: Alphabet) -> None:
         """Refuse regions on the minus strand, unless the input for models of this alphabet has one."""
         if "-" in self.named_strands and not self.input_alphabet(alphabet).has_strands:
-            raise OptionError(f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}")
+            advice = "; to score or decode genes in DNA, add --translate" if alphabet is PROTEIN else ""
+            raise OptionError(
+                f"a region on the minus strand needs DNA or RNA, but the model expects {alphabet}{advice}"
+            )
 
     @property
     def key(self) -> str:

@@ -96,6 +96,13 @@ def test_a_domain_across_the_origin(circle, tmp_path):
         seqhmm.decode(MODELS / "fn3.hmm", path, output=tmp_path / "x.bed", **options)
 
 
+def test_sites_within_named_regions_are_regions_by_their_motif():
+    genome = {"a": "CCGATCC"}
+    sites = seqhmm.decode(GATA, genome, regions=[("a", 1, 5, "gene")], max_pvalue=0.02)
+    scores = seqhmm.score("cpg", genome, regions=sites, feature="GAT")
+    assert scores["name"].to_pylist() == seqhmm.score("cpg", genome, regions=scores)["name"].to_pylist() == ["GAT"]
+
+
 def test_gff3_names_the_region(write, tmp_path):
     path = write(">a\nCCGATCC\n", "a.fa")
     seqhmm.decode(GATA, path, regions=[("a", 1, 5, "x;1")], max_pvalue=0.02, output=tmp_path / "x.gff3")
@@ -109,7 +116,7 @@ def test_gff3_names_the_region(write, tmp_path):
         ("cpg", {"upstream": 5, "outside": True}, "exclude each other"),
         ("cpg", {"upstream": 0}, "upstream"),
         ("cpg", {"track": True, "label": "island"}, "a track is of whole records"),
-        ("membrane", {}, "minus strand needs DNA"),
+        ("membrane", {}, "minus strand needs DNA.*add --translate"),
     ],
 )
 def test_refusals(model, options, message):

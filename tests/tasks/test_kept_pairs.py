@@ -113,7 +113,7 @@ def test_reads_out_of_step_are_refused(write, tmp_path, files, message):
     [
         ({"output": "x.tsv"}, "name the output .fq or .fa"),
         ({"output": "x.fq", "mate_output": "x.fq"}, "a file of its own"),
-        ({"output": "x.fq", "mate_output": "y.fa"}, "contradicts"),
+        ({"output": "x.fq", "mate_output": "y.fa"}, "takes the format of the output"),
     ],
 )
 def test_outputs_that_cannot_hold_pairs(tmp_path, outputs, message):

@@ -36,7 +36,8 @@ _UCSC_PLACES = [
 ]
 _UCSC_NAMES = ("name", "repname", "qname")
 _OWN_PLACE = ("id", "start", "end")  # in the tables of `score` and `decode`
-_OWN_NAMES = ("label", "name", "model")
+_SCORED_NAMES = ("name", "label", "model")
+_DECODED_NAMES = ("label", "model", "name")  # a row is what was found there, and not the region that holds it
 _PHASES = {"1": 1, "2": 2, "1.0": 1, "2.0": 2}  # a data frame holds them as floats if some are missing
 _GRANGES_HEADER = ["seqnames", "start", "end", "width"]
 
@@ -144,7 +145,8 @@ def _columns_of_header(header: Iterable[object]) -> _Columns | None:
         return _Columns(name=names.index("name") if "name" in names else None, strand=strand, first_position=1)
     if set(_OWN_PLACE) <= set(names) and names[0] == "id":
         identifier, start, end = map(names.index, _OWN_PLACE)
-        name = next((names.index(name) for name in _OWN_NAMES if name in names), None)
+        choices = _DECODED_NAMES if tuple(names[: len(_OWN_PLACE)]) == _OWN_PLACE else _SCORED_NAMES
+        name = next((names.index(name) for name in choices if name in names), None)
         return _Columns(identifier, start, end, name, strand, phase=names.index("phase") if "phase" in names else None)
     if len(names) > 2 and names[1].endswith("start") and names[2].endswith("end"):
         return _BED if strand is None else _Columns(strand=strand)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from seqhmm.api.hmm import HMM
 from seqhmm.api.library import Models
 from seqhmm.api.model_files import model_files
-from seqhmm.errors import OptionError
+from seqhmm.errors import OptionError, located
 from seqhmm.formats.files.paths import Destination, PathLike
 from seqhmm.formats.files.reading import Progress
 from seqhmm.formats.files.writing import refuse_one_file_twice, refuse_overwriting
@@ -63,7 +63,8 @@ def _write_records(job: Job, keeping: Keeping, destination: Output, mate_output:
         )
     outputs = [destination]
     if mate_output is not None:
-        outputs.append(choose_output(mate_output, Content.RECORDS, name=destination.format.name))
+        with located("--mate-output takes the format of the output"):
+            outputs.append(choose_output(mate_output, Content.RECORDS, name=destination.format.name))
     for each in outputs:
         each.check_alphabet(job.selection.input_alphabet(job.library.alphabet))
     with ExitStack() as stack:
