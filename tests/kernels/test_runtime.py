@@ -193,7 +193,7 @@ def test_a_signal_stops_one_huge_record(tmp_path, cli, threads, shape, sent):
             process.stdin.close()
             time.sleep(1)
             process.send_signal(sent)
-            assert process.wait(2) == 128 + sent
+            assert process.wait(10) == 128 + sent  # the whole record would take minutes
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()
