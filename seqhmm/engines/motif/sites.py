@@ -1,23 +1,24 @@
 """Motifs prepared for the search for their sites."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from seqhmm.engines.motif.tails import tail_of
+from seqhmm.engines.motif.tails import Tail, tail_of
 from seqhmm.kernels.compiler.aligned import aligned_zeros
 from seqhmm.kernels.constants import NUCLEOTIDES
 from seqhmm.kernels.motif import sites as kernels
 from seqhmm.kernels.motif.sites import AMBIGUOUS, CREDIT, LANES, MATRIX_BITS, STRIDE, TABLE_ROWS, WORD, WORDS
 from seqhmm.models.motif import MAX_WIDTH, MotifDefinition
 from seqhmm.support.arrays import offsets_from
-from seqhmm.support.parallel import Workers
+from seqhmm.support.parallel import READ_AHEAD, Workers
 
 _FAILS = -CREDIT - 1
 _LEAST_BUDGET = 1e-3  # bits
 _SITES_AT_ONCE = 1 << 14  # as many as chance would give
 _MOST_PLACES_AT_ONCE = 1 << 17
+_TAIL_BYTES = 1 << 20  # at most
 _SPARE_ROOM = 8  # for candidates, over those that chance would give
 
 
@@ -61,6 +62,18 @@ def _screen(matrices: list[np.ndarray], budgets: np.ndarray) -> kernels.Screen:
     return kernels.Screen(tables, bounds, np.resize(np.array(chosen, np.int64), (len(groups), LANES)))
 
 
+def _joined(tails: Iterable[Tail]) -> tuple[Tail, np.ndarray]:
+    """Put tails end to end as they come, so that none is held twice, and give their bounds."""
+    deficits = bytearray()
+    p_values = bytearray()
+    sizes = []
+    for tail in tails:
+        deficits += tail.deficits.data
+        p_values += tail.p_values.data
+        sizes.append(len(tail.deficits))
+    return Tail(np.frombuffer(deficits), np.frombuffer(p_values)), offsets_from(np.array(sizes))
+
+
 class SiteFinder:
     """Finds the sites on either strand whose p-value, for independent letters of these frequencies, is low enough.
 
@@ -75,19 +88,23 @@ class SiteFinder:
         frequencies = np.array(frequencies, float)
         scores = [motif.log_odds(frequencies) for motif in motifs]
         deficits = [rows.max(axis=1, keepdims=True) - rows for rows in scores]
-        tails = workers.map(lambda rows: tail_of(rows, frequencies, max_p), deficits)
+        tails, tail_bounds = _joined(
+            workers.in_order(
+                lambda rows: tail_of(rows, frequencies, max_p), deficits, lambda _: _TAIL_BYTES, READ_AHEAD
+            )
+        )
         matrices = [matrix for rows in deficits for matrix in (rows, rows[::-1, ::-1])]
         self._widths = np.array([motif.width for motif in motifs])
         self._best_scores = np.array([rows.max(axis=1).sum() for rows in scores])
-        self._screen = _screen(matrices, np.repeat([tail.deficits[-1] for tail in tails], 2))
+        self._screen = _screen(matrices, tails.deficits[tail_bounds[1:] - 1].repeat(2))
         self._matrices = kernels.Matrices(
             letter_deficits=np.concatenate(matrices),
             position_bounds=offsets_from(self._widths.repeat(2)),
-            deficits=np.concatenate([tail.deficits for tail in tails]),
-            p_values=np.concatenate([tail.p_values for tail in tails]),
-            tail_bounds=offsets_from(np.array([len(tail.deficits) for tail in tails])),
+            deficits=tails.deficits,
+            p_values=tails.p_values,
+            tail_bounds=tail_bounds,
         )
-        self.unreachable = [number for number, tail in enumerate(tails) if not tail.is_reachable]
+        self.unreachable = np.flatnonzero(np.diff(tail_bounds) == 1).tolist()
         self.places_at_once = int(min(_SITES_AT_ONCE / (len(matrices) * max_p), _MOST_PLACES_AT_ONCE)) + 1
 
     def _candidates(self, codes: np.ndarray, places: int) -> np.ndarray:

@@ -19,11 +19,6 @@ class Tail(NamedTuple):
     deficits: np.ndarray  # rising from 0; from the last one on, sites fail
     p_values: np.ndarray  # of the sites from each deficit up to the next
 
-    @property
-    def is_reachable(self) -> bool:
-        """Whether any site passes."""
-        return len(self.deficits) > 1
-
 
 def _listed(letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) -> Tail:
     """List the best scores with their exact p-values, until one fails or EXACT_SCORES are listed."""
@@ -38,22 +33,23 @@ def _listed(letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) 
     return Tail(deficits[final, :count].copy(), np.cumsum(chances[final, :count]))
 
 
-def _bounds(letter_deficits: np.ndarray, frequencies: np.ndarray, step: float, steps: int) -> np.ndarray:
-    """Give for each n below `steps` an upper bound on the chance of a deficit below n + 1 steps."""
+def _chances(letter_deficits: np.ndarray, frequencies: np.ndarray, step: float, steps: int) -> np.ndarray:
+    """Give the chance of each deficit below so many steps. They are rounded down, so sums are upper bounds."""
     chances = np.zeros(2 * steps)
     chances[steps] = 1
     spread_chances(np.minimum(letter_deficits / step, steps).astype(np.int64), frequencies, chances)
-    return np.cumsum(chances[steps:])
+    return chances[steps:]
 
 
 def _continued(listed: Tail, letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) -> Tail:
     """Go on from the listed scores in fine steps, which a rough pass confines to the scores that may pass."""
     width = len(letter_deficits)
     rough_step = letter_deficits.max(axis=1).sum() / _ROUGH_STEPS
-    rough = _bounds(letter_deficits, frequencies, rough_step, _ROUGH_STEPS)
+    rough = np.cumsum(_chances(letter_deficits, frequencies, rough_step, _ROUGH_STEPS))
     reach = (np.searchsorted(rough, max_p) + width + 1) * rough_step  # each position was rounded by under a step
     step = reach / _FINE_STEPS
-    p_values = _bounds(letter_deficits, frequencies, step, _FINE_STEPS)[_FINE_STEPS_KEPT - 1 :: _FINE_STEPS_KEPT]
+    fine = _chances(letter_deficits, frequencies, step, _FINE_STEPS)
+    p_values = np.cumsum(sum(fine[first::_FINE_STEPS_KEPT] for first in range(_FINE_STEPS_KEPT)))
     deficits = np.arange(0, _FINE_STEPS, _FINE_STEPS_KEPT) * step
     end_of_list = listed.deficits[-1] + 2 * TIE
     first = np.searchsorted(deficits, end_of_list, side="right") - 1
@@ -69,4 +65,4 @@ def tail_of(letter_deficits: np.ndarray, frequencies: np.ndarray, max_p: float) 
     passing = np.searchsorted(tail.p_values, max_p * _ROUNDING, side="right")
     deficits = np.append(tail.deficits, np.inf)[: passing + 1]
     p_values = np.minimum(np.append(tail.p_values, 1)[: passing + 1], 1)
-    return Tail(deficits.copy(), p_values)
+    return Tail(deficits, p_values)
