@@ -12,6 +12,7 @@ from seqhmm.cli import hmmer
 from seqhmm.errors import SeqhmmError
 
 _SIGNAL_STATUS = 128  # plus its number is how shells report death by a signal
+_OBJECTS_PER_COLLECTION = 50_000  # imports make many objects and no garbage, and Python would look for it every 700
 
 
 class _Messages(logging.Handler):
@@ -36,6 +37,7 @@ def _take_over_process() -> None:
         if signal.getsignal(ending) == signal.SIG_DFL:  # not under nohup
             signal.signal(ending, lambda number, _: sys.exit(_SIGNAL_STATUS + number))  # removes temporary files
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # the last collection would only free what the exit frees anyway
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, but it would start a thread per core
 
