@@ -34,8 +34,8 @@ from seqhmm.targets.targets import Targets
 if TYPE_CHECKING:
     from seqhmm.engines.profile.gpu.card import Card
 
-_CARD_BATCHES = 4  # are joined for a card, as are _CARD_GROUPS of profiles, or Python could not keep up with it
-_CARD_GROUPS = 8
+_JOINED_BATCHES = 4  # for a card or a library, since every group of profiles pays in Python and tables for every batch
+_CARD_GROUPS = 8  # are joined for a card, or Python could not keep up with it
 _FILTERED_PAIRS_AT_ONCE = 1 << 22  # of profile and target, in one call; the prefilter takes a few bytes for each
 _UNFILTERED_PAIRS_AT_ONCE = 1 << 14  # each of these may have domains
 _WORTH_THREADS = 1 << 20  # cells: residues times nodes
@@ -91,9 +91,11 @@ class Search:
         self._alphabet = self.profiles.alphabet
         self.is_nucleotide = self._alphabet.has_strands and not self.whole_targets
         self.both_strands &= self.is_nucleotide and not self.minus_only
+        self._nodes = int(self.profiles.nodes.sum())
+        self._joined_batches = _JOINED_BATCHES if self.card or self._nodes > GROUP_NODES else 1
         if self.is_nucleotide or self.settings.forward_p >= 1:
             self.card = None
-        self._nodes = int(self.profiles.nodes.sum())
+            self._joined_batches = 1
         self._window_lengths: np.ndarray | None = None
         if self.is_nucleotide:
             self._window_lengths = np.array([window_length(profile, self.settings) for profile in self.profiles])
@@ -101,8 +103,8 @@ class Search:
     def run(self, batches: Iterable[Batch], selection: Selection, workers: Workers) -> Matches:
         """Search each part of the input while the next is read, and give the reported hits with all their domains."""
         judge = self._new_judge(selection)
-        joined = _CARD_BATCHES if self.card else 1
-        if self.card:
+        joined = self._joined_batches
+        if joined > 1:
             batches = coalesced(batches, joined)
 
         def numbered() -> Iterator[tuple[int, Targets]]:
@@ -182,7 +184,7 @@ class Search:
         pairs_at_once = _FILTERED_PAIRS_AT_ONCE if self.settings.forward_p < 1 else _UNFILTERED_PAIRS_AT_ONCE
         joined = _CARD_GROUPS if self.card else 1
         # A card keeps each group that it meets, so every batch must make the same ones.
-        targets = _CARD_BATCHES * BATCH_RECORDS if self.card else len(strand.rows)
+        targets = _JOINED_BATCHES * BATCH_RECORDS if self.card else len(strand.rows)
         groups = groups_of_sizes(self.profiles.nodes[numbers], joined * pairs_at_once // targets, joined * GROUP_NODES)
         matches = Matches.joined([part for part in workers.map(search_group, groups) if part])
         hits = matches.hits

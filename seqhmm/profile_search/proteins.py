@@ -39,17 +39,17 @@ def _filter(
     least_forward_bits = least_bits(profiles, "FORWARD", settings.forward_p) + LEAST_BIAS_NATS / LN2
     pairs, msv = backend.prefilter(starts, lengths, least_bits(profiles, "MSV", settings.msv_p), least_forward_bits)
 
-    null = log_null1(pairs["length"])
+    null = log_null1(lengths)[pairs["target"]]
     if settings.bias_filter:
         null += backend.bias(pairs)
         kept = passes(msv, "MSV", settings.msv_p)
-        pairs, msv, null = pairs[kept], msv[kept], null[kept]
+        pairs, msv, null = pairs.compress(kept), msv[kept], null[kept]
 
     needs_viterbi = ~passes(msv, "MSV", settings.viterbi_p)
     viterbi = np.full(len(pairs), np.inf)
-    viterbi[needs_viterbi] = backend.viterbi(pairs[needs_viterbi])
+    viterbi[needs_viterbi] = backend.viterbi(pairs.compress(needs_viterbi))
     kept = passes(viterbi, "VITERBI", settings.viterbi_p)
-    pairs, null = pairs[kept], null[kept]
+    pairs, null = pairs.compress(kept), null[kept]
 
     forward = backend.forward(pairs)
     kept = passes(forward, "FORWARD", settings.forward_p) & (forward > -np.inf)

@@ -1,5 +1,6 @@
 """Threads for kernels that release the GIL."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -21,6 +22,7 @@ _CROWD = 3  # waiting items that show all threads to be busy
 _SHARES_PER_THREAD = 8
 _SHORT_TASK = 1 / 4  # of the usual size
 _LONG_TASK = 6
+_PYTHON_OF_TASK = 1 / 10  # on cold caches, with the wait for the GIL
 # Where SLURM, Grid Engine, PBS Pro, Torque and LSF state a job's cores.
 SCHEDULER_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
@@ -89,6 +91,7 @@ class Workers:
         # Taken directly, since Ctrl-C within a Condition's `__enter__` can leave its lock held.
         self._lock = threading.RLock()
         self._rounds: list[_Round] = []  # those with items waiting
+        self._calls = 0  # of `each`, that share the threads now
 
     @cached_property
     def threads(self) -> int:
@@ -98,13 +101,16 @@ class Workers:
     def task_size(self, total: float, usual: float) -> float:
         """Choose the size of the tasks that some work is cut into. Each costs some Python, which holds the GIL.
 
-        They are long while no thread is idle, and else short enough for all threads to end together.
+        They are long while no thread is idle, and else short enough for this call's part of them to end together.
         """
         with self._lock:
             waiting = sum(len(each.waiting) for each in self._rounds)
         if self.threads == 1 or waiting >= _CROWD:
             return _LONG_TASK * usual
-        return min(max(total / (_SHARES_PER_THREAD * self.threads), _SHORT_TASK * usual), _LONG_TASK * usual)
+        own_threads = max(self.threads / (self._calls + 1), 1)
+        share = total / (_SHARES_PER_THREAD * own_threads)
+        as_long_as_all_python = math.sqrt(total * _PYTHON_OF_TASK * usual)  # shorter ones only queue for the GIL
+        return min(max(share, as_long_as_all_python, _SHORT_TASK * usual), _LONG_TASK * usual)
 
     @cached_property
     def _changed(self) -> threading.Condition:
@@ -146,10 +152,13 @@ class Workers:
         mine = _Round(deque(partial(task, item) for item in items), len(items))
         with self._lock:
             self._rounds.append(mine)
+            self._calls += 1
             self._changed.notify_all()
         for _ in range(min(self.threads, len(items)) - 1):
             self._submit(partial(self._work, mine, to_the_end=False))
         self._work(mine, to_the_end=True)
+        with self._lock:
+            self._calls -= 1
         if mine.error:
             raise mine.error
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from seqhmm.engines.profile.backend import Scored
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs
-from seqhmm.kernels.compiler.aligned import aligned_zeros
+from seqhmm.kernels.compiler.aligned import aligned_empty, aligned_zeros
 from seqhmm.kernels.constants import LN2, MSV_UNITS_PER_NAT
 from seqhmm.kernels.profile import bias, msv, ssv, viterbi
 from seqhmm.models.profile import byte_scores, flank_move, log_null1
@@ -36,9 +36,9 @@ def move_cost(lengths: np.ndarray) -> np.ndarray:
     return _cost(np.log(flank_move(lengths)))
 
 
-def gain_nats(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def gain_nats(gains: np.ndarray, move_costs: np.ndarray) -> np.ndarray:
     """Convert what C has gained over N into a score."""
-    return (gains - move_cost(lengths)) / MSV_UNITS_PER_NAT - FLANK_LOOP_NATS
+    return (gains - move_costs) / MSV_UNITS_PER_NAT - FLANK_LOOP_NATS
 
 
 def pack_profiles(scores: np.ndarray, first_node: np.ndarray) -> ssv.PackedProfiles:
@@ -88,7 +88,7 @@ def best_diagonals(
     def run(task: slice) -> None:
         longest = int(lengths[task].max())
         piece = _SSV_ROWS + row_cells  # pieces overlap by more than any diagonal's length
-        carries = aligned_zeros((min(longest, piece) + ssv.TILE) * ssv.LANES, np.int8)
+        carries = aligned_empty((min(longest, piece) + ssv.TILE) * ssv.LANES, np.int8)
         carries.fill(ssv.ZERO)
         for done in range(0, longest, _SSV_ROWS):
             sizes = np.clip(lengths[task] - done, 0, piece)
@@ -97,8 +97,9 @@ def best_diagonals(
     row_cells = packed.scores[:, 0].size
     rows = lengths + _TARGET_ROWS
     workers.each(run, parts_by_size(rows, int(workers.task_size(rows.sum(), _SSV_CELLS / row_cells)) + 1))
-    profiles, targets = np.divmod(np.flatnonzero(best >= 0), len(starts))
-    return make_pairs(profiles, targets, starts[targets], lengths[targets]), best[profiles, targets]
+    found = np.flatnonzero(best >= 0)
+    profiles, targets = np.divmod(found, len(starts))
+    return make_pairs(profiles, targets, starts[targets], lengths[targets]), best.take(found)
 
 
 def diagonal_floors(nodes: np.ndarray, least_bits: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,8 +127,9 @@ def _ssv_nats(
     packed = pack_profiles(scores, offsets_from(nodes))
     profile_floors, target_floors = diagonal_floors(nodes, least_bits, lengths)
     pairs, diagonals = best_diagonals(packed, profile_floors, codes, starts, lengths, target_floors, workers)
-    gains = diagonals - msv.E_TO_J_COST - entry_cost(nodes)[pairs["profile"]] - move_cost(pairs["length"])
-    return passing_msv(pairs, np.where(gains > 0, np.inf, gain_nats(gains, pairs["length"])), least_bits)
+    moves = move_cost(lengths)[pairs["target"]]
+    gains = diagonals - msv.E_TO_J_COST - entry_cost(nodes)[pairs["profile"]] - moves
+    return Scored(pairs, np.where(gains > 0, np.inf, gain_nats(gains, moves)))
 
 
 def prefilter(
@@ -141,8 +143,8 @@ def prefilter(
     """Run SSV on all pairs, and MSV on the few where it may give more."""
     pairs, nats = _ssv_nats(byte_scores(tables.scores), tables.nodes, codes, starts, lengths, least_bits, workers)
     is_open = nats == np.inf
-    nats[is_open] = msv_nats(tables, codes, pairs[is_open], workers)
-    return passing_msv(pairs, nats, least_bits)
+    nats[is_open] = msv_nats(tables, codes, pairs.compress(is_open), workers)
+    return passing_msv(pairs, nats, lengths, least_bits)
 
 
 def promising_profiles(
@@ -157,16 +159,17 @@ def promising_profiles(
 
     def run(group: slice) -> np.ndarray:
         scores = profiles.byte_scores(group)
-        pairs, _ = _ssv_nats(scores, profiles.nodes[group], codes, starts, lengths, least_bits[group], workers)
+        found = _ssv_nats(scores, profiles.nodes[group], codes, starts, lengths, least_bits[group], workers)
+        pairs, _ = passing_msv(*found, lengths, least_bits[group])
         return pairs["profile"] + group.start
 
     return np.unique(np.concatenate(workers.map(run, parts_by_size(profiles.nodes, _SCREENED_NODES))))
 
 
-def passing_msv(pairs: np.ndarray, nats: np.ndarray, least_bits: np.ndarray) -> Scored:
-    """Keep the pairs whose MSV score against null1 reaches their profile's `least_bits`."""
-    passes = nats - log_null1(pairs["length"]) >= least_bits[pairs["profile"]] * LN2
-    return Scored(pairs[passes], nats[passes])
+def passing_msv(pairs: np.ndarray, nats: np.ndarray, lengths: np.ndarray, least_bits: np.ndarray) -> Scored:
+    """Keep the pairs whose MSV score reaches their profile's `least_bits`, against null1 at their target's length."""
+    rows = np.flatnonzero(nats - log_null1(lengths)[pairs["target"]] >= (least_bits * LN2)[pairs["profile"]])
+    return Scored(pairs.take(rows), nats[rows])  # on a table, `take` and `compress` are much faster than an index
 
 
 def _word_vectors(tables: ProfileTables) -> int:
@@ -175,7 +178,8 @@ def _word_vectors(tables: ProfileTables) -> int:
 
 def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, workers: Workers) -> np.ndarray:
     """Run the MSV filter."""
-    costs = entry_cost(tables.nodes)[pairs["profile"]] + move_cost(pairs["model_length"])
+    moves = move_cost(pairs["model_length"])
+    costs = entry_cost(tables.nodes)[pairs["profile"]] + moves
     gains = np.empty(len(pairs))
     row_size = _word_vectors(tables) * msv.LANES
 
@@ -185,7 +189,7 @@ def msv_nats(tables: ProfileTables, codes: np.ndarray, pairs: np.ndarray, worker
         msv.msv(tables.scores, tables.first_node, codes, pairs[task], costs[task], striped, cells, gains[task])
 
     workers.each(run, tables.tasks(pairs, _MSV_CELLS, workers))
-    return gain_nats(gains, pairs["model_length"])
+    return gain_nats(gains, moves)
 
 
 def composition_odds(tables: ProfileTables) -> np.ndarray:

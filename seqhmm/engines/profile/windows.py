@@ -119,7 +119,7 @@ def seed_windows(
 
     found = workers.map(run, tables.tasks(pairs, _SEED_CELLS, workers))
     windows, gains = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    nats = gain_nats(gains, windows["length"])
+    nats = gain_nats(gains, move_cost(windows["length"]))
     nats[np.isnan(gains)] = msv_nats(tables, codes, windows[np.isnan(gains)], workers)
     return Scored(windows, nats)
 

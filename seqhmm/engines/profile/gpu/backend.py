@@ -48,7 +48,7 @@ class CudaBackend(CpuBackend):
             parts.append(pairs)
         pairs = np.concatenate(parts)
         pairs = pairs[np.lexsort((pairs["target"], pairs["profile"]))]
-        return passing_msv(pairs, self.msv(pairs), least_bits)
+        return passing_msv(pairs, self.msv(pairs), lengths, least_bits)
 
     def _screen(
         self,
