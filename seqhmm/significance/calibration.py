@@ -14,7 +14,7 @@ import numpy as np
 from seqhmm.api.hmm import HMM
 from seqhmm.engines.general.by_model import log_length_probs
 from seqhmm.significance import ambiguity, curves
-from seqhmm.significance.chains import ChainPair
+from seqhmm.significance.chains import ChainPair, as_chain
 from seqhmm.significance.curves import TIE, Curve, Knots, Tails
 from seqhmm.significance.saddlepoint import Saddlepoint
 from seqhmm.significance.simulation import MODEL_MEDIAN, NULL_LEVELS, TAIL_LEVELS, Simulator, null_deviation
@@ -88,16 +88,25 @@ class Calibration:
         self._simulator = Simulator(model, null, self._strands)
         self._curves: dict[tuple[int, bool | None], _LengthCurve] = {}
 
-    def _possible(self, length: int, direction: int, workers: Workers) -> int | None:
-        """Find the first length from this one, _UP or _DOWN, that both model and null can have."""
-        near = length + direction * np.arange(_LONGEST_PERIOD)
-        near = near[near > 0]
+    @cached_property
+    def _period(self) -> int:
+        """The step between lengths that are alike. A ring meets the other strand in a phase that the length sets."""
+        if self._strands == 1:
+            return 1
+        return math.lcm(*(len(chain.turns) for chain in map(as_chain, (self._model, self._null)) if chain))
+
+    def _possible(self, start: int, direction: int, like: int, workers: Workers) -> int | None:
+        """Find the first length from `start`, _UP or _DOWN, that model and null can have, in the phase of `like`."""
+        near = start + direction * np.arange(_LONGEST_PERIOD)
+        near = near[(near > 0) & ((near - like) % self._period == 0)]
+        if not len(near):
+            return None
         log_p = log_length_probs(self._model, near, workers) + log_length_probs(self._null, near, workers)
         return next(iter(near[log_p > -np.inf].tolist()), None)
 
     def _beyond_the_grid(self, length: int, workers: Workers) -> Curve:
         """The bulk of the null's scores, extrapolated. Its tail is left to the bounds."""
-        known = list(filter(None, (self._possible(n, _UP, workers) for n in _EXTRAPOLATED_FROM)))
+        known = list(filter(None, (self._possible(n, _UP, length, workers) for n in _EXTRAPOLATED_FROM)))
         if len(known) < len(_EXTRAPOLATED_FROM):
             return Curve(Knots(np.empty(0), np.empty(0)))
         knots = [self._simulator.knots(n, workers) for n in known]
@@ -110,9 +119,9 @@ class Calibration:
             return [length]
         below = bisect_right(GRID, length) - 1
         found = {
-            self._possible(GRID[below - 1], _DOWN, workers),
-            self._possible(GRID[below], _DOWN, workers),
-            self._possible(GRID[bisect_left(GRID, length)], _UP, workers),
+            self._possible(GRID[below - 1], _DOWN, length, workers),
+            self._possible(GRID[below], _DOWN, length, workers),
+            self._possible(GRID[bisect_left(GRID, length)], _UP, length, workers),
         }
         known = sorted(filter(None, found))
         return known if len(known) == _INTERPOLATED_FROM and length not in known else [length]
@@ -167,7 +176,7 @@ class Calibration:
     def _markov_bound(self, scores: np.ndarray) -> np.ndarray:
         """Markov's inequality, since a likelihood ratio has mean 1 under the null."""
         if not self._obeys_bounds:
-            return np.where(scores == np.inf, -np.inf, 0)
+            return np.zeros(len(scores))  # even for inf, since the null may forbid the other strand of its own draw
         return np.minimum(math.log(self._strands) - scores + TIE, 0)
 
     def _given_length(self, bits: np.ndarray, lengths: np.ndarray, workers: Workers) -> np.ndarray:
@@ -184,10 +193,11 @@ class Calibration:
         lengths = statistics.lengths
         scores = self._given_length(statistics.bits, lengths, workers)
         bounds = self._markov_bound(scores)
-        found = Tails(bounds.copy(), np.isfinite(scores) & (lengths > 0))
+        found = Tails(bounds.copy(), (scores > -np.inf) & (bounds > -np.inf) & (lengths > 0))
         rows = np.flatnonzero(found.is_bound & (bounds > curves.LOG_SMALLEST))
         if len(rows) and self._saddlepoint:
-            is_left = lengths[rows] <= max(self._model.order, self._null.order, 1)
+            is_short = lengths[rows] <= max(self._model.order, self._null.order, 1)
+            is_left = is_short | (scores[rows] == np.inf)
             tried = rows[~is_left]
             approximation = self._saddlepoint.tails(scores[tried], lengths[tried])
             found.put(tried, Tails(approximation.log_p, approximation.is_bound))

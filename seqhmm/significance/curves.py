@@ -206,6 +206,6 @@ class Curve:
         above = np.searchsorted(self._scores, scores)
         shortfall = np.maximum(self._scores[0] - scores, 0)
         estimate = log_tail(np.interp(scores, self._scores, self._deviates)) + shortfall
-        at_knot = self._next_scores[above] - scores < 2 * TIE
+        at_knot = self._next_scores[above] < scores + 2 * TIE
         is_bound = self._is_gap[above] & ~at_knot
         return Tails(np.where(is_bound, self._ceilings[above], np.minimum(estimate, 0)), is_bound)
