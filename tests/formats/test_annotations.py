@@ -106,7 +106,11 @@ def joined_line_by_line(text):
     return "".join(f"\ufeff{line}\n" for line in text.splitlines())
 
 
-@pytest.mark.parametrize("save", [through_a_spreadsheet, joined_line_by_line])
+def with_no_break_spaces(text):
+    return "".join(line if line[0] == "#" else line.replace(" ", "\xa0") for line in text.splitlines(keepends=True))
+
+
+@pytest.mark.parametrize("save", [through_a_spreadsheet, joined_line_by_line, with_no_break_spaces])
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

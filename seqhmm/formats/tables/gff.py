@@ -24,7 +24,9 @@ from seqhmm.support.arrays import offsets_from, ranks_in_runs
 _OF_TRANSCRIPTS = (CDS.lower(), EXON, "five_prime_utr", "three_prime_utr", "5utr", "3utr", "start_codon", "stop_codon")
 _VAGUE_TYPES = ("biological_region", "match", "nucleotide_motif")  # as `decode` writes them, with the label in Name
 _LANDMARKS = ("region", "chromosome", "contig", "plasmid", "source")  # the types that may say Is_circular
-_GTF_ATTRIBUTE = r"(?:^|; *)(?:gene|transcript)_id +[^=]"
+_SPACE = r"(?: |\xC2?\xA0)"  # text that was pasted from a web page has no-break spaces
+_BEFORE_KEY = rf"(?:^|;{_SPACE}*)"
+_GTF_ATTRIBUTE = rf"{_BEFORE_KEY}(?:gene|transcript)_id{_SPACE}+[^=]"
 _LINES_TO_TELL_GTF = 100
 _BYTES = pa.large_binary()
 _BLANK = pa.scalar(b"", _BYTES)
@@ -43,11 +45,11 @@ def _extracted(attributes: pa.Array, pattern: str) -> pa.Array:
 
 
 def _gff3_value(attributes: pa.Array, key: str) -> pa.Array:
-    return _extracted(attributes, rf"(?:^|; *){key}=(?P<value>[^;]+)")
+    return _extracted(attributes, rf"{_BEFORE_KEY}{key}=(?P<value>[^;]+)")
 
 
 def _gtf_value(attributes: pa.Array, key: str) -> pa.Array:
-    return _extracted(attributes, rf'(?:^|; *){key} +"?(?P<value>[^";]+)')
+    return _extracted(attributes, rf'{_BEFORE_KEY}{key}{_SPACE}+"?(?P<value>[^";]+)')
 
 
 def _identities(attributes: pa.Array, feature: str) -> dict[str, pa.Array]:
