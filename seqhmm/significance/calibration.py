@@ -27,6 +27,8 @@ GRID = [base << shift for shift in range(3, 15) for base in (3, 4)]  # 24, 32, 4
 _BLUR = 0.01  # the error of an interpolated score, as a share of the null's standard deviation
 _MOST_BLUR = 0.05  # nats
 _MOST_BEND = 0.03  # of a smooth score's course over the lengths, as a share of the same deviation
+_LEAST_JUMP = 10  # nats between neighbouring quantiles, and
+_LEAST_JUMP_SHARE = 0.3  # of the deviation, which is over twice their usual distance
 _LOG_FAR = math.log(1e-3)  # where the null's own draws run out
 _LONGEST_PERIOD = 60  # of the lengths that a model can have
 _CENTRAL_LEVELS = 4  # on each side of the model's median: one standard deviation
@@ -66,6 +68,16 @@ def _has_steps(knots: Knots) -> bool:
     """Whether many of the model's draws score nearly the same, as the exact copies of a motif do."""
     central = knots.scores[MODEL_MEDIAN - _CENTRAL_LEVELS : MODEL_MEDIAN + _CENTRAL_LEVELS + 1]
     return bool((np.abs(np.diff(central)) < _BLUR * null_deviation(knots)).any())
+
+
+def _jump(knots: Knots) -> float:
+    """Give the distance between the clusters that the null's scores fall into by their count of a very rare word, or 0.
+
+    A level lies in different clusters at different lengths, so interpolation puts it between them.
+    """
+    gaps = np.diff(knots.scores[: len(NULL_LEVELS)])
+    widest = float(gaps[~np.isnan(gaps)].max(initial=0))
+    return widest if widest > max(_LEAST_JUMP, _LEAST_JUMP_SHARE * null_deviation(knots)) else 0
 
 
 def _drop_stray_knots(knots: Knots, straight: Knots, deviation: float) -> None:
@@ -140,16 +152,18 @@ class Calibration:
         known = self._neighbours(length, workers)
         simulated = [self._simulator.knots(n, workers) for n in known]
         knots = curves.interpolated(simulated, known, length)
-        blur = 0.0
+        blur = jump = 0.0
         if length not in known:
             deviation = null_deviation(knots)
             blur = min(_BLUR * deviation, _MOST_BLUR)
+            jump = max(map(_jump, simulated))
             _drop_stray_knots(knots, curves.interpolated(simulated[1:], known[1:], length), deviation)
         parts = [knots]
         if sharp is not None:
             tilted = [self._simulator.tilted_knots(n, workers, sharp=sharp) for n in known]
             parts.append(curves.interpolated(tilted, known, length))
-        return _LengthCurve(Curve(*parts, blur=blur, has_steps=_has_steps(knots)), knots.scores[MODEL_MEDIAN])
+        curve = Curve(*parts, blur=blur, has_steps=_has_steps(knots), jump=jump)
+        return _LengthCurve(curve, knots.scores[MODEL_MEDIAN])
 
     def _tails_at(self, scores: np.ndarray, length: int, workers: Workers) -> Tails:
         """Return the tails of scores of one length: from its curve, and from further draws where that only bounds."""

@@ -168,9 +168,13 @@ def _rounded_power(power: float) -> float:
 class Curve:
     """The tail through some knots. In a wide gap between them, and past them, it is only bounded."""
 
-    def __init__(self, *parts: Knots, blur: float = 0, has_steps: bool = False) -> None:
-        """The knots' scores may be off by `blur` nats. If the tail `has_steps`, one may lie anywhere between two."""
-        self._blur = blur
+    def __init__(self, *parts: Knots, blur: float = 0, has_steps: bool = False, jump: float = 0) -> None:
+        """The knots' scores may be off by `blur` nats. If the tail `has_steps`, one may lie anywhere between two.
+
+        If they may be off by a whole `jump` between two clusters of scores, every tail is only bounded.
+        """
+        self._blur = max(blur, jump)
+        self._only_bounds = jump > 0
         scores, log_tails = np.concatenate(parts, axis=1)
         is_known = ~np.isnan(scores + log_tails)
         self._scores, first = np.unique(scores[is_known], return_index=True)
@@ -192,6 +196,8 @@ class Curve:
         """The tails for the low end of the blur. Where they fall steeply within it, that is only a bound."""
         if not self._blur:
             return self._through_knots(scores)
+        if self._only_bounds:
+            return Tails(self._through_knots(scores - self._blur).log_p, np.ones(scores.shape, bool))
         shifted = self._through_knots(scores + np.array([[-self._blur], [0], [self._blur]]))
         high, middle, low = map(Tails, *shifted)
         is_steep = high.is_bound | low.is_bound | (high.log_p - low.log_p > _TOLERANCE)
