@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from seqhmm.engines.iid import IndependentLetters
+from seqhmm.engines.iid import background_letters
 from seqhmm.engines.profile.precisions import FLOAT_TYPES, StripedGroup, glocal_ends
 from seqhmm.engines.profile.tables import FORWARD_CELLS, ProfileTables, make_pairs, new_row, profile_groups
 from seqhmm.kernels.compiler.aligned import aligned_zeros
@@ -20,6 +20,7 @@ from seqhmm.support.parallel import SERIAL, ScratchPool, Workers
 
 CALL_CELLS = 1 << 26  # in one kernel call on a long sequence, so that Ctrl-C is noticed
 _EXTENDED_SLOWDOWN = 10
+_EXTENDED_TASK_SHARE = 1 / 4  # since `Workers.task_size` may lengthen a task, and Ctrl-C waits for it
 _PAIRS_AT_ONCE = 1 << 16
 _NEAREST_CACHE_BYTES = 44_000
 _VECTORS_PER_SLOT = 3  # the two of its row, and its odds
@@ -150,7 +151,8 @@ def _extended_log_odds(
     def run(task: slice) -> None:
         _run(_extended_kernel(profile), len(profile.odds), codes, pairs[task], log_odds[task], workers)
 
-    task_cells = max(FORWARD_CELLS / _EXTENDED_SLOWDOWN, min(len(profile.odds) * _PAIRS_AT_ONCE, CALL_CELLS) / 4)
+    to_fill_the_lanes = min(len(profile.odds) * _PAIRS_AT_ONCE, CALL_CELLS) * _EXTENDED_TASK_SHARE
+    task_cells = max(FORWARD_CELLS / _EXTENDED_SLOWDOWN, to_fill_the_lanes)
     workers.each(run, tables.tasks(pairs, task_cells, workers)[::-1])
     return log_odds
 
@@ -180,7 +182,7 @@ class SingleSequenceScorer:
     """A profile that stays laid out, for sequences that come singly."""
 
     def __init__(self, profile: ProfileDefinition, mode: str) -> None:
-        self._letters = IndependentLetters(profile.alphabet.background)
+        self._letters = background_letters(profile.alphabet)
         tables = ProfileTables([profile])
         self._ways: list[tuple[ScratchPool[_SinglePair], StripedGroup | None]] = []
 
@@ -210,7 +212,7 @@ class ProfileGroup:
     def __init__(self, profiles: Sequence[ProfileDefinition], mode: str) -> None:
         self._profiles = profiles
         self._mode = mode
-        self._letters = IndependentLetters(profiles[0].alphabet.background)
+        self._letters = background_letters(profiles[0].alphabet)
 
     def log_probs(self, codes: np.ndarray, spans: np.ndarray, workers: Workers) -> np.ndarray:
         """Compute ln P(x) as (spans, profiles)."""

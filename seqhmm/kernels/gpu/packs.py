@@ -64,9 +64,9 @@ def code_at(targets: Targets, start: int, length: int, position: int) -> int:
 def load_for_code(table: DeviceArray, codes: int, code: int, values: Any, count: int) -> None:
     """Fill the local array `values`, of `count` items, with this lane's part of `odds` or `scores`."""
     lane = np.uint32(own_lane())
-    first = (np.int64(lane >> LEVELS) * codes * count * WARP + (lane & WARP - 1) * QUAD) + np.int64(code) * (
-        count * WARP
-    )
+    per_code = count * WARP
+    of_warp = np.int64(lane >> LEVELS) * codes * per_code
+    first = of_warp + (lane & WARP - 1) * QUAD + np.int64(code) * per_code
     for v in range(0, count, QUAD):
         values[v], values[v + 1], values[v + 2], values[v + 3] = ptx.load_quad(table, first + v * WARP)
 

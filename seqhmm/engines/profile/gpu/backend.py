@@ -1,6 +1,6 @@
 """The back end that lets a GPU discard nearly all pairs of a protein search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -31,24 +31,29 @@ class CudaBackend(CpuBackend):
     ) -> Scored:
         is_held = np.array([holds(profile) for profile in self._tables.profiles])
         fits = lengths <= MOST_RESIDUES
+        shares: list[tuple[Callable[..., np.ndarray], np.ndarray, np.ndarray]] = [
+            (self._screen, is_held, fits),
+            (self._on_processor, ~is_held, fits),
+            (self._on_processor, np.ones_like(is_held), ~fits),
+        ]
         parts = []
-        for profiles, targets, is_for_card in (is_held, fits, True), (~is_held, fits, False), (None, ~fits, False):
-            numbers = np.arange(len(is_held)) if profiles is None else np.flatnonzero(profiles)
+        for find_pairs, profiles, targets in shares:
+            numbers = np.flatnonzero(profiles)
             rows = np.flatnonzero(targets)
             if not (len(numbers) and len(rows)):
                 continue
             chosen = [self._tables.profiles[number] for number in numbers.tolist()]
-            arguments = starts[rows], lengths[rows], least_bits[numbers], least_forward_bits[numbers]
-            if is_for_card:
-                pairs = self._screen(chosen, *arguments)
-            else:
-                pairs = CpuBackend(chosen, self._codes, self._workers).prefilter(*arguments).pairs
+            pairs = find_pairs(chosen, starts[rows], lengths[rows], least_bits[numbers], least_forward_bits[numbers])
             pairs["profile"] = numbers[pairs["profile"]]
             pairs["target"] = rows[pairs["target"]]
             parts.append(pairs)
         pairs = np.concatenate(parts)
         pairs = pairs[np.lexsort((pairs["target"], pairs["profile"]))]
         return passing_msv(pairs, self.msv(pairs), lengths, least_bits)
+
+    def _on_processor(self, profiles: Sequence[ProfileDefinition], *arguments: np.ndarray) -> np.ndarray:
+        """Find on the processor the pairs that pass `prefilter` with these arguments."""
+        return CpuBackend(profiles, self._codes, self._workers).prefilter(*arguments).pairs
 
     def _screen(
         self,

@@ -44,6 +44,12 @@ class Found(NamedTuple):
     targets: np.ndarray
     nats: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        """Put parts end to end. There may be none."""
+        nothing = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
 
 class _Launch(NamedTuple):
     """Packs of one width on the card."""
@@ -126,7 +132,7 @@ class Card:
             diagonals: Pairs whose best ungapped diagonal is below these, in MSV's units, may be left out.
             leaders: Also find each target's two best profiles, and all within SLACK_NATS of its best.
         """
-        found = [Found(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        found = []
         self._prepare(profiles, workers)
         for part in _parts(starts, lengths, len(profiles)):
             with self._stream() as stream:
@@ -136,7 +142,7 @@ class Card:
                 cells, nats = _select(stream, scores, floors._replace(targets=floors.targets[part]), leaders)
             rows, columns = np.divmod(cells.astype(np.int64), len(part))
             found.append(Found(rows, part[columns], nats))
-        return Found(*map(np.concatenate, zip(*found, strict=True)))
+        return Found.joined(found)
 
     @contextmanager
     def _stream(self) -> Iterator[Stream]:

@@ -1,7 +1,8 @@
 """The comparison with the processor that a process makes before it trusts the card."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _RESIDUES = 12  # so few that their diagonal cannot saturate the processor's byt
 _WARP_NODES = WARP * NODES
 
 _lock = threading.Lock()
-_checked: set[tuple[bool, bool]] = set()  # whether of SSV, and whether for a profile of several warps
+_checked: set[tuple[Callable, bool]] = set()  # each check that has passed, and whether for a profile of several warps
 
 
 def _fragments(profile: ProfileDefinition) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,14 +53,12 @@ def _ssv_agrees(card: Card, profile: ProfileDefinition) -> bool:
 def check_once(card: Card, profiles: Sequence[ProfileDefinition], with_ssv: bool) -> None:
     """Try the code that these profiles will run on the card, unless this process has done so."""
     by_width = {profile.nodes > _WARP_NODES: profile for profile in profiles}
+    checks = [_forward_agrees, _ssv_agrees] if with_ssv else [_forward_agrees]
     with _lock:
-        for is_wide, profile in by_width.items():
-            for is_of_ssv in {False, with_ssv}:
-                if (is_of_ssv, is_wide) in _checked:
-                    continue
-                if not (_ssv_agrees if is_of_ssv else _forward_agrees)(card, profile):
-                    raise DeviceError(
-                        f"the GPU's scores for {profile.name!r} differ from the processor's, so it cannot be trusted;"
-                        " leave out --device cuda"
-                    )
-                _checked.add((is_of_ssv, is_wide))
+        for agrees, (is_wide, profile) in product(checks, by_width.items()):
+            if (agrees, is_wide) not in _checked and not agrees(card, profile):
+                raise DeviceError(
+                    f"the GPU's scores for {profile.name!r} differ from the processor's, so it cannot be trusted;"
+                    " leave out --device cuda"
+                )
+            _checked.add((agrees, is_wide))

@@ -62,7 +62,7 @@ class CardProfileGroup(ProfileGroup):
         """
         floors = np.where(leaders & (least > -np.inf), np.inf, least - SLACK_NATS)
         fitting = np.flatnonzero(self._fitting(spans))
-        parts = [Found(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        parts = []
         if len(fitting):
             starts, sizes = spans[fitting, START], lengths(spans[fitting])
             own_floors = Floors(np.zeros(len(self._held)), floors[fitting])
@@ -70,11 +70,11 @@ class CardProfileGroup(ProfileGroup):
                 self._held, codes, starts, sizes, workers, own_floors, leaders=leaders
             )
             parts.append(Found(self._held_rows[rows], fitting[columns], nats))
-        from_card = len(parts[-1].nats)
+        from_card = sum(len(part.nats) for part in parts)
         for rows, columns, block in self._on_processor(codes, spans, workers):
             kept_rows, kept_columns = np.nonzero(leaders | (block >= floors[columns]))
             parts.append(Found(rows[kept_rows], columns[kept_columns], block[kept_rows, kept_columns]))
-        found = Found(*map(np.concatenate, zip(*parts, strict=True)))
+        found = Found.joined(parts)
 
         close = np.flatnonzero(_are_close_calls(found, least, leaders)[:from_card])
         own_spans = spans[found.targets[close]]

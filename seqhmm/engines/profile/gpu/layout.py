@@ -8,7 +8,7 @@ from seqhmm.engines.profile.tables import ProfileTables
 from seqhmm.kernels.gpu.packs import MOST_WARPS, NO_PROFILE, NODES, WARP, Packs
 from seqhmm.kernels.gpu.ptx import QUAD
 from seqhmm.kernels.profile import ssv, striping
-from seqhmm.models.profile import ProfileDefinition, in_msv_units
+from seqhmm.models.profile import ProfileDefinition, byte_scores
 from seqhmm.support.arrays import indices_by_key, ranges, ranks_in_runs
 
 MOST_NODES = MOST_WARPS * WARP * NODES
@@ -41,7 +41,7 @@ def _by_warp(table: np.ndarray) -> np.ndarray:
 def _paired_scores(scores: np.ndarray, places: np.ndarray, all_lanes: int) -> np.ndarray:
     """Make SSV's table (codes, NODES / 2, lanes) from the scores in nats of the nodes at these places."""
     units = np.full((len(scores), all_lanes * NODES), ssv.ZERO, np.float16)
-    units[:, places] = np.maximum(in_msv_units(scores), ssv.ZERO)
+    units[:, places] = byte_scores(scores)
     halves = units.reshape(len(scores), all_lanes, 2, NODES // 2).transpose(0, 3, 1, 2)
     return np.ascontiguousarray(halves).view(np.uint32)[..., 0]
 
